@@ -1,0 +1,70 @@
+//! Which group gets which unit.
+
+use std::cmp::Reverse;
+
+use crisol_messages::work::Unit;
+use crisol_messages::{GroupId, NodeId};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+/// How far above its fair share of bytes a group may go.
+const SLACK: f64 = 1.1;
+
+#[derive(Clone, Debug)]
+pub(crate) struct Group {
+    pub(crate) id: GroupId,
+    pub(crate) cores: u32,
+    pub(crate) splitter: NodeId,
+    pub(crate) fusioner: NodeId,
+}
+
+/// Each group's units, in their given order.
+///
+/// Rendezvous hashing keeps a unit on its group as groups come and go, and the bound on bytes keeps
+/// any group from being the straggler.
+pub(crate) fn place(units: Vec<Unit>, groups: &[Group]) -> Vec<Vec<Unit>> {
+    let total_bytes = units.iter().map(|unit| unit.bytes).sum::<u64>() as f64;
+    let total_cores = f64::from(groups.iter().map(|group| group.cores).sum::<u32>());
+    let fair_share = |group: &Group| total_bytes * f64::from(group.cores) / total_cores;
+    let mut room: Vec<f64> = groups.iter().map(|group| fair_share(group) * SLACK).collect();
+    let mut shares = vec![Vec::new(); groups.len()];
+    for unit in units {
+        let bytes = unit.bytes as f64;
+        let affinity =
+            |&index: &usize| xxh3_64_with_seed(&unit.key.to_le_bytes(), groups[index].id.0.into());
+        let preferred =
+            (0..groups.len()).filter(|&index| room[index] >= bytes).max_by_key(affinity);
+        let roomiest = || (0..groups.len()).min_by_key(|&index| Reverse(room[index] as i64));
+        if let Some(index) = preferred.or_else(roomiest) {
+            room[index] -= bytes;
+            shares[index].push(unit);
+        }
+    }
+    shares
+}
+
+#[cfg(test)]
+mod tests {
+    use crisol_messages::Payload;
+
+    use super::*;
+
+    fn homes(groups: u32) -> Vec<Vec<u64>> {
+        let units = (0..1000).map(|key| Unit { key, bytes: 50, work: Payload::new(()) });
+        let group =
+            |id| Group { id: GroupId(id), cores: 4, splitter: NodeId(0), fusioner: NodeId(0) };
+        let shares = place(units.collect(), &(0..groups).map(group).collect::<Vec<_>>());
+        shares.into_iter().map(|share| share.into_iter().map(|unit| unit.key).collect()).collect()
+    }
+
+    #[test]
+    fn shares_are_even_and_a_new_group_moves_few_units() {
+        let (before, after) = (homes(4), homes(5));
+        assert_eq!(after.concat().len(), 1000);
+        assert!(after.iter().all(|share| share.len() <= 220));
+        let stayed = before
+            .iter()
+            .zip(&after)
+            .flat_map(|(old, new)| old.iter().filter(|key| new.contains(key)));
+        assert!(stayed.count() >= 750);
+    }
+}

@@ -1,0 +1,73 @@
+//! `datasets` and `describe`.
+
+use crisol_core::{Context, sources};
+use crisol_messages::ColumnType::{Date, Integer, Text};
+use crisol_messages::work::Outcome;
+use crisol_messages::{Answer, Column, ErrorCode, Result, Row, Section, Value, Warning};
+use crisol_store::{Dataset, Intent, KeyRange, SegmentInfo};
+
+pub(crate) fn datasets(context: &Context) -> Result<Outcome> {
+    let (mut rows, mut warnings) = (Vec::new(), Vec::new());
+    for name in context.store.names()? {
+        let mut row: Row = vec![name.as_str().into(), Value::Null, Value::Null, Value::Null];
+        match context.store.pin(&name, Intent::Use) {
+            Ok(dataset) => {
+                row[1] = dataset.manifest().map(|manifest| manifest.kind.name()).into();
+                row[2] = dataset.manifest().map(|manifest| manifest.rows()).into();
+                row[3] = dataset.bytes_on_disk().into();
+            }
+            // Dropped since it was listed.
+            Err(error) if error.code == ErrorCode::UnknownDataset => continue,
+            Err(error) => warnings.push(Warning::new("unreadable_dataset", error.to_string())),
+        }
+        rows.push(row);
+    }
+    let columns =
+        Column::list(&[("name", Text), ("kind", Text), ("rows", Integer), ("bytes", Integer)]);
+    let searched = rows.len() as u64;
+    Ok(Outcome::Answer(Box::new(Answer { searched, warnings, ..Answer::table(columns, rows) })))
+}
+
+pub(crate) fn describe(context: &Context) -> Result<Outcome> {
+    let (dataset, manifest) = (context.dataset()?, context.manifest()?);
+    let shown =
+        context.registry.reader(manifest.kind)?.columns().into_iter().filter(|c| !c.is_hidden());
+    let rows = shown.map(|column| vec![column.name.into(), column.kind.name().into()]).collect();
+    let [from, to] = ends(manifest.dates().as_ref());
+    let facts = [
+        ("dataset", dataset.name().as_str().into()),
+        ("kind", manifest.kind.name().into()),
+        ("row_count", manifest.rows().into()),
+        ("from", from),
+        ("to", to),
+        ("bytes", dataset.bytes_on_disk().into()),
+        ("folder", dataset.folder().display().to_string().into()),
+    ];
+    Ok(Outcome::Answer(Box::new(Answer {
+        searched: manifest.rows(),
+        facts: facts.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
+        sections: vec![segments(&manifest.segments), sources(dataset)?],
+        ..Answer::table(Column::list(&[("name", Text), ("type", Text)]), rows)
+    })))
+}
+
+fn ends<T: Copy + Into<Value>>(range: Option<&KeyRange<T>>) -> [Value; 2] {
+    [range.map(|range| range.min).into(), range.map(|range| range.max).into()]
+}
+
+fn segments(segments: &[SegmentInfo]) -> Section {
+    let row = |segment: &SegmentInfo| {
+        let [from, to] = ends(segment.keys.date.as_ref());
+        vec![from, to, segment.rows.into(), segment.bytes.into(), segment.file.as_str().into()]
+    };
+    let mut rows: Vec<Row> = segments.iter().map(row).collect();
+    rows.sort();
+    let columns =
+        [("from", Date), ("to", Date), ("rows", Integer), ("bytes", Integer), ("file", Text)];
+    Section { name: "segments".to_owned(), columns: Column::list(&columns), rows }
+}
+
+fn sources(dataset: &Dataset) -> Result<Section> {
+    let rows = sources::read(dataset)?;
+    Ok(Section { name: "sources".to_owned(), columns: sources::columns(), rows })
+}

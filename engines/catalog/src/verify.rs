@@ -1,0 +1,103 @@
+//! `verify`: every hash, and every byte of every side index.
+
+use std::collections::BTreeMap;
+
+use crisol_core::{Analysis, Context};
+use crisol_fusion::Tally;
+use crisol_messages::ColumnType::{Integer, Text};
+use crisol_messages::work::{Commit, Outcome};
+use crisol_messages::{Answer, Column, Error, ErrorCode, Result, Value, Warning};
+use crisol_store::SegmentInfo;
+use serde::{Deserialize, Serialize};
+
+pub(crate) struct Verify {
+    pub(crate) context: Context,
+    pub(crate) drop_damaged: bool,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct Verdicts {
+    tally: Tally,
+    /// By file.
+    damage: BTreeMap<String, Error>,
+}
+
+impl Verdicts {
+    /// Keeps damage as a finding. Any other error means that the check itself failed.
+    fn note<T>(&mut self, file: &str, checked: Result<T>) -> Result<()> {
+        match checked {
+            Err(error) if error.code == ErrorCode::Damaged => {
+                self.damage.insert(file.to_owned(), error);
+                Ok(())
+            }
+            other => other.map(|_| ()),
+        }
+    }
+}
+
+impl Verify {
+    fn check(&self, info: &SegmentInfo, tally: &mut Tally) -> Result<()> {
+        let segment = self.context.dataset()?.open_segment(info)?;
+        segment.verify()?;
+        for index in self.context.registry.indexes(self.context.manifest()?.kind) {
+            segment.verify_side(index)?;
+        }
+        tally.warnings.extend(segment.take_warnings());
+        Ok(())
+    }
+}
+
+impl Analysis for Verify {
+    type Work = SegmentInfo;
+    type Partial = Verdicts;
+
+    fn scan(&self, info: SegmentInfo) -> Result<Verdicts> {
+        let mut verdicts = Verdicts::default();
+        verdicts.tally.searched = info.rows;
+        let checked = self.check(&info, &mut verdicts.tally);
+        verdicts.note(&info.file, checked)?;
+        Ok(verdicts)
+    }
+
+    fn empty(&self) -> Verdicts {
+        Verdicts::default()
+    }
+
+    fn fuse(&self, left: &mut Verdicts, right: Verdicts) -> Result<()> {
+        left.tally.fuse(right.tally);
+        left.damage.extend(right.damage);
+        Ok(())
+    }
+
+    fn finish(&self, mut whole: Verdicts) -> Result<Outcome> {
+        let (dataset, manifest) = (self.context.dataset()?, self.context.manifest()?);
+        for (name, list) in &manifest.lists {
+            whole.note(&list.file, dataset.read_list(name))?;
+        }
+        let Verdicts { tally, damage } = whole;
+
+        let segments = manifest.segments.iter().map(|segment| (&segment.file, segment.rows.into()));
+        let lists = manifest.lists.values().map(|list| (&list.file, Value::Null));
+        let bad = if self.drop_damaged { "dropped" } else { "damaged" };
+        let rows = segments.chain(lists).map(|(file, rows)| {
+            let status = if damage.contains_key(file) { bad } else { "ok" };
+            vec![status.into(), rows, file.as_str().into()]
+        });
+        let columns = Column::list(&[("status", Text), ("rows", Integer), ("file", Text)]);
+        let mut answer = tally.finish(Answer::table(columns, rows.collect()));
+
+        let mut errors = damage.values();
+        if !self.drop_damaged {
+            answer.failure = errors.next().cloned();
+        }
+        answer.warnings.extend(errors.map(|error| Warning::new("damaged", &error.message)));
+        if damage.is_empty() || !self.drop_damaged {
+            return Ok(Outcome::Answer(Box::new(answer)));
+        }
+        let mut sound = manifest.clone();
+        sound.segments.retain(|segment| !damage.contains_key(&segment.file));
+        sound.lists.retain(|_, list| !damage.contains_key(&list.file));
+        let (base, manifest) = (dataset.pin().clone(), Some(sound.encode()?));
+        Ok(Outcome::Commit(Box::new(Commit { base, manifest, answer, on_conflict: None })))
+    }
+}

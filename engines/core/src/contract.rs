@@ -1,0 +1,132 @@
+use std::sync::Arc;
+
+use crisol_fusion::Blobs;
+use crisol_messages::work::{Outcome, Plan, Unit};
+use crisol_messages::{DatasetName, Error, Payload, Question, Result};
+use crisol_store::{Dataset, Intent, Manifest, SegmentInfo, Store};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use crate::Registry;
+
+/// The datasets that a question wants pinned.
+pub type Claim = Vec<(DatasetName, Intent)>;
+
+/// A kind of question. The actors know nothing else about it.
+pub trait Engine: Send + Sync {
+    fn name(&self) -> &'static str;
+
+    /// The datasets to pin for a question, or `None` if it belongs to another engine.
+    fn claim(&self, question: &Question) -> Option<Claim>;
+
+    /// Lays out the first round, on the coordinator.
+    fn plan(&self, question: &Question, context: &Context) -> Result<Plan>;
+
+    /// Checks and compiles a plan's step, once on each node that takes part.
+    fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>>;
+}
+
+/// A prepared round, as the actors call it. Engines get it by implementing [`Analysis`].
+pub trait Round: Send + Sync {
+    /// Turns a share into tasks.
+    fn split(&self, units: Vec<Unit>) -> Result<Vec<Unit>>;
+    fn scan(&self, work: Payload) -> Result<Payload>;
+    fn fuse(&self, partials: Vec<Payload>) -> Result<Payload>;
+    fn finish(&self, partials: Vec<Payload>) -> Result<Outcome>;
+}
+
+/// A round with its types.
+pub trait Analysis: Send + Sync {
+    type Work: DeserializeOwned + Clone + Send + Sync + 'static;
+    type Partial: Serialize + DeserializeOwned + Clone + Send + Sync + 'static;
+
+    /// False for work that can add nothing to the answer.
+    fn is_needed(&self, _work: &Self::Work) -> bool {
+        true
+    }
+
+    /// May run twice for the same work, and only one result is used.
+    fn scan(&self, work: Self::Work) -> Result<Self::Partial>;
+
+    /// The partial of no work at all.
+    fn empty(&self) -> Self::Partial;
+
+    /// Any order and any grouping of partials must give the same answer.
+    fn fuse(&self, left: &mut Self::Partial, right: Self::Partial) -> Result<()>;
+
+    fn finish(&self, whole: Self::Partial) -> Result<Outcome>;
+}
+
+impl<A: Analysis> Round for A {
+    fn split(&self, units: Vec<Unit>) -> Result<Vec<Unit>> {
+        let mut tasks = Vec::with_capacity(units.len());
+        for unit in units {
+            if self.is_needed(&unit.work.clone().take()?) {
+                tasks.push(unit);
+            }
+        }
+        Ok(tasks)
+    }
+
+    fn scan(&self, work: Payload) -> Result<Payload> {
+        Analysis::scan(self, work.take()?).map(Payload::new)
+    }
+
+    fn fuse(&self, partials: Vec<Payload>) -> Result<Payload> {
+        fuse_all(self, partials).map(Payload::new)
+    }
+
+    fn finish(&self, partials: Vec<Payload>) -> Result<Outcome> {
+        Analysis::finish(self, fuse_all(self, partials)?)
+    }
+}
+
+fn fuse_all<A: Analysis>(analysis: &A, partials: Vec<Payload>) -> Result<A::Partial> {
+    let mut partials = partials.into_iter().map(Payload::take);
+    let mut whole = partials.next().unwrap_or_else(|| Ok(analysis.empty()))?;
+    for partial in partials {
+        analysis.fuse(&mut whole, partial?)?;
+    }
+    Ok(whole)
+}
+
+/// What a job may touch.
+#[derive(Clone)]
+pub struct Context {
+    pub registry: Arc<Registry>,
+    pub store: Arc<Store>,
+    /// In the order that [`Engine::claim`] named them.
+    pub datasets: Vec<Arc<Dataset>>,
+    pub blobs: Arc<dyn Blobs>,
+    /// How many cores the job may get, for sizing its units.
+    pub cores: usize,
+}
+
+impl Context {
+    /// The dataset of a job that has one.
+    pub fn dataset(&self) -> Result<&Dataset> {
+        self.datasets
+            .first()
+            .map(AsRef::as_ref)
+            .ok_or_else(|| Error::internal("no dataset is pinned"))
+    }
+
+    pub fn manifest(&self) -> Result<&Manifest> {
+        self.dataset()?.manifest().ok_or_else(|| Error::internal("the dataset has no manifest"))
+    }
+}
+
+/// One unit for each segment, earliest first.
+pub fn segment_units<W: Serialize + Send + Sync + 'static>(
+    dataset: &Dataset,
+    work: impl Fn(SegmentInfo) -> W,
+) -> Vec<Unit> {
+    let mut segments: Vec<&SegmentInfo> = dataset.segments().iter().collect();
+    segments.sort_by_key(|segment| segment.keys.date.as_ref().map(|dates| dates.min));
+    let unit = |segment: &SegmentInfo| Unit {
+        key: segment.key(),
+        bytes: segment.source_bytes,
+        work: Payload::new(work(segment.clone())),
+    };
+    segments.into_iter().map(unit).collect()
+}

@@ -1,0 +1,198 @@
+//! The files that a user names: finding them, batching them, and reading their bytes.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+
+use crisol_fusion::Tally;
+use crisol_messages::work::Unit;
+use crisol_messages::{Error, ErrorCode, Payload, Refusal, Result, Warning};
+use encoding_rs::Encoding;
+use flate2::read::MultiGzDecoder;
+use serde::{Deserialize, Serialize};
+use walkdir::{DirEntry, WalkDir};
+
+/// After decompression.
+pub const FILE_BYTES_MAX: u64 = 128 << 20;
+/// What gzip makes of gazette XML, near enough for sizing batches.
+const GZIP_RATIO: u64 = 5;
+/// A file costs about this much before its first byte, which bounds a batch of tiny ones.
+pub const FILE_OVERHEAD_BYTES: u64 = 2 << 10;
+/// Below this, a batch is not worth a core of its own.
+const BATCH_BYTES_MIN: u64 = 4 << 20;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct InputFile {
+    pub path: PathBuf,
+    /// How many of the path's last components lie below the folder that the user named.
+    depth: usize,
+    bytes: u64,
+}
+
+/// The files of one task.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct FileBatch {
+    /// The place of its first file among all the job's files.
+    pub first_place: u64,
+    pub files: Vec<InputFile>,
+    encoding: Option<String>,
+}
+
+impl FileBatch {
+    /// What the user said the files' encoding is.
+    pub fn encoding(&self) -> Result<Option<&'static Encoding>> {
+        self.encoding.as_deref().map(encoding_named).transpose()
+    }
+}
+
+fn encoding_named(label: &str) -> Result<&'static Encoding> {
+    Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
+        Error::bad_request(format!("`{label}` is not a known encoding"))
+            .hint("give --encoding a name such as utf-8, windows-1252, iso-8859-15 or utf-16le")
+    })
+}
+
+impl InputFile {
+    fn is_gzipped(&self) -> bool {
+        self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
+    }
+
+    /// Its path below the folder that the user named, without `.gz`.
+    pub fn name(&self) -> PathBuf {
+        let above = self.path.iter().count().saturating_sub(self.depth);
+        let name: PathBuf = self.path.iter().skip(above).collect();
+        if self.is_gzipped() { name.with_extension("") } else { name }
+    }
+
+    /// In lowercase, and the one before `.gz` if it is gzipped.
+    pub fn extension(&self) -> String {
+        self.name().extension().unwrap_or_default().to_string_lossy().to_lowercase()
+    }
+
+    pub fn refusal(&self, cause: impl ToString) -> Refusal {
+        Refusal { source: self.path.display().to_string(), message: cause.to_string() }
+    }
+
+    pub fn read(&self) -> Result<Vec<u8>> {
+        let too_large = || {
+            let message = format!("it is over the limit of {} MiB a file", FILE_BYTES_MAX >> 20);
+            Error::new(ErrorCode::TooLarge, message).hint("split it")
+        };
+        if self.bytes > FILE_BYTES_MAX {
+            return Err(too_large());
+        }
+        let mut bytes = Vec::with_capacity(self.bytes as usize + 1);
+        let mut read = || -> io::Result<usize> {
+            let file = File::open(&self.path)?;
+            let content: Box<dyn Read> = if self.is_gzipped() {
+                Box::new(MultiGzDecoder::new(file))
+            } else {
+                Box::new(file)
+            };
+            content.take(FILE_BYTES_MAX + 1).read_to_end(&mut bytes)
+        };
+        let length =
+            read().map_err(|cause| Error::bad_input(format!("cannot read it: {cause}")))?;
+        if length as u64 > FILE_BYTES_MAX { Err(too_large()) } else { Ok(bytes) }
+    }
+
+    fn weight_bytes(&self) -> u64 {
+        let bytes = self.bytes.min(FILE_BYTES_MAX);
+        FILE_OVERHEAD_BYTES + if self.is_gzipped() { bytes * GZIP_RATIO } else { bytes }
+    }
+}
+
+/// The files below some paths, in an order that puts `…-9.xml` before `…-10.xml`, which keeps a
+/// gazette's days together.
+pub struct Inputs {
+    files: Vec<InputFile>,
+    encoding: Option<String>,
+    /// What could not be listed, or was left out.
+    pub tally: Tally,
+}
+
+impl Inputs {
+    pub fn find(paths: &[PathBuf], extensions: &[&str], encoding: Option<&str>) -> Result<Self> {
+        encoding.map(encoding_named).transpose()?;
+        let encoding = encoding.map(str::to_owned);
+        let mut inputs = Self { files: Vec::new(), encoding, tally: Tally::default() };
+        for path in paths {
+            inputs.walk(path, extensions);
+        }
+        Ok(inputs)
+    }
+
+    fn walk(&mut self, root: &Path, extensions: &[&str]) {
+        let readable = format!(".{} (perhaps gzipped)", extensions.join(", ."));
+        let is_hidden = |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
+        let walk = WalkDir::new(root).follow_links(true).into_iter();
+        let (first, mut skipped) = (self.files.len(), Vec::new());
+        let refused_before = self.tally.refused.len();
+        for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry)) {
+            match entry.and_then(|entry| Ok((entry.metadata()?, entry))) {
+                Ok((metadata, _)) if metadata.is_dir() => {}
+                Ok((metadata, entry)) => {
+                    let depth = entry.depth().max(1);
+                    let file = InputFile { path: entry.into_path(), depth, bytes: metadata.len() };
+                    if metadata.is_file() && extensions.contains(&file.extension().as_str()) {
+                        self.files.push(file);
+                    } else {
+                        skipped.push(file.path);
+                    }
+                }
+                // What a link loops back to is being read already.
+                Err(cause) if cause.loop_ancestor().is_some() => {}
+                Err(cause) => {
+                    let reason = cause.io_error().map_or(cause.to_string(), ToString::to_string);
+                    self.refuse(cause.path().unwrap_or(root), format!("cannot read it: {reason}"));
+                }
+            }
+        }
+        self.files[first..].sort_unstable_by(|a, b| {
+            let (a, b) = (a.path.to_string_lossy(), b.path.to_string_lossy());
+            natord::compare(&a, &b).then_with(|| a.cmp(&b))
+        });
+
+        if self.files.len() == first && self.tally.refused.len() == refused_before {
+            let verb = if root.is_dir() { "holds no" } else { "is not a" };
+            self.refuse(root, format!("it {verb} file of a kind that can be read: {readable}"));
+        } else if let Some(example) = skipped.iter().min() {
+            let (count, example) = (skipped.len(), example.display());
+            let message =
+                format!("skipped {count} file(s) that are not {readable}, such as {example}");
+            self.tally.warnings.insert(Warning::new("files_skipped", message));
+        }
+    }
+
+    fn refuse(&mut self, path: &Path, message: String) {
+        self.tally.refused.insert(Refusal { source: path.display().to_string(), message });
+    }
+
+    /// Batches of about equal size, at most `bytes_max` or one file over it, and enough of them to
+    /// keep `cores` busy.
+    pub fn into_units<W: Serialize + Send + Sync + 'static>(
+        self,
+        bytes_max: u64,
+        cores: usize,
+        work: impl Fn(FileBatch) -> W,
+    ) -> (Vec<Unit>, Tally) {
+        let total: u64 = self.files.iter().map(InputFile::weight_bytes).sum();
+        let batches = total.div_ceil(bytes_max).max(1).next_multiple_of(cores.max(1) as u64);
+        let target = total.div_ceil(batches).max(BATCH_BYTES_MIN);
+
+        let mut units = Vec::new();
+        let (mut files, mut bytes, mut first_place) = (Vec::new(), 0, 0);
+        let count = self.files.len() as u64;
+        for (next_place, file) in (1..).zip(self.files) {
+            bytes += file.weight_bytes();
+            files.push(file);
+            if bytes >= target || next_place == count {
+                let files = std::mem::take(&mut files);
+                let batch = FileBatch { first_place, files, encoding: self.encoding.clone() };
+                units.push(Unit { key: first_place, bytes, work: Payload::new(work(batch)) });
+                (bytes, first_place) = (0, next_place);
+            }
+        }
+        (units, self.tally)
+    }
+}

@@ -1,0 +1,14 @@
+//! The contract between the actors and the engines, and what engines share.
+//!
+//! Internal to Crisol: it has no stable API.
+
+pub mod columns;
+mod contract;
+pub mod inputs;
+pub mod letters;
+mod registry;
+pub mod sources;
+pub mod survey;
+
+pub use contract::{Analysis, Claim, Context, Engine, Round, segment_units};
+pub use registry::{Reader, Registry};

@@ -1,0 +1,199 @@
+//! Questions that pick documents and then list or count them, as search and the reports do.
+//!
+//! An engine brings a [`Finder`]. The rest is the same for all: reading a dataset or files in
+//! place, `--from` and `--to`, `--by`, `--with`, `--limit`, order and fusion.
+
+mod horizon;
+mod scope;
+mod shape;
+mod sink;
+mod table;
+
+use crisol_fusion::{Counts, SortedRows, Tally};
+use crisol_messages::work::{Outcome, Plan};
+use crisol_messages::{Answer, Column, Error, Listing, Payload, Result, Scope, Source, Warning};
+use crisol_store::{DatasetKind, Intent, SegmentInfo};
+use fixedbitset::FixedBitSet;
+use serde::{Deserialize, Serialize};
+
+use self::horizon::Horizon;
+use self::scope::Coverage;
+use self::shape::Shape;
+pub use self::shape::{Layout, find_column};
+pub use self::sink::Sink;
+pub use self::table::Table;
+use crate::inputs::{FileBatch, Inputs};
+use crate::{Analysis, Claim, Context, Reader, segment_units};
+
+/// About 50 ms of parsing.
+const IN_PLACE_BATCH_BYTES: u64 = 8 << 20;
+
+pub trait Finder: Send + Sync {
+    fn layout(&self) -> Layout;
+
+    /// Gives the sink what it finds among `rows`, in ascending order of row.
+    fn find(&self, table: &Table, rows: &FixedBitSet, sink: &mut Sink) -> Result<()>;
+}
+
+/// The step of a survey's only round.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Step<Q> {
+    pub question: Q,
+    /// What listing the files turned up.
+    pub tally: Tally,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub enum Part {
+    Segment(SegmentInfo),
+    Files(FileBatch),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Findings {
+    tally: Tally,
+    hits: u64,
+    rows: SortedRows,
+    counts: Counts,
+}
+
+pub fn claim(source: &Source) -> Claim {
+    match source {
+        Source::Dataset(name) => vec![(name.clone(), Intent::Use)],
+        Source::Path { .. } => Vec::new(),
+    }
+}
+
+pub fn plan<Q: Serialize + Send + Sync + 'static>(
+    question: Q,
+    source: &Source,
+    context: &Context,
+) -> Result<Plan> {
+    let (units, tally) = match source {
+        Source::Dataset(_) => (segment_units(context.dataset()?, Part::Segment), Tally::default()),
+        Source::Path { path, encoding } => {
+            let extensions = reader(context)?.extensions();
+            let inputs = Inputs::find(std::slice::from_ref(path), extensions, encoding.as_deref())?;
+            inputs.into_units(IN_PLACE_BATCH_BYTES, context.cores, Part::Files)
+        }
+    };
+    if let (true, Some(refusal)) = (units.is_empty(), tally.refused.first()) {
+        return Err(Error::bad_input(format!("{}: {}", refusal.source, refusal.message)));
+    }
+    Ok(Plan { step: Payload::new(Step { question, tally }), units, activity: "reading".to_owned() })
+}
+
+/// The columns that users can name.
+pub fn stored_columns(context: &Context) -> Result<Vec<Column>> {
+    Ok(reader(context)?.columns().into_iter().filter(|column| !column.is_hidden()).collect())
+}
+
+fn reader(context: &Context) -> Result<&dyn Reader> {
+    context.registry.reader(context.manifest().map_or(DatasetKind::Documents, |m| m.kind))
+}
+
+pub struct Survey<F> {
+    context: Context,
+    finder: F,
+    scope: Scope,
+    shape: Shape,
+    horizon: Horizon,
+    reader_version: u32,
+    opening_tally: Tally,
+}
+
+impl<F: Finder> Survey<F> {
+    pub fn new(
+        context: Context,
+        finder: F,
+        scope: Scope,
+        listing: &Listing,
+        tally: Tally,
+    ) -> Result<Self> {
+        scope::check(&scope, context.datasets.is_empty())?;
+        let shape = Shape::new(finder.layout(), listing, &stored_columns(&context)?)?;
+        let reader_version = reader(&context)?.version();
+        let horizon = Horizon::new(listing.limit);
+        Ok(Self { context, finder, scope, shape, horizon, reader_version, opening_tally: tally })
+    }
+
+    fn scan_segment(&self, info: &SegmentInfo, findings: &mut Findings) -> Result<()> {
+        let dataset = self.context.dataset()?;
+        let segment = dataset.open_segment(info)?;
+        if info.reader < self.reader_version {
+            let name = dataset.name();
+            let message = format!(
+                "`{name}` was stored by an earlier version, so it is read again for each question; \
+                 `crisol compact {name}` makes it fast again"
+            );
+            findings.tally.warnings.insert(Warning::new("reader_outdated", message));
+            let table = Table::Read(reader(&self.context)?.derive_again(&segment)?);
+            self.scan_table(&table, findings)?;
+        } else {
+            self.scan_table(&Table::Stored(segment.clone()), findings)?;
+        }
+        findings.tally.count("segments_opened", 1);
+        findings.tally.warnings.extend(segment.take_warnings());
+        Ok(())
+    }
+
+    fn scan_table(&self, table: &Table, findings: &mut Findings) -> Result<()> {
+        let rows = scope::rows_within(&self.scope, table)?;
+        findings.tally.searched += rows.count_ones(..) as u64;
+        let room = self.horizon.room(table);
+        let mut sink = Sink::new(table, &self.shape, room, findings, self.context.blobs.as_ref());
+        self.finder.find(table, &rows, &mut sink)?;
+        let (listed, last_date) = sink.close()?;
+        self.horizon.record(table, listed, last_date);
+        Ok(())
+    }
+}
+
+impl<F: Finder> Analysis for Survey<F> {
+    type Work = Part;
+    type Partial = Findings;
+
+    fn is_needed(&self, part: &Part) -> bool {
+        match part {
+            // An earlier reader may have misread the dates.
+            Part::Segment(info) if info.reader >= self.reader_version => {
+                scope::coverage(&self.scope, &info.keys) != Coverage::None
+            }
+            _ => true,
+        }
+    }
+
+    fn scan(&self, part: Part) -> Result<Findings> {
+        let mut findings = self.empty();
+        match part {
+            Part::Segment(info) => self.scan_segment(&info, &mut findings)?,
+            Part::Files(files) => {
+                let mut tally = Tally::default();
+                reader(&self.context)?.read(&files, &mut tally, &mut |batch| {
+                    self.scan_table(&Table::Read(batch), &mut findings)
+                })?;
+                findings.tally.fuse(tally);
+            }
+        }
+        Ok(findings)
+    }
+
+    fn empty(&self) -> Findings {
+        let rows = SortedRows::new(self.shape.limit);
+        Findings { tally: Tally::default(), hits: 0, rows, counts: Counts::default() }
+    }
+
+    fn fuse(&self, left: &mut Findings, right: Findings) -> Result<()> {
+        left.tally.fuse(right.tally);
+        left.hits += right.hits;
+        left.counts.fuse(right.counts)?;
+        left.rows.fuse(right.rows, self.context.blobs.as_ref())
+    }
+
+    fn finish(&self, mut whole: Findings) -> Result<Outcome> {
+        whole.tally.fuse(self.opening_tally.clone());
+        whole.tally.count("hits", whole.hits);
+        let answer: Answer = self.shape.answer(whole.hits, whole.rows, whole.counts);
+        Ok(Outcome::Answer(Box::new(whole.tally.finish(answer))))
+    }
+}

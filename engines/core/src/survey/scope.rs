@@ -1,0 +1,84 @@
+//! `--from`, `--to` and `--added-since`.
+
+use crisol_messages::{Error, Result, Scope, Value};
+use crisol_store::{KeyRange, Keys};
+use fixedbitset::FixedBitSet;
+
+use super::Table;
+use crate::columns;
+
+/// How many of a segment's rows are within a scope.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Coverage {
+    None,
+    Some,
+    All,
+}
+
+pub(super) fn check(scope: &Scope, in_place: bool) -> Result<()> {
+    if let (Some(from), Some(to)) = (scope.from, scope.to)
+        && from > to
+    {
+        return Err(
+            Error::bad_request(format!("--from {from} is after --to {to}")).hint("swap them")
+        );
+    }
+    if in_place && scope.added_since.is_some() {
+        return Err(Error::bad_request(
+            "--added-since needs a dataset: files in place are never added",
+        )
+        .hint("ingest them first, or use --from for the date of publication"));
+    }
+    Ok(())
+}
+
+pub(super) fn coverage(scope: &Scope, keys: &Keys) -> Coverage {
+    let dates = range_coverage(scope.from, scope.to, keys.date.as_ref(), keys.undated_rows > 0);
+    dates.min(range_coverage(scope.added_since, None, keys.added_at.as_ref(), false))
+}
+
+fn range_coverage<T: Ord + Copy>(
+    from: Option<T>,
+    to: Option<T>,
+    range: Option<&KeyRange<T>>,
+    has_nulls: bool,
+) -> Coverage {
+    if from.is_none() && to.is_none() {
+        return Coverage::All;
+    }
+    let Some(&KeyRange { min, max }) = range else { return Coverage::None };
+    if from.is_some_and(|from| max < from) || to.is_some_and(|to| min > to) {
+        Coverage::None
+    } else if has_nulls || from.is_some_and(|from| min < from) || to.is_some_and(|to| max > to) {
+        Coverage::Some
+    } else {
+        Coverage::All
+    }
+}
+
+pub(super) fn rows_within(scope: &Scope, table: &Table) -> Result<FixedBitSet> {
+    let mut rows = FixedBitSet::with_capacity(table.row_count());
+    rows.insert_range(..);
+    if matches!(table, Table::Stored(segment) if coverage(scope, &segment.info().keys) == Coverage::All)
+    {
+        return Ok(rows);
+    }
+    let bounds = [
+        ("date", scope.from.map(Value::Date), scope.to.map(Value::Date)),
+        ("added_at", scope.added_since.map(Value::Instant), None),
+    ];
+    for (name, from, to) in bounds.iter().filter(|(_, from, to)| from.is_some() || to.is_some()) {
+        let batch = table.columns(&[name])?;
+        let array = columns::named(&batch, name)?;
+        for row in 0..array.len() {
+            let value = columns::value(array, row);
+            let is_within = value != Value::Null
+                && from.as_ref().is_none_or(|from| value >= *from)
+                && to.as_ref().is_none_or(|to| value <= *to);
+            if !is_within {
+                rows.remove(row);
+            }
+        }
+    }
+    Ok(rows)
+}

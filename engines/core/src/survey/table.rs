@@ -1,0 +1,38 @@
+use arrow_array::RecordBatch;
+use crisol_messages::{Result, Row};
+use crisol_store::Segment;
+
+use crate::columns;
+
+/// Documents in order of date and id.
+pub enum Table {
+    Stored(Segment),
+    /// Just read from files, or derived again, so it has no index.
+    Read(RecordBatch),
+}
+
+impl Table {
+    pub fn row_count(&self) -> usize {
+        match self {
+            Self::Stored(segment) => segment.info().rows as usize,
+            Self::Read(batch) => batch.num_rows(),
+        }
+    }
+
+    /// A batch of every row that has at least the named columns.
+    pub fn columns(&self, names: &[&str]) -> Result<RecordBatch> {
+        match self {
+            Self::Stored(segment) => segment.read(names, None),
+            Self::Read(batch) => Ok(batch.clone()),
+        }
+    }
+
+    /// The named columns of some rows, which must ascend.
+    pub fn rows(&self, names: &[&str], rows: &[u32]) -> Result<Vec<Row>> {
+        match self {
+            _ if rows.is_empty() || names.is_empty() => Ok(vec![Row::new(); rows.len()]),
+            Self::Stored(segment) => columns::rows(&segment.read(names, Some(rows))?, names, None),
+            Self::Read(batch) => columns::rows(batch, names, Some(rows)),
+        }
+    }
+}

@@ -1,0 +1,71 @@
+//! Pardons and letters of naturalisation. The title decides: bodies grant in many wordings.
+
+use super::{NATIONALITY, PARDON, pattern};
+
+/// What a decree grants, and to whom. The name is empty if the title gives none.
+pub(super) fn granted(title: &str) -> Option<(&'static str, String)> {
+    // Only the decree's own clause counts. One that corrects or amends a grant repeats the grant's
+    // title, but later.
+    let opening =
+        pattern!(r"(?i)^(?:real )?decreto.*?[ ,](?:por (?:el|la) (?:que|cual),? (?:se )?|sobre )")
+            .find(title)?;
+    let clause = &title[opening.end()..];
+    let pardon = pattern!(concat!(
+        r"(?i)^(?:indultan?|(?:conceden?|otorgan?|concesión del?) (?:el |un )?indultos?)",
+        r"(?: (?:parcial|total|particular)(?:mente)?)?(?:[ ,.]|$)"
+    ));
+    let nationality = pattern!(concat!(
+        r"(?i)^(?:concede|otorga|concesión de),? (?:la )?",
+        r"(?:nacionalidad española,? (?:por|mediante) carta de naturaleza",
+        r"|(?:por )?carta de naturaleza(?:,? la nacionalidad española)?",
+        r"|nacionalidad española,?(?P<to> a .*) por carta de naturaleza)"
+    ));
+    if let Some(grant) = pardon.find(clause) {
+        return Some((PARDON, people(&clause[grant.end()..])));
+    }
+    let grant = nationality.captures(clause)?;
+    let to = grant.name("to").map_or(&clause[grant.get_match().end()..], |to| to.as_str());
+    Some((NATIONALITY, people(to)))
+}
+
+/// The names after `don` or `doña`, which may follow a rank, or a name straight after `a`.
+fn people(text: &str) -> String {
+    let honorific = pattern!(
+        r"(?:,? [ye](?: a)? |, (?:a )?|^| )(?:[Dd]on|[Dd]oña|DON|DOÑA|D\.ª|Dña\.) | a D\. |^a D\. "
+    );
+    let mut names: Vec<&str> = honorific.split(text).skip(1).collect();
+    if names.is_empty() {
+        let bare = pattern!(r"^,? ?a (\p{Lu}.*)").captures(text);
+        names.extend(bare.and_then(|bare| bare.get(1)).map(|name| name.as_str()));
+    }
+    // A name may hold ` y `, ` de ` and brackets, so it runs until a comma or words of the grant.
+    let end = pattern!(
+        r"[,;]| (?:del resto|de (?:la|las) penas?|de la (?:mitad|parte)|condenad[oa]|y otr[oa]s)(?: |\.|$)"
+    );
+    let names = names
+        .into_iter()
+        .map(|name| end.split(name).next().unwrap_or(name).trim_end_matches(['.', ' ']));
+    names.collect::<Vec<_>>().join("; ")
+}
+
+/// The courts and the offences in a pardon's recital, as published, each list joined by `; `.
+pub(super) fn conviction(text: &str) -> (String, String) {
+    let recital = pattern!(r"Vengo (?:en|a) ").split(text).next().unwrap_or(text);
+    let court = pattern!(concat!(
+        r"(?:[Cc]ondenad[oa]s?,? (?:en (?:sentencia|la causa)[^\n]{0,80}? )?por|[Cc]ondenad[oa]s? (?:en|por) sentencia (?:de|del|dictada por)|; y? ?por)",
+        r" (?:(?:el|la) )?((?:Juzgado|Audiencia|Tribunal|Sala|Secci[oó]n|Consejo de Guerra)[^\n]*?)",
+        r"(?:,? (?:en (?:sendas |la |las )?[Ss]entencias?|en (?:el|la) (?:[Ss]umario|[Cc]ausa|[Pp]rocedimiento)|",
+        r"en [Dd]iligencias|de fecha|como |por (?:un|dos|tres|el|los) delito|a las? penas?|que,? en )|;|\n|$)"
+    ));
+    let offence = pattern!(concat!(
+        r"(?:^| )((?:un|una|otro|otra|dos|tres|cuatro|cinco|seis|siete|ocho|nueve|diez|sendos|varios|[0-9]+) ",
+        r"(?:delitos?|faltas?)[ ,][^\n]*?)",
+        r"(?:,? (?:a (?:la|las|sendas|una|dos|tres|cuatro) penas?|a \S+ (?:años?|meses|mes|días)|previst[oa]s?|",
+        r"por hechos cometidos|en el que se han)[ ,]|;|\.? ?\n|\.?$)"
+    ));
+    let all = |pattern: &regex::Regex| {
+        let found = pattern.captures_iter(recital).filter_map(|found| found.get(1));
+        found.map(|part| part.as_str().trim_end_matches([',', '.'])).collect::<Vec<_>>().join("; ")
+    };
+    (all(court), all(offence))
+}

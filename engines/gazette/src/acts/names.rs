@@ -1,0 +1,79 @@
+//! Telling a person's name from an office or a heading.
+
+use super::pattern;
+
+const PARTICLES: [&str; 9] = ["de", "del", "la", "las", "los", "y", "i", "van", "da"];
+const WORDS_MAX: usize = 10;
+
+pub(super) fn is_ministry(department: &str) -> bool {
+    pattern!(r"(?i)^(?:ministerio|presidencia del gobierno)").is_match(department)
+}
+
+/// `La Ministra de Defensa,` gives `Ministra de Defensa`.
+pub(super) fn office(text: &str) -> String {
+    pattern!(r"^(?i:el|la) ").replace(text, "").trim_end_matches([',', '.', ' ']).to_owned()
+}
+
+/// The text without its final stop, if it reads as a full name.
+pub(super) fn person(text: &str) -> Option<&str> {
+    let name = text.trim().trim_end_matches(['.', '»']);
+    let words: Vec<&str> = name.split(' ').take(WORDS_MAX + 1).collect();
+    let is_name_word = |word: &&str| {
+        let is_spelt =
+            word.chars().all(|c| c.is_alphabetic() || "-‑.'’´\u{301}\u{303}\u{308}".contains(c));
+        PARTICLES.contains(word) || (is_spelt && word.starts_with(char::is_uppercase))
+    };
+    let is_office_or_heading = pattern!(concat!(
+        r"(?i)^(?:el|la|los|las|de|del|y|ane[xj]os?|ap[eé]ndices?|reglamento|estatutos?|texto|[ií]ndice|",
+        r"t[ií]tulo|cap[ií]tulo|normas?|ilmos?|excmos?|sres|sra?)[ .]|ministr|president|secretari|director"
+    ));
+    // `Pesca y Alimentación` is the tail of an office: a name has two words before any `y`.
+    let is_name = (2..=WORDS_MAX).contains(&words.len())
+        && words[1] != "y"
+        && words.iter().all(is_name_word)
+        && !is_office_or_heading.is_match(name);
+    is_name.then_some(name)
+}
+
+/// Splits a line that ends with a name in capitals.
+fn ending_in_capitals(line: &str) -> Option<(&str, &str)> {
+    let is_capitals = |word: &&str| {
+        let is_lowercase = |c: char| c.is_lowercase() && !"ªº".contains(c);
+        !word.ends_with(',') && (PARTICLES.contains(word) || !word.contains(is_lowercase))
+    };
+    let length: usize = line.rsplit(' ').take_while(is_capitals).map(|word| word.len() + 1).sum();
+    let (before, name) = line.split_at(line.len().saturating_sub(length.saturating_sub(1)));
+    Some((before, person(name)?))
+}
+
+/// Splits `El Ministro de Cultura, Ana Vega Soto.` at its last comma.
+pub(super) fn ending_after_comma(line: &str) -> Option<(&str, &str)> {
+    let (before, name) = line.rsplit_once(',')?;
+    Some((before, person(name)?))
+}
+
+/// What precedes the name, and the name, in a signature set on one or more lines.
+pub(super) fn signed_lines<'a>(lines: impl Iterator<Item = &'a str>) -> (String, &'a str) {
+    const LINES_MAX: usize = 5;
+    const LINE_BYTES_MAX: usize = 300;
+    let lines: Vec<&str> =
+        lines.take(LINES_MAX).take_while(|line| line.len() <= LINE_BYTES_MAX).collect();
+    for (index, line) in lines.iter().enumerate() {
+        let follows_office = index > 0 && lines[index - 1].ends_with([',', '.']);
+        let own_line = || Some(("", person(line).filter(|_| follows_office)?));
+        // With no final stop, what follows a comma may be more of the office.
+        let same_line =
+            || ending_after_comma(line).filter(|_| line.ends_with('.') || index + 1 == lines.len());
+        let alone = ending_in_capitals(line);
+        let next_is_name = || {
+            lines
+                .get(index + 1)
+                .is_some_and(|next| matches!(ending_in_capitals(next), Some(("", _))))
+        };
+        let found = alone.or_else(own_line).or_else(|| same_line().filter(|_| !next_is_name()));
+        if let Some((before, name)) = found {
+            return ([&lines[..index], &[before]].concat().join(" ").trim_end().to_owned(), name);
+        }
+    }
+    (lines.first().copied().unwrap_or_default().to_owned(), "")
+}

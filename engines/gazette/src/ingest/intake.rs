@@ -1,0 +1,113 @@
+//! The first round: files become staged segments.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crisol_core::inputs::FileBatch;
+use crisol_core::{Analysis, Context};
+use crisol_fusion::Tally;
+use crisol_messages::work::Outcome;
+use crisol_messages::{Error, Result, Value};
+use crisol_store::SegmentInfo;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Request, SEGMENT_SOURCE_BYTES, rewrite, settle, write};
+use crate::document::{Digest, Document, Field};
+use crate::read;
+
+/// Everything that a job has read.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Intake {
+    pub(super) tally: Tally,
+    /// By key.
+    pub(super) staged: BTreeMap<u64, SegmentInfo>,
+    pub(super) arrivals: Vec<Arrival>,
+}
+
+/// One file's document. They sort by id, and then in the order of the files.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(super) struct Arrival {
+    pub(super) id: Box<str>,
+    pub(super) place: u64,
+    pub(super) digest: Digest,
+    /// The key of its segment. It has none if it was stored already, or a later file has its id.
+    pub(super) staged_in: Option<u64>,
+}
+
+pub(super) struct IntakeRound {
+    pub(super) context: Context,
+    pub(super) request: Request,
+    pub(super) earlier: Arc<Intake>,
+}
+
+impl IntakeRound {
+    fn take_in(&self, mut lot: Vec<(u64, Document)>, intake: &mut Intake) -> Result<()> {
+        lot.sort_by(|(a_place, a), (b_place, b)| {
+            (&a[Field::Id], a_place).cmp(&(&b[Field::Id], b_place))
+        });
+        let arrival = |(place, document): &(u64, Document)| Arrival {
+            id: document.text(Field::Id).into(),
+            place: *place,
+            digest: document.digest(),
+            staged_in: None,
+        };
+        let mut arrivals: Vec<Arrival> = lot.iter().map(arrival).collect();
+        let mut is_new = vec![false; arrivals.len()];
+        let stored = settle::find_stored(self.context.dataset()?, &arrivals)?;
+        for (index, arrival) in arrivals.iter().enumerate() {
+            let is_last_of_id = arrivals.get(index + 1).is_none_or(|next| next.id != arrival.id);
+            is_new[index] =
+                is_last_of_id && stored[index].is_none_or(|copy| copy.digest != arrival.digest);
+        }
+
+        // Parquet keeps microseconds, and the manifest's range must agree with it.
+        let added_at = Timestamp::from_microsecond(self.request.started_at.as_microsecond())
+            .map_err(Error::internal)?;
+        let new = lot.into_iter().zip(&is_new).filter(|(_, is_new)| **is_new).map(
+            |((_, mut document), _)| {
+                document[Field::AddedAt] = Value::Instant(added_at);
+                document
+            },
+        );
+        if let Some(segment) = write::stage(&self.context, new.collect())? {
+            for (arrival, is_new) in arrivals.iter_mut().zip(is_new) {
+                arrival.staged_in = is_new.then(|| segment.key());
+            }
+            intake.staged.insert(segment.key(), segment);
+        }
+        intake.arrivals.append(&mut arrivals);
+        Ok(())
+    }
+}
+
+impl Analysis for IntakeRound {
+    type Work = FileBatch;
+    type Partial = Intake;
+
+    fn scan(&self, files: FileBatch) -> Result<Intake> {
+        let (mut intake, mut tally) = (Intake::default(), Tally::default());
+        // A batch is planned to make one segment, but gzipped files can hold far more.
+        let bytes_max = SEGMENT_SOURCE_BYTES * 3 / 2;
+        read::read_files(&files, bytes_max, &mut tally, |lot| self.take_in(lot, &mut intake))?;
+        Ok(Intake { tally, ..intake })
+    }
+
+    fn empty(&self) -> Intake {
+        Intake::default()
+    }
+
+    fn fuse(&self, left: &mut Intake, right: Intake) -> Result<()> {
+        left.tally.fuse(right.tally);
+        left.staged.extend(right.staged);
+        left.arrivals.extend(right.arrivals);
+        Ok(())
+    }
+
+    fn finish(&self, mut whole: Intake) -> Result<Outcome> {
+        Analysis::fuse(self, &mut whole, Intake::clone(&self.earlier))?;
+        whole.arrivals.sort_unstable();
+        let settled = settle::settle(self.context.dataset()?, &whole)?;
+        rewrite::plan_or_commit(&self.context, &self.request, whole, settled)
+    }
+}

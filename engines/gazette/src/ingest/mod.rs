@@ -1,0 +1,99 @@
+//! `ingest` and `compact`, in up to two rounds.
+//!
+//! 1. **Intake.** Workers read the files and stage segments of what is new or changed. The finish
+//!    settles, id by id, which copy stays.
+//! 2. **Rewrite**, if needed. Workers write segments again without the copies that lost, and merge
+//!    small ones.
+//!
+//! One manifest swap then publishes it all. If another writer got there first, settling and
+//! rewriting run again on the new manifest; the files are not read again.
+
+mod compaction;
+mod intake;
+mod rewrite;
+mod settle;
+mod write;
+
+use std::sync::Arc;
+
+use crisol_core::inputs::Inputs;
+use crisol_core::{Claim, Context, Engine, Round};
+use crisol_fusion::Tally;
+use crisol_messages::work::Plan;
+use crisol_messages::{Error, Ingest, Payload, Question, Result};
+use crisol_store::Intent;
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use self::intake::{Intake, IntakeRound};
+use self::rewrite::{Draft, RewriteRound};
+use crate::read;
+
+/// The input that makes one segment: a scan of it is a task of some tens of milliseconds.
+const SEGMENT_SOURCE_BYTES: u64 = 48 << 20;
+
+pub struct IngestEngine;
+
+/// What stays the same through a job's rounds.
+#[derive(Clone, Serialize, Deserialize)]
+struct Request {
+    started_at: Timestamp,
+    sources: Vec<String>,
+    /// `compact`: merge every small segment now.
+    merge_all: bool,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+enum Step {
+    /// Adds what its units bring to what is already taken in, and settles it.
+    Intake(Request, Arc<Intake>),
+    Rewrite(Box<Draft>),
+}
+
+impl Engine for IngestEngine {
+    fn name(&self) -> &'static str {
+        "ingest"
+    }
+
+    fn claim(&self, question: &Question) -> Option<Claim> {
+        match question {
+            Question::Ingest(ingest) => Some(vec![(ingest.dataset.clone(), Intent::Create)]),
+            Question::Compact { dataset } => Some(vec![(dataset.clone(), Intent::Use)]),
+            _ => None,
+        }
+    }
+
+    fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
+        let mut request =
+            Request { started_at: Timestamp::now(), sources: Vec::new(), merge_all: false };
+        let (units, tally) = match question {
+            Question::Ingest(Ingest { paths, encoding, .. }) => {
+                let found = paths.iter().filter_map(|path| path.canonicalize().ok());
+                request.sources = found.map(|path| path.display().to_string()).collect();
+                let inputs = Inputs::find(paths, read::EXTENSIONS, encoding.as_deref())?;
+                inputs.into_units(SEGMENT_SOURCE_BYTES, context.cores, |files| files)
+            }
+            Question::Compact { .. } => {
+                request.merge_all = true;
+                (Vec::new(), Tally::default())
+            }
+            _ => return Err(Error::internal("not an ingest")),
+        };
+        Ok(Plan { units, ..intake_plan(request, Arc::new(Intake { tally, ..Intake::default() })) })
+    }
+
+    fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
+        Ok(match step.take()? {
+            Step::Intake(request, earlier) => Box::new(IntakeRound { context, request, earlier }),
+            Step::Rewrite(draft) => Box::new(RewriteRound { context, draft: *draft }),
+        })
+    }
+}
+
+fn intake_plan(request: Request, intake: Arc<Intake>) -> Plan {
+    Plan {
+        step: Payload::new(Step::Intake(request, intake)),
+        units: Vec::new(),
+        activity: "ingesting".to_owned(),
+    }
+}

@@ -1,0 +1,155 @@
+//! The second round, which writes some segments again, and the commit.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use crisol_core::{Analysis, Context, sources};
+use crisol_messages::ColumnType::Integer;
+use crisol_messages::work::{Commit, Outcome, Plan, Unit};
+use crisol_messages::{Answer, Column, Payload, Result};
+use crisol_store::{DatasetKind, Manifest, SegmentInfo};
+use serde::{Deserialize, Serialize};
+
+use super::intake::Intake;
+use super::settle::Settled;
+use super::{Request, Step, compaction, intake_plan, write};
+use crate::document::{COLUMNS, Field};
+use crate::read;
+
+/// A commit that lacks only its rewritten segments.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Draft {
+    request: Request,
+    intake: Arc<Intake>,
+    kept: Vec<SegmentInfo>,
+    answer: Answer,
+}
+
+/// Segments that become one, each with the ids that it loses.
+type Rewrite = Vec<(SegmentInfo, BTreeSet<String>)>;
+
+pub(super) fn plan_or_commit(
+    context: &Context,
+    request: &Request,
+    intake: Intake,
+    settled: Settled,
+) -> Result<Outcome> {
+    let Settled { changes, mut leaving, warning } = settled;
+    let keeps_rows = |segment: &&SegmentInfo| {
+        leaving.get(&segment.key()).is_none_or(|ids| (ids.len() as u64) < segment.rows)
+    };
+    let stored: Vec<&SegmentInfo> =
+        context.dataset()?.segments().iter().filter(keeps_rows).collect();
+    let staged: Vec<&SegmentInfo> = intake.staged.values().filter(keeps_rows).collect();
+
+    // What was just staged waits for the next write: it is small only if it was spread over cores.
+    let mut groups = compaction::merges(stored.iter().copied(), request.merge_all);
+    let merged: BTreeSet<u64> = groups.iter().flatten().map(|segment| segment.key()).collect();
+    let mut kept = Vec::new();
+    for segment in
+        stored.into_iter().chain(staged).filter(|segment| !merged.contains(&segment.key()))
+    {
+        if leaving.contains_key(&segment.key()) || segment.reader < read::VERSION {
+            groups.push(vec![segment]);
+        } else {
+            kept.push(segment.clone());
+        }
+    }
+    let units: Vec<Unit> = groups
+        .into_iter()
+        .map(|group| {
+            let (key, bytes) =
+                (group[0].key(), group.iter().map(|segment| segment.source_bytes).sum());
+            let with_ids = |segment: &SegmentInfo| {
+                (segment.clone(), leaving.remove(&segment.key()).unwrap_or_default())
+            };
+            Unit {
+                key,
+                bytes,
+                work: Payload::new(group.into_iter().map(with_ids).collect::<Rewrite>()),
+            }
+        })
+        .collect();
+
+    let answer = Answer {
+        changes: Some(changes),
+        warnings: warning.into_iter().collect(),
+        ..Answer::default()
+    };
+    let answer = intake.tally.clone().finish(answer);
+    let draft = Draft { request: request.clone(), intake: Arc::new(intake), kept, answer };
+    if units.is_empty() {
+        return draft.commit(context, Vec::new());
+    }
+    let step = Payload::new(Step::Rewrite(Box::new(draft)));
+    Ok(Outcome::Next(Plan { step, units, activity: "compacting".to_owned() }))
+}
+
+impl Draft {
+    fn commit(self, context: &Context, rewritten: Vec<SegmentInfo>) -> Result<Outcome> {
+        let Self { request, intake, kept, mut answer } = self;
+        let dataset = context.dataset()?;
+        let mut manifest = (dataset.manifest().cloned())
+            .unwrap_or_else(|| Manifest::new(DatasetKind::Documents, Vec::new()));
+        manifest.columns = COLUMNS.iter().filter(|column| !column.is_hidden()).cloned().collect();
+        manifest.segments = [kept, rewritten].concat();
+        manifest.segments.sort_by(|a, b| a.file.cmp(&b.file));
+
+        let has_news = answer.changes.is_some_and(|changes| changes.added + changes.replaced > 0);
+        if request.merge_all {
+            let columns =
+                Column::list(&[("segments_before", Integer), ("segments_after", Integer)]);
+            answer = Answer::table(
+                columns,
+                vec![vec![dataset.segments().len().into(), manifest.segments.len().into()]],
+            );
+            answer.searched = manifest.rows();
+        }
+        if manifest.segments == dataset.segments() {
+            return Ok(Outcome::Answer(Box::new(answer)));
+        }
+        if has_news {
+            sources::record(dataset, &mut manifest, &request.sources, request.started_at)?;
+        }
+        Ok(Outcome::Commit(Box::new(Commit {
+            base: dataset.pin().clone(),
+            manifest: Some(manifest.encode()?),
+            answer,
+            on_conflict: Some(intake_plan(request, intake)),
+        })))
+    }
+}
+
+pub(super) struct RewriteRound {
+    pub(super) context: Context,
+    pub(super) draft: Draft,
+}
+
+impl Analysis for RewriteRound {
+    type Work = Rewrite;
+    type Partial = Vec<SegmentInfo>;
+
+    fn scan(&self, rewrite: Rewrite) -> Result<Vec<SegmentInfo>> {
+        let mut documents = Vec::new();
+        for (info, leaving) in rewrite {
+            let stored = read::read_stored(&self.context.dataset()?.open_segment(&info)?)?;
+            documents.extend(
+                stored.into_iter().filter(|document| !leaving.contains(document.text(Field::Id))),
+            );
+        }
+        Ok(write::stage(&self.context, documents)?.into_iter().collect())
+    }
+
+    fn empty(&self) -> Vec<SegmentInfo> {
+        Vec::new()
+    }
+
+    fn fuse(&self, left: &mut Vec<SegmentInfo>, right: Vec<SegmentInfo>) -> Result<()> {
+        left.extend(right);
+        Ok(())
+    }
+
+    fn finish(&self, rewritten: Vec<SegmentInfo>) -> Result<Outcome> {
+        self.draft.clone().commit(&self.context, rewritten)
+    }
+}

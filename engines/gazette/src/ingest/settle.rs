@@ -1,0 +1,108 @@
+//! Deciding, for each id, which copy stays.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crisol_core::columns;
+use crisol_messages::{Changes, Error, ErrorCode, Result, Warning};
+use crisol_store::Dataset;
+
+use super::intake::{Arrival, Intake};
+use crate::document::{Digest, Field, digest_in};
+
+#[derive(Clone, Copy)]
+pub(super) struct StoredCopy {
+    /// Its segment's key.
+    segment: u64,
+    pub(super) digest: Digest,
+}
+
+#[derive(Default)]
+pub(super) struct Settled {
+    pub(super) changes: Changes,
+    /// The ids that must leave each segment, stored or staged, by the segment's key.
+    pub(super) leaving: BTreeMap<u64, BTreeSet<String>>,
+    pub(super) warning: Option<Warning>,
+}
+
+/// For sorted arrivals, the stored copy of each id. It stands beside the id's last arrival.
+pub(super) fn find_stored(
+    dataset: &Dataset,
+    arrivals: &[Arrival],
+) -> Result<Vec<Option<StoredCopy>>> {
+    let (id, digest) = (Field::Id.name(), Field::Digest.name());
+    let last_up_to =
+        |id: &str| arrivals.partition_point(|arrival| *arrival.id <= *id).checked_sub(1);
+    let mut stored = vec![None; arrivals.len()];
+    for info in dataset.segments() {
+        let may_hold = info.keys.id.as_ref().is_none_or(|ids| {
+            last_up_to(&ids.max).is_some_and(|last| *arrivals[last].id >= *ids.min)
+        });
+        if !may_hold {
+            continue;
+        }
+        let batch = dataset.open_segment(info)?.read(&[id, digest], None)?;
+        let (segment, digests) = (info.key(), columns::named(&batch, digest)?);
+        for (row, id) in columns::texts(&batch, id)?.iter().enumerate() {
+            let id = id.unwrap_or_default();
+            if let Some(last) = last_up_to(id).filter(|&last| *arrivals[last].id == *id) {
+                stored[last] =
+                    Some(StoredCopy { segment, digest: digest_in(&columns::value(digests, row)) });
+            }
+        }
+    }
+    Ok(stored)
+}
+
+/// Of several files with one id the last stays, as if they had been ingested one after another.
+pub(super) fn settle(dataset: &Dataset, intake: &Intake) -> Result<Settled> {
+    let stored = find_stored(dataset, &intake.arrivals)?;
+    let mut settled = Settled::default();
+    let mut overridden = Vec::new();
+    let mut end = 0;
+    for same_id in intake.arrivals.chunk_by(|a, b| a.id == b.id) {
+        end += same_id.len();
+        let Some((last, earlier)) = same_id.split_last() else { continue };
+        let mut leave = |segment: Option<u64>| {
+            if let Some(segment) = segment {
+                settled.leaving.entry(segment).or_default().insert(last.id.to_string());
+            }
+        };
+        let changes = &mut settled.changes;
+        for copy in earlier {
+            // The same file, named twice, can be staged as the very same segment.
+            leave(copy.staged_in.filter(|_| copy.staged_in != last.staged_in));
+            if copy.digest == last.digest {
+                changes.unchanged += 1;
+            } else {
+                changes.replaced += 1;
+                overridden.push(&last.id);
+            }
+        }
+        match (stored[end - 1], last.staged_in) {
+            (Some(copy), staged_in) if copy.digest == last.digest => {
+                changes.unchanged += 1;
+                leave(staged_in);
+            }
+            (Some(copy), Some(_)) => {
+                changes.replaced += 1;
+                leave(Some(copy.segment));
+            }
+            (None, Some(_)) => changes.added += 1,
+            // It was stored already when its file was read, and another writer has since replaced it.
+            (Some(_), None) => changes.unchanged += 1,
+            (None, None) => {
+                let message =
+                    format!("`{}` lost {} while this ingest ran", dataset.name(), last.id);
+                return Err(Error::new(ErrorCode::Conflict, message).hint("run the ingest again"));
+            }
+        }
+    }
+    settled.warning = overridden.first().map(|id| {
+        let count = overridden.len();
+        let message = format!(
+            "{count} file(s) have the id of a later file and other content, such as {id}; the later file was kept"
+        );
+        Warning::new("duplicate_ids", message)
+    });
+    Ok(settled)
+}

@@ -1,0 +1,242 @@
+//! From a file's bytes to a document.
+
+mod body;
+mod lines;
+mod metadata;
+mod xml;
+
+use arrow_array::RecordBatch;
+use crisol_core::inputs::{FileBatch, InputFile};
+use crisol_core::{Reader, columns};
+use crisol_fusion::Tally;
+use crisol_messages::{Column, Error, Result, Value};
+use crisol_store::{DatasetKind, Segment};
+use encoding_rs::{Encoding, UTF_8};
+use quick_xml::events::Event;
+
+use self::body::Body;
+use self::lines::Lines;
+use self::xml::Parser;
+use crate::acts;
+use crate::document::{self, COLUMNS, Document, Field};
+
+/// Raise it whenever the same source would give other columns. Segments of earlier versions are
+/// then derived again from their `xml`.
+pub(crate) const VERSION: u32 = 1;
+pub(crate) const EXTENSIONS: &[&str] = &[GAZETTE_FORMAT, "txt", "md"];
+pub(crate) const GAZETTE_FORMAT: &str = "xml";
+
+const DOCUMENT_URL: &str = "https://www.boe.es/diario_boe/txt.php?id=";
+const PLAIN_TITLE_CHARS_MAX: usize = 200;
+/// Gzipped files can make a batch far larger than planned; it is then read in several goes.
+const IN_PLACE_BYTES_MAX: u64 = 32 << 20;
+/// How many stored documents are decoded at a time.
+const STORED_ROWS_AT_ONCE: usize = 1024;
+
+pub struct DocumentReader;
+
+impl Reader for DocumentReader {
+    fn kind(&self) -> DatasetKind {
+        DatasetKind::Documents
+    }
+
+    fn version(&self) -> u32 {
+        VERSION
+    }
+
+    fn columns(&self) -> Vec<Column> {
+        COLUMNS.clone()
+    }
+
+    fn extensions(&self) -> &'static [&'static str] {
+        EXTENSIONS
+    }
+
+    fn read(
+        &self,
+        files: &FileBatch,
+        tally: &mut Tally,
+        visit: &mut dyn FnMut(RecordBatch) -> Result<()>,
+    ) -> Result<()> {
+        read_files(files, IN_PLACE_BYTES_MAX, tally, |documents| {
+            visit(sorted_batch(documents.into_iter().map(|(_, document)| document).collect())?)
+        })
+    }
+
+    fn derive_again(&self, segment: &Segment) -> Result<RecordBatch> {
+        sorted_batch(read_stored(segment)?)
+    }
+}
+
+fn sorted_batch(mut documents: Vec<Document>) -> Result<RecordBatch> {
+    document::sort(&mut documents);
+    document::batch(&documents)
+}
+
+/// Gives the documents, each with its file's place in the job, in lots of about `bytes_max` at most.
+pub(crate) fn read_files(
+    batch: &FileBatch,
+    bytes_max: u64,
+    tally: &mut Tally,
+    mut visit: impl FnMut(Vec<(u64, Document)>) -> Result<()>,
+) -> Result<()> {
+    let encoding = batch.encoding()?;
+    let (mut lot, mut bytes) = (Vec::new(), 0);
+    for (place, file) in (batch.first_place..).zip(&batch.files) {
+        match read_file(file, encoding) {
+            Ok(document) => {
+                bytes += document.source_bytes();
+                lot.push((place, document));
+            }
+            Err(error) => _ = tally.refused.insert(file.refusal(error)),
+        }
+        if bytes >= bytes_max {
+            visit(std::mem::take(&mut lot))?;
+            bytes = 0;
+        }
+    }
+    if lot.is_empty() { Ok(()) } else { visit(lot) }
+}
+
+fn read_file(file: &InputFile, encoding: Option<&'static Encoding>) -> Result<Document> {
+    let mut document = Document::new();
+    document[Field::Id] = file.name().to_string_lossy().into_owned().into();
+    document[Field::Source] = file.path.display().to_string().into();
+    document[Field::Format] = file.extension().into();
+    read_bytes(document, file.read()?, encoding)
+}
+
+/// Reads a source into a document that has its `id` and `format`.
+fn read_bytes(
+    mut document: Document,
+    bytes: Vec<u8>,
+    encoding: Option<&'static Encoding>,
+) -> Result<Document> {
+    let encoding = encoding.or_else(|| declared_encoding(&bytes)).unwrap_or(UTF_8);
+    let (source, encoding, is_malformed) = encoding.decode(&bytes);
+    if is_malformed {
+        let line = source
+            .split(char::REPLACEMENT_CHARACTER)
+            .next()
+            .map_or(1, |good| good.split('\n').count());
+        return Err(Error::bad_input(format!("line {line} is not valid {}", encoding.name()))
+            .hint(
+                "if the file is not cut short, name its encoding, as in --encoding windows-1252",
+            ));
+    }
+    let source = source.into_owned();
+    if source.as_bytes() != bytes {
+        document[Field::Original] = Value::Bytes(bytes);
+    }
+    derive(document, source)
+}
+
+fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
+    match quick_xml::Reader::from_reader(bytes.trim_ascii_start()).read_event() {
+        // A declaration that could be read as ASCII is not in UTF-16, whatever it says.
+        Ok(Event::Decl(declaration)) => declaration.encoder().map(Encoding::output_encoding),
+        _ => None,
+    }
+}
+
+/// A segment's documents, derived afresh from their sources.
+pub(crate) fn read_stored(segment: &Segment) -> Result<Vec<Document>> {
+    const KEPT: [Field; 6] =
+        [Field::Id, Field::Format, Field::Source, Field::AddedAt, Field::Original, Field::Xml];
+    let names = KEPT.map(Field::name);
+    let all_rows: Vec<u32> = (0..segment.info().rows as u32).collect();
+    let mut documents = Vec::with_capacity(all_rows.len());
+    for rows in all_rows.chunks(STORED_ROWS_AT_ONCE) {
+        for row in columns::rows(&segment.read(&names, Some(rows))?, &names, None)? {
+            let mut document = Document::new();
+            KEPT.into_iter().zip(row).for_each(|(field, value)| document[field] = value);
+            let id = document.text(Field::Id).to_owned();
+            let Value::Text(source) = std::mem::take(&mut document[Field::Xml]) else {
+                return Err(segment.damaged(&format_args!("{id} has no source")));
+            };
+            // A reader must go on accepting whatever an earlier one stored.
+            let derived = derive(document, source);
+            documents
+                .push(derived.map_err(|error| Error::internal(format_args!("{id}: {error}")))?);
+        }
+    }
+    Ok(documents)
+}
+
+/// Fills in every column that follows from the source.
+fn derive(mut document: Document, source: String) -> Result<Document> {
+    if document.text(Field::Format) == GAZETTE_FORMAT {
+        derive_gazette(&mut document, &source)?;
+    } else {
+        derive_plain(&mut document, &source)?;
+    }
+    let mut digest = blake3::Hasher::new();
+    digest.update(source.as_bytes());
+    if let Value::Bytes(original) = &document[Field::Original] {
+        digest.update(original);
+    }
+    document[Field::Digest] =
+        Value::Bytes(digest.finalize().as_bytes()[..size_of::<document::Digest>()].to_vec());
+    document[Field::Xml] = source.into();
+    Ok(document)
+}
+
+fn derive_gazette(document: &mut Document, source: &str) -> Result<()> {
+    document[Field::Id] = Value::Null;
+    let mut body = Body::with_capacity(source.len());
+    let mut parser = Parser::new(source);
+    let root = parser.root("documento")?;
+    document[Field::Updated] = parser.attribute(&root, "fecha_actualizacion")?.into();
+    while let Some(part) = parser.child()? {
+        match part.local_name().as_ref() {
+            "metadatos" | "analisis" => metadata::read(&mut parser, document)?,
+            "texto" => body.read(&mut parser)?,
+            _ => parser.skip()?,
+        }
+    }
+    parser.end()?;
+
+    let id = document.text(Field::Id);
+    // The id becomes a file name on export, and part of an address.
+    let is_safe = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
+    if !id.starts_with(|c: char| c.is_ascii_alphanumeric())
+        || !id.chars().all(is_safe)
+        || id.len() > 128
+    {
+        return Err(Error::bad_input(
+            "its <identificador> is missing, or is not an id such as BOE-A-2015-1234",
+        )
+        .hint("download the document again"));
+    }
+    document[Field::Url] = format!("{DOCUMENT_URL}{id}").into();
+    document[Field::Images] = body.images.into();
+    acts::derive(document, &body.signed_text());
+
+    let title = document.text(Field::Title).to_owned();
+    let lines = [title.as_str(), body.text()].into_iter().filter(|part| !part.is_empty());
+    document[Field::Text] = lines.collect::<Vec<_>>().join("\n").into();
+    document[Field::Title] = title.into();
+    Ok(())
+}
+
+/// A plain file's title is its first line.
+fn derive_plain(document: &mut Document, source: &str) -> Result<()> {
+    if let Some(at) = source.find('\0') {
+        let line = source[..at].split('\n').count();
+        return Err(Error::bad_input(format!(
+            "line {line} has a NUL character, so it is not text"
+        ))
+        .hint("if it is UTF-16 with no byte order mark, pass --encoding utf-16le"));
+    }
+    let mut lines = Lines::with_capacity(source.len());
+    lines.push_lines(source);
+    let text = lines.finish();
+    let title = text.lines().next().unwrap_or_default().trim_start_matches(['#', ' ']);
+    document[Field::Title] = title.chars().take(PLAIN_TITLE_CHARS_MAX).collect::<String>().into();
+    document[Field::Images] = 0_u64.into();
+    document[Field::Text] = text.into();
+    Ok(())
+}
+
+#[cfg(test)]
+pub(crate) mod tests;

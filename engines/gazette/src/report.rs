@@ -1,0 +1,160 @@
+//! The four reports. They read columns derived at ingestion, and never the text.
+
+use crisol_core::survey::{self, Finder, Layout, Sink, Step, Survey, Table};
+use crisol_core::{Claim, Context, Engine, Round, columns, letters};
+use crisol_messages::work::Plan;
+use crisol_messages::{Column, Error, Payload, Question, Report, ReportKind, Result, Row};
+use fixedbitset::FixedBitSet;
+
+use crate::acts;
+use crate::document::Field;
+
+pub struct ReportEngine;
+
+impl Engine for ReportEngine {
+    fn name(&self) -> &'static str {
+        "report"
+    }
+
+    fn claim(&self, question: &Question) -> Option<Claim> {
+        let Question::Report(report) = question else { return None };
+        Some(survey::claim(&report.source))
+    }
+
+    fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
+        let Question::Report(report) = question else {
+            return Err(Error::internal("not a report"));
+        };
+        survey::plan(report.clone(), &report.source, context)
+    }
+
+    fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
+        let Step::<Report> { question, tally } = step.take()?;
+        let finder = ReportFinder::new(&question)?;
+        Ok(Box::new(Survey::new(context, finder, question.scope, &question.listing, tally)?))
+    }
+}
+
+struct ReportFinder {
+    kind: ReportKind,
+    all_acts: bool,
+    /// Folded, with a space between its words.
+    minister: Option<String>,
+    /// The hidden columns that the report shows, without their underscore.
+    own: Vec<Field>,
+}
+
+impl ReportFinder {
+    fn new(report: &Report) -> Result<Self> {
+        let &Report { kind, all_acts, .. } = report;
+        if kind != ReportKind::Signatures && (all_acts || report.minister.is_some()) {
+            return Err(Error::bad_request(
+                "--minister and --all-acts belong to the signatures report",
+            )
+            .hint("leave them out, or run `crisol report signatures`"));
+        }
+        let minister = report.minister.as_deref().map(name_key);
+        if minister.as_deref() == Some("") {
+            return Err(Error::bad_request("--minister has no letters").hint("give part of a name"));
+        }
+        let mut own = match kind {
+            ReportKind::Pardons => vec![Field::Person, Field::Court, Field::Offences],
+            ReportKind::Nationality => vec![Field::Person],
+            ReportKind::Signatures => vec![Field::Minister, Field::Monarch, Field::Office],
+            ReportKind::Faults => vec![],
+        };
+        if all_acts {
+            own.extend([Field::Delegated, Field::Signer]);
+        }
+        Ok(Self { kind, all_acts, minister, own })
+    }
+
+    /// The rows in scope that belong in the report, before `--minister`.
+    fn members(&self, table: &Table, rows: &FixedBitSet) -> Result<Vec<u32>> {
+        let (field, wanted): (Field, &[&str]) = match self.kind {
+            ReportKind::Pardons => (Field::Grant, &[acts::PARDON]),
+            ReportKind::Nationality => (Field::Grant, &[acts::NATIONALITY]),
+            ReportKind::Signatures if self.all_acts => {
+                (Field::SignedBy, &[acts::MONARCH, acts::MINISTER])
+            }
+            ReportKind::Signatures => (Field::SignedBy, &[acts::MONARCH]),
+            ReportKind::Faults => (Field::Images, &[]),
+        };
+        let batch = table.columns(&[field.name()])?;
+        let column = columns::named(&batch, field.name())?;
+        let belongs = |&row: &usize| {
+            let value = columns::value(column, row);
+            value.as_integer() > Some(0)
+                || value.as_text().is_some_and(|text| wanted.contains(&text))
+        };
+        Ok(rows.ones().filter(belongs).map(|row| row as u32).collect())
+    }
+
+    fn is_wanted_minister(&self, own: &Row) -> bool {
+        self.minister
+            .as_ref()
+            .is_none_or(|typed| names_match(typed, &name_key(&own[0].to_string())))
+    }
+}
+
+fn name_key(name: &str) -> String {
+    let folded = letters::fold(name);
+    folded
+        .split(|c: char| !c.is_alphanumeric())
+        .filter(|word| !word.is_empty())
+        .collect::<Vec<_>>()
+        .join(" ")
+}
+
+/// Any stretch of the name, or some of its words in order, as when a middle name is left out.
+fn names_match(typed: &str, name: &str) -> bool {
+    let mut words = name.split(' ');
+    name.contains(typed) || typed.split(' ').all(|typed| words.any(|word| word == typed))
+}
+
+impl Finder for ReportFinder {
+    fn layout(&self) -> Layout {
+        let shown: &[&str] = match self.kind {
+            ReportKind::Pardons => &["person", "court", "offences", "title"],
+            ReportKind::Nationality => &["person", "title"],
+            ReportKind::Signatures if self.all_acts => {
+                &["monarch", "office", "minister", "delegated", "signer"]
+            }
+            ReportKind::Signatures => &["monarch", "office", "minister"],
+            ReportKind::Faults => &["images", "section", "department"],
+        };
+        let own = self
+            .own
+            .iter()
+            .map(|field| Column::new(field.name().trim_start_matches('_'), field.kind()));
+        let shown = ["id", "date"].iter().chain(shown).map(|&name| name.to_owned());
+        Layout { own: own.collect(), shown: shown.collect(), highlight: None }
+    }
+
+    fn find(&self, table: &Table, rows: &FixedBitSet, sink: &mut Sink) -> Result<()> {
+        let members = self.members(table, rows)?;
+        let names: Vec<&str> = self.own.iter().map(|field| field.name()).collect();
+        for (&row, own) in members.iter().zip(table.rows(&names, &members)?) {
+            if self.is_wanted_minister(&own) {
+                sink.hit(row as usize, 0, || own)?;
+            }
+        }
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_minister_is_found_by_any_part_of_the_name() {
+        let name = name_key("MARÍA LUZ IBÁÑEZ-ROJO DE LA SERNA");
+        for typed in ["ibanez", "Ibáñez Rojo", "maria ibañez", "SERN", "luz  serna"] {
+            assert!(names_match(&name_key(typed), &name), "{typed}");
+        }
+        for typed in ["luz maría", "ibáñez soto"] {
+            assert!(!names_match(&name_key(typed), &name), "{typed}");
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! Searching one table of documents.
+
+use std::ops::{ControlFlow, Range};
+
+use crisol_core::columns;
+use crisol_core::survey::{Finder, Layout as RowLayout, Sink, Table, find_column};
+use crisol_messages::ColumnType::{Bytes, Integer, Text};
+use crisol_messages::{Column, Error, ErrorCode, Highlight, Result, Row, Search, Warning};
+use crisol_store::Segment;
+use fixedbitset::FixedBitSet;
+
+use crate::index::{Candidates, Layout, Lookup, NgramIndex, Requirement, TEXT};
+use crate::pattern::Pattern;
+use crate::texts::{ColumnTexts, PagedTexts, Texts};
+
+const CONDITIONS_MAX: usize = 32;
+/// On each side of a match, within its line.
+const CONTEXT_BYTES: usize = 80;
+const SHOWN: [&str; 6] = ["id", "date", "title", "match", "context", "url"];
+
+pub(crate) struct SearchFinder {
+    /// The main pattern, then `--and`, then `--not`.
+    terms: Vec<Term>,
+    column: String,
+    only_matching: bool,
+    uses_index: bool,
+}
+
+struct Term {
+    pattern: Pattern,
+    requirement: Requirement,
+    must_match: bool,
+}
+
+/// Which stretches of a row's text a term must be searched in: `None` for all of it.
+type Spans<'a> = dyn Fn(usize, usize) -> Option<Vec<Range<usize>>> + 'a;
+
+/// For a pattern that looks sound and cannot match.
+pub(crate) fn advice(search: &Search) -> Option<Warning> {
+    let is_text = search.column.as_ref().is_none_or(|column| column.eq_ignore_ascii_case(TEXT));
+    let mut characters =
+        [&search.pattern].into_iter().chain(&search.and).chain(&search.not).flat_map(|p| p.chars());
+    let space = characters.find(|c| is_text && c.is_whitespace() && !" \n".contains(*c))?;
+    let message = format!(
+        "the pattern holds the space U+{:04X}, but in `text` every space is a plain one: type a plain space",
+        u32::from(space)
+    );
+    Some(Warning::new("unusual_space", message))
+}
+
+impl SearchFinder {
+    pub(crate) fn new(search: &Search, stored: &[Column]) -> Result<Self> {
+        if search.and.len() + search.not.len() > CONDITIONS_MAX {
+            let message = format!("there are over {CONDITIONS_MAX} --and and --not patterns");
+            return Err(Error::new(ErrorCode::TooLarge, message).hint("join the --not ones with |"));
+        }
+        let wanted = [&search.pattern].into_iter().chain(&search.and).map(|source| (source, true));
+        let terms = wanted.chain(search.not.iter().map(|source| (source, false))).map(
+            |(source, must_match)| {
+                let pattern = Pattern::new(source, search.options)?;
+                Ok(Term { requirement: Requirement::of(pattern.hir()), pattern, must_match })
+            },
+        );
+        let searchable: Vec<Column> =
+            stored.iter().filter(|column| column.kind != Bytes).cloned().collect();
+        let column = find_column(&searchable, search.column.as_deref().unwrap_or(TEXT), "--in")?;
+        let column = searchable[column].name.clone();
+        let finder = Self {
+            terms: terms.collect::<Result<_>>()?,
+            uses_index: column == TEXT && !search.no_index,
+            column,
+            only_matching: search.only_matching,
+        };
+        if let Some(name) =
+            finder.group_names().find(|name| SHOWN.contains(name) || name.starts_with('_'))
+        {
+            let message =
+                format!("a group cannot be named `{name}`: the answer keeps that name for itself");
+            return Err(Error::new(ErrorCode::BadPattern, message).hint("rename the group"));
+        }
+        Ok(finder)
+    }
+
+    fn group_names(&self) -> impl Iterator<Item = &str> {
+        self.terms[0].pattern.named_groups().map(|(_, name)| name).filter(|_| self.only_matching)
+    }
+
+    fn find_indexed(&self, segment: &Segment, rows: &FixedBitSet, sink: &mut Sink) -> Result<()> {
+        let (layout, candidates, rows): (Layout, Vec<Candidates>, _) =
+            segment.with_side(&NgramIndex, |file| {
+                let (mut lookup, mut rows, mut candidates) =
+                    (Lookup::open(file)?, rows.clone(), Vec::new());
+                for term in &self.terms {
+                    let found = lookup.candidates(&term.requirement, &rows)?;
+                    // A candidate for `--not` may yet not match, so it rules nothing out.
+                    if term.must_match {
+                        rows.clone_from(&found.rows);
+                    }
+                    candidates.push(found);
+                }
+                Ok((lookup.into_layout(), candidates, rows))
+            })?;
+
+        let is_scan = rows.count_ones(..) * 2 > rows.len() && !candidates[0].has_blocks();
+        let mut texts = PagedTexts::new(segment, &layout, is_scan);
+        let spans = |term: usize, row: usize| candidates[term].spans(&layout, row);
+        self.verify(&rows, &mut texts, &spans, sink)?;
+        sink.tally().count("bytes_decoded", texts.bytes_decoded);
+        Ok(())
+    }
+
+    fn verify(
+        &self,
+        rows: &FixedBitSet,
+        texts: &mut dyn Texts,
+        spans: &Spans,
+        sink: &mut Sink,
+    ) -> Result<()> {
+        sink.tally().count("candidates", rows.count_ones(..) as u64);
+        'rows: for row in rows.ones() {
+            for (index, term) in self.terms.iter().enumerate().skip(1) {
+                let mut matches = false;
+                each_match(&term.pattern, texts, row, spans(index, row), |_, _| {
+                    matches = true;
+                    ControlFlow::Break(Ok(()))
+                })?;
+                if matches != term.must_match {
+                    continue 'rows;
+                }
+            }
+            each_match(&self.terms[0].pattern, texts, row, spans(0, row), |text, found| {
+                // As in grep, -o has nothing to show for an empty match.
+                if self.only_matching && found.is_empty() {
+                    return ControlFlow::Continue(());
+                }
+                match sink.hit(row, found.start, || self.values(text, found)) {
+                    Ok(()) if self.only_matching => ControlFlow::Continue(()),
+                    done => ControlFlow::Break(done),
+                }
+            })?;
+        }
+        Ok(())
+    }
+
+    fn values(&self, text: &[u8], found: Range<usize>) -> Row {
+        let part = |range: Range<usize>| String::from_utf8_lossy(&text[range]).into_owned();
+        let context = context(text, &found);
+        let mut values: Row = vec![
+            part(found.clone()).into(),
+            part(context.clone()).into(),
+            (found.start - context.start).into(),
+        ];
+        if self.only_matching {
+            values.extend(
+                self.terms[0]
+                    .pattern
+                    .groups_in(text, found)
+                    .into_iter()
+                    .map(|group| group.map(part).into()),
+            );
+        }
+        values
+    }
+}
+
+fn each_match(
+    pattern: &Pattern,
+    texts: &mut dyn Texts,
+    row: usize,
+    spans: Option<Vec<Range<usize>>>,
+    mut visit: impl FnMut(&[u8], Range<usize>) -> ControlFlow<Result<()>>,
+) -> Result<()> {
+    let whole = 0..usize::MAX;
+    for span in spans.as_deref().unwrap_or(std::slice::from_ref(&whole)) {
+        // One byte more shows `$` and `\z` whether a line or the whole text ends there.
+        let Some(text) = texts.start(row, span.end.saturating_add(1))? else { break };
+        let span = span.start..span.end.min(text.len());
+        if let ControlFlow::Break(result) =
+            pattern.each_match(text, span, |found| visit(text, found))
+        {
+            return result;
+        }
+    }
+    Ok(())
+}
+
+/// The match with some of its line on each side, cut between words where it can be.
+fn context(text: &[u8], found: &Range<usize>) -> Range<usize> {
+    let is_inside_character = |at: &usize| text.get(*at).is_some_and(|byte| byte & 0xc0 == 0x80);
+    let earliest = found.start.saturating_sub(CONTEXT_BYTES);
+    let before = &text[earliest..found.start];
+    let start = match memchr::memrchr(b'\n', before) {
+        None if earliest == 0 => 0,
+        cut => earliest + cut.or_else(|| memchr::memchr(b' ', before)).map_or(0, |at| at + 1),
+    };
+    let after = &text[found.end..text.len().min(found.end + CONTEXT_BYTES)];
+    let end = match memchr::memchr(b'\n', after) {
+        None if after.len() < CONTEXT_BYTES => text.len(),
+        cut => found.end + cut.or_else(|| memchr::memrchr(b' ', after)).unwrap_or(after.len()),
+    };
+    let start = (start..found.start).find(|at| !is_inside_character(at)).unwrap_or(found.start);
+    start..(found.end..=end).rfind(|at| !is_inside_character(at)).unwrap_or(found.end)
+}
+
+impl Finder for SearchFinder {
+    fn layout(&self) -> RowLayout {
+        let mut own = Column::list(&[("match", Text), ("context", Text), ("_offset", Integer)]);
+        own.extend(self.group_names().map(|name| Column::new(name, Text)));
+        let shown = SHOWN.into_iter().chain(self.group_names()).map(str::to_owned).collect();
+        RowLayout { own, shown, highlight: Some(Highlight { matched: 0, context: 1, offset: 2 }) }
+    }
+
+    fn find(&self, table: &Table, rows: &FixedBitSet, sink: &mut Sink) -> Result<()> {
+        match table {
+            Table::Stored(segment) if self.uses_index => self.find_indexed(segment, rows, sink),
+            _ => {
+                let array = columns::named(&table.columns(&[&self.column])?, &self.column)?.clone();
+                self.verify(rows, &mut ColumnTexts::new(array), &|_, _| None, sink)
+            }
+        }
+    }
+}

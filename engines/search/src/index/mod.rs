@@ -1,0 +1,42 @@
+//! The n-gram index of a segment's `text`: for each 4-gram, the blocks that hold it.
+//!
+//! A block is whole lines of one document, about 2 KB of them. Nearly every pattern matches within
+//! a line, so all that it requires must be in one block, and blocks need no overlap.
+
+mod build;
+mod grams;
+mod layout;
+mod lookup;
+mod plan;
+mod postings;
+
+use crisol_messages::Result;
+use crisol_store::{DatasetKind, Segment, SideIndex};
+
+pub(crate) use self::layout::{Layout, Page};
+pub(crate) use self::lookup::{Candidates, Lookup};
+pub(crate) use self::plan::Requirement;
+
+/// The column that is indexed.
+pub(crate) const TEXT: &str = "text";
+
+pub struct NgramIndex;
+
+impl SideIndex for NgramIndex {
+    fn name(&self) -> &'static str {
+        "ngrams"
+    }
+
+    /// Raise it on any change to the folding, the hash, the layout or the postings.
+    fn version(&self) -> u32 {
+        1
+    }
+
+    fn serves(&self, kind: DatasetKind) -> bool {
+        kind == DatasetKind::Documents
+    }
+
+    fn build(&self, segment: &Segment) -> Result<Vec<u8>> {
+        build::build(segment)
+    }
+}

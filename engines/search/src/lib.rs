@@ -1,0 +1,46 @@
+//! Regex search. The scan is the truth, and the n-gram index may only skip work.
+//!
+//! Internal to Crisol: it has no stable API.
+
+mod finder;
+mod index;
+mod pattern;
+mod texts;
+
+use crisol_core::survey::{self, Step, Survey};
+use crisol_core::{Claim, Context, Engine, Round};
+use crisol_messages::work::Plan;
+use crisol_messages::{Error, Payload, Question, Result, Search};
+
+use self::finder::SearchFinder;
+pub use self::index::NgramIndex;
+
+pub struct SearchEngine;
+
+impl Engine for SearchEngine {
+    fn name(&self) -> &'static str {
+        "search"
+    }
+
+    fn claim(&self, question: &Question) -> Option<Claim> {
+        let Question::Search(search) = question else { return None };
+        Some(survey::claim(&search.source))
+    }
+
+    fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
+        let Question::Search(search) = question else {
+            return Err(Error::internal("not a search"));
+        };
+        survey::plan(search.clone(), &search.source, context)
+    }
+
+    fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
+        let Step::<Search> { question, mut tally } = step.take()?;
+        let finder = SearchFinder::new(&question, &survey::stored_columns(&context)?)?;
+        tally.warnings.extend(finder::advice(&question));
+        Ok(Box::new(Survey::new(context, finder, question.scope, &question.listing, tally)?))
+    }
+}
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,154 @@
+//! A user's pattern with its options, compiled.
+
+mod accents;
+mod tree;
+
+use std::ops::{ControlFlow, Range};
+
+use crisol_messages::{Error, ErrorCode, MatchOptions, Result};
+use regex_automata::meta::Regex;
+use regex_automata::{Anchored, Input, PatternID};
+use regex_syntax::ParserBuilder;
+use regex_syntax::hir::{Hir, Look};
+
+pub(crate) use self::tree::can_cross_lines;
+
+const PATTERN_BYTES_MAX: usize = 32 << 10;
+const NESTING_MAX: u32 = 100;
+const COMPILED_BYTES_MAX: usize = 10 << 20;
+
+pub(crate) struct Pattern {
+    hir: Hir,
+    exact: Regex,
+    /// Matches wherever `exact` does, and perhaps elsewhere. A Unicode `\b` takes the regex off its
+    /// fast automaton at the first accent, so this one finds the places worth that cost.
+    loose: Option<Regex>,
+    is_within_lines: bool,
+}
+
+impl Pattern {
+    pub(crate) fn new(source: &str, options: MatchOptions) -> Result<Self> {
+        let mut hir = parse(source, options)?;
+        if options.ignore_accents {
+            hir = accents::ignore(&hir);
+        }
+        if options.word_regexp {
+            // As in grep, no word character may touch the match, whatever the match starts with.
+            let [start, end] =
+                [Look::WordStartHalfUnicode, Look::WordEndHalfUnicode].map(Hir::look);
+            hir = Hir::concat(vec![start, hir, end]);
+        }
+        let exact = compile(&hir)?;
+        let has_unicode_boundary = hir.properties().look_set().contains_word_unicode();
+        let loose = has_unicode_boundary
+            .then(|| compile(&tree::with_ascii_boundaries(&hir)))
+            .transpose()?;
+        Ok(Self { is_within_lines: !can_cross_lines(&hir), hir, exact, loose })
+    }
+
+    pub(crate) fn hir(&self) -> &Hir {
+        &self.hir
+    }
+
+    /// Each named group's number and name.
+    pub(crate) fn named_groups(&self) -> impl Iterator<Item = (usize, &str)> {
+        let names = self.exact.group_info().pattern_names(PatternID::ZERO).enumerate();
+        names.filter_map(|(group, name)| Some((group, name?)))
+    }
+
+    /// Where the named groups are in a match.
+    pub(crate) fn groups_in(&self, text: &[u8], found: Range<usize>) -> Vec<Option<Range<usize>>> {
+        if self.named_groups().next().is_none() {
+            return Vec::new();
+        }
+        let mut captures = self.exact.create_captures();
+        self.exact
+            .search_captures(&Input::new(text).range(found).anchored(Anchored::Yes), &mut captures);
+        self.named_groups()
+            .map(|(group, _)| captures.get_group(group).map(|span| span.range()))
+            .collect()
+    }
+
+    /// Visits the matches within `span` in order. The rest of `text` is what `^`, `$` and `\b` see.
+    pub(crate) fn each_match<B>(
+        &self,
+        text: &[u8],
+        span: Range<usize>,
+        mut visit: impl FnMut(Range<usize>) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
+        let mut at = span.start;
+        // Where the stretch ends that `exact` has been sent into.
+        let mut stretch_end = None;
+        while at <= span.end {
+            let mut end = span.end;
+            if let Some(loose) = &self.loose {
+                let Some(place) = loose.search(&Input::new(text).range(at..end)) else { break };
+                at = place.start();
+                if self.is_within_lines {
+                    let line_end =
+                        || memchr::memchr(b'\n', &text[at..end]).map_or(end, |length| at + length);
+                    end = stretch_end.filter(|&known| at <= known).unwrap_or_else(line_end);
+                    stretch_end = Some(end);
+                }
+            }
+            match self.exact.search(&Input::new(text).range(at..end)) {
+                Some(found) => {
+                    visit(found.range())?;
+                    at = found.end() + usize::from(found.is_empty());
+                }
+                None => at = end + 1,
+            }
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+fn parse(source: &str, options: MatchOptions) -> Result<Hir> {
+    if source.len() > PATTERN_BYTES_MAX {
+        let message = format!(
+            "the pattern has {} bytes, over the limit of {PATTERN_BYTES_MAX}",
+            source.len()
+        );
+        return Err(
+            Error::new(ErrorCode::BadPattern, message).hint("split it into several searches")
+        );
+    }
+    let escaped = options.fixed_strings.then(|| regex_syntax::escape(source));
+    let mut parser = ParserBuilder::new()
+        .multi_line(true)
+        .case_insensitive(options.ignore_case)
+        .nest_limit(NESTING_MAX)
+        .build();
+    parser.parse(escaped.as_deref().unwrap_or(source)).map_err(|error| {
+        let (offset, cause) = match &error {
+            regex_syntax::Error::Parse(error) => {
+                (error.span().start.offset, error.kind().to_string())
+            }
+            regex_syntax::Error::Translate(error) => {
+                (error.span().start.offset, error.kind().to_string())
+            }
+            other => (0, other.to_string()),
+        };
+        let position = source[..source.floor_char_boundary(offset)].chars().count() + 1;
+        let message = format!(
+            "the pattern `{source:.80}` is not a valid regex at position {position}: {cause}"
+        );
+        Error::new(ErrorCode::BadPattern, message)
+            .hint("escape special characters with \\, or pass -F to search for plain text")
+    })
+}
+
+fn compile(hir: &Hir) -> Result<Regex> {
+    let config = Regex::config().nfa_size_limit(Some(COMPILED_BYTES_MAX));
+    Regex::builder().configure(config).build_from_hir(hir).map_err(|error| {
+        let message = match error.size_limit() {
+            Some(limit) => format!(
+                "the pattern is too large: compiled, it is over the limit of {} MiB",
+                limit >> 20
+            ),
+            None => format!("the pattern cannot be compiled: {error}"),
+        };
+        Error::new(ErrorCode::BadPattern, message)
+            .hint("lower its counted repetitions, such as {1000}, or split it")
+    })
+}

@@ -1,0 +1,315 @@
+//! Indexed search against two oracles: the scan, and the `regex` crate on the same texts.
+
+use std::sync::Arc;
+
+use arrow_array::RecordBatch;
+use crisol_core::inputs::FileBatch;
+use crisol_core::{Context, Engine, Reader, Registry, columns};
+use crisol_fusion::{MemoryBlobs, RowReader, Tally};
+use crisol_messages::ColumnType::{Date, Text};
+use crisol_messages::work::Outcome;
+use crisol_messages::{
+    Column, Listing, MatchOptions, Question, Result, Row, Search, Source, Value,
+};
+use crisol_store::{
+    ColumnLayout, DatasetKind, FileInfo, Intent, Keys, Manifest, ParquetWriter, Segment,
+    SegmentInfo, Store,
+};
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use crate::{NgramIndex, SearchEngine};
+
+/// Names the columns. These tests read no files.
+struct Columns;
+
+impl Reader for Columns {
+    fn kind(&self) -> DatasetKind {
+        DatasetKind::Documents
+    }
+    fn version(&self) -> u32 {
+        1
+    }
+    fn columns(&self) -> Vec<Column> {
+        Column::list(&[
+            ("id", Text),
+            ("date", Date),
+            ("title", Text),
+            ("url", Text),
+            ("text", Text),
+        ])
+    }
+    fn extensions(&self) -> &'static [&'static str] {
+        &[]
+    }
+    fn read(
+        &self,
+        _: &FileBatch,
+        _: &mut Tally,
+        _: &mut dyn FnMut(RecordBatch) -> Result<()>,
+    ) -> Result<()> {
+        unreachable!()
+    }
+    fn derive_again(&self, _: &Segment) -> Result<RecordBatch> {
+        unreachable!()
+    }
+}
+
+struct Corpus {
+    context: Context,
+    _folder: tempfile::TempDir,
+}
+
+/// A document's number and the matched text.
+type Found = Vec<(usize, String)>;
+
+impl Corpus {
+    fn new(texts: &[String]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Arc::new(Store::new(folder.path()));
+        let name = "texts".parse().unwrap();
+        let dataset = store.pin(&name, Intent::Create).unwrap();
+
+        let row = |(n, text): (usize, &String)| {
+            vec![
+                format!("{n:03}").into(),
+                Value::Null,
+                Value::Null,
+                Value::Null,
+                text.as_str().into(),
+            ]
+        };
+        let rows: Vec<Row> = texts.iter().enumerate().map(row).collect();
+        let schema = columns::schema(&Columns.columns(), &["text"]);
+        let mut writer =
+            ParquetWriter::new(schema.clone(), &[("text", ColumnLayout::Plain)]).unwrap();
+        writer.write(&columns::batch(&schema, &Columns.columns(), &rows).unwrap()).unwrap();
+        let FileInfo { file, bytes } = dataset.stage_segment(&writer.finish().unwrap()).unwrap();
+        let info = SegmentInfo {
+            file,
+            bytes,
+            rows: rows.len() as u64,
+            source_bytes: 1 << 24,
+            reader: 1,
+            keys: Keys::default(),
+        };
+        dataset.open_segment(&info).unwrap().build_side(&NgramIndex).unwrap();
+        let mut manifest = Manifest::new(DatasetKind::Documents, Columns.columns());
+        manifest.segments.push(info);
+        dataset.publish(Some(&manifest.encode().unwrap())).unwrap();
+
+        let registry =
+            Arc::new(Registry { readers: vec![Box::new(Columns)], ..Registry::default() });
+        let datasets = vec![store.pin(&name, Intent::Use).unwrap()];
+        let context = Context {
+            registry,
+            store,
+            datasets,
+            blobs: Arc::new(MemoryBlobs::default()),
+            cores: 1,
+        };
+        Self { context, _folder: folder }
+    }
+
+    fn rows(&self, search: &Search) -> Vec<Row> {
+        let plan = SearchEngine.plan(&Question::Search(search.clone()), &self.context).unwrap();
+        let round = SearchEngine.prepare(plan.step, self.context.clone()).unwrap();
+        let partials = plan.units.into_iter().map(|unit| round.scan(unit.work).unwrap());
+        let Ok(Outcome::Answer(answer)) = round.finish(partials.collect()) else {
+            panic!("no answer")
+        };
+        let rows = RowReader::new(answer.rows, self.context.blobs.as_ref()).map(Result::unwrap);
+        rows.map(|row| answer.slots.iter().map(|&slot| row[slot].clone()).collect()).collect()
+    }
+
+    /// Also checks that the index changes nothing.
+    fn find(&self, search: &Search) -> Found {
+        let rows = self.rows(search);
+        assert_eq!(rows, self.rows(&Search { no_index: true, ..search.clone() }), "{search:?}");
+        rows.iter().map(|row| (row[0].to_string().parse().unwrap(), row[3].to_string())).collect()
+    }
+}
+
+fn search(pattern: &str, options: MatchOptions) -> Search {
+    Search {
+        source: Source::Dataset("texts".parse().unwrap()),
+        pattern: pattern.to_owned(),
+        and: vec![],
+        not: vec![],
+        options,
+        column: None,
+        only_matching: false,
+        no_index: false,
+        scope: Default::default(),
+        listing: Listing::default(),
+    }
+}
+
+fn by_the_regex_crate(texts: &[String], search: &Search) -> Found {
+    let compile = |pattern: &String| {
+        let pattern = if search.options.word_regexp {
+            format!(r"\b{{start-half}}(?:{pattern})\b{{end-half}}")
+        } else {
+            pattern.clone()
+        };
+        regex::RegexBuilder::new(&pattern)
+            .multi_line(true)
+            .case_insensitive(search.options.ignore_case)
+            .build()
+            .unwrap()
+    };
+    let main = compile(&search.pattern);
+    let [and, not] =
+        [&search.and, &search.not].map(|patterns| patterns.iter().map(compile).collect::<Vec<_>>());
+    let mut found = Found::new();
+    for (n, text) in texts.iter().enumerate() {
+        if and.iter().all(|regex| regex.is_match(text))
+            && !not.iter().any(|regex| regex.is_match(text))
+        {
+            let matches =
+                main.find_iter(text).filter(|found| !search.only_matching || !found.is_empty());
+            let wanted = if search.only_matching { usize::MAX } else { 1 };
+            found.extend(matches.take(wanted).map(|found| (n, found.as_str().to_owned())));
+        }
+    }
+    found
+}
+
+/// Few words, so that patterns often match, with the letters that case and accents treat oddly.
+const WORDS: [&str; 16] = [
+    "casa",
+    "CASA",
+    "caſa",
+    "años",
+    "AÑOS",
+    "an\u{303}os",
+    "anos",
+    "sal",
+    "Kilo",
+    "\u{212a}ilo",
+    "Σοφός",
+    "σοφόσ",
+    "İsla",
+    "12",
+    " ",
+    "\n",
+];
+
+fn words(count: std::ops::Range<usize>) -> impl Strategy<Value = String> {
+    vec(prop_oneof![3 => proptest::sample::select(&WORDS[..]), 1 => Just(" ")], count)
+        .prop_map(|words| words.concat())
+}
+
+fn pattern() -> impl Strategy<Value = String> {
+    const ATOMS: [&str; 20] = [
+        ".",
+        ".*",
+        r"\s",
+        r"\w",
+        r"\d+",
+        r"\b",
+        r"\B",
+        "^",
+        "$",
+        r"\A",
+        r"\z",
+        r"\<",
+        r"\>",
+        "[as]",
+        "[^a]",
+        "[0-9]",
+        "(?s:.*)",
+        r"[\n ]",
+        "(?-u:[a-c])",
+        "",
+    ];
+    let piece = (words(1..3), 0..3_usize, 1..9_usize)
+        .prop_map(|(text, skip, take)| text.chars().skip(skip).take(take).collect::<String>());
+    let leaf = prop_oneof![3 => words(1..3), 2 => piece, 2 => proptest::sample::select(&ATOMS[..]).prop_map(str::to_owned)];
+    leaf.prop_recursive(3, 12, 4, |part| {
+        let repeat =
+            proptest::sample::select(&["?", "*", "+", "{2}", "{0,2}", "{2,}", "{1,5}?", "{5}"][..]);
+        prop_oneof![
+            3 => vec(part.clone(), 2..4).prop_map(|parts| parts.concat()),
+            2 => vec(part.clone(), 2..4).prop_map(|parts| format!("({})", parts.join("|"))),
+            2 => (part.clone(), repeat).prop_map(|(part, repeat)| format!("(?:{part}){repeat}")),
+            1 => part.prop_map(|part| format!("(?i:{part})")),
+        ]
+    })
+}
+
+fn any_search() -> impl Strategy<Value = Search> {
+    let rare = || prop_oneof![4 => Just(vec![]), 1 => vec(pattern(), 1..2)];
+    let flag = || proptest::bool::weighted(0.3);
+    (pattern(), rare(), rare(), [flag(), flag(), flag(), flag()]).prop_map(
+        |(pattern, and, not, flags)| {
+            let [ignore_case, word_regexp, ignore_accents, only_matching] = flags;
+            let options =
+                MatchOptions { ignore_case, word_regexp, ignore_accents, fixed_strings: false };
+            Search { and, not, only_matching, ..search(&pattern, options) }
+        },
+    )
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), cases: 60, ..Default::default() })]
+
+    #[test]
+    fn the_index_changes_no_answer(texts in vec(words(0..120), 1..40), searches in vec(any_search(), 40)) {
+        let corpus = Corpus::new(&texts);
+        for search in searches {
+            let found = corpus.find(&search);
+            if !search.options.ignore_accents {
+                prop_assert_eq!(found, by_the_regex_crate(&texts, &search), "{:?}", search);
+            }
+        }
+    }
+}
+
+fn texts(texts: &[&str]) -> Corpus {
+    Corpus::new(&texts.iter().map(|&text| text.to_owned()).collect::<Vec<_>>())
+}
+
+#[test]
+fn accents_are_ignored_on_both_sides_and_matches_come_as_published() {
+    let corpus = texts(&["en Málaga", "en Malaga", "en Ma\u{301}laga", "en MÁLAGA", "en Mélaga"]);
+    let options = MatchOptions { ignore_accents: true, ..MatchOptions::default() };
+    let expected: Found = [(0, "Málaga"), (1, "Malaga"), (2, "Ma\u{301}laga")]
+        .map(|(n, text)| (n, text.to_owned()))
+        .to_vec();
+    for pattern in ["Malaga", "Málaga", "Ma\u{301}laga", "M[ao]laga"] {
+        assert_eq!(corpus.find(&search(pattern, options)), expected, "{pattern}");
+    }
+    assert_eq!(corpus.find(&search("M[^a]laga", options)), [(4, "Mélaga".to_owned())]);
+}
+
+#[test]
+fn a_match_deep_in_a_long_document_is_found_and_so_is_its_neighbour() {
+    let filler: String = (0..40_000).map(|n| format!("línea {n} del anexo\n")).collect();
+    let corpus = texts(&[
+        "corto",
+        &format!("{filler}aguja final"),
+        "otra aguja",
+        &format!("aguja\n{filler}fin"),
+    ]);
+    let documents = |pattern| {
+        corpus
+            .find(&search(pattern, MatchOptions::default()))
+            .into_iter()
+            .map(|(n, _)| n)
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(documents("aguja"), [1, 2, 3]);
+    assert_eq!(documents(r"aguja\z"), [2]);
+    assert_eq!(documents(r"(?s)aguja.*39999"), [3]);
+}
+
+#[test]
+fn context_stays_in_the_line_and_whole_characters() {
+    let long = format!("antes\n{}aguja{}\ndespués", "ñ".repeat(100), "€".repeat(100));
+    let rows = texts(&["uno\nla aguja del pajar\ndos", &long])
+        .rows(&search("aguja", MatchOptions::default()));
+    assert_eq!(rows[0][4], "la aguja del pajar".into());
+    assert_eq!(rows[1][4], format!("{}aguja{}", "ñ".repeat(40), "€".repeat(26)).into());
+}

@@ -1,0 +1,63 @@
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::vec;
+
+use crisol_messages::{Chunk, Result, Row, RowSet, codec};
+
+use crate::Blobs;
+
+/// Streams an answer's rows in order, fetching each chunk only when its turn comes.
+pub struct RowReader<'a> {
+    blobs: &'a dyn Blobs,
+    /// Latest floor first, so that the next one to open is at the end.
+    unopened: Vec<Chunk>,
+    runs: Vec<vec::IntoIter<Row>>,
+    /// The next row of each open run, with the run's index.
+    heads: BinaryHeap<Reverse<(Row, usize)>>,
+    rows_left: u64,
+}
+
+impl<'a> RowReader<'a> {
+    pub fn new(rows: RowSet, blobs: &'a dyn Blobs) -> Self {
+        let mut unopened = rows.chunks;
+        unopened.sort_unstable_by(|a, b| b.cmp(a));
+        let rows_left = rows.limit.unwrap_or(u64::MAX);
+        let mut reader =
+            Self { blobs, unopened, runs: vec![], heads: BinaryHeap::new(), rows_left };
+        reader.open(rows.inline);
+        reader
+    }
+
+    fn open(&mut self, rows: Vec<Row>) {
+        self.runs.push(rows.into_iter());
+        self.advance(self.runs.len() - 1);
+    }
+
+    fn advance(&mut self, run: usize) {
+        match self.runs[run].next() {
+            Some(row) => self.heads.push(Reverse((row, run))),
+            None => self.runs[run] = vec::IntoIter::default(),
+        }
+    }
+
+    fn next_row(&mut self) -> Result<Option<Row>> {
+        while let Some(chunk) = self
+            .unopened
+            .pop_if(|chunk| self.heads.peek().is_none_or(|Reverse((head, _))| chunk.floor < *head))
+        {
+            self.open(codec::decode(&self.blobs.get(chunk.blob)?)?);
+        }
+        let Some(Reverse((row, run))) = self.heads.pop() else { return Ok(None) };
+        self.advance(run);
+        Ok(Some(row))
+    }
+}
+
+impl Iterator for RowReader<'_> {
+    type Item = Result<Row>;
+
+    fn next(&mut self) -> Option<Result<Row>> {
+        self.rows_left = self.rows_left.checked_sub(1)?;
+        self.next_row().transpose()
+    }
+}

@@ -1,0 +1,113 @@
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{BlobId, Column, Error, Row, Value};
+
+/// The outcome of a job that ran to its end.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Answer {
+    /// Documents that the question covered.
+    pub searched: u64,
+    /// Rows in the whole answer, however many `rows` holds.
+    pub total: u64,
+    pub columns: Vec<Column>,
+    /// Where each column's value is in a row. Rows also hold sort keys that are not shown.
+    pub slots: Vec<usize>,
+    pub rows: RowSet,
+    /// Set when the rows are counts, with the count in the last column.
+    pub counted: bool,
+    pub highlight: Option<Highlight>,
+    /// Single values that describe the subject as a whole.
+    pub facts: Vec<(String, Value)>,
+    pub sections: Vec<Section>,
+    /// Set when the job wrote to a dataset.
+    pub changes: Option<Changes>,
+    pub refused: Vec<Refusal>,
+    pub warnings: Vec<Warning>,
+    /// Damage that the job found and went past.
+    pub failure: Option<Error>,
+    pub stats: Stats,
+}
+
+impl Answer {
+    /// A small answer whose rows are in order and hold exactly its columns.
+    pub fn table(columns: Vec<Column>, rows: Vec<Row>) -> Self {
+        Self {
+            total: rows.len() as u64,
+            slots: (0..columns.len()).collect(),
+            columns,
+            rows: RowSet { inline: rows, ..RowSet::default() },
+            ..Self::default()
+        }
+    }
+}
+
+/// An answer's rows: the merge of `inline` and every chunk, each in order, cut at `limit`.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct RowSet {
+    pub inline: Vec<Row>,
+    pub chunks: Vec<Chunk>,
+    pub limit: Option<u64>,
+}
+
+/// Sorted rows kept as a blob.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Chunk {
+    /// Sorts no later than the chunk's first row, so that a merge opens it only when it must.
+    pub floor: Row,
+    pub blob: BlobId,
+}
+
+/// The slots that place a match in its context.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct Highlight {
+    pub matched: usize,
+    pub context: usize,
+    /// Holds the match's byte offset in the context.
+    pub offset: usize,
+}
+
+/// A small table beside the main one.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Section {
+    pub name: String,
+    pub columns: Vec<Column>,
+    pub rows: Vec<Row>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Changes {
+    pub added: u64,
+    pub replaced: u64,
+    pub unchanged: u64,
+}
+
+/// An input that could not be read, and why.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Refusal {
+    pub source: String,
+    pub message: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Warning {
+    pub code: String,
+    pub message: String,
+}
+
+impl Warning {
+    pub fn new(code: &str, message: impl Into<String>) -> Self {
+        Self { code: code.to_owned(), message: message.into() }
+    }
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Stats {
+    pub elapsed_ms: f64,
+    pub tasks: u64,
+    pub groups: u64,
+    pub cached: bool,
+    /// What the engine counted, so that a slow question explains itself.
+    pub counters: BTreeMap<String, u64>,
+}

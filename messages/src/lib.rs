@@ -1,0 +1,23 @@
+//! What crosses a wire: questions, answers, and the work that actors hand each other.
+//!
+//! Internal to Crisol, like every crate of the workspace: it has no stable API.
+
+mod answer;
+pub mod codec;
+mod error;
+mod ids;
+mod payload;
+mod period;
+mod question;
+mod value;
+pub mod work;
+
+pub use answer::{Answer, Changes, Chunk, Highlight, Refusal, RowSet, Section, Stats, Warning};
+pub use error::{Error, ErrorCode, Fault, Result};
+pub use ids::{BlobId, DatasetName, GroupId, JobId, NodeId};
+pub use payload::Payload;
+pub use period::{Period, parse_instant};
+pub use question::{
+    Ingest, Listing, MatchOptions, Question, Report, ReportKind, Scope, Search, Source,
+};
+pub use value::{Column, ColumnType, Row, Value};

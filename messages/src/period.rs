@@ -1,0 +1,127 @@
+//! Dates and instants as users type them.
+
+use std::str::FromStr;
+
+use jiff::civil::{Date, DateTime};
+use jiff::tz::TimeZone;
+use jiff::{Span, SpanRelativeTo, Timestamp, ZonedDateTime};
+
+use crate::{Error, Result};
+
+/// A year, a month or a day, with both ends included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Period {
+    pub first: Date,
+    pub last: Date,
+}
+
+impl FromStr for Period {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        if text.eq_ignore_ascii_case("today") {
+            let today = now_in_madrid()?.date();
+            return Ok(Self { first: today, last: today });
+        }
+        Self::year_first(text.trim()).ok_or_else(|| {
+            Error::bad_request(format!("`{text}` is not a date"))
+                .hint("write the year first: 2015, 2015-03 or 2015-03-14; or `today`")
+        })
+    }
+}
+
+impl Period {
+    /// One day, written with its year first.
+    pub fn day(text: &str) -> Option<Date> {
+        Self::year_first(text).filter(|period| period.first == period.last).map(|day| day.first)
+    }
+
+    fn year_first(text: &str) -> Option<Self> {
+        let day = |date| Self { first: date, last: date };
+        let parts: Vec<&str> = text.split(['-', '/', '.']).collect();
+        if !parts.iter().all(|part| part.bytes().all(|b| b.is_ascii_digit())) {
+            return None;
+        }
+        let date = |year: &str, month: &str, day: &str| {
+            let year = year.parse().ok().filter(|_| year.len() == 4)?;
+            Date::new(year, month.parse().ok()?, day.parse().ok()?).ok()
+        };
+        match parts[..] {
+            // The gazette's own spelling.
+            [all] if all.len() == 8 => date(&all[..4], &all[4..6], &all[6..]).map(day),
+            [year] => date(year, "1", "1").map(|first| Self { first, last: first.last_of_year() }),
+            [year, month] => {
+                date(year, month, "1").map(|first| Self { first, last: first.last_of_month() })
+            }
+            [year, month, of_month] => date(year, month, of_month).map(day),
+            _ => None,
+        }
+    }
+}
+
+/// An RFC 3339 instant, a date or time in UTC, `today` (since midnight in Madrid), or an age
+/// such as `24h`.
+pub fn parse_instant(text: &str) -> Result<Timestamp> {
+    if text.eq_ignore_ascii_case("today") {
+        return Ok(now_in_madrid()?.start_of_day().map_err(Error::internal)?.timestamp());
+    }
+    let in_utc = |time: DateTime| TimeZone::UTC.to_timestamp(time).ok();
+    let age = || {
+        let age = text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours());
+        Timestamp::now().checked_sub(age.ok()?.abs()).ok()
+    };
+    text.parse()
+        .ok()
+        .or_else(|| in_utc(Period::year_first(text)?.first.into()))
+        .or_else(|| in_utc(text.parse().ok()?))
+        .or_else(age)
+        .ok_or_else(|| {
+            Error::bad_request(format!("`{text}` is not an instant"))
+                .hint("write 2015-03-14T08:00:00Z, 2015-03-14, `today`, or an age such as 24h")
+        })
+}
+
+fn now_in_madrid() -> Result<ZonedDateTime> {
+    Timestamp::now().in_tz("Europe/Madrid").map_err(Error::internal)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_period_includes_both_ends() {
+        for (text, first, last) in [
+            ("2015", "2015-01-01", "2015-12-31"),
+            ("2016-02", "2016-02-01", "2016-02-29"),
+            ("2015-03-14", "2015-03-14", "2015-03-14"),
+            ("2015/3/4", "2015-03-04", "2015-03-04"),
+            ("20150314", "2015-03-14", "2015-03-14"),
+        ] {
+            let period: Period = text.parse().unwrap();
+            assert_eq!([period.first.to_string(), period.last.to_string()], [first, last]);
+        }
+    }
+
+    #[test]
+    fn impossible_and_ambiguous_dates_are_refused() {
+        for text in ["", "2015-02-30", "2015-13", "01/02/2015", "15-03-14", "201503", "añoñó", "-"]
+        {
+            assert!(text.parse::<Period>().is_err(), "{text}");
+        }
+    }
+
+    #[test]
+    fn instants_are_utc_unless_they_say_otherwise() {
+        for (text, expected) in [
+            ("2015-03-14T09:00:00+01:00", "2015-03-14T08:00:00Z"),
+            ("2015-03-14 08:00", "2015-03-14T08:00:00Z"),
+            ("2015-03", "2015-03-01T00:00:00Z"),
+        ] {
+            assert_eq!(parse_instant(text).unwrap().to_string(), expected);
+        }
+        let age = Timestamp::now().duration_since(parse_instant("2d 1m").unwrap());
+        assert_eq!(age.as_hours(), 48);
+        assert!(parse_instant("soon").is_err());
+    }
+}

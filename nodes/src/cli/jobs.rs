@@ -1,0 +1,244 @@
+//! The commands that run as a job, and the question that each one asks.
+
+use std::path::PathBuf;
+
+use clap::{Args, Subcommand, ValueEnum};
+use crisol_messages::{
+    DatasetName, Error, Ingest, Listing, MatchOptions, Period, Question, Report, ReportKind,
+    Result, Scope, Search, Source, parse_instant,
+};
+use crisol_store::Store;
+use jiff::Timestamp;
+
+use super::Global;
+
+const SEARCH_ROWS_DEFAULT: u64 = 100;
+
+#[derive(Subcommand)]
+pub(crate) enum JobCommand {
+    /// Find the documents that match a regular expression
+    #[command(after_help = r"Examples:
+  crisol search 'Real Decreto.* indult.*' boe
+  crisol search -i --ignore-accents 'energia eolica' boe --from 2015 --by year
+  crisol search -F 'Ana Vega Soto' boe --added-since 24h
+  crisol search subvención boe --and Teruel --not Corrección
+  crisol search -o '(?P<euros>[0-9.]+,[0-9]{2}) euros' boe --all --format csv
+  crisol search -w mar ~/Downloads/boe
+
+Patterns have the syntax of Rust's regex crate, with ^ and $ at line ends.
+Put -- before a pattern that starts with a dash.")]
+    Search(SearchArgs),
+    /// List pardons, letters of naturalisation, signed decrees, or documents with images
+    #[command(after_help = "\
+Examples:
+  crisol report pardons boe --from 2015 --to 2015
+  crisol report signatures boe --by minister
+  crisol report signatures boe --minister 'vega soto' --all-acts
+  crisol report faults boe --by department")]
+    Report(ReportArgs),
+    /// Store and index files; a document whose id is already there replaces the old one
+    #[command(after_help = "\
+Examples:
+  crisol ingest boe ~/Downloads/boe
+  crisol ingest notes minutes.txt drafts/ --encoding windows-1252")]
+    Ingest {
+        /// Created if need be
+        dataset: DatasetName,
+        /// Gazette .xml, .txt or .md files, perhaps gzipped, or folders of them
+        #[arg(required = true, value_name = "PATH")]
+        paths: Vec<PathBuf>,
+        /// The encoding of files with no byte order mark [default: as declared, else UTF-8]
+        #[arg(long, value_name = "E")]
+        encoding: Option<String>,
+    },
+    /// List the datasets
+    #[command(after_help = "Example:\n  crisol datasets --format json")]
+    Datasets,
+    /// Show a dataset's columns, dates, segments and sources
+    #[command(after_help = "Example:\n  crisol describe boe")]
+    Describe { dataset: DatasetName },
+    /// Write every document back as a file, byte for byte
+    #[command(after_help = "Example:\n  crisol export boe backup/    # writes backup/YEAR/ID.xml")]
+    Export {
+        dataset: DatasetName,
+        /// Files of the same names in it are overwritten
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
+    /// Check every hash of a dataset, and rebuild any damaged index
+    #[command(after_help = "Example:\n  crisol verify boe")]
+    Verify {
+        dataset: DatasetName,
+        /// Delete damaged segments with their documents, so that these can be ingested again
+        #[arg(long)]
+        drop_damaged: bool,
+    },
+    /// Merge a dataset's small segments now; ingest does so by itself as they pile up
+    #[command(after_help = "Example:\n  crisol compact boe")]
+    Compact { dataset: DatasetName },
+    /// Delete a dataset
+    #[command(after_help = "Example:\n  crisol drop boe --yes")]
+    Drop {
+        dataset: DatasetName,
+        /// Confirm that it is to be deleted for good
+        #[arg(long)]
+        yes: bool,
+    },
+}
+
+#[derive(Args)]
+pub(crate) struct SearchArgs {
+    /// A regular expression
+    pattern: String,
+    /// Match capitals and lowercase alike
+    #[arg(short, long)]
+    ignore_case: bool,
+    /// Take the patterns as plain text
+    #[arg(short = 'F', long)]
+    fixed_strings: bool,
+    /// Match whole words only
+    #[arg(short, long)]
+    word_regexp: bool,
+    /// Match letters with and without accents alike, ñ and ç included
+    #[arg(long)]
+    ignore_accents: bool,
+    /// Give a row for every match, with a column for each named group
+    #[arg(short, long)]
+    only_matching: bool,
+    /// Keep only documents that also match this (repeatable)
+    #[arg(long, value_name = "PATTERN", allow_hyphen_values = true)]
+    and: Vec<String>,
+    /// Leave out documents that match this (repeatable)
+    #[arg(long, value_name = "PATTERN", allow_hyphen_values = true)]
+    not: Vec<String>,
+    /// Look in another column than `text`, such as title, department or xml
+    #[arg(long = "in", value_name = "COLUMN")]
+    column: Option<String>,
+    /// Read every document instead of using the index; the answer is the same
+    #[arg(long)]
+    no_index: bool,
+    #[command(flatten)]
+    survey: SurveyArgs,
+}
+
+#[derive(Args)]
+pub(crate) struct ReportArgs {
+    #[arg(ignore_case = true)]
+    report: ReportName,
+    /// signatures: only this minister's; part of the name will do, in any case, without accents
+    #[arg(long, value_name = "NAME")]
+    minister: Option<String>,
+    /// signatures: add the orders and resolutions that a minister signs or delegates
+    #[arg(long)]
+    all_acts: bool,
+    #[command(flatten)]
+    survey: SurveyArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum ReportName {
+    /// Decrees that grant a pardon, with the person, court and offences
+    Pardons,
+    /// Letters of naturalisation, with the person
+    Nationality,
+    /// Royal decrees signed by the monarch, with the countersigning minister
+    Signatures,
+    /// Documents with an image in place of a table or formula
+    Faults,
+}
+
+#[derive(Args)]
+struct SurveyArgs {
+    /// A dataset, or a file or folder to read in place
+    source: PathBuf,
+    /// Only documents published in or after this year, month or day: 2015, 2015-03, 2015-03-14, today
+    #[arg(long, value_name = "DATE")]
+    from: Option<Period>,
+    /// Only documents published in or before this year, month or day
+    #[arg(long, value_name = "DATE")]
+    to: Option<Period>,
+    /// Only documents stored since then: 2015-03-14T08:00Z, 2015-03-14, today, 24h
+    #[arg(long, value_name = "INSTANT", value_parser = parse_instant)]
+    added_since: Option<Timestamp>,
+    /// Count by a column, or by year or month
+    #[arg(long, value_name = "COLUMN")]
+    by: Option<String>,
+    /// Add columns to each row; `crisol describe` lists them
+    #[arg(long, value_name = "COLUMN,…", value_delimiter = ',', conflicts_with = "by")]
+    with: Vec<String>,
+    /// For files in place: the encoding of those with no byte order mark
+    #[arg(long, value_name = "E")]
+    encoding: Option<String>,
+}
+
+impl SurveyArgs {
+    fn into_parts(self, limit: Option<u64>, store: &Store) -> (Source, Scope, Listing) {
+        // A name that is neither is reported as a missing dataset, with those that there are.
+        let name = self.source.to_str().and_then(|text| text.parse().ok());
+        let source = match name.filter(|name| store.contains(name) || !self.source.exists()) {
+            Some(name) => Source::Dataset(name),
+            None => Source::Path { path: self.source, encoding: self.encoding },
+        };
+        let (from, to) = (self.from.map(|from| from.first), self.to.map(|to| to.last));
+        (
+            source,
+            Scope { from, to, added_since: self.added_since },
+            Listing { by: self.by, with: self.with, limit },
+        )
+    }
+}
+
+impl JobCommand {
+    pub(crate) fn into_question(self, global: &Global, store: &Store) -> Result<Question> {
+        Ok(match self {
+            Self::Search(search) => {
+                let SearchArgs {
+                    pattern, and, not, column, only_matching, no_index, survey, ..
+                } = search;
+                let SearchArgs { ignore_case, fixed_strings, word_regexp, ignore_accents, .. } =
+                    search;
+                let options =
+                    MatchOptions { ignore_case, fixed_strings, word_regexp, ignore_accents };
+                let limit = global.limit.or((!global.all).then_some(SEARCH_ROWS_DEFAULT));
+                let (source, scope, listing) = survey.into_parts(limit, store);
+                Question::Search(Search {
+                    source,
+                    pattern,
+                    and,
+                    not,
+                    options,
+                    column,
+                    only_matching,
+                    no_index,
+                    scope,
+                    listing,
+                })
+            }
+            Self::Report(ReportArgs { report, minister, all_acts, survey }) => {
+                let kind = match report {
+                    ReportName::Pardons => ReportKind::Pardons,
+                    ReportName::Nationality => ReportKind::Nationality,
+                    ReportName::Signatures => ReportKind::Signatures,
+                    ReportName::Faults => ReportKind::Faults,
+                };
+                let (source, scope, listing) = survey.into_parts(global.limit, store);
+                Question::Report(Report { source, kind, minister, all_acts, scope, listing })
+            }
+            Self::Ingest { dataset, paths, encoding } => {
+                Question::Ingest(Ingest { dataset, paths, encoding })
+            }
+            Self::Datasets => Question::Datasets,
+            Self::Describe { dataset } => Question::Describe { dataset },
+            Self::Export { dataset, folder } => Question::Export { dataset, folder },
+            Self::Verify { dataset, drop_damaged } => Question::Verify { dataset, drop_damaged },
+            Self::Compact { dataset } => Question::Compact { dataset },
+            Self::Drop { dataset, yes: true } => Question::Drop { dataset },
+            Self::Drop { dataset, yes: false } => {
+                return Err(Error::bad_request(format!(
+                    "dropping `{dataset}` deletes it for good"
+                ))
+                .hint("add --yes to go ahead"));
+            }
+        })
+    }
+}

@@ -1,0 +1,141 @@
+//! The command line. These definitions also give the help and the completions.
+
+mod jobs;
+
+use std::ffi::OsString;
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use clap::{Args, CommandFactory, Parser, Subcommand};
+use clap_complete::Shell;
+use crisol_actors::Topology;
+use crisol_messages::{Error, Result};
+
+use self::jobs::JobCommand;
+use crate::output::Format;
+
+const CORES_MAX: i64 = 1024;
+
+/// Search and report on Spain's official gazette (BOE), on every core at hand.
+#[derive(Parser)]
+#[command(
+    name = "crisol",
+    version,
+    max_term_width = 100,
+    after_help = "\
+Examples:
+  crisol ingest boe ~/Downloads/boe
+  crisol search 'Real Decreto.* indult.*' boe
+  crisol report signatures boe --by minister
+
+Exit codes: 0 done, 1 search matched nothing, 2 bad usage or input, 3 could not finish."
+)]
+pub(crate) struct Cli {
+    #[command(subcommand)]
+    pub(crate) command: Command,
+    #[command(flatten)]
+    pub(crate) global: Global,
+}
+
+#[derive(Subcommand)]
+pub(crate) enum Command {
+    #[command(flatten)]
+    Job(Box<JobCommand>),
+    /// Print a script that completes commands and options in a shell
+    #[command(after_help = "\
+Examples:
+  source <(crisol completions bash)
+  crisol completions fish > ~/.config/fish/completions/crisol.fish")]
+    Completions { shell: Shell },
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command", next_display_order = 100)]
+pub(crate) struct Global {
+    /// The folder that holds the datasets [default: `crisol` in the platform's data folder]
+    #[arg(long, global = true, env = "CRISOL_DATA", value_name = "DIR")]
+    data: Option<PathBuf>,
+    /// How to print the answer
+    #[arg(long, global = true, default_value = "table", ignore_case = true)]
+    pub(crate) format: Format,
+    /// Show at most N rows; counts still cover everything [default: 100 for search, else all]
+    #[arg(long, global = true, value_name = "N")]
+    pub(crate) limit: Option<u64>,
+    /// Show every row
+    #[arg(long, global = true, conflicts_with = "limit")]
+    all: bool,
+    /// Compute the answer again (this version never reuses one)
+    #[arg(long, global = true)]
+    no_cache: bool,
+    /// How many cores to use [default: all]
+    #[arg(long, global = true, env = "CRISOL_CORES", value_name = "N")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=CORES_MAX))]
+    cores: Option<u32>,
+    /// Divide the cores into groups, as on a cluster. For testing that it changes no answer
+    #[arg(long, global = true, hide = true, default_value = "1")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=CORES_MAX))]
+    groups: u32,
+}
+
+impl Global {
+    pub(crate) fn data_folder(&self) -> Result<PathBuf> {
+        let folder = self.data.clone().or_else(|| Some(dirs::data_dir()?.join("crisol")));
+        let hint = "name a folder with --data or CRISOL_DATA";
+        match folder {
+            None => Err(Error::bad_request("this user has no data folder").hint(hint)),
+            Some(folder) if folder.is_file() => {
+                Err(Error::bad_request(format!("{} is a file", folder.display())).hint(hint))
+            }
+            Some(folder) => Ok(folder),
+        }
+    }
+
+    pub(crate) fn topology(&self) -> Topology {
+        let available =
+            || std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
+        let at_least_one = |count| NonZeroU32::new(count).unwrap_or(NonZeroU32::MIN);
+        Topology {
+            cores: at_least_one(self.cores.unwrap_or_else(available)),
+            groups: at_least_one(self.groups),
+        }
+    }
+}
+
+pub(crate) fn completions(shell: Shell) -> Vec<u8> {
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), "crisol", &mut script);
+    script
+}
+
+/// For a command line that could not be parsed.
+pub(crate) fn asks_for_json(arguments: impl Iterator<Item = OsString>) -> bool {
+    let arguments: Vec<String> =
+        arguments.map(|argument| argument.to_string_lossy().to_lowercase()).collect();
+    arguments.iter().any(|argument| argument == "--format=json")
+        || arguments.windows(2).any(|pair| pair == ["--format", "json"])
+}
+
+pub(crate) fn usage_error(usage: &clap::Error) -> Error {
+    let text = usage.to_string();
+    let cause = text.split("\n\n").next().unwrap_or_default().trim_start_matches("error: ");
+    Error::bad_request(cause.split_whitespace().collect::<Vec<_>>().join(" "))
+        .hint("see `crisol --help`")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_command_is_well_defined_and_shows_an_example() {
+        Cli::command().debug_assert();
+        for command in Cli::command().get_subcommands() {
+            let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();
+            assert!(
+                examples.contains(&format!("crisol {}", command.get_name())),
+                "{}",
+                command.get_name()
+            );
+        }
+    }
+}

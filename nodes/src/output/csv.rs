@@ -1,0 +1,48 @@
+use std::io::{self, Write};
+
+use crisol_messages::{Answer, Value};
+
+use super::Rows;
+use super::text::{escaped, is_unsafe};
+
+pub(super) fn write(out: &mut dyn Write, answer: &Answer, rows: Rows) -> io::Result<()> {
+    // The crate's own conversion would hide a closed pipe.
+    let io_error = |error: csv::Error| match error.into_kind() {
+        csv::ErrorKind::Io(cause) => cause,
+        other => io::Error::other(format!("{other:?}")),
+    };
+    let mut writer = csv::Writer::from_writer(out);
+    writer.write_record(answer.columns.iter().map(|column| &column.name)).map_err(io_error)?;
+    for row in rows {
+        let row = row?;
+        writer.write_record(answer.slots.iter().map(|&slot| cell(&row[slot]))).map_err(io_error)?;
+    }
+    writer.flush()
+}
+
+/// Text that a spreadsheet would run as a formula gets an apostrophe, which makes it text.
+fn cell(value: &Value) -> String {
+    let text = value.to_string();
+    let text = escaped(&text, |character| is_unsafe(character) && character != '\n');
+    let is_number = |digits: &str| {
+        digits.starts_with(|c: char| c.is_ascii_digit())
+            && digits.chars().all(|c| c.is_ascii_digit() || ".,".contains(c))
+    };
+    let is_formula = text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
+        && !text.strip_prefix('-').is_some_and(is_number);
+    if is_formula { format!("'{text}") } else { text.into_owned() }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn formulas_become_text_and_amounts_stay_numbers() {
+        for formula in ["=1+1", "+SUM(A1)", "-2+3", "@cmd", " =1", "\n=1"] {
+            assert_eq!(cell(&formula.into()), format!("'{formula}"));
+        }
+        assert_eq!(cell(&"-1.234,56".into()), "-1.234,56");
+        assert_eq!(cell(&"\t=1\u{1b}[2J".into()), r"\t=1\u{1b}[2J");
+    }
+}

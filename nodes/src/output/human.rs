@@ -1,0 +1,148 @@
+//! The `table` format: an answer for a person to read.
+
+use std::io::{self, Write};
+
+use console::{style, truncate_str};
+use crisol_messages::{Answer, Highlight, Question, Row};
+
+use super::table::{Table, write_pairs};
+use super::text::{counted, grouped, printable};
+use super::{Rows, cut_notice};
+
+/// What an answer's rows are, for its closing line.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Subject {
+    Documents,
+    Matches,
+    Datasets,
+    Other,
+}
+
+impl Subject {
+    pub(crate) fn of(question: &Question) -> Self {
+        match question {
+            Question::Search(search) if search.only_matching => Self::Matches,
+            Question::Search(_) | Question::Report(_) => Self::Documents,
+            Question::Datasets => Self::Datasets,
+            _ => Self::Other,
+        }
+    }
+}
+
+pub(super) struct Page<'a> {
+    pub(super) answer: &'a Answer,
+    pub(super) subject: Subject,
+    pub(super) shown: u64,
+    /// The terminal's width, if stdout is one.
+    pub(super) width: Option<usize>,
+}
+
+impl Page<'_> {
+    pub(super) fn write(&self, out: &mut dyn Write, rows: Rows) -> io::Result<()> {
+        let Self { answer, width, .. } = *self;
+        if let Some(changes) = answer.changes {
+            let counts =
+                [changes.added, changes.replaced, changes.unchanged, answer.refused.len() as u64];
+            let [added, replaced, unchanged, refused] = counts.map(grouped);
+            return writeln!(
+                out,
+                "{added} added, {replaced} replaced, {unchanged} unchanged, {refused} refused"
+            );
+        }
+        if !answer.facts.is_empty() {
+            let facts = answer
+                .facts
+                .iter()
+                .map(|(name, value)| (name.as_str(), printable(&value.to_string()).into_owned()));
+            write_pairs(out, &Vec::from_iter(facts))?;
+            writeln!(out, "\n{}", style("Columns").underlined())?;
+        }
+        match answer.highlight.zip(width) {
+            Some((highlight, width)) => self.write_hits(out, rows, highlight, width)?,
+            None => Table {
+                columns: &answer.columns,
+                slots: &answer.slots,
+                width,
+                bars: answer.counted,
+            }
+            .write(out, rows)?,
+        }
+        for section in answer.sections.iter().filter(|section| !section.rows.is_empty()) {
+            let (initial, rest) = section.name.split_at(1);
+            writeln!(out, "\n{}", style(initial.to_uppercase() + rest).underlined())?;
+            let slots = &Vec::from_iter(0..section.columns.len());
+            Table { columns: &section.columns, slots, width, bars: false }
+                .write(out, &mut section.rows.iter().cloned().map(Ok))?;
+        }
+        self.write_summary(out)
+    }
+
+    /// Each hit as a heading, its context, and its other columns.
+    fn write_hits(
+        &self,
+        out: &mut dyn Write,
+        rows: Rows,
+        highlight: Highlight,
+        width: usize,
+    ) -> io::Result<()> {
+        let named = || {
+            self.answer.columns.iter().map(|column| column.name.as_str()).zip(&self.answer.slots)
+        };
+        let cell = |row: &Row, wanted: &str| {
+            let value =
+                named().find(|(name, _)| *name == wanted).map(|(_, &slot)| row[slot].to_string());
+            printable(&value.unwrap_or_default()).into_owned()
+        };
+        let mut last_id = None;
+        for row in rows {
+            let row = row?;
+            let id = cell(&row, "id");
+            if last_id.as_ref() != Some(&id) {
+                let gap = if last_id.is_some() { "\n" } else { "" };
+                let (date, title) = (cell(&row, "date"), cell(&row, "title"));
+                let heading =
+                    format!("{}  {}  {title}", style(&id).magenta().bold(), style(date).green());
+                writeln!(out, "{gap}{}", truncate_str(&heading, width.max(id.len() + 1), "…"))?;
+                last_id = Some(id);
+            }
+            writeln!(out, "  {}", highlighted(&row, highlight))?;
+            for (name, _) in named().filter(|(name, _)| {
+                !["id", "date", "title", "match", "context", "url"].contains(name)
+            }) {
+                writeln!(out, "    {} {}", style(format!("{name}:")).dim(), cell(&row, name))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn write_summary(&self, out: &mut dyn Write) -> io::Result<()> {
+        let answer = self.answer;
+        let hits = answer.stats.counters.get("hits").copied().unwrap_or(answer.total);
+        let documents = counted(answer.searched, "document", "documents");
+        let found = match self.subject {
+            Subject::Documents => Some(format!("{} of {documents}", grouped(hits))),
+            Subject::Matches => {
+                Some(format!("{} in {documents}", counted(hits, "match", "matches")))
+            }
+            Subject::Datasets if answer.total == 0 => {
+                Some("no datasets yet; `crisol ingest` makes one".to_owned())
+            }
+            Subject::Datasets | Subject::Other => None,
+        };
+        let cut = (self.shown < answer.total).then(|| cut_notice(self.shown, answer.total));
+        let summary = found.into_iter().chain(cut).collect::<Vec<_>>().join(", ");
+        if summary.is_empty() {
+            return Ok(());
+        }
+        writeln!(out, "{}{}", if self.shown > 0 { "\n" } else { "" }, style(summary).bold())
+    }
+}
+
+fn highlighted(row: &Row, highlight: Highlight) -> String {
+    let [context, matched] =
+        [highlight.context, highlight.matched].map(|slot| row[slot].as_text().unwrap_or_default());
+    let start = row[highlight.offset].as_integer().unwrap_or(0) as usize;
+    let [before, after] =
+        [context.get(..start), context.get(start + matched.len()..)].map(Option::unwrap_or_default);
+    format!("{}{}{}", printable(before), style(printable(matched)).red().bold(), printable(after))
+}

@@ -1,0 +1,154 @@
+//! The JSON forms. Programs rely on them: add keys, never rename or remove one.
+
+use std::io::{self, Write};
+
+use crisol_messages::{Answer, Changes, Column, Error, JobId, Row, Value, Warning};
+use serde::{Serialize, Serializer};
+use serde_json::json;
+use serde_json::ser::Formatter;
+
+use super::Rows;
+use super::text::is_unsafe;
+
+/// Rows are streamed, one to a line, since there can be more than fit in memory.
+pub(super) fn write_answer(
+    out: &mut dyn Write,
+    job: JobId,
+    answer: &Answer,
+    rows: Rows,
+    shown: u64,
+) -> io::Result<()> {
+    write!(out, r#"{{"job":"{job}","searched":{},"total":{}"#, answer.searched, answer.total)?;
+    write_field(out, "truncated", &(shown < answer.total))?;
+    write_field(out, "columns", &answer.columns)?;
+    out.write_all(br#","rows":["#)?;
+    for (index, row) in rows.enumerate() {
+        out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
+        write(out, &Object { columns: &answer.columns, slots: &answer.slots, row: &row? })?;
+    }
+    out.write_all(b"\n],\"next\":null")?;
+
+    for (name, value) in &answer.facts {
+        write_field(out, name, &Plain(value))?;
+    }
+    for section in &answer.sections {
+        let (columns, slots) = (&section.columns, &Vec::from_iter(0..section.columns.len()));
+        write_field(
+            out,
+            &section.name,
+            &Vec::from_iter(section.rows.iter().map(|row| Object { columns, slots, row })),
+        )?;
+    }
+    let refusals = answer
+        .refused
+        .iter()
+        .map(|file| Warning::new("refused", format!("{}: {}", file.source, file.message)));
+    write_field(out, "warnings", &Vec::from_iter(refusals.chain(answer.warnings.iter().cloned())))?;
+    if !answer.refused.is_empty() {
+        write_field(out, "refused", &answer.refused)?;
+    }
+    if let Some(failure) = &answer.failure {
+        write_field(out, "error", &error_object(failure))?;
+    }
+    let stats = &answer.stats;
+    let mut fields = json!({"elapsed_ms": stats.elapsed_ms, "tasks": stats.tasks, "groups": stats.groups, "cached": stats.cached});
+    stats.counters.iter().for_each(|(name, &count)| fields[name] = count.into());
+    write_field(out, "stats", &fields)?;
+    out.write_all(b"}\n")
+}
+
+pub(super) fn write_lines(out: &mut dyn Write, answer: &Answer, rows: Rows) -> io::Result<()> {
+    for row in rows {
+        write(out, &Object { columns: &answer.columns, slots: &answer.slots, row: &row? })?;
+        out.write_all(b"\n")?;
+    }
+    Ok(())
+}
+
+pub(super) fn write_changes(
+    out: &mut dyn Write,
+    answer: &Answer,
+    changes: Changes,
+) -> io::Result<()> {
+    let Changes { added, replaced, unchanged } = changes;
+    write!(out, r#"{{"added":{added},"replaced":{replaced},"unchanged":{unchanged}"#)?;
+    write_field(out, "refused", &answer.refused)?;
+    if !answer.warnings.is_empty() {
+        write_field(out, "warnings", &answer.warnings)?;
+    }
+    out.write_all(b"}\n")
+}
+
+pub(super) fn write_error(out: &mut dyn Write, error: &Error) -> io::Result<()> {
+    write(out, &json!({"error": error_object(error)}))?;
+    out.write_all(b"\n")
+}
+
+fn error_object(error: &Error) -> serde_json::Value {
+    json!({"code": error.code, "message": error.to_string()})
+}
+
+/// A field of an object that has one already.
+fn write_field(out: &mut dyn Write, name: &str, value: &impl Serialize) -> io::Result<()> {
+    out.write_all(b",")?;
+    write(out, &name)?;
+    out.write_all(b":")?;
+    write(out, value)
+}
+
+fn write(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
+    Ok(value.serialize(&mut serde_json::Serializer::with_formatter(out, TerminalSafe))?)
+}
+
+/// JSON allows some characters unescaped that a terminal would obey.
+struct TerminalSafe;
+
+impl Formatter for TerminalSafe {
+    fn write_string_fragment<W: Write + ?Sized>(
+        &mut self,
+        out: &mut W,
+        fragment: &str,
+    ) -> io::Result<()> {
+        let mut rest = fragment;
+        while let Some((at, character)) =
+            rest.char_indices().find(|&(_, character)| is_unsafe(character))
+        {
+            write!(out, "{}\\u{:04x}", &rest[..at], u32::from(character))?;
+            rest = &rest[at + character.len_utf8()..];
+        }
+        out.write_all(rest.as_bytes())
+    }
+}
+
+struct Object<'a> {
+    columns: &'a [Column],
+    slots: &'a [usize],
+    row: &'a Row,
+}
+
+impl Serialize for Object<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(
+            self.columns
+                .iter()
+                .zip(self.slots)
+                .map(|(column, &slot)| (&column.name, Plain(&self.row[slot]))),
+        )
+    }
+}
+
+/// A value without the tag that it has between actors.
+struct Plain<'a>(&'a Value);
+
+impl Serialize for Plain<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        match self.0 {
+            Value::Null => serializer.serialize_none(),
+            Value::Boolean(flag) => flag.serialize(serializer),
+            Value::Integer(number) => number.serialize(serializer),
+            Value::Text(text) => text.serialize(serializer),
+            Value::List(items) => items.serialize(serializer),
+            Value::Date(_) | Value::Instant(_) | Value::Bytes(_) => serializer.collect_str(self.0),
+        }
+    }
+}

@@ -1,0 +1,39 @@
+use std::io::{IsTerminal, stderr};
+use std::time::{Duration, Instant};
+
+use crisol_messages::work::Progress;
+use indicatif::{ProgressFinish, ProgressStyle};
+
+/// Work that is over sooner shows no bar.
+const DELAY: Duration = Duration::from_millis(250);
+const TEMPLATE: &str = "{msg} {wide_bar:.cyan/dim} {percent:>3}%  {elapsed} so far, {eta} left";
+
+/// A bar on stderr, if that is a terminal. Dropping it clears it.
+pub(crate) struct ProgressBar {
+    started: Instant,
+    bar: Option<indicatif::ProgressBar>,
+}
+
+impl ProgressBar {
+    pub(crate) fn new() -> Self {
+        Self { started: Instant::now(), bar: None }
+    }
+
+    pub(crate) fn update(&mut self, progress: Progress) {
+        if self.started.elapsed() < DELAY || progress.total_bytes == 0 || !stderr().is_terminal() {
+            return;
+        }
+        let bar = self.bar.get_or_insert_with(|| {
+            let style = ProgressStyle::with_template(TEMPLATE)
+                .unwrap_or_else(|_| ProgressStyle::default_bar());
+            let bar = indicatif::ProgressBar::no_length()
+                .with_style(style)
+                .with_elapsed(self.started.elapsed());
+            bar.enable_steady_tick(DELAY);
+            bar.with_finish(ProgressFinish::AndClear)
+        });
+        bar.set_message(progress.activity);
+        bar.set_length(progress.total_bytes);
+        bar.set_position(progress.done_bytes);
+    }
+}

@@ -1,0 +1,17 @@
+//! The only place that lists the engines.
+
+use crisol_core::Registry;
+
+pub(crate) fn registry() -> Registry {
+    Registry {
+        engines: vec![
+            Box::new(crisol_search::SearchEngine),
+            Box::new(crisol_gazette::ReportEngine),
+            Box::new(crisol_gazette::IngestEngine),
+            Box::new(crisol_gazette::ExportEngine),
+            Box::new(crisol_catalog::CatalogEngine),
+        ],
+        readers: vec![Box::new(crisol_gazette::DocumentReader)],
+        indexes: vec![Box::new(crisol_search::NgramIndex)],
+    }
+}

@@ -1,0 +1,72 @@
+//! Writes that leave the old file or the whole new one, whenever the machine stops.
+
+use std::fs::{self, File};
+use std::io::{self, Write};
+use std::path::Path;
+
+use crisol_messages::{Error, Result};
+
+/// Replaces `path`, and returns once the new bytes and their name would survive a power cut.
+pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
+    let attempt = || {
+        replace(path, bytes, File::sync_all)?;
+        sync_parent(path)
+    };
+    attempt().map_err(|cause| Error::io("write", path, &cause))
+}
+
+/// Replaces `path` without waiting for the disk. For files that check themselves and can be
+/// derived again.
+pub(crate) fn write_derived(path: &Path, bytes: &[u8]) -> Result<()> {
+    let attempt = || {
+        fs::create_dir_all(parent(path))?;
+        replace(path, bytes, |_| Ok(()))
+    };
+    attempt().map_err(|cause| Error::io("write", path, &cause))
+}
+
+pub(crate) fn remove(path: &Path) -> Result<()> {
+    let attempt = || {
+        fault_point()?;
+        fs::remove_file(path)?;
+        sync_parent(path)
+    };
+    attempt().map_err(|cause| Error::io("remove", path, &cause))
+}
+
+pub(crate) fn create_folder(path: &Path) -> Result<()> {
+    let attempt = || {
+        let missing = path.ancestors().take_while(|folder| !folder.exists()).count();
+        fs::create_dir_all(path)?;
+        path.ancestors().take(missing).try_for_each(sync_parent)
+    };
+    attempt().map_err(|cause| Error::io("create", path, &cause))
+}
+
+fn replace(path: &Path, bytes: &[u8], sync: fn(&File) -> io::Result<()>) -> io::Result<()> {
+    // `File::create_new` honours the umask, where `tempfile`'s own files are private.
+    let mut staged =
+        tempfile::Builder::new().suffix(".tmp").make_in(parent(path), |at| File::create_new(at))?;
+    staged.as_file_mut().write_all(bytes)?;
+    sync(staged.as_file())?;
+    fault_point()?;
+    staged.persist(path)?;
+    fault_point()
+}
+
+fn sync_parent(path: &Path) -> io::Result<()> {
+    File::open(parent(path))?.sync_all()
+}
+
+fn parent(path: &Path) -> &Path {
+    path.parent().filter(|parent| !parent.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Where tests stop the process or fill the disk. Nothing outside a test build.
+fn fault_point() -> io::Result<()> {
+    fail::fail_point!("durable-write", |fault| match fault.as_deref() {
+        Some("crash") => std::process::abort(),
+        _ => Err(io::ErrorKind::StorageFull.into()),
+    });
+    Ok(())
+}

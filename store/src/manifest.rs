@@ -1,0 +1,169 @@
+//! The one small file that says what a dataset holds. Its JSON is a stored format.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use crisol_messages::{Column, Error, ErrorCode, Result};
+use jiff::Timestamp;
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+use serde_json::Value as Json;
+
+const FORMAT: u64 = 1;
+const CHECKSUM: &str = "checksum";
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Manifest {
+    format: u64,
+    pub kind: DatasetKind,
+    pub columns: Vec<Column>,
+    pub segments: Vec<SegmentInfo>,
+    /// Lists too long for a file that every question parses, by name.
+    pub lists: BTreeMap<String, FileInfo>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum DatasetKind {
+    Documents,
+}
+
+impl DatasetKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Documents => "documents",
+        }
+    }
+}
+
+/// An immutable Parquet file, named by the BLAKE3 hash of its bytes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct FileInfo {
+    /// Relative to the dataset's folder.
+    pub file: String,
+    pub bytes: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct SegmentInfo {
+    /// Relative to the dataset's folder.
+    pub file: String,
+    pub bytes: u64,
+    pub rows: u64,
+    /// The size of the input that it was made from.
+    pub source_bytes: u64,
+    /// The version of the reader that derived its columns.
+    pub reader: u32,
+    pub keys: Keys,
+}
+
+/// What lets a question leave a segment unopened.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Keys {
+    pub id: Option<KeyRange<String>>,
+    pub date: Option<KeyRange<Date>>,
+    pub undated_rows: u64,
+    pub added_at: Option<KeyRange<Timestamp>>,
+}
+
+/// Both ends are included.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct KeyRange<T> {
+    pub min: T,
+    pub max: T,
+}
+
+impl<T: Ord + Clone> KeyRange<T> {
+    pub fn of(values: impl IntoIterator<Item = T>) -> Option<Self> {
+        let mut values = values.into_iter();
+        let first = values.next()?;
+        let mut range = Self { min: first.clone(), max: first };
+        for value in values {
+            if value < range.min {
+                range.min = value;
+            } else if value > range.max {
+                range.max = value;
+            }
+        }
+        Some(range)
+    }
+}
+
+/// The hash in `FOLDER/HASH.parquet`, if the path has that form.
+pub(crate) fn hash_in(file: &str) -> Option<&str> {
+    let (folder, name) = file.split_once('/')?;
+    let hash = name.strip_suffix(".parquet")?;
+    let well_formed = folder.bytes().all(|b| b.is_ascii_lowercase())
+        && !folder.is_empty()
+        && blake3::Hash::from_hex(hash).is_ok();
+    well_formed.then_some(hash)
+}
+
+impl SegmentInfo {
+    pub fn hash(&self) -> &str {
+        hash_in(&self.file).unwrap_or_default()
+    }
+
+    /// A number that stays with the segment, for placing it on a group.
+    pub fn key(&self) -> u64 {
+        xxhash_rust::xxh3::xxh3_64(self.file.as_bytes())
+    }
+}
+
+impl Manifest {
+    pub fn new(kind: DatasetKind, columns: Vec<Column>) -> Self {
+        Self { format: FORMAT, kind, columns, segments: Vec::new(), lists: BTreeMap::new() }
+    }
+
+    pub fn rows(&self) -> u64 {
+        self.segments.iter().map(|segment| segment.rows).sum()
+    }
+
+    pub fn dates(&self) -> Option<KeyRange<Date>> {
+        let ranges = self.segments.iter().filter_map(|segment| segment.keys.date.as_ref());
+        KeyRange::of(ranges.flat_map(|range| [range.min, range.max]))
+    }
+
+    pub(crate) fn files(&self) -> impl Iterator<Item = &str> {
+        let segments = self.segments.iter().map(|segment| segment.file.as_str());
+        segments.chain(self.lists.values().map(|list| list.file.as_str()))
+    }
+
+    pub fn encode(&self) -> Result<Vec<u8>> {
+        let mut json = serde_json::to_value(self).map_err(Error::internal)?;
+        json[CHECKSUM] = checksum(&mut json).into();
+        Ok(format!("{json:#}\n").into_bytes())
+    }
+
+    /// The manifest and its checksum, which serves as its version.
+    pub(crate) fn decode(bytes: &[u8], path: &Path) -> Result<(Self, String)> {
+        let damaged = |cause: &dyn std::fmt::Display| {
+            Error::new(ErrorCode::Damaged, format!("{} is damaged: {cause}", path.display()))
+                .hint("restore it from a backup, or drop the dataset and ingest it again")
+        };
+        let mut json: Json = serde_json::from_slice(bytes).map_err(|cause| damaged(&cause))?;
+        if let Some(format) = json["format"].as_u64().filter(|&format| format > FORMAT) {
+            let message = format!(
+                "{} has format {format}, and this Crisol reads up to {FORMAT}",
+                path.display()
+            );
+            return Err(Error::new(ErrorCode::NewerFormat, message).hint("upgrade Crisol"));
+        }
+        let stored = json.as_object_mut().and_then(|fields| fields.remove(CHECKSUM));
+        let version = checksum(&mut json);
+        if stored.as_ref().and_then(Json::as_str) != Some(&version) {
+            return Err(damaged(&"its checksum does not match"));
+        }
+        let manifest = Self::deserialize(json).map_err(|cause| damaged(&cause))?;
+        if let Some(file) = manifest.files().find(|file| hash_in(file).is_none()) {
+            return Err(damaged(&format_args!("`{file}` is not a file of a dataset")));
+        }
+        Ok((manifest, version))
+    }
+}
+
+/// Over the compact JSON with sorted keys, so that reformatting the file does no harm.
+fn checksum(json: &mut Json) -> String {
+    json.sort_all_objects();
+    blake3::hash(json.to_string().as_bytes()).to_hex().to_string()
+}

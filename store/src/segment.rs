@@ -1,0 +1,215 @@
+//! Reading one segment. No byte leaves here unchecked.
+
+use std::fmt::Display;
+use std::fs::{self, File};
+use std::io::{self, Read};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use arrow_array::RecordBatch;
+use bytes::{Buf, Bytes};
+use crisol_messages::{DatasetName, Error, Result, Warning};
+use parquet::arrow::arrow_reader::ArrowReaderMetadata;
+use parquet::errors::ParquetError;
+use parquet::file::reader::{ChunkReader, Length};
+
+use crate::checked::{Sums, sums_path};
+use crate::dataset::{damaged_file, read_verified};
+use crate::{SegmentInfo, durable, parquet_io};
+
+/// An open segment. Clones share the file.
+#[derive(Clone)]
+pub struct Segment(Arc<Shared>);
+
+struct Shared {
+    dataset: DatasetName,
+    dataset_folder: PathBuf,
+    info: SegmentInfo,
+    file: File,
+    stored_sums: OnceLock<Sums>,
+    /// Set when the stored checksums failed and the segment's hash was checked instead.
+    fresh_sums: OnceLock<Result<Sums>>,
+    footer: OnceLock<Result<ArrowReaderMetadata>>,
+    warnings: Mutex<Vec<Warning>>,
+}
+
+impl Segment {
+    pub(crate) fn open(dataset: &DatasetName, folder: &Path, info: &SegmentInfo) -> Result<Self> {
+        let path = folder.join(&info.file);
+        let opened = File::open(&path).and_then(|file| Ok((file.metadata()?.len(), file)));
+        let (bytes, file) = opened.map_err(|cause| read_error(dataset, &path, &cause))?;
+        if bytes != info.bytes {
+            let cause = format_args!("it has {bytes} bytes instead of {}", info.bytes);
+            return Err(damaged_file(dataset, &path, &cause));
+        }
+        Ok(Self(Arc::new(Shared {
+            dataset: dataset.clone(),
+            dataset_folder: folder.to_owned(),
+            info: info.clone(),
+            file,
+            stored_sums: OnceLock::new(),
+            fresh_sums: OnceLock::new(),
+            footer: OnceLock::new(),
+            warnings: Mutex::default(),
+        })))
+    }
+
+    pub fn info(&self) -> &SegmentInfo {
+        &self.0.info
+    }
+
+    /// The named columns of the given rows, which must ascend, or of all rows.
+    pub fn read(&self, columns: &[&str], rows: Option<&[u32]>) -> Result<RecordBatch> {
+        parquet_io::read(self.clone(), self.footer()?, columns, rows)
+            .map_err(|cause| self.failure(&cause))
+    }
+
+    /// Reads raw bytes, using `buffer` as their home.
+    pub fn read_bytes<'a>(&self, range: Range<u64>, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+        let place = self.read_checked(range, buffer)?;
+        Ok(&buffer[place])
+    }
+
+    /// Checks the hash of the whole file, and mends the stored checksums if they disagree with it.
+    pub fn verify(&self) -> Result<()> {
+        self.fresh_sums().map(|_| ())
+    }
+
+    /// What was mended while reading.
+    pub fn take_warnings(&self) -> Vec<Warning> {
+        std::mem::take(&mut self.0.warnings.lock().unwrap_or_else(PoisonError::into_inner))
+    }
+
+    pub fn damaged(&self, cause: &dyn Display) -> Error {
+        damaged_file(&self.0.dataset, &self.path(), cause)
+    }
+
+    /// Parquet turns our errors into text, so the original is preferred when there is one.
+    pub(crate) fn failure(&self, cause: &dyn Display) -> Error {
+        match self.0.fresh_sums.get() {
+            Some(Err(error)) => error.clone(),
+            _ => self.damaged(cause),
+        }
+    }
+
+    pub(crate) fn dataset_folder(&self) -> &Path {
+        &self.0.dataset_folder
+    }
+
+    pub(crate) fn footer(&self) -> Result<&ArrowReaderMetadata> {
+        let load = || {
+            let footer = parquet_io::read_footer(self).map_err(|cause| self.failure(&cause))?;
+            let rows = footer.metadata().file_metadata().num_rows();
+            if u64::try_from(rows) != Ok(self.info().rows) {
+                return Err(self.damaged(&format_args!("it has {rows} rows, unlike its manifest")));
+            }
+            Ok(footer)
+        };
+        self.0.footer.get_or_init(load).as_ref().map_err(Clone::clone)
+    }
+
+    /// Stores a side file that had to be derived again. The question goes on if that fails, as it
+    /// does on a read-only disk.
+    pub(crate) fn save_rebuilt(&self, path: &Path, bytes: &[u8]) {
+        let dataset = &self.0.dataset;
+        let warning = match durable::write_derived(path, bytes) {
+            Ok(()) => Warning::new(
+                "index_rebuilt",
+                format!("rebuilt {}, which was missing, outdated or damaged", path.display()),
+            ),
+            Err(error) => Warning::new(
+                "index_not_saved",
+                format!("questions on `{dataset}` are slow until its index can be saved: {error}"),
+            ),
+        };
+        self.0.warnings.lock().unwrap_or_else(PoisonError::into_inner).push(warning);
+    }
+
+    fn path(&self) -> PathBuf {
+        self.0.dataset_folder.join(&self.info().file)
+    }
+
+    fn read_checked(&self, range: Range<u64>, buffer: &mut Vec<u8>) -> Result<Range<usize>> {
+        let mut read =
+            |sums: &Sums| sums.read(&self.0.file, self.info().bytes, range.clone(), buffer);
+        if self.0.fresh_sums.get().is_none()
+            && let Ok(place) = read(self.stored_sums())
+        {
+            return Ok(place);
+        }
+        // Either the segment or its checksums are damaged, and only its hash can tell which.
+        read(self.fresh_sums()?).map_err(|cause| self.damaged(&cause))
+    }
+
+    fn stored_sums(&self) -> &Sums {
+        self.0.stored_sums.get_or_init(|| {
+            let table = fs::read(sums_path(self.dataset_folder(), &self.info().file));
+            Sums::from_table(&self.info().file, table.unwrap_or_default())
+        })
+    }
+
+    fn fresh_sums(&self) -> Result<&Sums> {
+        let compute = || {
+            let (path, file) = (self.path(), &self.info().file);
+            let bytes = read_verified(&path, file)
+                .map_err(|cause| read_error(&self.0.dataset, &path, &cause))?;
+            let sums = Sums::compute(file, &bytes);
+            if sums.table() != self.stored_sums().table() {
+                self.save_rebuilt(&sums_path(self.dataset_folder(), file), sums.table());
+            }
+            Ok(sums)
+        };
+        self.0.fresh_sums.get_or_init(compute).as_ref().map_err(Clone::clone)
+    }
+}
+
+/// A file that cannot be read for now, such as for its permissions, is not damaged.
+fn read_error(dataset: &DatasetName, path: &Path, cause: &io::Error) -> Error {
+    match cause.kind() {
+        io::ErrorKind::NotFound => damaged_file(dataset, path, &"the file is missing"),
+        io::ErrorKind::InvalidData => damaged_file(dataset, path, cause),
+        _ => Error::io("read", path, cause),
+    }
+}
+
+impl Length for Segment {
+    fn len(&self) -> u64 {
+        self.info().bytes
+    }
+}
+
+impl ChunkReader for Segment {
+    type T = SegmentCursor;
+
+    fn get_read(&self, start: u64) -> Result<SegmentCursor, ParquetError> {
+        Ok(SegmentCursor { segment: self.clone(), position: start, ahead: Bytes::new() })
+    }
+
+    fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
+        let mut buffer = Vec::new();
+        let place = self
+            .read_checked(start..start.saturating_add(length as u64), &mut buffer)
+            .map_err(|error| ParquetError::External(Box::new(error)))?;
+        Ok(Bytes::from(buffer).slice(place))
+    }
+}
+
+/// Parquet reads only the file's tail and page headers this way, a few bytes at a time.
+pub struct SegmentCursor {
+    segment: Segment,
+    position: u64,
+    ahead: Bytes,
+}
+
+impl Read for SegmentCursor {
+    fn read(&mut self, out: &mut [u8]) -> io::Result<usize> {
+        const READ_AHEAD_BYTES: u64 = 512;
+        if self.ahead.is_empty() {
+            let length = self.segment.len().saturating_sub(self.position).min(READ_AHEAD_BYTES);
+            self.ahead = self.segment.get_bytes(self.position, length as usize)?;
+            self.position += length;
+        }
+        (&mut self.ahead).reader().read(out)
+    }
+}

@@ -1,0 +1,103 @@
+//! Side indexes: derived from one segment, and rebuilt when missing, outdated or damaged.
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use crisol_messages::{Error, ErrorCode, Result};
+
+use crate::checked::{Sums, side_path};
+use crate::{DatasetKind, Segment, durable};
+
+pub trait SideIndex: Send + Sync {
+    /// The extension of its files.
+    fn name(&self) -> &'static str;
+    /// Raising it makes every stored file outdated.
+    fn version(&self) -> u32;
+    fn serves(&self, kind: DatasetKind) -> bool;
+    fn build(&self, segment: &Segment) -> Result<Vec<u8>>;
+}
+
+/// The bytes that [`SideIndex::build`] gave, checked as they are read.
+pub struct SideFile(Backing);
+
+enum Backing {
+    Stored { file: File, bytes: u64, sums: Sums },
+    Built(Vec<u8>),
+}
+
+impl SideFile {
+    /// On disk, the bytes are followed by their checksums.
+    fn open(path: &Path, label: &str) -> io::Result<Self> {
+        let file = File::open(path)?;
+        let file_bytes = file.metadata()?.len();
+        let bytes = Sums::data_bytes(file_bytes);
+        let mut table = vec![0; (file_bytes - bytes) as usize];
+        file.read_exact_at(&mut table, bytes)?;
+        Ok(Self(Backing::Stored { file, bytes, sums: Sums::from_table(label, table) }))
+    }
+
+    /// Reads a range, using `buffer` as its home if it needs one.
+    pub fn read<'a>(&'a self, range: Range<u64>, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+        let found = match &self.0 {
+            Backing::Stored { file, bytes, sums } => {
+                sums.read(file, *bytes, range, buffer).ok().map(|place| &buffer[place])
+            }
+            Backing::Built(bytes) => bytes.get(range.start as usize..range.end as usize),
+        };
+        found.ok_or_else(|| Error::new(ErrorCode::DamagedIndex, "a side index is damaged"))
+    }
+}
+
+impl Segment {
+    /// Builds and stores a side index of a new segment.
+    pub fn build_side(&self, index: &dyn SideIndex) -> Result<()> {
+        durable::write_derived(&self.side_path(index), &self.sealed(index, index.build(self)?))
+    }
+
+    /// Runs `read` on a side index. If that meets damage, rebuilds the index and runs it again.
+    pub fn with_side<T>(
+        &self,
+        index: &dyn SideIndex,
+        read: impl Fn(&SideFile) -> Result<T>,
+    ) -> Result<T> {
+        let path = self.side_path(index);
+        if let Ok(stored) = SideFile::open(&path, &self.side_label(index)) {
+            match read(&stored) {
+                Err(error) if error.code == ErrorCode::DamagedIndex => {}
+                result => return result,
+            }
+        }
+        let sealed = self.sealed(index, index.build(self)?);
+        self.save_rebuilt(&path, &sealed);
+        read(&SideFile(Backing::Built(sealed)))
+    }
+
+    /// Checks every byte of a side index, and rebuilds it if need be.
+    pub fn verify_side(&self, index: &dyn SideIndex) -> Result<()> {
+        self.with_side(index, |side| match side.0 {
+            Backing::Stored { bytes, .. } => {
+                side.read(0..bytes.max(1), &mut Vec::new()).map(|_| ())
+            }
+            Backing::Built(_) => Ok(()),
+        })
+    }
+
+    fn sealed(&self, index: &dyn SideIndex, mut bytes: Vec<u8>) -> Vec<u8> {
+        let sums = Sums::compute(&self.side_label(index), &bytes);
+        bytes.reserve_exact(sums.table().len());
+        bytes.extend(sums.table());
+        bytes
+    }
+
+    fn side_path(&self, index: &dyn SideIndex) -> PathBuf {
+        side_path(self.dataset_folder(), &self.info().file, index.name())
+    }
+
+    /// Goes into every checksum, so that another segment's or version's file never passes.
+    fn side_label(&self, index: &dyn SideIndex) -> String {
+        format!("{} {} {}", self.info().file, index.name(), index.version())
+    }
+}

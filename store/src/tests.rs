@@ -1,0 +1,157 @@
+use std::fs;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{ArrayRef, RecordBatch, StringArray};
+use crisol_messages::{DatasetName, ErrorCode, Result};
+
+use crate::*;
+
+fn name() -> DatasetName {
+    "notes".parse().unwrap()
+}
+
+fn texts(rows: u64) -> Vec<String> {
+    (0..rows).map(|row| format!("{} ", row * 7919).repeat(row as usize % 300)).collect()
+}
+
+fn stage(dataset: &Dataset, rows: u64) -> SegmentInfo {
+    let column: ArrayRef = Arc::new(StringArray::from(texts(rows)));
+    let batch = RecordBatch::try_from_iter([("text", column)]).unwrap();
+    let mut writer = ParquetWriter::new(batch.schema(), &[("text", ColumnLayout::Plain)]).unwrap();
+    writer.write(&batch).unwrap();
+    let FileInfo { file, bytes } = dataset.stage_segment(&writer.finish().unwrap()).unwrap();
+    SegmentInfo { file, bytes, rows, source_bytes: bytes, reader: 1, keys: Keys::default() }
+}
+
+fn publish(dataset: &Dataset, segment: SegmentInfo) -> Published {
+    let mut manifest = Manifest::new(DatasetKind::Documents, vec![]);
+    manifest.segments.push(segment);
+    dataset.publish(Some(&manifest.encode().unwrap())).unwrap()
+}
+
+fn read_all(dataset: &Dataset, info: &SegmentInfo) -> Result<Vec<String>> {
+    let batch = dataset.open_segment(info)?.read(&["text"], None)?;
+    Ok(batch.column(0).as_string::<i32>().iter().flatten().map(str::to_owned).collect())
+}
+
+fn scratch() -> (tempfile::TempDir, Store) {
+    let folder = tempfile::tempdir().unwrap();
+    let store = Store::new(folder.path());
+    (folder, store)
+}
+
+#[test]
+fn of_two_writers_with_one_base_only_the_first_publishes() {
+    let (_folder, store) = scratch();
+    let [first, second] = [(); 2].map(|()| store.pin(&name(), Intent::Create).unwrap());
+    assert_eq!(publish(&first, stage(&first, 3)), Published::Done);
+    assert_eq!(publish(&second, stage(&second, 5)), Published::Conflict);
+    assert_eq!(store.pin(&name(), Intent::Use).unwrap().manifest().unwrap().rows(), 3);
+}
+
+#[test]
+fn collection_spares_what_is_pinned_or_staged() {
+    let (_folder, store) = scratch();
+    let creator = store.pin(&name(), Intent::Create).unwrap();
+    let old = stage(&creator, 3);
+    drop(store.pin(&name(), Intent::Create).unwrap());
+    publish(&creator, old.clone());
+    let reader = store.pin(&name(), Intent::Use).unwrap();
+    let new = stage(&reader, 5);
+    publish(&reader, new.clone());
+    drop(store.pin(&name(), Intent::Create).unwrap());
+    assert_eq!(read_all(&reader, &old).unwrap(), texts(3));
+
+    drop((creator, reader));
+    let dataset = store.pin(&name(), Intent::Use).unwrap();
+    assert!(!dataset.folder().join(&old.file).exists());
+    assert_eq!(read_all(&dataset, &new).unwrap(), texts(5));
+}
+
+#[test]
+fn a_flipped_bit_anywhere_in_a_segment_is_noticed() {
+    let (_folder, store) = scratch();
+    let dataset = store.pin(&name(), Intent::Create).unwrap();
+    let info = stage(&dataset, 2000);
+    let path = dataset.folder().join(&info.file);
+    let sound = fs::read(&path).unwrap();
+    for place in (0..sound.len()).step_by(sound.len() / 40).chain([sound.len() - 1]) {
+        let mut damaged = sound.clone();
+        damaged[place] ^= 1;
+        fs::write(&path, damaged).unwrap();
+        let error = read_all(&dataset, &info).unwrap_err();
+        assert_eq!(error.code, ErrorCode::Damaged);
+        assert!(error.message.contains(&info.file), "{error}");
+    }
+}
+
+#[test]
+fn pages_tell_where_their_values_are() {
+    let (_folder, store) = scratch();
+    let dataset = store.pin(&name(), Intent::Create).unwrap();
+    let segment = dataset.open_segment(&stage(&dataset, 2000)).unwrap();
+    let (mut found, mut pages) = (Vec::new(), 0);
+    let visit = |page: PlainPage| {
+        pages += 1;
+        found.extend(page.values.into_iter().map(|at| page.decoded[at].to_vec()));
+    };
+    segment.for_each_page("text", visit).unwrap();
+    assert!(found.iter().eq(texts(2000).iter().map(String::as_bytes)));
+    assert!(pages > 100, "{pages} pages");
+}
+
+struct Copies(u32);
+
+impl SideIndex for Copies {
+    fn name(&self) -> &'static str {
+        "copies"
+    }
+    fn version(&self) -> u32 {
+        self.0
+    }
+    fn serves(&self, _: DatasetKind) -> bool {
+        true
+    }
+    fn build(&self, _: &Segment) -> Result<Vec<u8>> {
+        Ok(vec![self.0 as u8; 8192])
+    }
+}
+
+#[test]
+fn a_side_index_is_rebuilt_when_missing_outdated_or_damaged() {
+    let (_folder, store) = scratch();
+    let dataset = store.pin(&name(), Intent::Create).unwrap();
+    let segment = dataset.open_segment(&stage(&dataset, 3)).unwrap();
+    let path = dataset.folder().join(format!("indexes/{}.copies", segment.info().hash()));
+    let rebuilds = |version: u32| {
+        let last_byte = |side: &SideFile| Ok(side.read(8191..8192, &mut Vec::new())?[0]);
+        assert_eq!(segment.with_side(&Copies(version), last_byte).unwrap(), version as u8);
+        !segment.take_warnings().is_empty()
+    };
+    assert!(rebuilds(1));
+    assert!(!rebuilds(1));
+    assert!(rebuilds(2));
+    let sound = fs::read(&path).unwrap();
+    for length in [0, 3, 4100, sound.len() - 1] {
+        fs::write(&path, &sound[..length]).unwrap();
+        assert!(rebuilds(2), "cut to {length}");
+    }
+    assert!(!rebuilds(2));
+}
+
+#[test]
+fn an_edited_manifest_is_damaged_and_a_reformatted_one_is_not() {
+    let (_folder, store) = scratch();
+    let dataset = store.pin(&name(), Intent::Create).unwrap();
+    publish(&dataset, stage(&dataset, 3));
+    let path = dataset.folder().join("manifest.json");
+    let sound = fs::read_to_string(&path).unwrap();
+    let code_after = |from: &str, to: &str| {
+        fs::write(&path, sound.replace(from, to)).unwrap();
+        store.pin(&name(), Intent::Use).err().map(|error| error.code)
+    };
+    assert_eq!(code_after("\n", "\r\n  "), None);
+    assert_eq!(code_after("\"rows\": 3", "\"rows\": 4"), Some(ErrorCode::Damaged));
+    assert_eq!(code_after("\"format\": 1", "\"format\": 2"), Some(ErrorCode::NewerFormat));
+}
