@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 
 use crisol_messages::work::Unit;
 use crisol_messages::{GroupId, NodeId};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use twox_hash::XxHash3_64;
 
 /// How far above its fair share of bytes a group may go.
 const SLACK: f64 = 1.1;
@@ -29,8 +29,9 @@ pub(crate) fn place(units: Vec<Unit>, groups: &[Group]) -> Vec<Vec<Unit>> {
     let mut shares = vec![Vec::new(); groups.len()];
     for unit in units {
         let bytes = unit.bytes as f64;
-        let affinity =
-            |&index: &usize| xxh3_64_with_seed(&unit.key.to_le_bytes(), groups[index].id.0.into());
+        let affinity = |&index: &usize| {
+            XxHash3_64::oneshot_with_seed(groups[index].id.0.into(), &unit.key.to_le_bytes())
+        };
         let preferred =
             (0..groups.len()).filter(|&index| room[index] >= bytes).max_by_key(affinity);
         let roomiest = || (0..groups.len()).min_by_key(|&index| Reverse(room[index] as i64));

@@ -7,7 +7,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use crisol_messages::Result;
-use xxhash_rust::xxh3::xxh3_64;
+use twox_hash::XxHash3_64;
 
 use crate::dataset::INDEXES;
 use crate::durable;
@@ -33,7 +33,7 @@ impl Sums {
     }
 
     pub(crate) fn from_table(label: &str, table: Vec<u8>) -> Self {
-        Self { seed: xxh3_64(label.as_bytes()), table }
+        Self { seed: XxHash3_64::oneshot(label.as_bytes()), table }
     }
 
     pub(crate) fn table(&self) -> &[u8] {
@@ -47,7 +47,7 @@ impl Sums {
     }
 
     fn of(&self, index: usize, chunk: &[u8]) -> [u8; SUM_BYTES] {
-        ((xxh3_64(chunk) ^ self.seed).wrapping_add(index as u64) as u32).to_le_bytes()
+        ((XxHash3_64::oneshot(chunk) ^ self.seed).wrapping_add(index as u64) as u32).to_le_bytes()
     }
 
     /// Reads the chunks around `range` into `buffer`, and returns where the range is in it.

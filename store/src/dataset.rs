@@ -16,7 +16,9 @@ use crisol_messages::work::Pin;
 use crisol_messages::{DatasetName, Error, ErrorCode, Result};
 
 use crate::manifest::hash_in;
-use crate::{FileInfo, Intent, Manifest, Segment, SegmentInfo, durable, parquet_io};
+use crate::{
+    Contents, FileInfo, Intent, Manifest, Segment, SegmentInfo, SideIndex, decode, durable,
+};
 
 pub(crate) const MANIFEST: &str = "manifest.json";
 pub(crate) const INDEXES: &str = "indexes";
@@ -118,22 +120,34 @@ impl Dataset {
         listed.filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum()
     }
 
-    /// Stores a segment durably. Nobody sees it until a manifest lists it.
-    pub fn stage_segment(&self, parquet: &[u8]) -> Result<FileInfo> {
-        let staged = self.stage(SEGMENTS, parquet)?;
-        crate::checked::save_sums(&self.folder, &staged.file, parquet)?;
-        Ok(staged)
+    /// Stores a segment durably, with its side indexes. Nobody sees it until a manifest lists it.
+    pub fn stage_segment<'a>(
+        &self,
+        parquet: Vec<u8>,
+        contents: Contents,
+        mut indexes: impl Iterator<Item = &'a dyn SideIndex>,
+    ) -> Result<SegmentInfo> {
+        let FileInfo { file, bytes } = self.name_file(SEGMENTS, &parquet)?;
+        let Contents { rows, source_bytes, reader, keys } = contents;
+        let info = SegmentInfo { file, bytes, rows, source_bytes, reader, keys };
+        crate::checked::save_sums(&self.folder, &info.file, &parquet)?;
+        durable::write_meanwhile(&self.folder.join(&info.file), parquet, |file| {
+            let segment = Segment::from_file(self.name(), &self.folder, &info, file);
+            indexes.try_for_each(|index| segment.build_side(index))
+        })?;
+        Ok(info)
     }
 
     pub fn stage_list(&self, parquet: &[u8]) -> Result<FileInfo> {
-        self.stage(LISTS, parquet)
+        let list = self.name_file(LISTS, parquet)?;
+        durable::write(&self.folder.join(&list.file), parquet)?;
+        Ok(list)
     }
 
-    fn stage(&self, folder: &str, parquet: &[u8]) -> Result<FileInfo> {
+    fn name_file(&self, folder: &str, parquet: &[u8]) -> Result<FileInfo> {
         self.written.store(true, Ordering::Relaxed);
-        let file = format!("{folder}/{}.parquet", blake3::hash(parquet).to_hex());
         durable::create_folder(&self.folder.join(folder))?;
-        durable::write(&self.folder.join(&file), parquet)?;
+        let file = format!("{folder}/{}.parquet", blake3::hash(parquet).to_hex());
         Ok(FileInfo { file, bytes: parquet.len() as u64 })
     }
 
@@ -145,7 +159,7 @@ impl Dataset {
         let path = self.folder.join(&list.file);
         let damaged = |cause: &dyn std::fmt::Display| damaged_file(self.name(), &path, cause);
         let bytes = read_verified(&path, &list.file).map_err(|cause| damaged(&cause))?;
-        parquet_io::read_whole(Bytes::from(bytes)).map(Some).map_err(|cause| damaged(&cause))
+        decode::read_whole(Bytes::from(bytes)).map(Some).map_err(|cause| damaged(&cause))
     }
 
     /// Swaps the manifest, or with `None` removes it, if the dataset is still as it was pinned.

@@ -5,14 +5,28 @@ use std::io::{self, Write};
 use std::path::Path;
 
 use crisol_messages::{Error, Result};
+use tempfile::NamedTempFile;
 
 /// Replaces `path`, and returns once the new bytes and their name would survive a power cut.
 pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
-    let attempt = || {
-        replace(path, bytes, File::sync_all)?;
-        sync_parent(path)
-    };
-    attempt().map_err(|cause| Error::io("write", path, &cause))
+    write_meanwhile(path, bytes, |_| Ok(()))
+}
+
+/// As [`write`], and while the disk is busy runs `meanwhile`, which can read the new file.
+pub(crate) fn write_meanwhile(
+    path: &Path,
+    bytes: impl AsRef<[u8]>,
+    meanwhile: impl FnOnce(File) -> Result<()>,
+) -> Result<()> {
+    let failed = |cause| Error::io("write", path, &cause);
+    let staged = stage(path, bytes.as_ref()).map_err(failed)?;
+    drop(bytes);
+    std::thread::scope(|scope| {
+        let syncing = scope.spawn(|| staged.as_file().sync_all());
+        meanwhile(File::open(staged.path()).map_err(failed)?)?;
+        syncing.join().map_err(|_| Error::internal("a sync panicked"))?.map_err(failed)
+    })?;
+    rename(staged, path).and_then(|()| sync_parent(path)).map_err(failed)
 }
 
 /// Replaces `path` without waiting for the disk. For files that check themselves and can be
@@ -20,7 +34,7 @@ pub(crate) fn write(path: &Path, bytes: &[u8]) -> Result<()> {
 pub(crate) fn write_derived(path: &Path, bytes: &[u8]) -> Result<()> {
     let attempt = || {
         fs::create_dir_all(parent(path))?;
-        replace(path, bytes, |_| Ok(()))
+        rename(stage(path, bytes)?, path)
     };
     attempt().map_err(|cause| Error::io("write", path, &cause))
 }
@@ -43,12 +57,16 @@ pub(crate) fn create_folder(path: &Path) -> Result<()> {
     attempt().map_err(|cause| Error::io("create", path, &cause))
 }
 
-fn replace(path: &Path, bytes: &[u8], sync: fn(&File) -> io::Result<()>) -> io::Result<()> {
+/// A file beside `path`, which is deleted unless it is renamed.
+fn stage(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
     // `File::create_new` honours the umask, where `tempfile`'s own files are private.
     let mut staged =
         tempfile::Builder::new().suffix(".tmp").make_in(parent(path), |at| File::create_new(at))?;
     staged.as_file_mut().write_all(bytes)?;
-    sync(staged.as_file())?;
+    Ok(staged)
+}
+
+fn rename(staged: NamedTempFile, path: &Path) -> io::Result<()> {
     fault_point()?;
     staged.persist(path)?;
     fault_point()

@@ -6,18 +6,20 @@
 mod catalog;
 mod checked;
 mod dataset;
+mod decode;
 mod durable;
+mod encode;
+mod lz4;
 mod manifest;
-mod pages;
-mod parquet_io;
+mod seekable;
 mod segment;
 mod side;
 
 pub use catalog::{Intent, Store};
 pub use dataset::{Dataset, Published};
-pub use manifest::{DatasetKind, FileInfo, KeyRange, Keys, Manifest, SegmentInfo};
-pub use pages::PlainPage;
-pub use parquet_io::{ColumnLayout, ParquetWriter};
+pub use encode::{ColumnLayout, encode_parquet};
+pub use manifest::{Contents, DatasetKind, FileInfo, KeyRange, Keys, Manifest, SegmentInfo};
+pub use seekable::{Run, RunReader};
 pub use segment::Segment;
 pub use side::{SideFile, SideIndex};
 

@@ -57,6 +57,14 @@ pub struct SegmentInfo {
     pub keys: Keys,
 }
 
+/// What the writer of a segment knows about it.
+pub struct Contents {
+    pub rows: u64,
+    pub source_bytes: u64,
+    pub reader: u32,
+    pub keys: Keys,
+}
+
 /// What lets a question leave a segment unopened.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Keys {
@@ -106,7 +114,7 @@ impl SegmentInfo {
 
     /// A number that stays with the segment, for placing it on a group.
     pub fn key(&self) -> u64 {
-        xxhash_rust::xxh3::xxh3_64(self.file.as_bytes())
+        twox_hash::XxHash3_64::oneshot(self.file.as_bytes())
     }
 }
 

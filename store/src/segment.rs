@@ -16,7 +16,7 @@ use parquet::file::reader::{ChunkReader, Length};
 
 use crate::checked::{Sums, sums_path};
 use crate::dataset::{damaged_file, read_verified};
-use crate::{SegmentInfo, durable, parquet_io};
+use crate::{SegmentInfo, decode, durable};
 
 /// An open segment. Clones share the file.
 #[derive(Clone)]
@@ -43,7 +43,16 @@ impl Segment {
             let cause = format_args!("it has {bytes} bytes instead of {}", info.bytes);
             return Err(damaged_file(dataset, &path, &cause));
         }
-        Ok(Self(Arc::new(Shared {
+        Ok(Self::from_file(dataset, folder, info, file))
+    }
+
+    pub(crate) fn from_file(
+        dataset: &DatasetName,
+        folder: &Path,
+        info: &SegmentInfo,
+        file: File,
+    ) -> Self {
+        Self(Arc::new(Shared {
             dataset: dataset.clone(),
             dataset_folder: folder.to_owned(),
             info: info.clone(),
@@ -52,7 +61,7 @@ impl Segment {
             fresh_sums: OnceLock::new(),
             footer: OnceLock::new(),
             warnings: Mutex::default(),
-        })))
+        }))
     }
 
     pub fn info(&self) -> &SegmentInfo {
@@ -61,14 +70,8 @@ impl Segment {
 
     /// The named columns of the given rows, which must ascend, or of all rows.
     pub fn read(&self, columns: &[&str], rows: Option<&[u32]>) -> Result<RecordBatch> {
-        parquet_io::read(self.clone(), self.footer()?, columns, rows)
+        decode::read(self.clone(), self.footer()?, columns, rows)
             .map_err(|cause| self.failure(&cause))
-    }
-
-    /// Reads raw bytes, using `buffer` as their home.
-    pub fn read_bytes<'a>(&self, range: Range<u64>, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
-        let place = self.read_checked(range, buffer)?;
-        Ok(&buffer[place])
     }
 
     /// Checks the hash of the whole file, and mends the stored checksums if they disagree with it.
@@ -99,7 +102,7 @@ impl Segment {
 
     pub(crate) fn footer(&self) -> Result<&ArrowReaderMetadata> {
         let load = || {
-            let footer = parquet_io::read_footer(self).map_err(|cause| self.failure(&cause))?;
+            let footer = decode::read_footer(self).map_err(|cause| self.failure(&cause))?;
             let rows = footer.metadata().file_metadata().num_rows();
             if u64::try_from(rows) != Ok(self.info().rows) {
                 return Err(self.damaged(&format_args!("it has {rows} rows, unlike its manifest")));
@@ -130,7 +133,12 @@ impl Segment {
         self.0.dataset_folder.join(&self.info().file)
     }
 
-    fn read_checked(&self, range: Range<u64>, buffer: &mut Vec<u8>) -> Result<Range<usize>> {
+    /// Reads a range into `buffer`, and gives its place there.
+    pub(crate) fn read_checked(
+        &self,
+        range: Range<u64>,
+        buffer: &mut Vec<u8>,
+    ) -> Result<Range<usize>> {
         let mut read =
             |sums: &Sums| sums.read(&self.0.file, self.info().bytes, range.clone(), buffer);
         if self.0.fresh_sums.get().is_none()

@@ -53,7 +53,7 @@ impl SideFile {
 
 impl Segment {
     /// Builds and stores a side index of a new segment.
-    pub fn build_side(&self, index: &dyn SideIndex) -> Result<()> {
+    pub(crate) fn build_side(&self, index: &dyn SideIndex) -> Result<()> {
         durable::write_derived(&self.side_path(index), &self.sealed(index, index.build(self)?))
     }
 

@@ -18,10 +18,10 @@ fn texts(rows: u64) -> Vec<String> {
 fn stage(dataset: &Dataset, rows: u64) -> SegmentInfo {
     let column: ArrayRef = Arc::new(StringArray::from(texts(rows)));
     let batch = RecordBatch::try_from_iter([("text", column)]).unwrap();
-    let mut writer = ParquetWriter::new(batch.schema(), &[("text", ColumnLayout::Plain)]).unwrap();
-    writer.write(&batch).unwrap();
-    let FileInfo { file, bytes } = dataset.stage_segment(&writer.finish().unwrap()).unwrap();
-    SegmentInfo { file, bytes, rows, source_bytes: bytes, reader: 1, keys: Keys::default() }
+    let parquet =
+        encode_parquet(&batch.schema(), &[("text", ColumnLayout::Seekable)], [Ok(batch)]).unwrap();
+    let contents = Contents { rows, source_bytes: 0, reader: 1, keys: Keys::default() };
+    dataset.stage_segment(parquet, contents, std::iter::empty()).unwrap()
 }
 
 fn publish(dataset: &Dataset, segment: SegmentInfo) -> Published {
@@ -87,18 +87,22 @@ fn a_flipped_bit_anywhere_in_a_segment_is_noticed() {
 }
 
 #[test]
-fn pages_tell_where_their_values_are() {
+fn any_value_is_read_by_decoding_little_else() {
     let (_folder, store) = scratch();
     let dataset = store.pin(&name(), Intent::Create).unwrap();
     let segment = dataset.open_segment(&stage(&dataset, 2000)).unwrap();
-    let (mut found, mut pages) = (Vec::new(), 0);
-    let visit = |page: PlainPage| {
-        pages += 1;
-        found.extend(page.values.into_iter().map(|at| page.decoded[at].to_vec()));
-    };
-    segment.for_each_page("text", visit).unwrap();
-    assert!(found.iter().eq(texts(2000).iter().map(String::as_bytes)));
-    assert!(pages > 100, "{pages} pages");
+    let (texts, mut places) = (texts(2000), Vec::new());
+    let runs = segment
+        .for_each_value("text", |start, value| places.push(start..start + value.len()))
+        .unwrap();
+    for is_scan in [false, true] {
+        let mut reader = RunReader::new(&segment, &runs, is_scan);
+        for row in (0..2000).chain((0..2000).map(|n| n * 611 % 2000)) {
+            let before = reader.bytes_decoded();
+            assert_eq!(reader.read(places[row].clone()).unwrap(), texts[row].as_bytes());
+            assert!(reader.bytes_decoded() - before <= 34 << 10);
+        }
+    }
 }
 
 struct Copies(u32);

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use crisol_messages::{Column, ColumnType, Result, Row, Value};
-use crisol_store::{Dataset, Manifest, ParquetWriter};
+use crisol_store::{Dataset, Manifest, encode_parquet};
 use jiff::Timestamp;
 
 use crate::columns;
@@ -33,8 +33,7 @@ pub fn record(
     let rows: Vec<Row> = by_source.into_values().collect();
 
     let schema = columns::schema(&columns(), &NAMES);
-    let mut writer = ParquetWriter::new(schema.clone(), &[])?;
-    writer.write(&columns::batch(&schema, &columns(), &rows)?)?;
-    manifest.lists.insert(LIST.to_owned(), dataset.stage_list(&writer.finish()?)?);
+    let parquet = encode_parquet(&schema, &[], [columns::batch(&schema, &columns(), &rows)])?;
+    manifest.lists.insert(LIST.to_owned(), dataset.stage_list(&parquet)?);
     Ok(())
 }

@@ -6,12 +6,12 @@ use crisol_core::columns;
 use crisol_core::survey::{Finder, Layout as RowLayout, Sink, Table, find_column};
 use crisol_messages::ColumnType::{Bytes, Integer, Text};
 use crisol_messages::{Column, Error, ErrorCode, Highlight, Result, Row, Search, Warning};
-use crisol_store::Segment;
+use crisol_store::{RunReader, Segment};
 use fixedbitset::FixedBitSet;
 
 use crate::index::{Candidates, Layout, Lookup, NgramIndex, Requirement, TEXT};
 use crate::pattern::Pattern;
-use crate::texts::{ColumnTexts, PagedTexts, Texts};
+use crate::texts::{ColumnTexts, IndexedTexts, Texts};
 
 const CONDITIONS_MAX: usize = 32;
 /// On each side of a match, within its line.
@@ -102,10 +102,13 @@ impl SearchFinder {
             })?;
 
         let is_scan = rows.count_ones(..) * 2 > rows.len() && !candidates[0].has_blocks();
-        let mut texts = PagedTexts::new(segment, &layout, is_scan);
+        let mut texts = IndexedTexts {
+            layout: &layout,
+            reader: RunReader::new(segment, layout.runs(), is_scan),
+        };
         let spans = |term: usize, row: usize| candidates[term].spans(&layout, row);
         self.verify(&rows, &mut texts, &spans, sink)?;
-        sink.tally().count("bytes_decoded", texts.bytes_decoded);
+        sink.tally().count("bytes_decoded", texts.reader.bytes_decoded());
         Ok(())
     }
 
@@ -120,7 +123,7 @@ impl SearchFinder {
         'rows: for row in rows.ones() {
             for (index, term) in self.terms.iter().enumerate().skip(1) {
                 let mut matches = false;
-                each_match(&term.pattern, texts, row, spans(index, row), |_, _| {
+                each_match(&term.pattern, texts, row, spans(index, row), |_, _, _| {
                     matches = true;
                     ControlFlow::Break(Ok(()))
                 })?;
@@ -128,16 +131,22 @@ impl SearchFinder {
                     continue 'rows;
                 }
             }
-            each_match(&self.terms[0].pattern, texts, row, spans(0, row), |text, found| {
-                // As in grep, -o has nothing to show for an empty match.
-                if self.only_matching && found.is_empty() {
-                    return ControlFlow::Continue(());
-                }
-                match sink.hit(row, found.start, || self.values(text, found)) {
-                    Ok(()) if self.only_matching => ControlFlow::Continue(()),
-                    done => ControlFlow::Break(done),
-                }
-            })?;
+            each_match(
+                &self.terms[0].pattern,
+                texts,
+                row,
+                spans(0, row),
+                |text, offset, found| {
+                    // As in grep, -o has nothing to show for an empty match.
+                    if self.only_matching && found.is_empty() {
+                        return ControlFlow::Continue(());
+                    }
+                    match sink.hit(row, offset + found.start, || self.values(text, found)) {
+                        Ok(()) if self.only_matching => ControlFlow::Continue(()),
+                        done => ControlFlow::Break(done),
+                    }
+                },
+            )?;
         }
         Ok(())
     }
@@ -163,21 +172,23 @@ impl SearchFinder {
     }
 }
 
+/// Visits each match with some whole lines around it, where those start in the row's text, and its
+/// place in them.
 fn each_match(
     pattern: &Pattern,
     texts: &mut dyn Texts,
     row: usize,
     spans: Option<Vec<Range<usize>>>,
-    mut visit: impl FnMut(&[u8], Range<usize>) -> ControlFlow<Result<()>>,
+    mut visit: impl FnMut(&[u8], usize, Range<usize>) -> ControlFlow<Result<()>>,
 ) -> Result<()> {
     let whole = 0..usize::MAX;
     for span in spans.as_deref().unwrap_or(std::slice::from_ref(&whole)) {
-        // One byte more shows `$` and `\z` whether a line or the whole text ends there.
-        let Some(text) = texts.start(row, span.end.saturating_add(1))? else { break };
-        let span = span.start..span.end.min(text.len());
-        if let ControlFlow::Break(result) =
-            pattern.each_match(text, span, |found| visit(text, found))
-        {
+        // A line end on either side tells `\A` and `\z` that the text goes on.
+        let offset = span.start.saturating_sub(1);
+        let Some(text) = texts.part(row, offset..span.end.saturating_add(1))? else { break };
+        let span = span.start - offset..text.len().min(span.end - offset);
+        let searched = pattern.each_match(text, span, |found| visit(text, offset, found));
+        if let ControlFlow::Break(result) = searched {
             return result;
         }
     }

@@ -12,8 +12,7 @@ use crisol_messages::{
     Column, Listing, MatchOptions, Question, Result, Row, Search, Source, Value,
 };
 use crisol_store::{
-    ColumnLayout, DatasetKind, FileInfo, Intent, Keys, Manifest, ParquetWriter, Segment,
-    SegmentInfo, Store,
+    ColumnLayout, Contents, DatasetKind, Intent, Keys, Manifest, Segment, Store, encode_parquet,
 };
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -82,19 +81,17 @@ impl Corpus {
         };
         let rows: Vec<Row> = texts.iter().enumerate().map(row).collect();
         let schema = columns::schema(&Columns.columns(), &["text"]);
-        let mut writer =
-            ParquetWriter::new(schema.clone(), &[("text", ColumnLayout::Plain)]).unwrap();
-        writer.write(&columns::batch(&schema, &Columns.columns(), &rows).unwrap()).unwrap();
-        let FileInfo { file, bytes } = dataset.stage_segment(&writer.finish().unwrap()).unwrap();
-        let info = SegmentInfo {
-            file,
-            bytes,
+        let batch = columns::batch(&schema, &Columns.columns(), &rows);
+        let parquet =
+            encode_parquet(&schema, &[("text", ColumnLayout::Seekable)], [batch]).unwrap();
+        let contents = Contents {
             rows: rows.len() as u64,
-            source_bytes: 1 << 24,
+            source_bytes: 1 << 22,
             reader: 1,
             keys: Keys::default(),
         };
-        dataset.open_segment(&info).unwrap().build_side(&NgramIndex).unwrap();
+        let info =
+            dataset.stage_segment(parquet, contents, [&NgramIndex as _].into_iter()).unwrap();
         let mut manifest = Manifest::new(DatasetKind::Documents, Columns.columns());
         manifest.segments.push(info);
         dataset.publish(Some(&manifest.encode().unwrap())).unwrap();

@@ -2,9 +2,9 @@
 
 use crisol_core::Context;
 use crisol_messages::{Result, Value};
-use crisol_store::ColumnLayout::{Archive, Plain};
+use crisol_store::ColumnLayout::{Archive, Plain, Seekable};
 use crisol_store::{
-    ColumnLayout, DatasetKind, FileInfo, KeyRange, Keys, ParquetWriter, SegmentInfo,
+    ColumnLayout, Contents, DatasetKind, KeyRange, Keys, SegmentInfo, encode_parquet,
 };
 
 use crate::document::{self, Document, Field, SCHEMA};
@@ -14,7 +14,7 @@ const LAYOUTS: [(Field, ColumnLayout); 10] = [
     (Field::Id, Plain),
     (Field::Title, Plain),
     (Field::Url, Plain),
-    (Field::Text, Plain),
+    (Field::Text, Seekable),
     (Field::Digest, Plain),
     (Field::UrlPdf, Archive),
     (Field::UrlEpub, Archive),
@@ -35,29 +35,21 @@ pub(super) fn stage(
         return Ok(None);
     }
     document::sort(&mut documents);
-    let (rows, keys) = (documents.len() as u64, keys(&documents));
-    let source_bytes = documents.iter().map(Document::source_bytes).sum();
-
-    let dataset = context.dataset()?;
-    let FileInfo { file, bytes } = dataset.stage_segment(&encode(documents)?)?;
-    let info = SegmentInfo { file, bytes, rows, source_bytes, reader: read::VERSION, keys };
-    let segment = dataset.open_segment(&info)?;
-    for index in context.registry.indexes(DatasetKind::Documents) {
-        segment.build_side(index)?;
-    }
-    Ok(Some(info))
-}
-
-fn encode(documents: Vec<Document>) -> Result<Vec<u8>> {
-    let layouts = LAYOUTS.map(|(field, layout)| (field.name(), layout));
-    let mut writer = ParquetWriter::new(SCHEMA.clone(), &layouts)?;
-    let mut documents = documents.into_iter().peekable();
-    while documents.peek().is_some() {
-        let batch =
-            document::batch(&documents.by_ref().take(DOCUMENTS_AT_ONCE).collect::<Vec<_>>())?;
-        writer.write(&batch)?;
-    }
-    writer.finish()
+    let contents = Contents {
+        rows: documents.len() as u64,
+        source_bytes: documents.iter().map(Document::source_bytes).sum(),
+        reader: read::VERSION,
+        keys: keys(&documents),
+    };
+    let mut documents = documents.into_iter();
+    let batches = std::iter::from_fn(|| {
+        let lot: Vec<Document> = documents.by_ref().take(DOCUMENTS_AT_ONCE).collect();
+        (!lot.is_empty()).then(|| document::batch(&lot))
+    });
+    let parquet =
+        encode_parquet(&SCHEMA, &LAYOUTS.map(|(field, layout)| (field.name(), layout)), batches)?;
+    let indexes = context.registry.indexes(DatasetKind::Documents);
+    context.dataset()?.stage_segment(parquet, contents, indexes).map(Some)
 }
 
 fn keys(documents: &[Document]) -> Keys {

@@ -2,9 +2,9 @@
 //!
 //! | Part | Words |
 //! |---|---|
-//! | header | bucket bits, pages, rows, blocks |
-//! | each page | start and end in the segment, decoded length |
-//! | each row | page, offset in it, length, first block |
+//! | header | bucket bits, runs, rows, blocks |
+//! | each run of the `text` column | as [`Run`] |
+//! | each row | where its text starts in the decoded column, its length, its first block |
 //! | each block | where it ends in its document |
 //! | each bucket, and one more | where its list starts, after this table |
 //!
@@ -13,7 +13,7 @@
 use std::ops::Range;
 
 use crisol_messages::Result;
-use crisol_store::SideFile;
+use crisol_store::{Run, SideFile};
 
 pub(super) const WORD_BYTES: u64 = 4;
 const HEADER_WORDS: usize = 4;
@@ -21,15 +21,9 @@ const HEADER_WORDS: usize = 4;
 #[derive(Default)]
 pub(crate) struct Layout {
     pub(super) bucket_bits: u32,
-    pub(super) pages: Vec<[u32; 3]>,
-    pub(super) rows: Vec<[u32; 4]>,
+    pub(super) runs: Vec<Run>,
+    pub(super) rows: Vec<[u32; 3]>,
     pub(super) block_ends: Vec<u32>,
-}
-
-pub(crate) struct Page {
-    pub(crate) number: u32,
-    pub(crate) compressed: Range<u64>,
-    pub(crate) decoded_bytes: usize,
 }
 
 pub(super) fn words(bytes: &[u8]) -> Vec<u32> {
@@ -38,33 +32,47 @@ pub(super) fn words(bytes: &[u8]) -> Vec<u32> {
 
 impl Layout {
     pub(super) fn encode(&self) -> Vec<u8> {
-        let [pages, rows, blocks] =
-            [self.pages.len(), self.rows.len(), self.block_ends.len()].map(|n| n as u32);
-        let header: [u32; HEADER_WORDS] = [self.bucket_bits, pages, rows, blocks];
-        let parts =
-            [&header, self.pages.as_flattened(), self.rows.as_flattened(), &self.block_ends];
-        parts.concat().into_iter().flat_map(u32::to_le_bytes).collect()
+        let [runs, rows, blocks] =
+            [self.runs.len(), self.rows.len(), self.block_ends.len()].map(|n| n as u32);
+        let header: [u32; HEADER_WORDS] = [self.bucket_bits, runs, rows, blocks];
+        let runs =
+            self.runs.iter().flat_map(|run| [run.stored_start, run.stored_end, run.decoded_end]);
+        let words = header
+            .into_iter()
+            .chain(runs)
+            .chain([self.rows.as_flattened(), &self.block_ends].concat());
+        words.flat_map(u32::to_le_bytes).collect()
     }
 
     pub(super) fn read(file: &SideFile, buffer: &mut Vec<u8>) -> Result<Self> {
-        let mut at = 0;
-        let mut next = |count: u64| {
-            let start = at;
-            at += count * WORD_BYTES;
-            file.read(start..at, buffer).map(words)
+        let header_end = HEADER_WORDS as u64 * WORD_BYTES;
+        let header = words(file.read(0..header_end, buffer)?);
+        let [runs, rows, blocks] = [1, 2, 3].map(|word| header[word] as usize);
+        let end = header_end + (runs * 3 + rows * 3 + blocks) as u64 * WORD_BYTES;
+        let (all, _) = file.read(header_end..end, buffer)?.as_chunks();
+        let (runs, rest) = all.split_at(runs * 3);
+        let (rows, blocks) = rest.split_at(rows * 3);
+        let run = |[stored_start, stored_end, decoded_end]: [u32; 3]| Run {
+            stored_start,
+            stored_end,
+            decoded_end,
         };
-        let header = next(HEADER_WORDS as u64)?;
         Ok(Self {
             bucket_bits: header[0],
-            pages: next(u64::from(header[1]) * 3)?.as_chunks().0.to_vec(),
-            rows: next(u64::from(header[2]) * 4)?.as_chunks().0.to_vec(),
-            block_ends: next(u64::from(header[3]))?,
+            runs: runs
+                .as_chunks()
+                .0
+                .iter()
+                .map(|words| run(words.map(u32::from_le_bytes)))
+                .collect(),
+            rows: rows.as_chunks().0.iter().map(|words| words.map(u32::from_le_bytes)).collect(),
+            block_ends: words(blocks.as_flattened()),
         })
     }
 
     /// Where the table of buckets starts in the file.
     pub(super) fn table_start(&self) -> u64 {
-        (HEADER_WORDS + self.pages.len() * 3 + self.rows.len() * 4 + self.block_ends.len()) as u64
+        (HEADER_WORDS + self.runs.len() * 3 + self.rows.len() * 3 + self.block_ends.len()) as u64
             * WORD_BYTES
     }
 
@@ -72,22 +80,20 @@ impl Layout {
         self.table_start() + ((1 << self.bucket_bits) + 1) * WORD_BYTES
     }
 
-    /// A document's page, and its place in the decoded page.
-    pub(crate) fn place(&self, row: usize) -> (Page, Range<usize>) {
-        let [number, offset, length, _] = self.rows[row];
-        let [start, end, decoded_bytes] = self.pages[number as usize];
-        let page = Page {
-            number,
-            compressed: start.into()..end.into(),
-            decoded_bytes: decoded_bytes as usize,
-        };
-        (page, offset as usize..(offset + length) as usize)
+    pub(crate) fn runs(&self) -> &[Run] {
+        &self.runs
+    }
+
+    /// A document's place in the decoded column.
+    pub(crate) fn place(&self, row: usize) -> Range<usize> {
+        let [start, length, _] = self.rows[row].map(|word| word as usize);
+        start..start + length
     }
 
     /// Every document has at least one.
     pub(super) fn blocks_of(&self, row: usize) -> Range<usize> {
         let first_block =
-            |row: usize| self.rows.get(row).map_or(self.block_ends.len(), |row| row[3] as usize);
+            |row: usize| self.rows.get(row).map_or(self.block_ends.len(), |row| row[2] as usize);
         first_block(row)..first_block(row + 1)
     }
 

@@ -13,7 +13,7 @@ mod postings;
 use crisol_messages::Result;
 use crisol_store::{DatasetKind, Segment, SideIndex};
 
-pub(crate) use self::layout::{Layout, Page};
+pub(crate) use self::layout::Layout;
 pub(crate) use self::lookup::{Candidates, Lookup};
 pub(crate) use self::plan::Requirement;
 

@@ -1,0 +1,56 @@
+//! Reading Parquet.
+
+use std::ops::Range;
+
+use arrow_array::{RecordBatch, RecordBatchReader};
+use bytes::Bytes;
+use parquet::arrow::ProjectionMask;
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder, RowSelection,
+    RowSelectionPolicy,
+};
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{PageIndexPolicy, ParquetStatisticsPolicy};
+use parquet::file::reader::ChunkReader;
+
+pub(crate) fn read_footer(file: &impl ChunkReader) -> Result<ArrowReaderMetadata, ParquetError> {
+    let options = ArrowReaderOptions::new()
+        .with_offset_index_policy(PageIndexPolicy::Required)
+        .with_column_stats_policy(ParquetStatisticsPolicy::SkipAll)
+        .with_encoding_stats_policy(ParquetStatisticsPolicy::SkipAll)
+        .with_size_stats_policy(ParquetStatisticsPolicy::SkipAll);
+    ArrowReaderMetadata::load(file, options)
+}
+
+pub(crate) fn read(
+    file: impl ChunkReader + 'static,
+    footer: &ArrowReaderMetadata,
+    columns: &[&str],
+    rows: Option<&[u32]>,
+) -> Result<RecordBatch, ParquetError> {
+    let roots = columns.iter().map(|name| footer.schema().index_of(name));
+    let roots = roots.collect::<Result<Vec<_>, _>>()?;
+    let mut reader = ParquetRecordBatchReaderBuilder::new_with_metadata(file, footer.clone())
+        .with_projection(ProjectionMask::roots(footer.parquet_schema(), roots));
+    let all_rows = usize::try_from(footer.metadata().file_metadata().num_rows())?;
+    if let Some(rows) = rows {
+        let ranges = rows.iter().map(|&row| Range { start: row as usize, end: row as usize + 1 });
+        reader = reader
+            .with_row_selection(RowSelection::from_consecutive_ranges(ranges, all_rows))
+            // The other policy decodes the rows in between.
+            .with_row_selection_policy(RowSelectionPolicy::Selectors);
+    }
+    one_batch(reader.with_batch_size(rows.map_or(all_rows, <[u32]>::len).max(1)))
+}
+
+pub(crate) fn read_whole(file: Bytes) -> Result<RecordBatch, ParquetError> {
+    one_batch(ParquetRecordBatchReaderBuilder::try_new(file)?.with_batch_size(usize::MAX))
+}
+
+fn one_batch(
+    builder: ParquetRecordBatchReaderBuilder<impl ChunkReader + 'static>,
+) -> Result<RecordBatch, ParquetError> {
+    let mut reader = builder.build()?;
+    let schema = reader.schema();
+    Ok(reader.next().unwrap_or_else(|| Ok(RecordBatch::new_empty(schema)))?)
+}

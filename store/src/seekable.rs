@@ -1,0 +1,227 @@
+//! Reading any part of a [`crate::ColumnLayout::Seekable`] column without decoding the rest.
+//!
+//! Places are counted in the decoded column: all its pages, decoded, one after another.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use crisol_messages::Result;
+use parquet::basic::{Compression, Encoding};
+use parquet::column::page::Page;
+use parquet::errors::ParquetError;
+use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
+use parquet::file::serialized_reader::SerializedPageReader;
+
+use crate::Segment;
+use crate::lz4::{self, Joint};
+
+/// A scan reads the file in steps of this size.
+const READ_AHEAD_BYTES: u32 = 128 << 10;
+/// Decoded text that is behind the reader is dropped past this, so the buffer stays in cache.
+const BEHIND_BYTES_MAX: usize = 128 << 10;
+
+/// A stretch of a column that decodes by itself. It starts where the one before it ends.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Run {
+    /// The bytes of the file that decoding it takes.
+    pub stored_start: u32,
+    pub stored_end: u32,
+    pub decoded_end: u32,
+}
+
+impl Segment {
+    /// Visits each value with its place, and gives the column's runs.
+    pub fn for_each_value(
+        &self,
+        column: &str,
+        mut visit: impl FnMut(usize, &[u8]),
+    ) -> Result<Vec<Run>> {
+        self.walk(self.footer()?.metadata(), column, &mut visit)
+            .map_err(|cause| self.failure(&cause))
+    }
+
+    fn walk(
+        &self,
+        footer: &ParquetMetaData,
+        column: &str,
+        visit: &mut dyn FnMut(usize, &[u8]),
+    ) -> Result<Vec<Run>, ParquetError> {
+        let [group] = footer.row_groups() else { return Err(unexpected()) };
+        let mut chunks = group.columns().iter().enumerate();
+        let (position, chunk) = chunks
+            .find(|(_, chunk)| chunk.column_path().parts() == [column])
+            .ok_or_else(unexpected)?;
+        if chunk.compression() != Compression::LZ4_RAW || chunk.column_descr().max_def_level() > 0 {
+            return Err(unexpected());
+        }
+        let page_index = footer.page_index_for_row_group(0);
+        let places = page_index.page_locations(position).ok_or_else(unexpected)?;
+        let pages = |chunk: &ColumnChunkMetaData| {
+            SerializedPageReader::new(
+                Arc::new(self.clone()),
+                chunk,
+                group.num_rows().try_into()?,
+                Some(places.clone()),
+            )
+        };
+        // The crate does not tell where a page's header ends. Read as if uncompressed, a page gives
+        // its stored body, and the body is what ends the page.
+        let as_stored =
+            chunk.clone().into_builder().set_compression(Compression::UNCOMPRESSED).build()?;
+
+        let (mut runs, mut page_start) = (Vec::new(), 0);
+        for (place, (stored, decoded)) in places.iter().zip(pages(&as_stored)?.zip(pages(chunk)?)) {
+            let Page::DataPage { buf: decoded, encoding: Encoding::PLAIN, .. } = decoded? else {
+                return Err(unexpected());
+            };
+            each_plain_value(&decoded, |start, value| visit(page_start + start, value))
+                .ok_or_else(unexpected)?;
+
+            let stored = stored?;
+            let block = stored.buffer();
+            let block_start =
+                usize::try_from(place.offset + i64::from(place.compressed_page_size))?
+                    - block.len();
+            let mut joints = lz4::joints(block);
+            joints.push(Joint { stored: block.len(), decoded: decoded.len() });
+            for [joint, next] in joints.array_windows() {
+                runs.push(Run {
+                    stored_start: (block_start + joint.stored).try_into()?,
+                    stored_end: (block_start + block.len().min(next.stored + lz4::READ_PAST_BYTES))
+                        .try_into()?,
+                    decoded_end: (page_start + next.decoded).try_into()?,
+                });
+            }
+            page_start += decoded.len();
+        }
+        Ok(runs)
+    }
+}
+
+/// With no levels before them, plain values are each a 32-bit length and that many bytes.
+fn each_plain_value(page: &[u8], mut visit: impl FnMut(usize, &[u8])) -> Option<()> {
+    let mut rest = page;
+    while !rest.is_empty() {
+        let (length, after) = rest.split_first_chunk()?;
+        let value;
+        (value, rest) = after.split_at_checked(u32::from_le_bytes(*length) as usize)?;
+        visit(page.len() - after.len(), value);
+    }
+    Some(())
+}
+
+fn unexpected() -> ParquetError {
+    ParquetError::General("a text column is not laid out as Crisol writes it".to_owned())
+}
+
+/// Decodes ranges of a column. It is fastest when they come in order.
+pub struct RunReader<'a> {
+    segment: &'a Segment,
+    runs: &'a [Run],
+    /// Whether nearly all of the column will be read.
+    is_scan: bool,
+    stored: Vec<u8>,
+    /// What `stored` holds of the file, and where in `stored` that starts.
+    stored_range: Range<u32>,
+    stored_offset: usize,
+    decoded: Vec<u8>,
+    /// What `decoded` holds of the column. It starts with a run.
+    decoded_range: Range<usize>,
+    bytes_decoded: u64,
+}
+
+impl<'a> RunReader<'a> {
+    pub fn new(segment: &'a Segment, runs: &'a [Run], is_scan: bool) -> Self {
+        Self {
+            segment,
+            runs,
+            is_scan,
+            stored: Vec::new(),
+            stored_range: 0..0,
+            stored_offset: 0,
+            decoded: Vec::new(),
+            decoded_range: 0..0,
+            bytes_decoded: 0,
+        }
+    }
+
+    pub fn bytes_decoded(&self) -> u64 {
+        self.bytes_decoded
+    }
+
+    pub fn read(&mut self, range: Range<usize>) -> Result<&[u8]> {
+        if range.is_empty() {
+            return Ok(&[]);
+        }
+        if range.start < self.decoded_range.start || range.end > self.decoded_range.end {
+            self.move_to(self.start_of(self.run_at(range.start)));
+            self.decode_up_to(range.end)?;
+        }
+        Ok(&self.decoded[range.start - self.decoded_range.start..][..range.len()])
+    }
+
+    fn run_at(&self, place: usize) -> usize {
+        self.runs.partition_point(|run| run.decoded_end as usize <= place)
+    }
+
+    fn start_of(&self, run: usize) -> usize {
+        run.checked_sub(1).map_or(0, |before| self.runs[before].decoded_end as usize)
+    }
+
+    /// Keeps what is decoded from `start` on.
+    fn move_to(&mut self, start: usize) {
+        let held = self.decoded_range.clone();
+        if !held.contains(&start) {
+            self.decoded_range = start..start;
+        } else if start - held.start > BEHIND_BYTES_MAX {
+            self.decoded.copy_within(start - held.start..held.len(), 0);
+            self.decoded_range.start = start;
+        }
+    }
+
+    fn decode_up_to(&mut self, end: usize) -> Result<()> {
+        let (first, last) = (self.run_at(self.decoded_range.end), self.run_at(end - 1));
+        let Some(runs) = self.runs.get(first..=last) else {
+            return Err(self.segment.damaged(&"a text lies outside its column"));
+        };
+        // LZ4 cannot resume, so a run that is asked for a second time is decoded to its end.
+        let is_second_time = first == last && self.decoded_range.end > self.start_of(first);
+        let end =
+            if self.is_scan || is_second_time { self.runs[last].decoded_end as usize } else { end };
+        let base = self.decoded_range.start;
+        if self.decoded.len() < end - base {
+            self.decoded.resize(end - base, 0);
+        }
+        let mut start = self.start_of(first);
+        for run in runs {
+            let stored = self.fetch(run, self.runs[last].stored_end)?;
+            let stop = end.min(run.decoded_end as usize);
+            lz4::decode(&self.stored[stored], &mut self.decoded[start - base..stop - base])
+                .ok_or_else(|| self.segment.damaged(&"a text page cannot be decoded"))?;
+            self.bytes_decoded += (stop - start) as u64;
+            (start, self.decoded_range.end) = (stop, stop);
+        }
+        Ok(())
+    }
+
+    /// Where a run is in `stored`, after reading it, and perhaps what follows up to `wanted_end`.
+    fn fetch(&mut self, run: &Run, wanted_end: u32) -> Result<Range<usize>> {
+        if run.stored_start < self.stored_range.start || run.stored_end > self.stored_range.end {
+            let column_end = self.runs.last().map_or(wanted_end, |last| last.stored_end);
+            let ahead = run.stored_start.saturating_add(READ_AHEAD_BYTES).min(if self.is_scan {
+                column_end
+            } else {
+                wanted_end
+            });
+            let range = run.stored_start..run.stored_end.max(ahead);
+            self.stored_range = 0..0;
+            self.stored_offset = self
+                .segment
+                .read_checked(range.start.into()..range.end.into(), &mut self.stored)?
+                .start;
+            self.stored_range = range;
+        }
+        let start = self.stored_offset + (run.stored_start - self.stored_range.start) as usize;
+        Ok(start..start + (run.stored_end - run.stored_start) as usize)
+    }
+}
