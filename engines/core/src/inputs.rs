@@ -125,7 +125,11 @@ impl Inputs {
     fn walk(&mut self, root: &Path, extensions: &[&str]) {
         let readable = format!(".{} (perhaps gzipped)", extensions.join(", ."));
         let is_hidden = |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
-        let walk = WalkDir::new(root).follow_links(true).into_iter();
+        let in_order = |a: &DirEntry, b: &DirEntry| {
+            let (a, b) = (a.file_name(), b.file_name());
+            natord::compare(&a.to_string_lossy(), &b.to_string_lossy()).then_with(|| a.cmp(b))
+        };
+        let walk = WalkDir::new(root).follow_links(true).sort_by(in_order).into_iter();
         let (first, mut skipped) = (self.files.len(), Vec::new());
         let refused_before = self.tally.refused.len();
         for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry)) {
@@ -148,11 +152,6 @@ impl Inputs {
                 }
             }
         }
-        self.files[first..].sort_unstable_by(|a, b| {
-            let (a, b) = (a.path.to_string_lossy(), b.path.to_string_lossy());
-            natord::compare(&a, &b).then_with(|| a.cmp(&b))
-        });
-
         if self.files.len() == first && self.tally.refused.len() == refused_before {
             let verb = if root.is_dir() { "holds no" } else { "is not a" };
             self.refuse(root, format!("it {verb} file of a kind that can be read: {readable}"));

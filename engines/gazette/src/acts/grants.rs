@@ -9,9 +9,12 @@ pub(super) fn granted(title: &str) -> Option<(&'static str, String)> {
     let opening =
         pattern!(r"(?i)^(?:real )?decreto.*?[ ,](?:por (?:el|la) (?:que|cual),? (?:se )?|sobre )")
             .find(title)?;
+    if pattern!(r"(?i)decreto.*decreto").is_match(opening.as_str()) {
+        return None;
+    }
     let clause = &title[opening.end()..];
     let pardon = pattern!(concat!(
-        r"(?i)^(?:indultan?|(?:conceden?|otorgan?|concesión del?) (?:el |un )?indultos?)",
+        r"(?i)^(?:indultan?|(?:conceden?|otorgan?) (?:el |un )?indultos?|concesión del? indulto)",
         r"(?: (?:parcial|total|particular)(?:mente)?)?(?:[ ,.]|$)"
     ));
     let nationality = pattern!(concat!(
@@ -58,7 +61,7 @@ pub(super) fn conviction(text: &str) -> (String, String) {
         r"en [Dd]iligencias|de fecha|como |por (?:un|dos|tres|el|los) delito|a las? penas?|que,? en )|;|\n|$)"
     ));
     let offence = pattern!(concat!(
-        r"(?:^| )((?:un|una|otro|otra|dos|tres|cuatro|cinco|seis|siete|ocho|nueve|diez|sendos|varios|[0-9]+) ",
+        r"((?:(?:un|una|otro|otra|dos|tres|cuatro|cinco|seis|siete|ocho|nueve|diez|sendos|varios|[0-9]+) )?",
         r"(?:delitos?|faltas?)[ ,][^\n]*?)",
         r"(?:,? (?:a (?:la|las|sendas|una|dos|tres|cuatro) penas?|a \S+ (?:años?|meses|mes|días)|previst[oa]s?|",
         r"por hechos cometidos|en el que se han)[ ,]|;|\.? ?\n|\.?$)"

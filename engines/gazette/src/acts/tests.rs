@@ -11,7 +11,10 @@ fn act(title: &str, lines: &[&str]) -> Document {
         None => format!("<p>{line}</p>"),
     };
     let body: String = lines.iter().map(paragraph).collect();
-    document(&format!("<titulo>{title}</titulo><departamento>Ministerio de Ríos</departamento>"), &format!("<texto>{body}</texto>"))
+    document(
+        &format!("<titulo>{title}</titulo><departamento>Ministerio de Ríos</departamento>"),
+        &format!("<texto>{body}</texto>"),
+    )
 }
 
 fn show(document: &Document, fields: &[Field]) -> String {
@@ -24,20 +27,66 @@ fn the_title_says_what_is_granted_and_to_whom() {
     let letter = "por el que se concede la nacionalidad española por carta de naturaleza";
     for (title, expected) in [
         (format!("{decree} por el que se indulta a doña Ana Vega Soto."), "pardon|Ana Vega Soto"),
-        (format!("{decree} por el que se indulta al ex Cabo Primero de la Guardia Civil don Luis Mora Gil."), "pardon|Luis Mora Gil"),
-        (format!("{decree} por el que se concede el indulto, a Doña M.ª de la O Pons i Riu"), "pardon|M.ª de la O Pons i Riu"),
-        (format!("{decree} por el que se concede el indulto parcial a Don Gil Paz, del resto de su pena."), "pardon|Gil Paz"),
-        (format!("{decree} por el que se indulta a don Gil Paz y a doña Eva Sol."), "pardon|Gil Paz; Eva Sol"),
-        ("REAL DECRETO 9/1999 de 2 de mayo por el que se indulta parcialmente a Luis Mora Gil.".to_owned(), "pardon|Luis Mora Gil"),
+        (
+            format!(
+                "{decree} por el que se indulta al ex Cabo Primero de la Guardia Civil don Luis Mora Gil."
+            ),
+            "pardon|Luis Mora Gil",
+        ),
+        (
+            format!("{decree} por el que se concede el indulto, a Doña M.ª de la O Pons i Riu"),
+            "pardon|M.ª de la O Pons i Riu",
+        ),
+        (
+            format!(
+                "{decree} por el que se concede el indulto parcial a Don Gil Paz, del resto de su pena."
+            ),
+            "pardon|Gil Paz",
+        ),
+        (
+            format!("{decree} por el que se indulta a don Gil Paz y a doña Eva Sol."),
+            "pardon|Gil Paz; Eva Sol",
+        ),
+        (
+            "REAL DECRETO 9/1999 de 2 de mayo por el que se indulta parcialmente a Luis Mora Gil."
+                .to_owned(),
+            "pardon|Luis Mora Gil",
+        ),
         (format!("{decree} por el que se indulta a los penados que se citan."), "pardon|"),
         (format!("{decree} por el que se indulta."), "pardon|"),
         (format!("{decree} {letter} a don Omar Ilescu."), "nationality|Omar Ilescu"),
-        (format!("{decree} {letter} a doña Sara (Sol) Toledano y Paz."), "nationality|Sara (Sol) Toledano y Paz"),
-        (format!("{decree} {letter} a determinados sefardíes originarios de España."), "nationality|"),
-        (format!("{decree} por el que se concede la nacionalidad española a don Iv Rus por carta de naturaleza."), "nationality|Iv Rus"),
-        (format!("Corrección de errores del {decree} por el que se indulta a doña Ana Vega Soto."), "|"),
-        (format!("{decree} por el que se anula el {decree} por el que se indulta a doña Ana Vega Soto."), "|"),
-        (format!("Real Decreto 5/2031, de 2 de mayo, de corrección del {decree} por el que se indulta a don Gil Paz."), "|"),
+        (
+            format!("{decree} {letter} a doña Sara (Sol) Toledano y Paz."),
+            "nationality|Sara (Sol) Toledano y Paz",
+        ),
+        (
+            format!("{decree} {letter} a determinados sefardíes originarios de España."),
+            "nationality|",
+        ),
+        (
+            format!(
+                "{decree} por el que se concede la nacionalidad española a don Iv Rus por carta de naturaleza."
+            ),
+            "nationality|Iv Rus",
+        ),
+        (
+            format!(
+                "Corrección de errores del {decree} por el que se indulta a doña Ana Vega Soto."
+            ),
+            "|",
+        ),
+        (
+            format!(
+                "{decree} por el que se anula el {decree} por el que se indulta a doña Ana Vega Soto."
+            ),
+            "|",
+        ),
+        (
+            format!(
+                "Real Decreto 5/2031, de 2 de mayo, de corrección del {decree} por el que se indulta a don Gil Paz."
+            ),
+            "|",
+        ),
         (format!("{decree} por el que se regula la tramitación de los indultos."), "|"),
         (format!("{decree} sobre concesión de indultos."), "|"),
         (format!("{decree} sobre concesión de la nacionalidad española por residencia."), "|"),
@@ -64,7 +113,10 @@ fn a_pardon_has_its_courts_and_offences_as_published() {
     ] {
         let opening = format!("Visto el expediente de indulto de doña Ana Vega Soto, {recital}");
         let grant = "Vengo en indultar a doña Ana Vega Soto, a condición de que no cometa un delito doloso.";
-        let pardon = act("Real Decreto 1/2031, por el que se indulta a doña Ana Vega Soto.", &[&opening, grant]);
+        let pardon = act(
+            "Real Decreto 1/2031, por el que se indulta a doña Ana Vega Soto.",
+            &[&opening, grant],
+        );
         assert_eq!(show(&pardon, &[Field::Court, Field::Offences]), expected);
     }
 }
@@ -74,18 +126,62 @@ fn a_royal_signature_is_read_from_its_markup_or_its_words() {
     let dated = "Dado en Madrid, el 2 de mayo de 2031.";
     let full = "monarch|FELIPE|Ministra de Ríos, Caza y Pesca|ANA VEGA SOTO";
     let cases: [(&[&str], &str); 13] = [
-        (&["firma_rey|FELIPE R.", "firma_ministro|La Ministra de Ríos,<br/>Caza y Pesca,", "firma_ministro|ANA VEGA SOTO", "ANEXO I"], full),
-        (&["firma_rey|FELIPE R", "firma_ministro|La Ministra de Ríos, Caza y Pesca<br/>ANA VEGA SOTO"], full),
-        (&["firma_rey|FELIPE R.", "La Ministra de Ríos,", "Caza y Pesca", "ANA VEGA SOTO"], full),
-        (&[dated, "FELIPE R.", "La Ministra de Ríos, Caza y Pesca,", "Ana Vega Soto.", "NORMAS DE USO"], full),
-        (&["Dado en Madrid a 2 de mayo de 2031.–FELIPE R.–La Ministra de Ríos, Caza y Pesca, Ana Vega Soto."], full),
         (
-            &["JUAN CARLOS R.", "El Ministro de Minas,", "GIL PAZ ROS", "firma_rey|FELIPE R.", "firma_ministro|La Ministra de Ríos, Caza y Pesca,", "firma_ministro|ANA VEGA SOTO"],
+            &[
+                "firma_rey|FELIPE R.",
+                "firma_ministro|La Ministra de Ríos,<br/>Caza y Pesca,",
+                "firma_ministro|ANA VEGA SOTO",
+                "ANEXO I",
+            ],
             full,
         ),
-        (&[dated, "JUAN CARLOS", "EL MINISTRO DE MINAS,", "JUAN CARLOS PAZ Y ROS"], "monarch|JUAN CARLOS|MINISTRO DE MINAS|JUAN CARLOS PAZ Y ROS"),
-        (&[dated, "LEONOR R.", "El Presidente del Gobierno,", "GIL M.ª PAZ-ROS"], "monarch|LEONOR|Presidente del Gobierno|GIL M.ª PAZ-ROS"),
-        (&["firma_rey|FELIPE R.", "firma_ministro|La Ministra de Ríos,", "CUADRO DE TARIFAS"], "monarch|FELIPE|Ministra de Ríos|"),
+        (
+            &[
+                "firma_rey|FELIPE R",
+                "firma_ministro|La Ministra de Ríos, Caza y Pesca<br/>ANA VEGA SOTO",
+            ],
+            full,
+        ),
+        (&["firma_rey|FELIPE R.", "La Ministra de Ríos,", "Caza y Pesca", "ANA VEGA SOTO"], full),
+        (
+            &[
+                dated,
+                "FELIPE R.",
+                "La Ministra de Ríos, Caza y Pesca,",
+                "Ana Vega Soto.",
+                "NORMAS DE USO",
+            ],
+            full,
+        ),
+        (
+            &[
+                "Dado en Madrid a 2 de mayo de 2031.–FELIPE R.–La Ministra de Ríos, Caza y Pesca, Ana Vega Soto.",
+            ],
+            full,
+        ),
+        (
+            &[
+                "JUAN CARLOS R.",
+                "El Ministro de Minas,",
+                "GIL PAZ ROS",
+                "firma_rey|FELIPE R.",
+                "firma_ministro|La Ministra de Ríos, Caza y Pesca,",
+                "firma_ministro|ANA VEGA SOTO",
+            ],
+            full,
+        ),
+        (
+            &[dated, "JUAN CARLOS", "EL MINISTRO DE MINAS,", "JUAN CARLOS PAZ Y ROS"],
+            "monarch|JUAN CARLOS|MINISTRO DE MINAS|JUAN CARLOS PAZ Y ROS",
+        ),
+        (
+            &[dated, "LEONOR R.", "El Presidente del Gobierno,", "GIL M.ª PAZ-ROS"],
+            "monarch|LEONOR|Presidente del Gobierno|GIL M.ª PAZ-ROS",
+        ),
+        (
+            &["firma_rey|FELIPE R.", "firma_ministro|La Ministra de Ríos,", "CUADRO DE TARIFAS"],
+            "monarch|FELIPE|Ministra de Ríos|",
+        ),
         (&[dated, "FELIPE R.", "ANEXO I", "Tarifas."], "monarch|FELIPE||"),
         (&["firma_rey|[firma ilegible]"], "monarch|||"),
         (&["<blockquote><p class='firma_rey'>FELIPE R.</p></blockquote>"], "|||"),
@@ -93,7 +189,11 @@ fn a_royal_signature_is_read_from_its_markup_or_its_words() {
     ];
     let fields = [Field::SignedBy, Field::Monarch, Field::Office, Field::Minister];
     for (lines, expected) in cases {
-        assert_eq!(show(&act("Real Decreto-ley 1/2031, de aguas.", lines), &fields), expected, "{lines:?}");
+        assert_eq!(
+            show(&act("Real Decreto-ley 1/2031, de aguas.", lines), &fields),
+            expected,
+            "{lines:?}"
+        );
     }
     assert_eq!(show(&act("Ley 1/2031, de aguas.", cases[0].0), &fields), "|||");
 }
@@ -105,25 +205,54 @@ fn an_order_counts_if_its_own_closing_is_a_ministers() {
     for (lines, expected) in [
         (vec![signed.clone()], "minister|Ministra de Ríos, Caza y Pesca|ANA VEGA SOTO|false|"),
         (
-            vec![on("-El Vicepresidente Segundo del Gobierno y Ministro de Minas, Gil J. de la Paz."), "ANEXO".into()],
+            vec![
+                on(
+                    "-El Vicepresidente Segundo del Gobierno y Ministro de Minas, Gil J. de la Paz.",
+                ),
+                "ANEXO".into(),
+            ],
             "minister|Vicepresidente Segundo del Gobierno y Ministro de Minas|GIL J. DE LA PAZ|false|",
         ),
         (
-            vec![on("–El Ministro de Minas, P. D. (Orden MIN/1/2030, de 4 de abril), la Subsecretaria, Eva Sol Rey.")],
+            vec![on(
+                "–El Ministro de Minas, P. D. (Orden MIN/1/2030, de 4 de abril), la Subsecretaria, Eva Sol Rey.",
+            )],
             "minister|Ministro de Minas||true|Eva Sol Rey",
         ),
-        (vec![on("–El Ministro de Minas, P.D., el Secretario General de Minas Iván Rus.")], "minister|Ministro de Minas||true|"),
+        (
+            vec![on("–El Ministro de Minas, P.D., el Secretario General de Minas Iván Rus.")],
+            "minister|Ministro de Minas||true|",
+        ),
         (vec![on("–P. D., el Subsecretario, Iván Rus Gil.")], "minister|||true|Iván Rus Gil"),
-        (vec![on("–El Ministro de Minas, P. S. (Real Decreto 1/2030), la Ministra de Ríos, Ana Vega.")], "minister|Ministro de Minas||false|Ana Vega"),
-        (vec![on(""), "El Ministro de Minas,".into(), "GIL PAZ ROS".into()], "minister|Ministro de Minas|GIL PAZ ROS|false|"),
-        (vec![on(""), "PAZ ROS".into(), "Ilmo. Sr. Subsecretario.".into()], "minister||PAZ ROS|false|"),
-        (vec![on("–El Subsecretario, P. D. (Orden MIN/1/2030), el Director General, Iván Rus.")], "||||"),
+        (
+            vec![on(
+                "–El Ministro de Minas, P. S. (Real Decreto 1/2030), la Ministra de Ríos, Ana Vega.",
+            )],
+            "minister|Ministro de Minas||false|Ana Vega",
+        ),
+        (
+            vec![on(""), "El Ministro de Minas,".into(), "GIL PAZ ROS".into()],
+            "minister|Ministro de Minas|GIL PAZ ROS|false|",
+        ),
+        (
+            vec![on(""), "PAZ ROS".into(), "Ilmo. Sr. Subsecretario.".into()],
+            "minister||PAZ ROS|false|",
+        ),
+        (
+            vec![on("–El Subsecretario, P. D. (Orden MIN/1/2030), el Director General, Iván Rus.")],
+            "||||",
+        ),
         (vec![on("–El Subsecretario, Iván Rus Gil."), "ANEXO".into(), signed.clone()], "||||"),
         (vec![format!("<blockquote><p>{signed}</p></blockquote>")], "||||"),
         (vec![on("–El Presidente del Gobierno de Cantabria, Iván Rus Gil.")], "||||"),
     ] {
         let lines: Vec<&str> = lines.iter().map(String::as_str).collect();
-        let fields = [Field::SignedBy, Field::Office, Field::Minister, Field::Delegated, Field::Signer];
-        assert_eq!(show(&act("Orden MIN/2/2031, de aguas.", &lines), &fields), expected, "{lines:?}");
+        let fields =
+            [Field::SignedBy, Field::Office, Field::Minister, Field::Delegated, Field::Signer];
+        assert_eq!(
+            show(&act("Orden MIN/2/2031, de aguas.", &lines), &fields),
+            expected,
+            "{lines:?}"
+        );
     }
 }

@@ -9,7 +9,9 @@ fn read(format: &str, bytes: &[u8], encoding: Option<&'static Encoding>) -> Resu
 }
 
 fn source(metadata: &str, rest: &str) -> String {
-    format!("<documento><metadatos><identificador>BOE-A-2031-7</identificador>{metadata}</metadatos>{rest}</documento>")
+    format!(
+        "<documento><metadatos><identificador>BOE-A-2031-7</identificador>{metadata}</metadatos>{rest}</documento>"
+    )
 }
 
 pub(crate) fn document(metadata: &str, rest: &str) -> Document {
@@ -36,8 +38,17 @@ fn text_is_the_title_then_a_line_for_each_paragraph_row_or_item() {
          </texto>",
     );
     let lines = [
-        "Orden de prueba.", "El artículo 3, de I+D & m2, sigue aquí.", "Cuadro", "Uno dos tres", "fuera", "dentro",
-        "1. Lugar:", "a) Calle:", "Mayor <2>", "«Cita.»", "suelto",
+        "Orden de prueba.",
+        "El artículo 3, de I+D & m2, sigue aquí.",
+        "Cuadro",
+        "Uno dos tres",
+        "fuera",
+        "dentro",
+        "1. Lugar:",
+        "a) Calle:",
+        "Mayor <2>",
+        "«Cita.»",
+        "suelto",
     ];
     assert_eq!(document.text(Field::Text), lines.join("\n"));
     assert_eq!(document[Field::Images], Value::Integer(2));
@@ -46,7 +57,10 @@ fn text_is_the_title_then_a_line_for_each_paragraph_row_or_item() {
 #[test]
 fn a_document_with_no_text_is_its_title() {
     for rest in ["<analisis/><texto/>", ""] {
-        assert_eq!(document("<titulo>Decreto antiguo.</titulo>", rest).text(Field::Text), "Decreto antiguo.");
+        assert_eq!(
+            document("<titulo>Decreto antiguo.</titulo>", rest).text(Field::Text),
+            "Decreto antiguo."
+        );
     }
 }
 
@@ -84,9 +98,14 @@ fn metadata_and_analysis_become_typed_columns() {
 
 #[test]
 fn every_encoding_gives_the_same_text_and_keeps_its_bytes() {
-    let declaring = |name: &str| format!("<?xml version='1.0' encoding='{name}'?>\r\n{}", source("<titulo>Año</titulo>", ""));
+    let declaring = |name: &str| {
+        format!("<?xml version='1.0' encoding='{name}'?>\r\n{}", source("<titulo>Año</titulo>", ""))
+    };
     let latin = |text: String| WINDOWS_1252.encode(&text).0.into_owned();
-    let utf_16 = format!("\u{feff}{}", declaring("UTF-16")).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let utf_16 = format!("\u{feff}{}", declaring("UTF-16"))
+        .encode_utf16()
+        .flat_map(u16::to_le_bytes)
+        .collect();
     for (bytes, given) in [
         (latin(declaring("ISO-8859-1")), None),
         (latin(declaring("UTF-8")), Some(WINDOWS_1252)),
@@ -103,11 +122,17 @@ fn every_encoding_gives_the_same_text_and_keeps_its_bytes() {
 #[test]
 fn what_is_not_a_whole_document_is_refused_with_its_cause() {
     let whole = source("", "<texto><p>Año</p></texto>");
-    let bomb = format!("<!DOCTYPE d [<!ENTITY a 'aaaa'><!ENTITY b '&a;&a;&a;'>]>{}", source("<titulo>&b;</titulo>", ""));
+    let bomb = format!(
+        "<!DOCTYPE d [<!ENTITY a 'aaaa'><!ENTITY b '&a;&a;&a;'>]>{}",
+        source("<titulo>&b;</titulo>", "")
+    );
     let refused: [(&[u8], &str); 12] = [
         (b"", "it is empty"),
         (b"Service Unavailable", "it is not XML"),
-        (b"<!DOCTYPE html>\n<HTML><body><p>Error<br></body>", "line 2, column 7: it is an HTML page"),
+        (
+            b"<!DOCTYPE html>\n<HTML><body><p>Error<br></body>",
+            "line 2, column 7: it is an HTML page",
+        ),
         (b"<error><descripcion>No hay</descripcion></error>", "its root is <error>"),
         (b"<documento><metadatos/></documento>", "<identificador> is missing"),
         (&whole.replace("BOE-A", "../x").into_bytes(), "is not an id"),
@@ -116,7 +141,10 @@ fn what_is_not_a_whole_document_is_refused_with_its_cause() {
         (&whole.replace("</p>", "</td>").into_bytes(), "not well-formed"),
         (&whole.repeat(2).into_bytes(), "more after the end"),
         (&whole.replace("Año", &"<b>".repeat(100_000)).into_bytes(), "over the limit of 200 deep"),
-        (&source("<fecha_publicacion>01/02/2031</fecha_publicacion>", "").into_bytes(), "`01/02/2031`, which is not a date"),
+        (
+            &source("<fecha_publicacion>01/02/2031</fecha_publicacion>", "").into_bytes(),
+            "`01/02/2031`, which is not a date",
+        ),
     ];
     for (bytes, cause) in refused {
         let error = read("xml", bytes, None).unwrap_err().to_string();
@@ -131,7 +159,8 @@ fn what_is_not_a_whole_document_is_refused_with_its_cause() {
 
 #[test]
 fn a_plain_file_is_titled_by_its_first_line() {
-    let document = read("md", "\r\n# Acta  de\u{a0}mayo\r\n\r\n<b>uno</b>\rdos\n".as_bytes(), None).unwrap();
+    let document =
+        read("md", "\r\n# Acta  de\u{a0}mayo\r\n\r\n<b>uno</b>\rdos\n".as_bytes(), None).unwrap();
     assert_eq!(document.text(Field::Title), "Acta de mayo");
     assert_eq!(document.text(Field::Text), "# Acta de mayo\n<b>uno</b>\ndos");
     assert!(read("txt", b"a\0b\0", None).unwrap_err().to_string().contains("--encoding"));
