@@ -141,6 +141,10 @@ impl World {
     ) {
         let mut actions = Actions(Vec::new());
         event(place(self), &mut actions);
+        self.perform(place, actions);
+    }
+
+    fn perform<M: Machine>(&mut self, place: Place<M>, actions: Actions<M::Done>) {
         for action in actions.0 {
             match action {
                 Action::Send(to, message) => self.send(to, &message),

@@ -23,7 +23,7 @@ use crate::lz4;
 /// Small, so that reading a few rows decodes little else.
 const PAGE_BYTES: usize = 16 << 10;
 const LARGE_PAGE_BYTES: usize = 1 << 20;
-const ARCHIVE_ZSTD_LEVEL: i32 = 3;
+const ARCHIVE_ZSTD_LEVEL: i32 = 1;
 
 /// For columns that Parquet's default, a dictionary, does not suit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -12,7 +12,7 @@
 use std::ops::Range;
 
 /// Smaller pieces decode less for each candidate, and compress worse.
-const PIECE_BYTES: usize = 16 << 10;
+const PIECE_BYTES: usize = 8 << 10;
 const MATCH_BYTES_MIN: usize = 4;
 /// A token's half that says "the length goes on in further bytes".
 const LENGTH_GOES_ON: usize = 15;

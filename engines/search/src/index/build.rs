@@ -8,7 +8,7 @@ use super::postings::{self, STRIPE_BLOCKS, Stripe};
 use super::{TEXT, grams};
 
 /// A block ends at the first line end after this many bytes. Tests want many blocks in little text.
-const BLOCK_BYTES_MIN: usize = if cfg!(test) { 16 } else { 2048 };
+const BLOCK_BYTES_MIN: usize = if cfg!(test) { 16 } else { 4096 };
 /// A full segment gets 2¹⁷ buckets.
 const SOURCE_BYTES_PER_BUCKET: u64 = 256;
 

@@ -1,6 +1,6 @@
 //! The n-gram index of a segment's `text`: for each 4-gram, the blocks that hold it.
 //!
-//! A block is whole lines of one document, about 2 KB of them. Nearly every pattern matches within
+//! A block is whole lines of one document, about 4 KB of them. Nearly every pattern matches within
 //! a line, so all that it requires must be in one block, and blocks need no overlap.
 
 mod build;

@@ -265,7 +265,7 @@ mod tests {
             ("ENERGÍA eólica", loosest, "[energia eolica]"),
             ("Ceuta|Melilla", plain, "[(ceuta|melilla)]"),
             (r"Real\s+Decreto\nTercero", plain, "[real]&[decreto]&[tercero]"),
-            ("solar(es)? de ", plain, "[solar&(lar de|lares de)]"),
+            ("solar(es)? de ", plain, "[solar& de &(lar de|lares de)]"),
             (r"\d{1,3},\d\d euros", plain, "[ euros]"),
             ("Ceuta|.", plain, ""),
         ] {
@@ -273,12 +273,7 @@ mod tests {
             let line = |line: &LineNeed| {
                 format!("[{}]", show(line, &|text| String::from_utf8_lossy(text).into()))
             };
-            assert!(
-                show(&need, &line).starts_with(expected.trim_end_matches(']')),
-                "{pattern}: {}",
-                show(&need, &line)
-            );
-            assert_eq!(need.is_nothing(), expected.is_empty());
+            assert_eq!(show(&need, &line), expected, "{pattern}");
         }
     }
 }

@@ -1,0 +1,165 @@
+#!/usr/bin/env python3
+"""Time Crisol beside ripgrep, and on request PySpark, on a folder of gazette XML.
+
+Every time is that of a whole process, with a warm page cache. Crisol and ripgrep take turns, so
+that a noisy machine slows both, and each figure is a median. The tables are printed as Markdown.
+"""
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+SELECTIVE = [
+    ["García López"],
+    ["-i", "carta de naturaleza"],
+    ["Real Decreto.* indult.*"],
+]
+# These match 2 to 3% of the documents, most of them long.
+COMMON = [["-i", "tribunal constitucional"], ["-i", "energía eléctrica"]]
+UNINDEXABLE = [["[0-9]{12}"], [r"\b[A-HJ-NP-SUVW][0-9]{8}\b"], ["-w", "mar"], ["ñu"]]
+REPORTS = ["pardons", "nationality", "signatures", "faults"]
+
+
+@dataclass
+class Run:
+    seconds: float
+    peak_bytes: int
+    output: bytes
+
+
+def run(command: list[str]) -> Run:
+    with tempfile.TemporaryFile() as output:
+        started = time.perf_counter()
+        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output)
+        _, status, usage = os.wait4(process.pid, 0)
+        seconds = time.perf_counter() - started
+        process.returncode = os.waitstatus_to_exitcode(status)
+        # Both programs exit with 1 when nothing matches.
+        if process.returncode not in (0, 1):
+            sys.exit(f"exit code {process.returncode} from: {' '.join(command)}")
+        output.seek(0)
+        peak_unit = 1 if sys.platform == "darwin" else 1024
+        return Run(seconds, usage.ru_maxrss * peak_unit, output.read())
+
+
+def print_row(*cells: object) -> None:
+    print("|", " | ".join(str(cell).replace("|", r"\|") for cell in cells), "|", flush=True)
+
+
+def print_header(*names: str) -> None:
+    print()
+    print_row(*names)
+    print_row("---", *["---:"] * (len(names) - 1))
+
+
+def sizes(folder: Path, pattern: str) -> list[int]:
+    return [path.stat().st_size for path in folder.rglob(pattern) if path.is_file()]
+
+
+@dataclass
+class Bench:
+    crisol: list[str]
+    ripgrep: str
+    folder: Path
+    runs: int
+
+    def ripgrep_command(self, search: list[str]) -> list[str]:
+        return [self.ripgrep, "--no-config", "--no-ignore", "-l", *search, str(self.folder)]
+
+    def ingest(self, data: Path, runs: int) -> None:
+        documents = sizes(self.folder, "*.xml")
+        if not documents:
+            sys.exit(f"{self.folder} holds no .xml file")
+        cores = os.cpu_count() or 1
+        print(f"{len(documents):,} documents, {sum(documents) / 1e6:,.0f} MB, {cores} cores")
+        run(self.ripgrep_command(SELECTIVE[0]))  # Warms the page cache.
+        results = []
+        for _ in range(runs):
+            shutil.rmtree(data, ignore_errors=True)
+            os.sync()
+            command = ["ingest", "boe", str(self.folder), "--cores", str(cores)]
+            results.append(run([*self.crisol, *command]))
+        os.sync()
+        seconds = statistics.median(result.seconds for result in results)
+        print_header("Ingestion", "MB/s per core", "Peak memory", "On disk", "Of that, index")
+        print_row(
+            f"{seconds:.1f} s",
+            f"{sum(documents) / 1e6 / seconds / cores:.1f}",
+            f"{max(result.peak_bytes for result in results) / 1e6:.0f} MB",
+            f"{sum(sizes(data, '*')) / sum(documents):.1%} of the XML",
+            f"{sum(sizes(data, '*.ngrams')) / sum(documents):.1%}",
+        )
+
+    def compare(self, label: str, question: list[str], search: list[str]) -> float:
+        """Prints a row, and gives Crisol's time."""
+        ours, theirs = [*self.crisol, *question, "--no-cache"], self.ripgrep_command(search)
+        found = json.loads(run([*ours, "--format", "json"]).output)["total"]
+        files = run(theirs).output.count(b"\n")
+        turns = [(run(ours).seconds, run(theirs).seconds) for _ in range(self.runs)]
+        crisol, ripgrep = (statistics.median(times) for times in zip(*turns, strict=True))
+        times = [f"{crisol * 1e3:,.1f} ms", f"{ripgrep * 1e3:,.0f} ms", f"{ripgrep / crisol:.1f}×"]
+        print_row(f"`{label}`", *times, f"{found:,}", f"{files:,}")
+        return float(crisol)
+
+    def searches(self, title: str, searches: list[list[str]]) -> list[float]:
+        print_header(title, "Crisol", "`rg -l`", "Ratio", "Documents", "rg's files")
+        return [self.compare(" ".join(s), ["search", *s, "boe"], s) for s in searches]
+
+    def reports(self) -> None:
+        print_header("Report", "Crisol", "One `rg -l` pass", "Ratio", "Documents", "rg's files")
+        for report in REPORTS:
+            self.compare(report, ["report", report, "boe"], SELECTIVE[0])
+
+    def spark(self, crisol_seconds: list[float]) -> None:
+        print_header("Selective search", "Crisol", "PySpark, one run", "Ratio", "Spark's files")
+        for search, crisol in zip(SELECTIVE, crisol_seconds, strict=True):
+            pattern = ("(?i)" if "-i" in search else "") + search[-1]
+            spark = run([sys.executable, str(HERE / "spark_search.py"), pattern, str(self.folder)])
+            times = [f"{crisol * 1e3:.1f} ms", f"{spark.seconds:.0f} s"]
+            ratio = f"{spark.seconds / crisol:,.0f}×"
+            print_row(f"`{' '.join(search)}`", *times, ratio, int(spark.output))
+
+
+def release_binary() -> str:
+    build = ["cargo", "build", "--release", "--locked", "--message-format=json-render-diagnostics"]
+    lines = subprocess.run(build, cwd=HERE.parent, stdout=subprocess.PIPE, check=True).stdout
+    return str(
+        [m["executable"] for m in map(json.loads, lines.splitlines()) if m.get("executable")][-1]
+    )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", type=Path, help="gazette XML, in any arrangement of subfolders")
+    parser.add_argument("--runs", type=int, default=11, help="of each question (default: 11)")
+    parser.add_argument("--ingests", type=int, default=3, help="runs of the ingest (default: 3)")
+    parser.add_argument("--crisol", help="the binary (default: build this checkout's)")
+    parser.add_argument("--spark", action="store_true", help="also run PySpark; it takes minutes")
+    args = parser.parse_args()
+    ripgrep = shutil.which("rg") or sys.exit("install ripgrep: `rg` is not on PATH")
+    print(run([ripgrep, "--version"]).output.decode().splitlines()[0])
+
+    with tempfile.TemporaryDirectory() as scratch:
+        data = Path(scratch) / "data"
+        crisol = [args.crisol or release_binary(), "--data", str(data)]
+        bench = Bench(crisol, ripgrep, args.folder.resolve(), args.runs)
+        bench.ingest(data, args.ingests)
+        selective = bench.searches("Selective search", SELECTIVE)
+        bench.searches("Common phrase", COMMON)
+        bench.searches("No help from the index", UNINDEXABLE)
+        bench.reports()
+        if args.spark:
+            bench.spark(selective)
+
+
+if __name__ == "__main__":
+    main()

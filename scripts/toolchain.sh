@@ -1,0 +1,37 @@
+# shellcheck shell=bash
+# Sourced by the other scripts. Installs whatever they need and this machine lacks.
+
+# apt_install PACKAGE…
+apt_install() {
+    if ! command -v apt-get >/dev/null; then
+        echo "error: install what Debian calls: $*" >&2
+        return 1
+    fi
+    local as_root=()
+    [ "$(id -u)" -eq 0 ] || as_root=(sudo)
+    echo "installing $*" >&2
+    "${as_root[@]}" apt-get update -qq >&2
+    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$@" >&2
+}
+
+need_rust() {
+    command -v cc >/dev/null || apt_install build-essential
+    PATH="$PATH:${CARGO_HOME:-$HOME/.cargo}/bin"
+    if ! command -v cargo >/dev/null; then
+        command -v curl >/dev/null || apt_install curl ca-certificates
+        echo "installing Rust with rustup" >&2
+        curl --proto '=https' --tlsv1.2 -sSf https://sh.rustup.rs | sh -s -- -y --no-modify-path >&2
+    fi
+}
+
+# need_python FOLDER: a virtual environment with the test tools, first on PATH.
+need_python() {
+    python3 -c 'import ensurepip' 2>/dev/null || apt_install python3 python3-venv
+    local requirements=tests/python/requirements.txt
+    if ! cmp -s "$requirements" "$1/requirements.txt"; then
+        python3 -m venv --clear "$1"
+        "$1/bin/pip" install --quiet --disable-pip-version-check --requirement "$requirements"
+        cp "$requirements" "$1/requirements.txt"
+    fi
+    PATH="$1/bin:$PATH"
+}

@@ -1,0 +1,42 @@
+//! The manual's examples give the output that it shows.
+
+use std::fs;
+use std::path::Path;
+
+use crate::harness::{BINARY, Desk, Ran, in_repository};
+
+/// Runs each `$ command` of a page's `console` blocks, in order.
+fn follow(page: &str) {
+    let desk = Desk::new();
+    desk.copy_in(&in_repository("examples"), "examples");
+    let path = format!(
+        "{}:{}",
+        Path::new(BINARY).parent().unwrap().display(),
+        std::env::var("PATH").unwrap()
+    );
+    let text = fs::read_to_string(in_repository(page)).unwrap();
+    let blocks = text.split("```console").skip(1).map(|block| block.split("\n```").next().unwrap());
+    let steps: Vec<&str> = blocks.flat_map(|block| block.split("\n$ ").skip(1)).collect();
+    assert!(!steps.is_empty());
+    for step in steps {
+        let (command, shown) = step.split_once('\n').unwrap_or((step, ""));
+        let ran = Ran::from(
+            desk.program("bash")
+                .args(["-o", "pipefail", "-c", command])
+                .env("PATH", &path)
+                .output()
+                .unwrap(),
+        );
+        assert_eq!(ran.exits(0).out.trim_end(), shown.trim_end(), "{command}");
+    }
+}
+
+#[test]
+fn the_readme_is_true() {
+    follow("README.md");
+}
+
+#[test]
+fn the_guide_is_true() {
+    follow("docs/guide.md");
+}
