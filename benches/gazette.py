@@ -119,6 +119,12 @@ class Bench:
         for report in REPORTS:
             self.compare(report, ["report", report, "boe"], SELECTIVE[0])
 
+    def slow_paths(self) -> None:
+        print_header("Outside the index", "Crisol", "`rg -l`", "Ratio", "Documents", "rg's files")
+        name = SELECTIVE[0]
+        self.compare(f"{name[0]} --in xml", ["search", *name, "boe", "--in", "xml"], name)
+        self.compare(f"{name[0]} FOLDER", ["search", *name, str(self.folder)], name)
+
     def spark(self, crisol_seconds: list[float]) -> None:
         print_header("Selective search", "Crisol", "PySpark, one run", "Ratio", "Spark's files")
         for search, crisol in zip(SELECTIVE, crisol_seconds, strict=True):
@@ -157,6 +163,7 @@ def main() -> None:
         bench.searches("Common phrase", COMMON)
         bench.searches("No help from the index", UNINDEXABLE)
         bench.reports()
+        bench.slow_paths()
         if args.spark:
             bench.spark(selective)
 

@@ -18,9 +18,9 @@
     <dl>
       <dt>1. Adjudicatario:</dt>
       <dd>Brochas Roca &amp; Luna, S.L.</dd>
-      <dt>2. Importe del lote 1:</dt>
+      <dt>2. Valor de la oferta seleccionada (lote 1):</dt>
       <dd>48.200,50 euros.</dd>
-      <dt>3. Importe del lote 2:</dt>
+      <dt>3. Valor de la oferta seleccionada (lote 2):</dt>
       <dd>1.799,50 euros.</dd>
     </dl>
   </texto>

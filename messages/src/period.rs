@@ -24,8 +24,9 @@ impl FromStr for Period {
             return Ok(Self { first: today, last: today });
         }
         Self::year_first(text.trim()).ok_or_else(|| {
-            Error::bad_request(format!("`{text}` is not a date"))
-                .hint("write the year first: 2015, 2015-03 or 2015-03-14; or `today`")
+            Error::bad_request(format!("`{text}` is not a date")).hint(
+                "write a real date with its year first: 2015, 2015-03 or 2015-03-14; or `today`",
+            )
         })
     }
 }

@@ -39,6 +39,8 @@ impl From<Fault> for Exit {
 pub fn main() -> ExitCode {
     // Lets tests inject faults. It does nothing in any other build.
     let _faults = fail::FailScenario::setup();
+    // Unhandled, a write past `ulimit -f` kills the process; handled, it is an error like a full disk.
+    let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
     let exit = match Cli::try_parse() {
         Ok(cli) => {
             let format = cli.global.format;

@@ -72,7 +72,11 @@ fn an_ingest_of_nothing_readable_makes_no_dataset() {
 fn a_bad_question_says_what_is_wrong_in_words_and_in_json() {
     let desk = Desk::with_examples();
     let (long, deep) = ("a".repeat(40_000), format!("{}a{}", "(".repeat(5000), ")".repeat(5000)));
-    let cases: [(&[&str], &str, &str); 19] = [
+    let wide = r"\p{Any}".repeat(4000);
+    let cases: [(&[&str], &str, &str); 22] = [
+        (&["search", "a", "BOE"], "unknown_dataset", "spelt `boe`"),
+        (&["search", "a", "boe", "--encoding", "latin1"], "bad_request", "is for files"),
+        (&["search", "-i", &wide, "boe"], "bad_pattern", "4000 wide classes"),
         (&["search", "año (BOE", "boe"], "bad_pattern", "position 5: unclosed group"),
         (&["search", "a", "boe", "--not", "(?=a)"], "bad_pattern", "look-around"),
         (&["search", r"(\w{1000}){1000}", "boe"], "bad_pattern", "too large"),

@@ -2,7 +2,7 @@
 
 use std::process::Stdio;
 
-use crate::harness::{Desk, Ran};
+use crate::harness::{BINARY, Desk, Ran};
 
 /// A dataset, and files in `new` that add one document to it and replace another. Gives its
 /// contents before and after.
@@ -57,6 +57,16 @@ fn a_crash_at_any_write_leaves_the_old_dataset_or_the_new() {
 #[test]
 fn a_full_disk_at_any_write_is_named_and_loses_nothing() {
     at_every_write("full", |ran| _ = ran.exits(3).says("free some space"));
+}
+
+#[test]
+fn a_write_that_the_system_refuses_leaves_nothing_behind() {
+    let (desk, [before, _]) = prepared();
+    let files = desk.files("data");
+    let mut limited = desk.program("bash");
+    limited.args(["-c", "ulimit -f 4; exec \"$0\" ingest boe new", BINARY]);
+    Ran::from(limited.output().unwrap()).exits(3).says("cannot write");
+    assert_eq!((desk.contents(), desk.files("data")), (before, files));
 }
 
 #[test]

@@ -20,7 +20,8 @@ pub fn shared_data(test: &str) -> Option<PathBuf> {
     }
     assert!(std::env::var("CI").as_deref() != Ok("true"), "{} is missing", folder.display());
     // Straight to the stream, which the test runner does not capture.
-    writeln!(std::io::stderr(), "SKIPPED {test}: {} is missing", folder.display()).unwrap();
+    let notice = format!("SKIPPED {test}: {} is missing\n", folder.display());
+    std::io::stderr().write_all(notice.as_bytes()).unwrap();
     None
 }
 

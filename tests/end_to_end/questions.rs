@@ -159,6 +159,8 @@ fn reports_list_what_an_analyst_needs() {
         ),
         ["Ministro de Faros y Caminos||true|Iván Rus Peña"]
     );
+    let ranking = desk.ask(&["report", "signatures", "boe", "--all-acts", "--by", "minister"]);
+    assert_eq!(warning_codes(&ranking), ["delegated_acts"]);
     assert_eq!(report(&["pardons", "--to", "2029"], &["id"]), [""; 0]);
 }
 

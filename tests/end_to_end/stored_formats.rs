@@ -1,6 +1,6 @@
 //! What a release stored opens, whole, in every later one.
 //!
-//! Each folder in `tests/stored` is `examples/gazette` as ingested by the first version to write
+//! Each folder in `tests/stored` is the samples of its day, as ingested by the first version to write
 //! that format. Never make one again: add a folder for a new format.
 
 use std::fs;

@@ -123,7 +123,8 @@ impl Inputs {
     }
 
     fn walk(&mut self, root: &Path, extensions: &[&str]) {
-        let readable = format!(".{} (perhaps gzipped)", extensions.join(", ."));
+        let readable =
+            format!(".{} (perhaps gzipped; the extension decides)", extensions.join(", ."));
         let is_hidden = |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
         let in_order = |a: &DirEntry, b: &DirEntry| {
             let (a, b) = (a.file_name(), b.file_name());

@@ -2,6 +2,7 @@
 
 use std::ops::RangeInclusive;
 
+use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::decompose_canonical;
 
 /// Accents written as characters of their own, after their letter.
@@ -14,6 +15,15 @@ pub fn without_accent(letter: char) -> char {
         first.get_or_insert(part);
     });
     first.filter(char::is_ascii_alphabetic).unwrap_or(letter)
+}
+
+/// With each accent joined to its letter, as nearly all text has them.
+pub fn composed(text: &str) -> String {
+    if text.contains(|c| COMBINING_ACCENTS.contains(&c)) {
+        text.nfc().collect()
+    } else {
+        text.to_owned()
+    }
 }
 
 /// Lowercase and without accents, for comparing names.

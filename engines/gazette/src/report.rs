@@ -3,7 +3,7 @@
 use crisol_core::survey::{self, Finder, Layout, Sink, Step, Survey, Table};
 use crisol_core::{Claim, Context, Engine, Round, columns, letters};
 use crisol_messages::work::Plan;
-use crisol_messages::{Column, Error, Payload, Question, Report, ReportKind, Result, Row};
+use crisol_messages::{Column, Error, Payload, Question, Report, ReportKind, Result, Row, Warning};
 use fixedbitset::FixedBitSet;
 
 use crate::acts;
@@ -29,10 +29,21 @@ impl Engine for ReportEngine {
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
-        let Step::<Report> { question, tally } = step.take()?;
+        let Step::<Report> { question, mut tally } = step.take()?;
         let finder = ReportFinder::new(&question)?;
+        tally.warnings.extend(advice(&question));
         Ok(Box::new(Survey::new(context, finder, question.scope, &question.listing, tally)?))
     }
+}
+
+/// For an answer that would otherwise pass for all that a minister did.
+fn advice(report: &Report) -> Option<Warning> {
+    let by_minister =
+        report.listing.by.as_ref().is_some_and(|by| by.eq_ignore_ascii_case("minister"));
+    let message = "an act signed by delegation does not print its minister's name, so it counts for no \
+                   minister; --by office counts those too";
+    (report.all_acts && (by_minister || report.minister.is_some()))
+        .then(|| Warning::new("delegated_acts", message))
 }
 
 struct ReportFinder {

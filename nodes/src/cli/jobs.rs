@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 use crisol_messages::{
-    DatasetName, Error, Ingest, Listing, MatchOptions, Period, Question, Report, ReportKind,
-    Result, Scope, Search, Source, parse_instant,
+    DatasetName, Error, ErrorCode, Ingest, Listing, MatchOptions, Period, Question, Report,
+    ReportKind, Result, Scope, Search, Source, parse_instant,
 };
 use crisol_store::Store;
 use jiff::Timestamp;
@@ -20,7 +20,7 @@ pub(crate) enum JobCommand {
     #[command(after_help = r"Examples:
   crisol search 'Real Decreto.* indult.*' boe
   crisol search -i --ignore-accents 'energia eolica' boe --from 2015 --by year
-  crisol search -F 'Ana Vega Soto' boe --added-since 24h
+  crisol search -i --ignore-accents 'ana vega soto' boe --added-since 24h
   crisol search subvención boe --and Teruel --not Corrección
   crisol search -o '(?P<euros>[0-9.]+,[0-9]{2}) euros' boe --all --format csv
   crisol search -w mar ~/Downloads/boe
@@ -33,7 +33,8 @@ Put -- before a pattern that starts with a dash.")]
 Examples:
   crisol report pardons boe --from 2015 --to 2015
   crisol report signatures boe --by minister
-  crisol report signatures boe --minister 'vega soto' --all-acts
+  crisol report signatures boe --minister 'vega soto'
+  crisol report signatures boe --all-acts --by office
   crisol report faults boe --by department")]
     Report(ReportArgs),
     /// Store and index files; a document whose id is already there replaces the old one
@@ -172,19 +173,33 @@ struct SurveyArgs {
 }
 
 impl SurveyArgs {
-    fn into_parts(self, limit: Option<u64>, store: &Store) -> (Source, Scope, Listing) {
-        // A name that is neither is reported as a missing dataset, with those that there are.
-        let name = self.source.to_str().and_then(|text| text.parse().ok());
-        let source = match name.filter(|name| store.contains(name) || !self.source.exists()) {
-            Some(name) => Source::Dataset(name),
-            None => Source::Path { path: self.source, encoding: self.encoding },
-        };
+    fn into_parts(self, limit: Option<u64>, store: &Store) -> Result<(Source, Scope, Listing)> {
         let (from, to) = (self.from.map(|from| from.first), self.to.map(|to| to.last));
-        (
-            source,
-            Scope { from, to, added_since: self.added_since },
-            Listing { by: self.by, with: self.with, limit },
-        )
+        let scope = Scope { from, to, added_since: self.added_since };
+        let listing = Listing { by: self.by, with: self.with, limit };
+        Ok((source(self.source, self.encoding, store)?, scope, listing))
+    }
+}
+
+fn source(path: PathBuf, encoding: Option<String>, store: &Store) -> Result<Source> {
+    let text = path.to_string_lossy();
+    // A name that is neither is reported as a missing dataset, with those that there are.
+    if let Some(name) = text.parse().ok().filter(|name| store.contains(name) || !path.exists()) {
+        if encoding.is_some() {
+            return Err(Error::bad_request(format!(
+                "--encoding is for files, and `{name}` names a dataset"
+            ))
+            .hint("leave it out"));
+        }
+        return Ok(Source::Dataset(name));
+    }
+    match text.to_lowercase().parse() {
+        Ok(name) if store.contains(&name) && !path.exists() => {
+            let message = format!("there is no dataset or file `{text}`");
+            Err(Error::new(ErrorCode::UnknownDataset, message)
+                .hint(format!("the dataset is spelt `{name}`")))
+        }
+        _ => Ok(Source::Path { path, encoding }),
     }
 }
 
@@ -200,7 +215,7 @@ impl JobCommand {
                 let options =
                     MatchOptions { ignore_case, fixed_strings, word_regexp, ignore_accents };
                 let limit = global.limit.or((!global.all).then_some(SEARCH_ROWS_DEFAULT));
-                let (source, scope, listing) = survey.into_parts(limit, store);
+                let (source, scope, listing) = survey.into_parts(limit, store)?;
                 Question::Search(Search {
                     source,
                     pattern,
@@ -221,7 +236,7 @@ impl JobCommand {
                     ReportName::Signatures => ReportKind::Signatures,
                     ReportName::Faults => ReportKind::Faults,
                 };
-                let (source, scope, listing) = survey.into_parts(global.limit, store);
+                let (source, scope, listing) = survey.into_parts(global.limit, store)?;
                 Question::Report(Report { source, kind, minister, all_acts, scope, listing })
             }
             Self::Ingest { dataset, paths, encoding } => {

@@ -3,7 +3,7 @@ use std::io::{self, Write};
 use crisol_messages::{Answer, Value};
 
 use super::Rows;
-use super::text::{escaped, is_unsafe};
+use super::text::printable_except;
 
 pub(super) fn write(out: &mut dyn Write, answer: &Answer, rows: Rows) -> io::Result<()> {
     // The crate's own conversion would hide a closed pipe.
@@ -23,7 +23,7 @@ pub(super) fn write(out: &mut dyn Write, answer: &Answer, rows: Rows) -> io::Res
 /// Text that a spreadsheet would run as a formula gets an apostrophe, which makes it text.
 fn cell(value: &Value) -> String {
     let text = value.to_string();
-    let text = escaped(&text, |character| is_unsafe(character) && character != '\n');
+    let text = printable_except(&text, Some('\n'));
     let is_number = |digits: &str| {
         digits.starts_with(|c: char| c.is_ascii_digit())
             && digits.chars().all(|c| c.is_ascii_digit() || ".,".contains(c))

@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use console::{style, truncate_str};
+use console::{measure_text_width, style};
 use crisol_messages::{Answer, Highlight, Question, Row};
 
 use super::table::{Table, write_pairs};
-use super::text::{counted, grouped, printable};
+use super::text::{counted, cut, grouped, printable};
 use super::{Rows, cut_notice};
 
 /// What an answer's rows are, for its closing line.
@@ -63,7 +63,7 @@ impl Page<'_> {
                 columns: &answer.columns,
                 slots: &answer.slots,
                 width,
-                bars: answer.counted,
+                counted: answer.counted,
             }
             .write(out, rows)?,
         }
@@ -71,7 +71,7 @@ impl Page<'_> {
             let (initial, rest) = section.name.split_at(1);
             writeln!(out, "\n{}", style(initial.to_uppercase() + rest).underlined())?;
             let slots = &Vec::from_iter(0..section.columns.len());
-            Table { columns: &section.columns, slots, width, bars: false }
+            Table { columns: &section.columns, slots, width, counted: false }
                 .write(out, &mut section.rows.iter().cloned().map(Ok))?;
         }
         self.write_summary(out)
@@ -102,10 +102,14 @@ impl Page<'_> {
                 let (date, title) = (cell(&row, "date"), cell(&row, "title"));
                 let heading =
                     format!("{}  {}  {title}", style(&id).magenta().bold(), style(date).green());
-                writeln!(out, "{gap}{}", truncate_str(&heading, width.max(id.len() + 1), "…"))?;
+                writeln!(out, "{gap}{}", cut(&heading, width.max(id.len() + 1)))?;
+                let url = cell(&row, "url");
+                if !url.is_empty() {
+                    writeln!(out, "{}", style(url).dim())?;
+                }
                 last_id = Some(id);
             }
-            writeln!(out, "  {}", highlighted(&row, highlight))?;
+            writeln!(out, "  {}", highlighted(&row, highlight, width.saturating_sub(2)))?;
             for (name, _) in named().filter(|(name, _)| {
                 !["id", "date", "title", "match", "context", "url"].contains(name)
             }) {
@@ -129,8 +133,8 @@ impl Page<'_> {
             }
             Subject::Datasets | Subject::Other => None,
         };
-        let cut = (self.shown < answer.total).then(|| cut_notice(self.shown, answer.total));
-        let summary = found.into_iter().chain(cut).collect::<Vec<_>>().join(", ");
+        let notice = (self.shown < answer.total).then(|| cut_notice(self.shown, answer.total));
+        let summary = found.into_iter().chain(notice).collect::<Vec<_>>().join(", ");
         if summary.is_empty() {
             return Ok(());
         }
@@ -138,11 +142,18 @@ impl Page<'_> {
     }
 }
 
-fn highlighted(row: &Row, highlight: Highlight) -> String {
+/// The match, whole, with as much of its context as fits in `width`.
+fn highlighted(row: &Row, highlight: Highlight, width: usize) -> String {
     let [context, matched] =
         [highlight.context, highlight.matched].map(|slot| row[slot].as_text().unwrap_or_default());
     let start = row[highlight.offset].as_integer().unwrap_or(0) as usize;
     let [before, after] =
         [context.get(..start), context.get(start + matched.len()..)].map(Option::unwrap_or_default);
-    format!("{}{}{}", printable(before), style(printable(matched)).red().bold(), printable(after))
+    let [before, matched, after] = [before, matched, after].map(printable);
+    let room = width.saturating_sub(measure_text_width(&matched)).max(2);
+    let room_before = room - measure_text_width(&after).min(room / 2);
+    let reversed = |text: &str| text.chars().rev().collect::<String>();
+    let before = reversed(&cut(&reversed(&before), room_before));
+    let after = cut(&after, room - measure_text_width(&before));
+    format!("{before}{}{after}", style(matched).red().bold())
 }

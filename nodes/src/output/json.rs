@@ -8,7 +8,7 @@ use serde_json::json;
 use serde_json::ser::Formatter;
 
 use super::Rows;
-use super::text::is_unsafe;
+use super::text::{is_unsafe, may_be_unsafe};
 
 /// Rows are streamed, one to a line, since there can be more than fit in memory.
 pub(super) fn write_answer(
@@ -109,6 +109,9 @@ impl Formatter for TerminalSafe {
         out: &mut W,
         fragment: &str,
     ) -> io::Result<()> {
+        if !may_be_unsafe(fragment) {
+            return out.write_all(fragment.as_bytes());
+        }
         let mut rest = fragment;
         while let Some((at, character)) =
             rest.char_indices().find(|&(_, character)| is_unsafe(character))

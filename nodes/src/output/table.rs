@@ -2,11 +2,11 @@
 
 use std::io::{self, Write};
 
-use console::{Alignment, measure_text_width, pad_str, style, truncate_str};
+use console::{Alignment, measure_text_width, pad_str, style};
 use crisol_messages::{Column, ColumnType, Row};
 
 use super::Rows;
-use super::text::printable;
+use super::text::{cut, printable};
 
 /// Widths are taken from this many rows. A wider cell further on only breaks the alignment.
 const MEASURED_ROWS: usize = 1000;
@@ -21,8 +21,8 @@ pub(super) struct Table<'a> {
     pub(super) slots: &'a [usize],
     /// The terminal's width. Nothing is cut when there is none.
     pub(super) width: Option<usize>,
-    /// Draws the last column's numbers as bars.
-    pub(super) bars: bool,
+    /// The last column is a count, and a terminal gets it as a bar too.
+    pub(super) counted: bool,
 }
 
 impl Table<'_> {
@@ -43,7 +43,7 @@ impl Table<'_> {
         let largest = first.iter().map(count).max().unwrap_or(0).max(1);
         let rows = first.into_iter().map(Ok).chain(rows);
 
-        let bar_width = self.width.filter(|_| self.bars).map_or(0, |width| (width / 3).min(40));
+        let bar_width = self.width.filter(|_| self.counted).map_or(0, |width| (width / 3).min(40));
         let Some(widths) = self.fit(widths, bar_width) else { return self.write_blocks(out, rows) };
         writeln!(out, "{}", style(self.line(&names, &widths)).bold())?;
         for row in rows {
@@ -62,7 +62,11 @@ impl Table<'_> {
     }
 
     fn cells(&self, row: &Row) -> Vec<String> {
-        self.slots.iter().map(|&slot| printable(&row[slot].to_string()).into_owned()).collect()
+        let cell = |&slot: &usize| match printable(&row[slot].to_string()).into_owned() {
+            text if text.is_empty() && self.counted => "(none)".to_owned(),
+            text => text,
+        };
+        self.slots.iter().map(cell).collect()
     }
 
     /// Narrows the widest columns until the row fits.
@@ -79,14 +83,8 @@ impl Table<'_> {
         let padded = cells.iter().zip(widths).zip(self.columns).map(|((cell, &width), column)| {
             let side =
                 if column.kind == ColumnType::Integer { Alignment::Right } else { Alignment::Left };
-            let is_cut = self.width.is_some() && measure_text_width(cell) > width;
-            pad_str(
-                &if is_cut { truncate_str(cell, width, "…") } else { cell.into() },
-                width,
-                side,
-                None,
-            )
-            .into_owned()
+            let cell = if self.width.is_some() { cut(cell, width) } else { cell.into() };
+            pad_str(&cell, width, side, None).into_owned()
         });
         padded.collect::<Vec<_>>().join(GAP).trim_end().to_owned()
     }

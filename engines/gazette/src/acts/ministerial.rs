@@ -8,7 +8,7 @@ pub(super) fn signature(body: &SignedText, is_ministerial_order: bool) -> Option
     let (before, name) = body.own_lines().find_map(|(line, below)| closing(line, below))?;
 
     let proxy = pattern!(
-        r"(?:^|[ ,(])(?:P\. ?([DSA])(?:[. ,(]|$)|P(D)[. ,(]|[Pp]or (d)elegación|[Pp]or suplencia)"
+        r"(?:^|[ ,(–—-])(?:P\. ?([DSA])(?:[. ,(]|$)|P(D)[. ,(]|[Pp]or (d)elegación|[Pp]or suplencia)"
     )
     .captures(&before);
     let office = names::office(
@@ -42,16 +42,30 @@ fn closing<'a>(line: &'a str, below: &'a str) -> Option<(String, &'a str)> {
     ))
     .find(line)?;
     let rest = &line[date.end()..];
+    // Of several who sign one after another, the first stands for the act.
+    let mut signers = pattern!(r"\. ?[–—-] ?(?:El|La) ").split(rest);
+    let rest =
+        signers.next().filter(|first| names::ending_after_comma(first).is_some()).unwrap_or(rest);
     let opens_signature =
         |text: &str| pattern!(r"^(?:(?i:el|la) [A-Z]|P\. ?[DSA]|[Pp]or delegación)").is_match(text);
     if rest.is_empty() || rest.ends_with(',') {
         let (before, name) =
             names::signed_lines([rest].into_iter().chain(below.lines()).filter(|l| !l.is_empty()));
+        // Old orders have only the minister's surnames.
+        let (before, name) = match names::person(&before) {
+            Some(_) if rest.is_empty() => {
+                (String::new(), below.lines().next().and_then(names::person)?)
+            }
+            _ => (before, name),
+        };
         return (opens_signature(&before) || (before.is_empty() && !name.is_empty()))
             .then_some((before, name));
     }
     // A sentence can start with a date too, but goes on without a dash.
     let has_dash = !date.as_str().ends_with(", ") && !date.as_str().ends_with(". ");
+    if let Some(surnames) = names::person(rest).filter(|_| has_dash) {
+        return Some((String::new(), surnames));
+    }
     let signed = names::ending_after_comma(rest);
     let (before, name) = signed.unwrap_or((rest, ""));
     (opens_signature(rest) && (has_dash || signed.is_some())).then(|| (before.to_owned(), name))

@@ -7,6 +7,7 @@ mod royal;
 
 use std::ops::Range;
 
+use crisol_core::letters;
 use crisol_messages::Value;
 
 use crate::document::{Document, Field};
@@ -65,7 +66,7 @@ struct Signature {
 }
 
 pub(crate) fn derive(document: &mut Document, body: &SignedText) {
-    let title = document.text(Field::Title);
+    let title = &letters::composed(document.text(Field::Title));
     let starts_with =
         |word: &str| title.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
     // The title decides, since `rango` files some royal decree-laws as regional acts.
@@ -92,8 +93,7 @@ pub(crate) fn derive(document: &mut Document, body: &SignedText) {
             if signature.monarch.is_some() { MONARCH } else { MINISTER }.into();
         document[Field::Monarch] = signature.monarch.into();
         document[Field::Office] = signature.office.into();
-        // Orders do not print the name in capitals as decrees do, and one minister must count once.
-        document[Field::Minister] = signature.minister.to_uppercase().into();
+        document[Field::Minister] = names::in_capitals(&signature.minister).into();
         document[Field::Delegated] = Value::Boolean(signature.delegated);
         document[Field::Signer] = signature.signer.into();
     }

@@ -1,8 +1,13 @@
 //! Telling a person's name from an office or a heading.
 
+use crisol_core::letters;
+
 use super::pattern;
 
 const PARTICLES: [&str; 9] = ["de", "del", "la", "las", "los", "y", "i", "van", "da"];
+const NAME_MARKS: &str = "-‑.'’´\u{301}\u{303}\u{308}";
+/// Typesetting leaves these in names now and then.
+const INVISIBLE: [char; 3] = ['\u{ad}', '\u{200b}', '\u{feff}'];
 const WORDS_MAX: usize = 10;
 
 pub(super) fn is_ministry(department: &str) -> bool {
@@ -11,7 +16,16 @@ pub(super) fn is_ministry(department: &str) -> bool {
 
 /// `La Ministra de Defensa,` gives `Ministra de Defensa`.
 pub(super) fn office(text: &str) -> String {
-    pattern!(r"^(?i:el|la) ").replace(text, "").trim_end_matches([',', '.', ' ']).to_owned()
+    // Scanned issues have `EI` for `El`.
+    pattern!(r"^(?i:el|ei|la) ")
+        .replace(text, "")
+        .trim_end_matches([',', '.', ' ', '–', '—', '-'])
+        .to_owned()
+}
+
+/// Orders do not print the name in capitals as decrees do, and one minister must count once.
+pub(super) fn in_capitals(name: &str) -> String {
+    letters::composed(name).replace(INVISIBLE, "").trim_end_matches('.').to_uppercase()
 }
 
 /// The text without its final stop, if it reads as a full name.
@@ -19,16 +33,18 @@ pub(super) fn person(text: &str) -> Option<&str> {
     let name = text.trim().trim_end_matches(['.', '»']);
     let words: Vec<&str> = name.split(' ').take(WORDS_MAX + 1).collect();
     let is_name_word = |word: &&str| {
-        let is_spelt =
-            word.chars().all(|c| c.is_alphabetic() || "-‑.'’´\u{301}\u{303}\u{308}".contains(c));
+        let is_spelt = word
+            .chars()
+            .all(|c| c.is_alphabetic() || NAME_MARKS.contains(c) || INVISIBLE.contains(&c));
         PARTICLES.contains(word) || (is_spelt && word.starts_with(char::is_uppercase))
     };
     let is_office_or_heading = pattern!(concat!(
-        r"(?i)^(?:el|la|los|las|de|del|y|ane[xj]os?|ap[eé]ndices?|reglamento|estatutos?|texto|[ií]ndice|",
+        r"(?i)^(?:el|la|los|las|y|ane[xj]os?|ap[eé]ndices?|reglamento|estatutos?|texto|[ií]ndice|",
         r"t[ií]tulo|cap[ií]tulo|normas?|ilmos?|excmos?|sres|sra?)[ .]|ministr|president|secretari|director"
     ));
     // `Pesca y Alimentación` is the tail of an office: a name has two words before any `y`.
     let is_name = (2..=WORDS_MAX).contains(&words.len())
+        && name.starts_with(char::is_uppercase)
         && words[1] != "y"
         && words.iter().all(is_name_word)
         && !is_office_or_heading.is_match(name);

@@ -58,13 +58,13 @@ fn monarch(line: &str) -> Option<Monarch<'_>> {
 fn countersigned(monarch: Monarch, below: &str) -> Signature {
     let lines = [monarch.rest].into_iter().chain(below.lines()).filter(|line| !line.is_empty());
     let (office, minister) = names::signed_lines(lines);
-    let is_office =
-        pattern!(r"(?i)^(?:(?:el|la) )?(?:ministr|vicepresident|president)").is_match(&office);
+    let office = names::office(&office);
+    let is_office = pattern!(r"(?i)^(?:ministr|vicepresident|president)").is_match(&office);
     let mut signature =
         Signature { monarch: Some(monarch.name.to_uppercase()), ..Signature::default() };
     // Anything else between the monarch and a name means that the name is not a countersignature.
     if is_office || office.is_empty() {
-        signature.office = names::office(&office);
+        signature.office = office;
         signature.minister = minister.to_owned();
     }
     signature

@@ -54,6 +54,33 @@ fn the_title_says_what_is_granted_and_to_whom() {
         ),
         (format!("{decree} por el que se indulta a los penados que se citan."), "pardon|"),
         (format!("{decree} por el que se indulta."), "pardon|"),
+        (format!("{decree} de indulto de don Gil Paz."), "pardon|Gil Paz"),
+        (
+            format!("{decree} por el que se concede a don Gil Paz el indulto parcial."),
+            "pardon|Gil Paz",
+        ),
+        (
+            format!("{decree} por el que se conmuta la pena impuesta a don\u{303}a Eva Sol."),
+            "pardon|Eva Sol",
+        ),
+        (
+            "Reales Decretos 1 y 2/1980, por los que se indulta a don Gil Paz y don Iv Rus."
+                .to_owned(),
+            "pardon|Gil Paz; Iv Rus",
+        ),
+        (
+            format!(
+                "{decree} por el que se concede a don Iv Rus la nacionalidad española por carta de naturaleza."
+            ),
+            "nationality|Iv Rus",
+        ),
+        (format!("{decree} de regulación del derecho de indulto."), "|"),
+        (
+            format!(
+                "{decree} por el que se concede a la Cofradía del Faro el privilegio de pedir un indulto."
+            ),
+            "|",
+        ),
         (format!("{decree} {letter} a don Omar Ilescu."), "nationality|Omar Ilescu"),
         (
             format!("{decree} {letter} a doña Sara (Sol) Toledano y Paz."),
@@ -109,6 +136,11 @@ fn a_pardon_has_its_courts_and_offences_as_published() {
              Lugo, como cómplice del delito de contrabando, previsto en el artículo 2,",
             "Juzgado de lo Penal núm. 4 de Lugo|delito de contrabando",
         ),
+        (
+            "condenada en sentencia de 3 de mayo de 2029 de la Sala Segunda del Tribunal Supremo, por un delito de robo, a la \
+             pena de un año de prisión y otro de multa, y de otro de lesiones, a la pena de un año,",
+            "Sala Segunda del Tribunal Supremo|un delito de robo; otro de lesiones",
+        ),
         ("en el que constan los informes,", "|"),
     ] {
         let opening = format!("Visto el expediente de indulto de doña Ana Vega Soto, {recital}");
@@ -125,7 +157,11 @@ fn a_pardon_has_its_courts_and_offences_as_published() {
 fn a_royal_signature_is_read_from_its_markup_or_its_words() {
     let dated = "Dado en Madrid, el 2 de mayo de 2031.";
     let full = "monarch|FELIPE|Ministra de Ríos, Caza y Pesca|ANA VEGA SOTO";
-    let cases: [(&[&str], &str); 13] = [
+    let cases: [(&[&str], &str); 14] = [
+        (
+            &["FELIPE R.", "EI Ministro de Minas,", "GIL PAZ\u{200b}"],
+            "monarch|FELIPE|Ministro de Minas|GIL PAZ",
+        ),
         (
             &[
                 "firma_rey|FELIPE R.",
@@ -195,7 +231,7 @@ fn a_royal_signature_is_read_from_its_markup_or_its_words() {
             "{lines:?}"
         );
     }
-    assert_eq!(show(&act("Ley 1/2031, de aguas.", cases[0].0), &fields), "|||");
+    assert_eq!(show(&act("Ley 1/2031, de aguas.", cases[1].0), &fields), "|||");
 }
 
 #[test]
@@ -241,6 +277,17 @@ fn an_order_counts_if_its_own_closing_is_a_ministers() {
         (
             vec![on("–El Subsecretario, P. D. (Orden MIN/1/2030), el Director General, Iván Rus.")],
             "||||",
+        ),
+        (vec![on(""), "DE LA PAZ Y ROS".into()], "minister||DE LA PAZ Y ROS|false|"),
+        (vec![on(""), "Paz Ros".into(), "Ilmo. Sr.".into()], "minister||PAZ ROS|false|"),
+        (
+            vec![on("–El Ministro de Minas, Gil Paz.–La Ministra de Ríos, Ana Vega.")],
+            "minister|Ministro de Minas|GIL PAZ|false|",
+        ),
+        (vec![on("–Paz Ros.")], "minister||PAZ ROS|false|"),
+        (
+            vec![on("—El Ministro de Minas.—P.D., el Subsecretario, Iván Rus.")],
+            "minister|Ministro de Minas||true|Iván Rus",
         ),
         (vec![on("–El Subsecretario, Iván Rus Gil."), "ANEXO".into(), signed.clone()], "||||"),
         (vec![format!("<blockquote><p>{signed}</p></blockquote>")], "||||"),

@@ -121,13 +121,12 @@ fn read_bytes(
             .map_or(1, |good| good.split('\n').count());
         return Err(Error::bad_input(format!("line {line} is not valid {}", encoding.name()))
             .hint(
-                "if the file is not cut short, name its encoding, as in --encoding windows-1252",
+                "if it is not cut short, give it apart from the others with --encoding, such as windows-1252",
             ));
     }
     let source = source.into_owned();
-    if source.as_bytes() != bytes {
-        document[Field::Original] = Value::Bytes(bytes);
-    }
+    document[Field::Original] =
+        Some(bytes).filter(|bytes| bytes != source.as_bytes()).map_or(Value::Null, Value::Bytes);
     derive(document, source)
 }
 

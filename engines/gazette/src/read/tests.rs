@@ -138,7 +138,7 @@ fn what_is_not_a_whole_document_is_refused_with_its_cause() {
         (&whole.replace("BOE-A", "../x").into_bytes(), "is not an id"),
         (bomb.as_bytes(), "it declares entities"),
         (&whole.replace("Año", "&nbsp;").into_bytes(), "&nbsp; is not an entity"),
-        (&whole.replace("</p>", "</td>").into_bytes(), "not well-formed"),
+        (&whole.replace("</p>", "</td>").into_bytes(), "not well-formed XML (expected `</p>`"),
         (&whole.repeat(2).into_bytes(), "more after the end"),
         (&whole.replace("Año", &"<b>".repeat(100_000)).into_bytes(), "over the limit of 200 deep"),
         (

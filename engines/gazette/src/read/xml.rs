@@ -46,6 +46,7 @@ impl<'a> Parser<'a> {
                 self.error(format_args!(
                     "its root is <{name}>, where a gazette document has <{expected}>"
                 ))
+                .hint("leave it out; a day's summary only lists the documents to download")
             });
         }
     }
@@ -133,7 +134,7 @@ impl<'a> Parser<'a> {
             };
             self.error_at(
                 self.reader.error_position(),
-                format_args!("{why} ({cause:.200})", cause = cause.to_string()),
+                format_args!("{why} ({:.200})", innermost(&cause)),
             )
         })?;
         match event {
@@ -165,4 +166,9 @@ impl<'a> Parser<'a> {
         Error::bad_input(format!("line {line}, column {column}: {cause}"))
             .hint("download the document again")
     }
+}
+
+/// quick-xml's own message is only the kind of fault. Its source has the detail.
+fn innermost(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), innermost)
 }

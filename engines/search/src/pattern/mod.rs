@@ -1,6 +1,7 @@
 //! A user's pattern with its options, compiled.
 
 mod accents;
+mod parse;
 mod tree;
 
 use std::ops::{ControlFlow, Range};
@@ -8,13 +9,10 @@ use std::ops::{ControlFlow, Range};
 use crisol_messages::{Error, ErrorCode, MatchOptions, Result};
 use regex_automata::meta::Regex;
 use regex_automata::{Anchored, Input, PatternID};
-use regex_syntax::ParserBuilder;
 use regex_syntax::hir::{Hir, Look};
 
 pub(crate) use self::tree::can_cross_lines;
 
-const PATTERN_BYTES_MAX: usize = 32 << 10;
-const NESTING_MAX: u32 = 100;
 const COMPILED_BYTES_MAX: usize = 10 << 20;
 
 pub(crate) struct Pattern {
@@ -28,7 +26,7 @@ pub(crate) struct Pattern {
 
 impl Pattern {
     pub(crate) fn new(source: &str, options: MatchOptions) -> Result<Self> {
-        let mut hir = parse(source, options)?;
+        let mut hir = parse::parse(source, options)?;
         if options.ignore_accents {
             hir = accents::ignore(&hir);
         }
@@ -101,41 +99,6 @@ impl Pattern {
         }
         ControlFlow::Continue(())
     }
-}
-
-fn parse(source: &str, options: MatchOptions) -> Result<Hir> {
-    if source.len() > PATTERN_BYTES_MAX {
-        let message = format!(
-            "the pattern has {} bytes, over the limit of {PATTERN_BYTES_MAX}",
-            source.len()
-        );
-        return Err(
-            Error::new(ErrorCode::BadPattern, message).hint("split it into several searches")
-        );
-    }
-    let escaped = options.fixed_strings.then(|| regex_syntax::escape(source));
-    let mut parser = ParserBuilder::new()
-        .multi_line(true)
-        .case_insensitive(options.ignore_case)
-        .nest_limit(NESTING_MAX)
-        .build();
-    parser.parse(escaped.as_deref().unwrap_or(source)).map_err(|error| {
-        let (offset, cause) = match &error {
-            regex_syntax::Error::Parse(error) => {
-                (error.span().start.offset, error.kind().to_string())
-            }
-            regex_syntax::Error::Translate(error) => {
-                (error.span().start.offset, error.kind().to_string())
-            }
-            other => (0, other.to_string()),
-        };
-        let position = source[..source.floor_char_boundary(offset)].chars().count() + 1;
-        let message = format!(
-            "the pattern `{source:.80}` is not a valid regex at position {position}: {cause}"
-        );
-        Error::new(ErrorCode::BadPattern, message)
-            .hint("escape special characters with \\, or pass -F to search for plain text")
-    })
 }
 
 fn compile(hir: &Hir) -> Result<Regex> {

@@ -1,0 +1,91 @@
+//! From a pattern's text to its tree, within limits that keep that quick.
+
+use std::convert::Infallible;
+use std::fmt::Display;
+
+use crisol_messages::{Error, ErrorCode, MatchOptions, Result};
+use regex_syntax::ast::parse::ParserBuilder;
+use regex_syntax::ast::{self, Ast, ClassSetItem, Flag, Span};
+use regex_syntax::hir::Hir;
+use regex_syntax::hir::translate::TranslatorBuilder;
+
+const PATTERN_BYTES_MAX: usize = 32 << 10;
+const NESTING_MAX: u32 = 100;
+/// Ignoring case visits every character of a class, and a wide one has up to a million.
+const WIDE_CLASSES_MAX: usize = 64;
+const NARROW_RANGE_MAX: u32 = 4096;
+
+pub(super) fn parse(source: &str, options: MatchOptions) -> Result<Hir> {
+    let too_large =
+        |message| Error::new(ErrorCode::BadPattern, message).hint("split it into several searches");
+    if source.len() > PATTERN_BYTES_MAX {
+        let bytes = source.len();
+        return Err(too_large(format!(
+            "the pattern has {bytes} bytes, over the limit of {PATTERN_BYTES_MAX}"
+        )));
+    }
+    let escaped = options.fixed_strings.then(|| regex_syntax::escape(source));
+    let source = escaped.as_deref().unwrap_or(source);
+    let mut parser = ParserBuilder::new().nest_limit(NESTING_MAX).build();
+    let ast = parser.parse(source).map_err(|error| invalid(source, error.span(), error.kind()))?;
+
+    let Ok(census) =
+        ast::visit(&ast, Census { ignores_case: options.ignore_case, wide_classes: 0 });
+    if census.ignores_case && census.wide_classes > WIDE_CLASSES_MAX {
+        return Err(too_large(format!(
+            "the pattern ignores case in {} wide classes such as \\pL or [\\w], over the limit of {WIDE_CLASSES_MAX}",
+            census.wide_classes
+        )));
+    }
+    let mut translator =
+        TranslatorBuilder::new().multi_line(true).case_insensitive(options.ignore_case).build();
+    translator.translate(source, &ast).map_err(|error| invalid(source, error.span(), error.kind()))
+}
+
+fn invalid(source: &str, span: &Span, cause: &dyn Display) -> Error {
+    let position = source[..span.start.offset].chars().count() + 1;
+    let message =
+        format!("the pattern `{source:.80}` is not a valid regex at position {position}: {cause}");
+    Error::new(ErrorCode::BadPattern, message)
+        .hint("escape special characters with \\, or pass -F to search for plain text")
+}
+
+struct Census {
+    ignores_case: bool,
+    wide_classes: usize,
+}
+
+impl ast::Visitor for Census {
+    type Output = Self;
+    type Err = Infallible;
+
+    fn finish(self) -> Result<Self, Infallible> {
+        Ok(self)
+    }
+
+    fn visit_pre(&mut self, ast: &Ast) -> Result<(), Infallible> {
+        let flags = match ast {
+            Ast::Flags(set) => Some(&set.flags),
+            Ast::Group(group) => group.flags(),
+            _ => None,
+        };
+        self.ignores_case |=
+            flags.and_then(|flags| flags.flag_state(Flag::CaseInsensitive)) == Some(true);
+        self.wide_classes += usize::from(matches!(ast, Ast::ClassUnicode(_)));
+        Ok(())
+    }
+
+    fn visit_class_set_item_pre(&mut self, item: &ClassSetItem) -> Result<(), Infallible> {
+        self.wide_classes += usize::from(match item {
+            ClassSetItem::Unicode(_) => true,
+            ClassSetItem::Perl(class) => class.negated || class.kind == ast::ClassPerlKind::Word,
+            ClassSetItem::Ascii(class) => class.negated,
+            ClassSetItem::Bracketed(class) => class.negated,
+            ClassSetItem::Range(range) => {
+                u32::from(range.end.c) - u32::from(range.start.c) > NARROW_RANGE_MAX
+            }
+            _ => false,
+        });
+        Ok(())
+    }
+}
