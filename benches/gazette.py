@@ -25,7 +25,14 @@ SELECTIVE = [
 ]
 # These match 2 to 3% of the documents, most of them long.
 COMMON = [["-i", "tribunal constitucional"], ["-i", "energía eléctrica"]]
-UNINDEXABLE = [["[0-9]{12}"], [r"\b[A-HJ-NP-SUVW][0-9]{8}\b"], ["-w", "mar"], ["ñu"]]
+UNINDEXABLE = [
+    ["[0-9]{12}"],
+    [r"\b[A-HJ-NP-SUVW][0-9]{8}\b"],
+    ["-w", "mar"],
+    ["ñu"],
+    [r"\w{14}"],
+    [r"\b\d{14}\b"],
+]
 REPORTS = ["pardons", "nationality", "signatures", "faults"]
 
 
