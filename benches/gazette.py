@@ -10,62 +10,25 @@ import json
 import os
 import shutil
 import statistics
-import subprocess
 import sys
 import tempfile
-import time
 from dataclasses import dataclass
 from pathlib import Path
 
-HERE = Path(__file__).resolve().parent
-SELECTIVE = [
-    ["García López"],
-    ["-i", "carta de naturaleza"],
-    ["Real Decreto.* indult.*"],
-]
+from common import (
+    HERE,
+    SELECTIVE,
+    UNINDEXABLE,
+    print_header,
+    print_row,
+    release_binary,
+    ripgrep_command,
+    run,
+)
+
 # These match 2 to 3% of the documents, most of them long.
 COMMON = [["-i", "tribunal constitucional"], ["-i", "energía eléctrica"]]
-UNINDEXABLE = [
-    ["[0-9]{12}"],
-    [r"\b[A-HJ-NP-SUVW][0-9]{8}\b"],
-    ["-w", "mar"],
-    ["ñu"],
-    [r"\w{14}"],
-    [r"\b\d{14}\b"],
-]
 REPORTS = ["pardons", "nationality", "signatures", "faults"]
-
-
-@dataclass
-class Run:
-    seconds: float
-    peak_bytes: int
-    output: bytes
-
-
-def run(command: list[str]) -> Run:
-    with tempfile.TemporaryFile() as output:
-        started = time.perf_counter()
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output)
-        _, status, usage = os.wait4(process.pid, 0)
-        seconds = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
-        # Both programs exit with 1 when nothing matches.
-        if process.returncode not in (0, 1):
-            sys.exit(f"exit code {process.returncode} from: {' '.join(command)}")
-        output.seek(0)
-        peak_unit = 1 if sys.platform == "darwin" else 1024
-        return Run(seconds, usage.ru_maxrss * peak_unit, output.read())
-
-
-def print_row(*cells: object) -> None:
-    print("|", " | ".join(str(cell).replace("|", r"\|") for cell in cells), "|", flush=True)
-
-
-def print_header(*names: str) -> None:
-    print()
-    print_row(*names)
-    print_row("---", *["---:"] * (len(names) - 1))
 
 
 def sizes(folder: Path, pattern: str) -> list[int]:
@@ -75,12 +38,8 @@ def sizes(folder: Path, pattern: str) -> list[int]:
 @dataclass
 class Bench:
     crisol: list[str]
-    ripgrep: str
     folder: Path
     runs: int
-
-    def ripgrep_command(self, search: list[str]) -> list[str]:
-        return [self.ripgrep, "--no-config", "--no-ignore", "-l", *search, str(self.folder)]
 
     def ingest(self, data: Path, runs: int) -> None:
         documents = sizes(self.folder, "*.xml")
@@ -88,7 +47,7 @@ class Bench:
             sys.exit(f"{self.folder} holds no .xml file")
         cores = os.cpu_count() or 1
         print(f"{len(documents):,} documents, {sum(documents) / 1e6:,.0f} MB, {cores} cores")
-        run(self.ripgrep_command(SELECTIVE[0]))  # Warms the page cache.
+        run(ripgrep_command(SELECTIVE[0], self.folder))  # Warms the page cache.
         results = []
         for _ in range(runs):
             shutil.rmtree(data, ignore_errors=True)
@@ -108,7 +67,7 @@ class Bench:
 
     def compare(self, label: str, question: list[str], search: list[str]) -> float:
         """Prints a row, and gives Crisol's time."""
-        ours, theirs = [*self.crisol, *question, "--no-cache"], self.ripgrep_command(search)
+        ours, theirs = [*self.crisol, *question, "--no-cache"], ripgrep_command(search, self.folder)
         found = json.loads(run([*ours, "--format", "json"]).output)["total"]
         files = run(theirs).output.count(b"\n")
         turns = [(run(ours).seconds, run(theirs).seconds) for _ in range(self.runs)]
@@ -132,22 +91,12 @@ class Bench:
         self.compare(f"{name[0]} --in xml", ["search", *name, "boe", "--in", "xml"], name)
         self.compare(f"{name[0]} FOLDER", ["search", *name, str(self.folder)], name)
 
-    def spark(self, crisol_seconds: list[float]) -> None:
+    def spark(self, crisol: float) -> None:
         print_header("Selective search", "Crisol", "PySpark, one run", "Ratio", "Spark's files")
-        for search, crisol in zip(SELECTIVE, crisol_seconds, strict=True):
-            pattern = ("(?i)" if "-i" in search else "") + search[-1]
-            spark = run([sys.executable, str(HERE / "spark_search.py"), pattern, str(self.folder)])
-            times = [f"{crisol * 1e3:.1f} ms", f"{spark.seconds:.0f} s"]
-            ratio = f"{spark.seconds / crisol:,.0f}×"
-            print_row(f"`{' '.join(search)}`", *times, ratio, int(spark.output))
-
-
-def release_binary() -> str:
-    build = ["cargo", "build", "--release", "--locked", "--message-format=json-render-diagnostics"]
-    lines = subprocess.run(build, cwd=HERE.parent, stdout=subprocess.PIPE, check=True).stdout
-    return str(
-        [m["executable"] for m in map(json.loads, lines.splitlines()) if m.get("executable")][-1]
-    )
+        [pattern] = SELECTIVE[0]
+        spark = run([sys.executable, str(HERE / "spark_search.py"), pattern, str(self.folder)])
+        times = [f"{crisol * 1e3:.1f} ms", f"{spark.seconds:.0f} s"]
+        print_row(f"`{pattern}`", *times, f"{spark.seconds / crisol:,.0f}×", int(spark.output))
 
 
 def main() -> None:
@@ -158,13 +107,12 @@ def main() -> None:
     parser.add_argument("--crisol", help="the binary (default: build this checkout's)")
     parser.add_argument("--spark", action="store_true", help="also run PySpark; it takes minutes")
     args = parser.parse_args()
-    ripgrep = shutil.which("rg") or sys.exit("install ripgrep: `rg` is not on PATH")
-    print(run([ripgrep, "--version"]).output.decode().splitlines()[0])
+    print(run(ripgrep_command(["--version"], args.folder)).output.decode().splitlines()[0])
 
     with tempfile.TemporaryDirectory() as scratch:
         data = Path(scratch) / "data"
-        crisol = [args.crisol or release_binary(), "--data", str(data)]
-        bench = Bench(crisol, ripgrep, args.folder.resolve(), args.runs)
+        crisol = [args.crisol or release_binary(), "--data", str(data), "--server="]
+        bench = Bench(crisol, args.folder.resolve(), args.runs)
         bench.ingest(data, args.ingests)
         selective = bench.searches("Selective search", SELECTIVE)
         bench.searches("Common phrase", COMMON)
@@ -172,7 +120,7 @@ def main() -> None:
         bench.reports()
         bench.slow_paths()
         if args.spark:
-            bench.spark(selective)
+            bench.spark(selective[0])
 
 
 if __name__ == "__main__":

@@ -35,3 +35,26 @@ need_python() {
     fi
     PATH="$1/bin:$PATH"
 }
+
+# need_nats FOLDER SUITE: prints the path of that Debian release's nats-server, unpacked in FOLDER.
+# It is one program with no dependency but the C library, so nothing is installed.
+need_nats() {
+    local folder=$1/$2 keys=/usr/share/keyrings/debian-archive-keyring.gpg
+    if [ ! -x "$folder/usr/sbin/nats-server" ]; then
+        [ -f "$keys" ] || apt_install debian-archive-keyring
+        echo "fetching nats-server from Debian $2" >&2
+        mkdir -p "$folder/lists/partial" "$folder/none"
+        echo "deb [signed-by=$keys] http://deb.debian.org/debian $2 main" >"$folder/sources.list"
+        local apt=(apt-get -qq -o "Dir::Etc::SourceList=$folder/sources.list"
+            -o "Dir::Etc::SourceParts=$folder/none" -o "Dir::State::Lists=$folder/lists"
+            -o "Dir::Cache=$folder" -o APT::Sandbox::User="$(id -un)")
+        (
+            cd "$folder" &&
+                "${apt[@]}" update &&
+                "${apt[@]}" download "nats-server/$2" &&
+                dpkg-deb -x nats-server_*.deb . &&
+                rm -rf lists ./*.deb ./*.bin
+        ) >&2 || return 1
+    fi
+    echo "$folder/usr/sbin/nats-server"
+}

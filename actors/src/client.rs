@@ -1,12 +1,14 @@
-//! Asking a coordinator.
+//! Asking the coordinator of this process.
 
+use std::future::pending;
+use std::pin::pin;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use crisol_fusion::Blobs;
 use crisol_messages::work::{Address, Message, Progress};
-use crisol_messages::{Answer, Error, JobId, NodeId, Question, Result};
-use futures_util::StreamExt;
+use crisol_messages::{Answer, Error, ErrorCode, JobId, NodeId, Question, Result};
+use futures_util::{FutureExt, StreamExt};
 
 use crate::bus::Bus;
 
@@ -17,27 +19,39 @@ pub struct Reply {
     pub blobs: Arc<dyn Blobs>,
 }
 
-pub(crate) async fn ask(
+/// If `stop` ends first, the job is cancelled with its error.
+pub async fn ask(
     bus: &dyn Bus,
     coordinator: NodeId,
+    job: JobId,
     question: Question,
+    stop: impl Future<Output = Error>,
     mut on_progress: impl FnMut(Progress),
 ) -> Result<Reply> {
-    let (job, started) = (JobId::generate(), Instant::now());
-    let blobs = bus.blobs(job);
+    let (coordinator, started) = (Address::Coordinator(coordinator), Instant::now());
+    let (blobs, mut stop) = (bus.blobs(job), pin!(stop.fuse()));
     let mut inbox = bus.subscribe(Address::Client(job));
-    bus.send(Address::Coordinator(coordinator), Message::Ask { job, question: Box::new(question) })
-        .await?;
-    while let Some(message) = inbox.next().await {
-        match message {
-            Message::Progress(progress) => on_progress(progress),
-            Message::Reply(result) => {
-                let mut answer = *result?;
-                answer.stats.elapsed_ms = started.elapsed().as_micros() as f64 / 1000.0;
-                return Ok(Reply { job, answer, blobs });
+    bus.send(coordinator, Message::Ask { job, question: Box::new(question) }).await;
+    loop {
+        tokio::select! {
+            error = &mut stop => bus.send(coordinator, Message::Cancel { job, error }).await,
+            message = inbox.next() => match message {
+                Some(Message::Progress(progress)) => on_progress(progress),
+                Some(Message::Reply(result)) => {
+                    let mut answer = *result?;
+                    answer.stats.elapsed_ms = started.elapsed().as_micros() as f64 / 1000.0;
+                    return Ok(Reply { job, answer, blobs });
+                }
+                _ => return Err(Error::internal("the bus closed before the answer came")),
             }
-            _ => {}
         }
     }
-    Err(Error::internal("the bus closed before the answer came"))
+}
+
+/// Ends, with the error of a job that is too late, once `timeout` has passed.
+pub async fn deadline(timeout: Option<Duration>) -> Error {
+    let Some(timeout) = timeout else { return pending().await };
+    tokio::time::sleep(timeout).await;
+    Error::new(ErrorCode::Timeout, format!("the job did not finish within {timeout:?}"))
+        .hint("narrow the question, or allow more with --timeout")
 }

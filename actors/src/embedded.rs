@@ -2,25 +2,18 @@
 
 use std::num::NonZeroU32;
 use std::sync::Arc;
+use std::time::Duration;
 
 use actix::{System, SystemRunner};
 use crisol_core::Registry;
-use crisol_messages::work::{Address, Progress};
-use crisol_messages::{GroupId, NodeId, Question, Result};
+use crisol_messages::work::Progress;
+use crisol_messages::{GroupId, JobId, NodeId, Question, Result};
 use crisol_store::Store;
 
-use crate::bus::{Bus, InProcessBus};
-use crate::client::{self, Reply};
-use crate::coordinator::Coordinator;
-use crate::fusioner::Fusioner;
-use crate::host::Host;
-use crate::placement::Group;
-use crate::shell::Shell;
-use crate::splitter::Splitter;
-use crate::worker::Worker;
+use crate::{Bus, Host, InProcessBus, Member, Reply, Role, Roster, client};
 
 /// Hosts the coordinator and the top fusioner.
-pub(crate) const HEAD: NodeId = NodeId(u64::MAX);
+const HEAD: NodeId = NodeId(u64::MAX);
 
 #[derive(Clone, Copy, Debug)]
 pub struct Topology {
@@ -31,14 +24,18 @@ pub struct Topology {
 
 impl Topology {
     /// Every group gets a core, even if that makes more than there are.
-    pub(crate) fn groups(self) -> Vec<Group> {
+    fn members(self) -> Vec<Member> {
         let (cores, groups) = (self.cores.get(), self.groups.get());
-        let group = |index: u32| {
-            let node = NodeId(index.into());
-            let cores = (cores / groups + u32::from(index < cores % groups)).max(1);
-            Group { id: GroupId(index), cores, splitter: node, fusioner: node }
+        let member = |id: NodeId, cores, roles: &[Role]| {
+            let roles = roles.iter().copied().collect();
+            Member { id, group: GroupId(id.0), roles, cores, is_draining: false }
         };
-        (0..groups).map(group).collect()
+        let group = |index: u32| {
+            let cores = (cores / groups + u32::from(index < cores % groups)).max(1);
+            member(NodeId(index.into()), cores, &[Role::Splitter, Role::Worker, Role::Fusioner])
+        };
+        let head = member(HEAD, 0, &[Role::Coordinator, Role::Fusioner]);
+        (0..groups).map(group).chain([head]).collect()
     }
 }
 
@@ -51,31 +48,21 @@ pub struct Embedded {
 impl Embedded {
     pub fn start(registry: Registry, store: Arc<Store>, topology: Topology) -> Self {
         let bus: Arc<dyn Bus> = Arc::new(InProcessBus::default());
-        let host = Arc::new(Host::new(
-            bus.clone(),
-            Arc::new(registry),
-            store,
-            topology.cores.get() as usize,
-        ));
+        let host = Arc::new(Host::new(bus.clone(), Arc::new(registry), store));
+        let members = topology.members();
+        host.set_roster(Roster::new(members.clone()));
         let system = System::new();
-        system.block_on(async {
-            let groups = topology.groups();
-            for &Group { id, cores, splitter, fusioner } in &groups {
-                Shell::spawn(Splitter::default(), &host, Some(Address::Splitter(splitter)));
-                Shell::spawn(Worker { group: id, cores }, &host, None);
-                Shell::spawn(Fusioner::default(), &host, Some(Address::Fusioner(fusioner)));
-            }
-            Shell::spawn(Fusioner::default(), &host, Some(Address::Fusioner(HEAD)));
-            Shell::spawn(
-                Coordinator::new(HEAD, HEAD, groups),
-                &host,
-                Some(Address::Coordinator(HEAD)),
-            );
-        });
+        system.block_on(async { members.iter().for_each(|member| host.start(member)) });
         Self { bus, system }
     }
 
-    pub fn ask(&self, question: Question, on_progress: impl FnMut(Progress)) -> Result<Reply> {
-        self.system.block_on(client::ask(self.bus.as_ref(), HEAD, question, on_progress))
+    pub fn ask(
+        &self,
+        question: Question,
+        timeout: Option<Duration>,
+        on_progress: impl FnMut(Progress),
+    ) -> Result<Reply> {
+        let (bus, stop) = (self.bus.as_ref(), client::deadline(timeout));
+        self.system.block_on(client::ask(bus, HEAD, JobId::generate(), question, stop, on_progress))
     }
 }

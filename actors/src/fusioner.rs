@@ -1,11 +1,11 @@
 //! Merges partials, each exactly once: a share's tasks in its group, and a round's shares at the top.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crisol_fusion::Ledger;
-use crisol_messages::work::{Address, Message, Outcome, RoundId, RoundSpec};
-use crisol_messages::{JobId, Payload, Result};
+use crisol_messages::work::{Address, Held, Message, Outcome, RoundSpec, Stage};
+use crisol_messages::{NodeId, Payload, Result};
 
 use crate::host::Host;
 use crate::machine::{Actions, Machine};
@@ -13,29 +13,23 @@ use crate::machine::{Actions, Machine};
 /// Partials wait to be fused until there are this many, which bounds memory at little traffic with
 /// the pool.
 const WAITING_MAX: usize = 16;
-/// How many failed jobs are remembered, so that their last partials open nothing anew.
-const ABANDONED_MAX: usize = 1024;
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(crate) enum Level {
-    Share(u32),
-    Top,
-}
-
-type Key = (RoundId, Level);
-
-#[derive(Default)]
 pub(crate) struct Fusioner {
-    gatherings: HashMap<Key, Gathering>,
-    abandoned: VecDeque<JobId>,
+    node: NodeId,
+    /// Each attempt at a share has its own, so the top one gets one whole attempt and no mixture.
+    gatherings: BTreeMap<Held, Gathering>,
+    opened: u64,
 }
 
 struct Gathering {
+    /// A late message can open a gathering again, and a chore of the earlier one must not join it.
+    serial: u64,
     round: Arc<RoundSpec>,
     ledger: Ledger,
     tasks: u64,
     waiting: Vec<Payload>,
     is_fusing: bool,
+    ticks: u32,
 }
 
 /// One part of a gathering.
@@ -46,66 +40,68 @@ struct Part {
     partial: Option<Payload>,
 }
 
-pub(crate) enum Done {
-    Fused(Key, Result<Payload>),
-    Finished(Key, Result<Outcome>),
+pub(crate) enum Fused {
+    Partly(Payload),
+    Finally(Outcome),
 }
 
+type Done = (Held, u64, Result<Fused>);
+
 impl Fusioner {
-    fn take(
-        &mut self,
-        round: Arc<RoundSpec>,
-        level: Level,
-        part: Part,
-        actions: &mut Actions<Done>,
-    ) {
-        if self.abandoned.contains(&round.id.job) {
-            return;
-        }
-        let key = (round.id, level);
-        let open = || Gathering {
-            round,
-            ledger: Ledger::new(part.of),
-            tasks: 0,
-            waiting: Vec::new(),
-            is_fusing: false,
-        };
-        let gathering = self.gatherings.entry(key).or_insert_with(open);
+    pub(crate) fn new(node: NodeId) -> Self {
+        Self { node, gatherings: BTreeMap::new(), opened: 0 }
+    }
+
+    fn take(&mut self, held: Held, round: Arc<RoundSpec>, part: Part, actions: &mut Actions<Done>) {
+        let gathering = self.gatherings.entry(held).or_insert_with(|| {
+            self.opened += 1;
+            Gathering {
+                serial: self.opened,
+                round,
+                ledger: Ledger::new(part.of),
+                tasks: 0,
+                waiting: Vec::new(),
+                is_fusing: false,
+                ticks: 0,
+            }
+        });
         if gathering.ledger.admit(part.index) {
             gathering.tasks += u64::from(part.tasks);
             gathering.waiting.extend(part.partial);
-            self.advance(key, actions);
+            self.advance(held, actions);
         }
     }
 
-    fn advance(&mut self, key: Key, actions: &mut Actions<Done>) {
-        let Some(gathering) =
-            self.gatherings.get_mut(&key).filter(|gathering| !gathering.is_fusing)
+    fn advance(&mut self, held: Held, actions: &mut Actions<Done>) {
+        let Some(gathering) = self.gatherings.get_mut(&held).filter(|found| !found.is_fusing)
         else {
             return;
         };
-        let is_complete = gathering.ledger.is_complete();
-        if let (Level::Share(share), true, 1) = (key.1, is_complete, gathering.waiting.len()) {
-            let (round, tasks, partial) =
-                (gathering.round.clone(), gathering.tasks as u32, gathering.waiting.pop());
-            self.gatherings.remove(&key);
+        let (is_complete, round) = (gathering.ledger.is_complete(), gathering.round.clone());
+        if let (Held::Share(share), true, 1) = (held, is_complete, gathering.waiting.len()) {
+            let (tasks, partial) = (gathering.tasks as u32, gathering.waiting.pop());
+            self.gatherings.remove(&held);
+            tracing::debug!(job = %share.round.job, share = share.index, tasks, "share is fused");
             return actions.send(
                 Address::Fusioner(round.top_fusioner),
-                Message::SharePartial { round, share, tasks, partial },
+                Message::SharePartial { round, share: share.index, tasks, partial },
             );
         }
         if !is_complete && gathering.waiting.len() < WAITING_MAX {
             return;
         }
         gathering.is_fusing = true;
-        let (round, partials) = (gathering.round.clone(), std::mem::take(&mut gathering.waiting));
-        if is_complete && key.1 == Level::Top {
-            let finish = move |host: &Host| host.prepare(&round).round()?.finish(partials);
-            actions.run(finish, move |outcome| Done::Finished(key, outcome));
-        } else {
-            let fuse = move |host: &Host| host.prepare(&round).round()?.fuse(partials);
-            actions.run(fuse, move |fused| Done::Fused(key, fused));
-        }
+        let (serial, partials) = (gathering.serial, std::mem::take(&mut gathering.waiting));
+        let fuse = move |host: &Host| {
+            let prepared = host.prepare(&round)?;
+            match held {
+                Held::Round(_) if is_complete => {
+                    prepared.round()?.finish(partials).map(Fused::Finally)
+                }
+                _ => prepared.round()?.fuse(partials).map(Fused::Partly),
+            }
+        };
+        actions.run(fuse, move |fused| (held, serial, fused));
     }
 }
 
@@ -114,49 +110,60 @@ impl Machine for Fusioner {
 
     fn on_message(&mut self, message: Message, actions: &mut Actions<Done>) {
         match message {
-            Message::TaskPartial { ticket, partial } => {
-                let part = Part {
-                    index: ticket.index,
-                    of: ticket.tasks,
-                    tasks: 1,
-                    partial: Some(partial),
-                };
-                self.take(ticket.share.round, Level::Share(ticket.share.index), part, actions);
+            Message::TaskPartial { ticket, partial, spent } => {
+                let run = ticket.id();
+                actions.send(
+                    Address::Splitter(ticket.share.splitter),
+                    Message::TaskFused { run, spent },
+                );
+                let part =
+                    Part { index: run.task, of: ticket.tasks, tasks: 1, partial: Some(partial) };
+                self.take(Held::Share(run.share), ticket.share.round, part, actions);
             }
             Message::SharePartial { round, share, tasks, partial } => {
+                let fused = Message::ShareFused { round: round.id, share };
+                actions.send(Address::Coordinator(round.id.coordinator), fused);
                 let part = Part { index: share, of: round.shares, tasks, partial };
-                self.take(round, Level::Top, part, actions);
+                self.take(Held::Round(round.id), round, part, actions);
             }
-            Message::Abandon { job } => {
-                self.gatherings.retain(|(round, _), _| round.job != job);
-                self.abandoned.push_front(job);
-                self.abandoned.truncate(ABANDONED_MAX);
+            Message::Abandon(abandoned) => {
+                self.gatherings.retain(|&held, _| !abandoned.covers(held))
             }
             _ => {}
         }
     }
 
-    fn on_done(&mut self, done: Done, actions: &mut Actions<Done>) {
-        match done {
-            Done::Fused(key, Ok(fused)) => {
-                let Some(gathering) = self.gatherings.get_mut(&key) else { return };
+    fn on_done(&mut self, (held, serial, fused): Done, actions: &mut Actions<Done>) {
+        let Some(gathering) = self.gatherings.get_mut(&held).filter(|found| found.serial == serial)
+        else {
+            return;
+        };
+        match fused {
+            Ok(Fused::Partly(partial)) => {
                 gathering.is_fusing = false;
-                gathering.waiting.push(fused);
-                self.advance(key, actions);
+                gathering.waiting.push(partial);
+                return self.advance(held, actions);
             }
-            Done::Finished(key, Ok(outcome)) => {
-                let Some(Gathering { round, tasks, .. }) = self.gatherings.remove(&key) else {
-                    return;
-                };
-                actions.send(
-                    Address::Coordinator(round.coordinator),
-                    Message::Finished { round: round.id, tasks, outcome },
-                );
+            Ok(Fused::Finally(outcome)) => {
+                let (round, tasks) = (held.round(), gathering.tasks);
+                tracing::debug!(job = %round.job, tasks, "round is finished");
+                let finished = Message::Finished { round, tasks, outcome };
+                actions.send(Address::Coordinator(round.coordinator), finished);
             }
-            Done::Fused(key, Err(error)) | Done::Finished(key, Err(error)) => {
-                let Some(gathering) = self.gatherings.remove(&key) else { return };
-                actions.fail(&gathering.round, error);
-            }
+            Err(error) => actions.fail(held, error),
         }
+        self.gatherings.remove(&held);
+    }
+
+    fn on_tick(&mut self, actions: &mut Actions<Done>) {
+        self.gatherings.retain(|&held, gathering| {
+            gathering.ticks += 1;
+            let stage = if gathering.ledger.is_complete() { Stage::Fusing } else { Stage::Waiting };
+            actions.hold(held, Address::Fusioner(self.node), stage, gathering.ticks)
+        });
+    }
+
+    fn is_idle(&self) -> bool {
+        self.gatherings.is_empty()
     }
 }

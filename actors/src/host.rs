@@ -1,21 +1,27 @@
 //! What the actors of one node share.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicIsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use crisol_core::{Context, Registry, Round};
-use crisol_messages::work::{RoundId, RoundSpec};
+use crisol_messages::work::{Address, RoundId, RoundSpec};
 use crisol_messages::{JobId, Result};
 use crisol_store::{Dataset, Store};
 
-use crate::bus::Bus;
+use crate::coordinator::Coordinator;
+use crate::fusioner::Fusioner;
+use crate::shell::Shell;
+use crate::splitter::Splitter;
+use crate::worker::Worker;
+use crate::{Bus, Member, Role, Roster};
 
-pub(crate) struct Host {
-    pub(crate) bus: Arc<dyn Bus>,
+pub struct Host {
+    pub bus: Arc<dyn Bus>,
     pub(crate) registry: Arc<Registry>,
-    pub(crate) store: Arc<Store>,
-    /// Of all groups together.
-    cores: usize,
+    pub store: Arc<Store>,
+    roster: Mutex<Arc<Roster>>,
+    busy_actors: AtomicIsize,
     rounds: Mutex<HashMap<RoundId, Weak<Prepared>>>,
 }
 
@@ -29,21 +35,54 @@ impl Prepared {
 }
 
 impl Host {
-    pub(crate) fn new(
-        bus: Arc<dyn Bus>,
-        registry: Arc<Registry>,
-        store: Arc<Store>,
-        cores: usize,
-    ) -> Self {
-        Self { bus, registry, store, cores, rounds: Mutex::default() }
+    pub fn new(bus: Arc<dyn Bus>, registry: Arc<Registry>, store: Arc<Store>) -> Self {
+        let (roster, busy_actors, rounds) = Default::default();
+        Self { bus, registry, store, roster, busy_actors, rounds }
+    }
+
+    /// Starts an actor for each of a member's roles, in the current actix system.
+    pub fn start(self: &Arc<Self>, member: &Member) {
+        let Member { id, cores, .. } = *member;
+        for role in &member.roles {
+            match role {
+                Role::Coordinator => {
+                    Shell::spawn(Coordinator::new(id), self, Address::Coordinator(id))
+                }
+                Role::Splitter => Shell::spawn(Splitter::default(), self, Address::Splitter(id)),
+                Role::Worker => Shell::spawn(Worker::new(cores), self, Address::Worker(id)),
+                Role::Fusioner => Shell::spawn(Fusioner::new(id), self, Address::Fusioner(id)),
+            }
+        }
+    }
+
+    pub fn roster(&self) -> Arc<Roster> {
+        self.roster.lock().unwrap_or_else(PoisonError::into_inner).clone()
+    }
+
+    pub fn set_roster(&self, roster: Roster) {
+        *self.roster.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(roster);
+    }
+
+    pub fn is_idle(&self) -> bool {
+        self.busy_actors.load(Ordering::Relaxed) == 0
+    }
+
+    pub(crate) fn count_busy(&self, has_become_busy: bool) {
+        self.busy_actors.fetch_add(if has_become_busy { 1 } else { -1 }, Ordering::Relaxed);
     }
 
     pub(crate) fn context(&self, job: JobId, datasets: Vec<Arc<Dataset>>) -> Context {
         let (registry, store) = (self.registry.clone(), self.store.clone());
-        Context { registry, store, datasets, blobs: self.bus.blobs(job), cores: self.cores }
+        Context {
+            registry,
+            store,
+            datasets,
+            blobs: self.bus.blobs(job),
+            cores: self.roster().cores(),
+        }
     }
 
-    pub(crate) fn prepare(&self, spec: &RoundSpec) -> Arc<Prepared> {
+    pub(crate) fn prepare(&self, spec: &RoundSpec) -> Result<Arc<Prepared>> {
         let prepared = self.slot(spec.id);
         prepared.0.get_or_init(|| {
             let datasets =
@@ -52,7 +91,8 @@ impl Host {
                 .engine(&spec.engine)?
                 .prepare(spec.step.clone(), self.context(spec.id.job, datasets))
         });
-        prepared
+        prepared.round()?;
+        Ok(prepared)
     }
 
     fn slot(&self, round: RoundId) -> Arc<Prepared> {

@@ -3,6 +3,10 @@
 //! Each actor is a state machine, event in and actions out, in a thin actix shell. The tests drive
 //! the same machines with no shell and no bus.
 //!
+//! Nothing is ever sent again. Whoever holds a piece of work says so on every tick to whoever gave
+//! it out, and work that nobody speaks for is given out anew. That one rule covers a lost message, a
+//! dead node and a frozen one.
+//!
 //! Internal to Crisol: it has no stable API.
 
 mod bus;
@@ -13,12 +17,18 @@ mod fusioner;
 mod host;
 mod machine;
 mod placement;
+mod roster;
 mod shell;
 mod splitter;
 mod worker;
 
-pub use client::Reply;
+pub use bus::{Bus, InProcessBus};
+pub use client::{Reply, ask, deadline};
 pub use embedded::{Embedded, Topology};
+pub use host::Host;
+pub use machine::{SILENT_TICKS, TICK};
+pub use placement::place;
+pub use roster::{Member, Role, Roster};
 
 #[cfg(test)]
 mod simulation;

@@ -1,50 +1,75 @@
 //! What an actor is, without its shell.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
+use std::time::Duration;
 
-use crisol_messages::work::{Address, Message, RoundSpec, Task};
-use crisol_messages::{Error, GroupId, Result};
+use crisol_messages::work::{Address, Held, Message, Stage};
+use crisol_messages::{Error, ErrorCode, Result};
 
-use crate::host::Host;
+use crate::{Host, Roster};
+
+/// The machines' only clock. It stands still while the bus is down.
+pub const TICK: Duration = Duration::from_millis(250);
+/// A node, or a piece of work, that is not heard of for this long is taken for lost.
+pub const SILENT_TICKS: u32 = 12;
+
+/// Later attempts get longer, so that one whose messages are merely large or slow gets through.
+pub(crate) fn patience_ticks(attempt: u32) -> u32 {
+    SILENT_TICKS << attempt.saturating_sub(1).min(3)
+}
 
 pub(crate) trait Machine: Unpin + 'static {
     /// What its chores come back as.
     type Done: Send + 'static;
 
-    fn on_start(&mut self, _actions: &mut Actions<Self::Done>) {}
     fn on_message(&mut self, message: Message, actions: &mut Actions<Self::Done>);
     fn on_done(&mut self, done: Self::Done, actions: &mut Actions<Self::Done>);
+    fn on_tick(&mut self, actions: &mut Actions<Self::Done>);
+
+    /// Whether no job would notice if it stopped.
+    fn is_idle(&self) -> bool;
+
+    /// How many of its chores run at once.
+    fn threads_max(&self) -> usize {
+        8
+    }
 }
 
 pub(crate) enum Action<Done> {
     Send(Address, Message),
-    Enqueue(Task),
-    /// The task comes back as a message.
-    Pull(GroupId),
     /// Anything that computes or touches a disk. It runs on the pool, never on an actor's thread.
     Chore(Box<dyn FnOnce(&Host) -> Done + Send>),
 }
 
-pub(crate) struct Actions<Done>(pub(crate) Vec<Action<Done>>);
+pub(crate) struct Actions<Done> {
+    pub(crate) roster: Arc<Roster>,
+    pub(crate) list: Vec<Action<Done>>,
+}
 
 impl<Done> Actions<Done> {
-    pub(crate) fn send(&mut self, to: Address, message: Message) {
-        self.0.push(Action::Send(to, message));
+    pub(crate) fn new(roster: Arc<Roster>) -> Self {
+        Self { roster, list: Vec::new() }
     }
 
-    pub(crate) fn fail(&mut self, round: &RoundSpec, error: Error) {
+    pub(crate) fn send(&mut self, to: Address, message: Message) {
+        self.list.push(Action::Send(to, message));
+    }
+
+    pub(crate) fn fail(&mut self, held: Held, error: Error) {
+        let is_final = error.code != ErrorCode::Unavailable;
         self.send(
-            Address::Coordinator(round.coordinator),
-            Message::Failed { round: round.id, error },
+            Address::Coordinator(held.round().coordinator),
+            Message::Failed { held, error, is_final },
         );
     }
 
-    pub(crate) fn enqueue(&mut self, task: Task) {
-        self.0.push(Action::Enqueue(task));
-    }
-
-    pub(crate) fn pull(&mut self, group: GroupId) {
-        self.0.push(Action::Pull(group));
+    /// Tells the coordinator of work that has been held for `ticks`. False if there is no longer a
+    /// coordinator to hold it for.
+    pub(crate) fn hold(&mut self, held: Held, holder: Address, stage: Stage, ticks: u32) -> bool {
+        let coordinator = held.round().coordinator;
+        self.send(Address::Coordinator(coordinator), Message::Holding { held, holder, stage });
+        ticks <= SILENT_TICKS || self.roster.has(coordinator)
     }
 
     /// A panic in `chore` becomes an error, so that it fails one job and not the node.
@@ -53,7 +78,7 @@ impl<Done> Actions<Done> {
         chore: impl FnOnce(&Host) -> Result<T> + Send + 'static,
         done: impl FnOnce(Result<T>) -> Done + Send + 'static,
     ) {
-        self.0.push(Action::Chore(Box::new(|host| {
+        self.list.push(Action::Chore(Box::new(|host| {
             done(catch_unwind(AssertUnwindSafe(|| chore(host))).unwrap_or_else(|panic| {
                 let text = panic.downcast_ref::<String>().map(String::as_str);
                 Err(Error::internal(text.or(panic.downcast_ref().copied()).unwrap_or("a panic")))

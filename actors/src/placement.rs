@@ -2,38 +2,32 @@
 
 use std::cmp::Reverse;
 
+use crisol_messages::GroupId;
 use crisol_messages::work::Unit;
-use crisol_messages::{GroupId, NodeId};
 use twox_hash::XxHash3_64;
 
 /// How far above its fair share of bytes a group may go.
 const SLACK: f64 = 1.1;
 
-#[derive(Clone, Debug)]
-pub(crate) struct Group {
-    pub(crate) id: GroupId,
-    pub(crate) cores: u32,
-    pub(crate) splitter: NodeId,
-    pub(crate) fusioner: NodeId,
+/// A key's home is the one for which this is highest.
+pub(crate) fn affinity(home: u64, key: u64) -> u64 {
+    XxHash3_64::oneshot_with_seed(home, &key.to_le_bytes())
 }
 
-/// Each group's units, in their given order.
+/// For groups with their cores, each one's units, in their given order.
 ///
 /// Rendezvous hashing keeps a unit on its group as groups come and go, and the bound on bytes keeps
 /// any group from being the straggler.
-pub(crate) fn place(units: Vec<Unit>, groups: &[Group]) -> Vec<Vec<Unit>> {
+pub fn place(units: Vec<Unit>, groups: &[(GroupId, u32)]) -> Vec<Vec<Unit>> {
     let total_bytes = units.iter().map(|unit| unit.bytes).sum::<u64>() as f64;
-    let total_cores = f64::from(groups.iter().map(|group| group.cores).sum::<u32>());
-    let fair_share = |group: &Group| total_bytes * f64::from(group.cores) / total_cores;
+    let total_cores = f64::from(groups.iter().map(|(_, cores)| cores).sum::<u32>());
+    let fair_share = |&(_, cores): &(GroupId, u32)| total_bytes * f64::from(cores) / total_cores;
     let mut room: Vec<f64> = groups.iter().map(|group| fair_share(group) * SLACK).collect();
     let mut shares = vec![Vec::new(); groups.len()];
     for unit in units {
         let bytes = unit.bytes as f64;
-        let affinity = |&index: &usize| {
-            XxHash3_64::oneshot_with_seed(groups[index].id.0.into(), &unit.key.to_le_bytes())
-        };
-        let preferred =
-            (0..groups.len()).filter(|&index| room[index] >= bytes).max_by_key(affinity);
+        let liking = |&index: &usize| affinity(groups[index].0.0, unit.key);
+        let preferred = (0..groups.len()).filter(|&index| room[index] >= bytes).max_by_key(liking);
         let roomiest = || (0..groups.len()).min_by_key(|&index| Reverse(room[index] as i64));
         if let Some(index) = preferred.or_else(roomiest) {
             room[index] -= bytes;
@@ -49,10 +43,9 @@ mod tests {
 
     use super::*;
 
-    fn homes(groups: u32) -> Vec<Vec<u64>> {
+    fn homes(groups: u64) -> Vec<Vec<u64>> {
         let units = (0..1000).map(|key| Unit { key, bytes: 50, work: Payload::new(()) });
-        let group =
-            |id| Group { id: GroupId(id), cores: 4, splitter: NodeId(0), fusioner: NodeId(0) };
+        let group = |id| (GroupId(id), 4);
         let shares = place(units.collect(), &(0..groups).map(group).collect::<Vec<_>>());
         shares.into_iter().map(|share| share.into_iter().map(|unit| unit.key).collect()).collect()
     }

@@ -2,81 +2,101 @@
 
 use std::sync::Arc;
 
-use actix::{Actor, ActorFutureExt, AsyncContext, Context, StreamHandler, WrapFuture};
+use actix::{Actor, AsyncContext, Context, Handler, StreamHandler};
 use crisol_messages::work::{Address, Message};
+use futures_util::{FutureExt, StreamExt, stream};
+use tokio::sync::Semaphore;
 
 use crate::host::Host;
-use crate::machine::{Action, Actions, Machine};
+use crate::machine::{Action, Actions, Machine, TICK};
 
 pub(crate) struct Shell<M> {
     machine: M,
     host: Arc<Host>,
+    /// Chores wait here for a thread, in order.
+    threads: Arc<Semaphore>,
+    is_idle: bool,
+}
+
+enum Event {
+    Message(Message),
+    Tick,
+}
+
+struct ChoreDone<Done>(Done);
+
+impl<Done> actix::Message for ChoreDone<Done> {
+    type Result = ();
 }
 
 impl<M: Machine> Shell<M> {
-    /// Starts it in the current actix system. A worker has no address: it pulls.
-    pub(crate) fn spawn(machine: M, host: &Arc<Host>, address: Option<Address>) {
+    /// Starts it in the current actix system.
+    pub(crate) fn spawn(machine: M, host: &Arc<Host>, address: Address) {
+        // Ticks that a frozen process missed are not made up for: it must not take its own absence
+        // for the silence of others.
+        let ticks = stream::repeat(()).then(|()| tokio::time::sleep(TICK)).map(|()| Event::Tick);
+        let messages = host.bus.subscribe(address).map(Event::Message);
         Self::create(|context| {
-            if let Some(address) = address {
-                context.add_stream(host.bus.subscribe(address));
-            }
-            Self { machine, host: host.clone() }
+            context.add_stream(stream::select(messages, ticks));
+            let threads = Arc::new(Semaphore::new(machine.threads_max()));
+            Self { machine, host: host.clone(), threads, is_idle: true }
         });
     }
 
-    fn step(
-        &mut self,
-        context: &mut Context<Self>,
-        event: impl FnOnce(&mut M, &mut Actions<M::Done>),
-    ) {
-        let mut actions = Actions(Vec::new());
+    fn step(&mut self, context: &Context<Self>, event: impl FnOnce(&mut M, &mut Actions<M::Done>)) {
+        let mut actions = Actions::new(self.host.roster());
         event(&mut self.machine, &mut actions);
-        for action in actions.0 {
+        for action in actions.list {
             self.perform(action, context);
+        }
+        if self.is_idle != self.machine.is_idle() {
+            self.is_idle = !self.is_idle;
+            self.host.count_busy(!self.is_idle);
         }
     }
 
-    /// The bus fails only towards a client that has gone, or while the process ends, and then
-    /// nobody is left to tell.
-    fn perform(&mut self, action: Action<M::Done>, context: &mut Context<Self>) {
-        let bus = &self.host.bus;
+    fn perform(&self, action: Action<M::Done>, context: &Context<Self>) {
         match action {
             Action::Send(to, message) => {
-                context.spawn(bus.send(to, message).into_actor(self).map(|_, _, _| ()))
-            }
-            Action::Enqueue(task) => {
-                context.spawn(bus.enqueue(task).into_actor(self).map(|_, _, _| ()))
-            }
-            Action::Pull(group) => {
-                context.spawn(bus.pull(group).into_actor(self).map(|task, shell, context| {
-                    if let Ok(task) = task {
-                        shell.handle(Message::Task(task), context);
-                    }
-                }))
+                let mut sending = self.host.bus.send(to, message);
+                if (&mut sending).now_or_never().is_none() {
+                    actix::spawn(sending);
+                }
             }
             Action::Chore(chore) => {
-                let host = self.host.clone();
-                let running = tokio::task::spawn_blocking(move || chore(&host));
-                context.spawn(running.into_actor(self).map(|done, shell, context| {
-                    if let Ok(done) = done {
-                        shell.step(context, |machine, actions| machine.on_done(done, actions));
+                let (host, threads, shell) =
+                    (self.host.clone(), self.threads.clone(), context.address());
+                actix::spawn(async move {
+                    let _thread = threads.acquire().await;
+                    if let Ok(done) = tokio::task::spawn_blocking(move || chore(&host)).await {
+                        shell.do_send(ChoreDone(done));
                     }
-                }))
+                });
             }
-        };
+        }
     }
 }
 
 impl<M: Machine> Actor for Shell<M> {
     type Context = Context<Self>;
+}
 
-    fn started(&mut self, context: &mut Context<Self>) {
-        self.step(context, M::on_start);
+impl<M: Machine> StreamHandler<Event> for Shell<M> {
+    fn handle(&mut self, event: Event, context: &mut Context<Self>) {
+        match event {
+            Event::Message(message) => {
+                self.step(context, |machine, actions| machine.on_message(message, actions))
+            }
+            Event::Tick if self.host.bus.is_connected() => self.step(context, M::on_tick),
+            Event::Tick => {}
+        }
     }
 }
 
-impl<M: Machine> StreamHandler<Message> for Shell<M> {
-    fn handle(&mut self, message: Message, context: &mut Context<Self>) {
-        self.step(context, |machine, actions| machine.on_message(message, actions));
+impl<M: Machine> Handler<ChoreDone<M::Done>> for Shell<M> {
+    type Result = ();
+
+    fn handle(&mut self, ChoreDone(done): ChoreDone<M::Done>, context: &mut Context<Self>) {
+        self.step(context, |machine, actions| machine.on_done(done, actions));
     }
 }

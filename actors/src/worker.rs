@@ -1,43 +1,87 @@
-//! Pulls a task for each free core, runs it, and sends the partial to the group's fusioner.
+//! Runs the tasks that it is given, and sends each partial to the group's fusioner.
 
-use crisol_messages::work::{Address, Message, Task, Ticket};
-use crisol_messages::{GroupId, Payload, Result};
+use std::collections::{BTreeMap, VecDeque};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use crisol_messages::work::{Address, Message, RunId, Task, Ticket};
+use crisol_messages::{NodeId, Payload, Result};
+
+use crate::host::{Host, Prepared};
 use crate::machine::{Actions, Machine};
+use crate::splitter::SPARE_TASKS;
+
+/// Rounds stay compiled for their next task, for a tick or two.
+const RECENT_ROUNDS_MAX: usize = 16;
 
 pub(crate) struct Worker {
-    pub(crate) group: GroupId,
-    pub(crate) cores: u32,
+    cores: u32,
+    /// Each with its splitter.
+    running: BTreeMap<RunId, NodeId>,
+    /// Latest first, each with whether a tick has passed since its use.
+    recent: VecDeque<(Arc<Prepared>, bool)>,
+}
+
+pub(crate) struct Scanned {
+    partial: Payload,
+    spent: Duration,
+    prepared: Arc<Prepared>,
+}
+
+impl Worker {
+    pub(crate) fn new(cores: u32) -> Self {
+        Self { cores, running: BTreeMap::new(), recent: VecDeque::new() }
+    }
 }
 
 impl Machine for Worker {
-    type Done = (Ticket, Result<Payload>);
-
-    fn on_start(&mut self, actions: &mut Actions<Self::Done>) {
-        (0..self.cores).for_each(|_| actions.pull(self.group));
-    }
+    type Done = (Ticket, Result<Scanned>);
 
     fn on_message(&mut self, message: Message, actions: &mut Actions<Self::Done>) {
-        if let Message::Task(Task { ticket, work }) = message {
-            let round = ticket.share.round.clone();
-            actions.run(
-                move |host| host.prepare(&round).round()?.scan(work),
-                |partial| (ticket, partial),
-            );
+        let Message::Task(Task { ticket, work }) = message else { return };
+        if self.running.insert(ticket.id(), ticket.share.splitter).is_some() {
+            return;
+        }
+        let round = ticket.share.round.clone();
+        let scan = move |host: &Host| {
+            // Where tests make a task last. Nothing outside a test build.
+            fail::fail_point!("task");
+            let (started, prepared) = (Instant::now(), host.prepare(&round)?);
+            let partial = prepared.round()?.scan(work)?;
+            Ok(Scanned { partial, spent: started.elapsed(), prepared })
+        };
+        actions.run(scan, |scanned| (ticket, scanned));
+    }
+
+    fn on_done(&mut self, (ticket, scanned): Self::Done, actions: &mut Actions<Self::Done>) {
+        let (run, splitter, fusioner) = (ticket.id(), ticket.share.splitter, ticket.share.fusioner);
+        self.running.remove(&run);
+        match scanned {
+            Ok(Scanned { partial, spent, prepared }) => {
+                self.recent.retain(|(recent, _)| !Arc::ptr_eq(recent, &prepared));
+                self.recent.push_front((prepared, false));
+                self.recent.truncate(RECENT_ROUNDS_MAX);
+                let partial = Message::TaskPartial { ticket, partial, spent };
+                actions.send(Address::Fusioner(fusioner), partial);
+            }
+            Err(error) => {
+                actions.send(Address::Splitter(splitter), Message::TaskFailed { run, error })
+            }
         }
     }
 
-    fn on_done(&mut self, (ticket, partial): Self::Done, actions: &mut Actions<Self::Done>) {
-        let share = &ticket.share;
-        let ended =
-            Message::TaskEnded { round: share.round.id, share: share.index, task: ticket.index };
-        let splitter = Address::Splitter(share.splitter);
-        match partial {
-            Ok(partial) => actions
-                .send(Address::Fusioner(share.fusioner), Message::TaskPartial { ticket, partial }),
-            Err(error) => actions.fail(&share.round, error),
+    fn on_tick(&mut self, actions: &mut Actions<Self::Done>) {
+        self.recent.retain_mut(|(_, is_stale)| !std::mem::replace(is_stale, true));
+        for (&run, &splitter) in &self.running {
+            actions.send(Address::Splitter(splitter), Message::TaskRunning(run));
         }
-        actions.send(splitter, ended);
-        actions.pull(self.group);
+    }
+
+    fn is_idle(&self) -> bool {
+        self.running.is_empty()
+    }
+
+    fn threads_max(&self) -> usize {
+        self.cores as usize + SPARE_TASKS
     }
 }

@@ -1,11 +1,15 @@
 use std::collections::BTreeMap;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{BlobId, Column, Error, Row, Value};
 
 /// The outcome of a job that ran to its end.
+///
+/// The `crisol` client gets this as JSON, perhaps from another version: add fields, never rename one.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Answer {
     /// Documents that the question covered.
     pub searched: u64,
@@ -40,6 +44,13 @@ impl Answer {
             rows: RowSet { inline: rows, ..RowSet::default() },
             ..Self::default()
         }
+    }
+
+    /// How many rows reading `rows` gives.
+    pub fn shown(&self) -> u64 {
+        let RowSet { inline, chunks, limit } = &self.rows;
+        let listed = if chunks.is_empty() { inline.len() as u64 } else { self.total };
+        limit.map_or(listed, |limit| limit.min(listed))
     }
 }
 
@@ -90,7 +101,7 @@ pub struct Refusal {
     pub message: String,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 pub struct Warning {
     pub code: String,
     pub message: String,
@@ -103,6 +114,7 @@ impl Warning {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Stats {
     pub elapsed_ms: f64,
     pub tasks: u64,

@@ -1,6 +1,7 @@
 use std::fmt;
 use std::path::Path;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -14,7 +15,7 @@ pub struct Error {
 }
 
 /// Programs match on these names: add, never rename.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ErrorCode {
     BadRequest,
@@ -31,6 +32,11 @@ pub enum ErrorCode {
     Unavailable,
     Io,
     Internal,
+    UnknownJob,
+    Expired,
+    Denied,
+    Cancelled,
+    Timeout,
 }
 
 /// Whose fault an error is, which decides the exit code.
@@ -50,6 +56,7 @@ impl ErrorCode {
             | Self::BadInput
             | Self::UnknownDataset
             | Self::UnknownColumn
+            | Self::UnknownJob
             | Self::TooLarge
             | Self::NewerFormat => Fault::User,
             Self::Damaged
@@ -58,6 +65,10 @@ impl ErrorCode {
             | Self::Busy
             | Self::Unavailable
             | Self::Io
+            | Self::Expired
+            | Self::Denied
+            | Self::Cancelled
+            | Self::Timeout
             | Self::Internal => Fault::System,
         }
     }
@@ -80,6 +91,11 @@ impl Error {
 
     pub fn bad_input(message: impl Into<String>) -> Self {
         Self::new(ErrorCode::BadInput, message)
+    }
+
+    /// Something that another attempt may find mended.
+    pub fn unavailable(message: impl Into<String>) -> Self {
+        Self::new(ErrorCode::Unavailable, message)
     }
 
     /// A bug in Crisol.

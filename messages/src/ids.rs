@@ -16,6 +16,17 @@ impl JobId {
     }
 }
 
+impl FromStr for JobId {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        text.parse().map(Self).map_err(|_| {
+            Error::bad_request(format!("`{text}` is not a job's id"))
+                .hint("an id is a ULID, of 26 letters and digits")
+        })
+    }
+}
+
 impl fmt::Display for JobId {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.0.fmt(f)
@@ -24,11 +35,17 @@ impl fmt::Display for JobId {
 
 /// A mini-cluster of up to four nodes that share one task queue.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct GroupId(pub u32);
+pub struct GroupId(pub u64);
 
-/// A host of actors.
+/// A host of actors. Each start of a node has a new one, so a node never forgets what it was told.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct NodeId(pub u64);
+
+impl fmt::Display for NodeId {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{:016x}", self.0)
+    }
+}
 
 /// Names bytes that were too many for a message. It means something only within its job.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -40,7 +57,7 @@ pub struct BlobId(pub u64);
 pub struct DatasetName(String);
 
 impl DatasetName {
-    const LENGTH_MAX: usize = 64;
+    pub(crate) const LENGTH_MAX: usize = 64;
 
     pub fn as_str(&self) -> &str {
         &self.0

@@ -3,12 +3,15 @@
 //! Internal to Crisol, like every crate of the workspace: it has no stable API.
 
 mod answer;
+pub mod api;
 pub mod codec;
 mod error;
 mod ids;
+pub mod json;
 mod payload;
 mod period;
 mod question;
+pub mod terminal;
 mod value;
 pub mod work;
 
@@ -16,8 +19,8 @@ pub use answer::{Answer, Changes, Chunk, Highlight, Refusal, RowSet, Section, St
 pub use error::{Error, ErrorCode, Fault, Result};
 pub use ids::{BlobId, DatasetName, GroupId, JobId, NodeId};
 pub use payload::Payload;
-pub use period::{Period, parse_instant};
+pub use period::{Period, parse_duration, parse_instant};
 pub use question::{
-    Ingest, Listing, MatchOptions, Question, Report, ReportKind, Scope, Search, Source,
+    Files, Ingest, Listing, MatchOptions, Question, Report, ReportKind, Scope, Search, Source,
 };
 pub use value::{Column, ColumnType, Row, Value};

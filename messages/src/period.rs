@@ -1,6 +1,7 @@
 //! Dates and instants as users type them.
 
 use std::str::FromStr;
+use std::time::Duration;
 
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
@@ -67,10 +68,7 @@ pub fn parse_instant(text: &str) -> Result<Timestamp> {
         return Ok(now_in_madrid()?.start_of_day().map_err(Error::internal)?.timestamp());
     }
     let in_utc = |time: DateTime| TimeZone::UTC.to_timestamp(time).ok();
-    let age = || {
-        let age = text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours());
-        Timestamp::now().checked_sub(age.ok()?.abs()).ok()
-    };
+    let age = || Timestamp::now().checked_sub(length_of(text)?).ok();
     text.parse()
         .ok()
         .or_else(|| in_utc(Period::year_first(text)?.first.into()))
@@ -80,6 +78,20 @@ pub fn parse_instant(text: &str) -> Result<Timestamp> {
             Error::bad_request(format!("`{text}` is not an instant"))
                 .hint("write 2015-03-14T08:00:00Z, 2015-03-14, `today`, or an age such as 24h")
         })
+}
+
+/// A length of time such as `30s`, `1h 30m` or `0.5`, which is in seconds.
+pub fn parse_duration(text: &str) -> Result<Duration> {
+    let seconds = || Duration::try_from_secs_f64(text.parse().ok()?).ok();
+    seconds().or_else(|| length_of(text)).filter(|length| !length.is_zero()).ok_or_else(|| {
+        Error::bad_request(format!("`{text}` is not a length of time"))
+            .hint("write 500ms, 30s or 2h")
+    })
+}
+
+fn length_of(text: &str) -> Option<Duration> {
+    let length = text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours());
+    Some(length.ok()?.unsigned_abs())
 }
 
 fn now_in_madrid() -> Result<ZonedDateTime> {

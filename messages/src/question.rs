@@ -2,9 +2,10 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use jiff::civil::Date;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::DatasetName;
+use crate::{BlobId, DatasetName, Error, Result};
 
 /// Anything that runs as a job.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -20,6 +21,26 @@ pub enum Question {
     Drop { dataset: DatasetName },
 }
 
+impl Question {
+    pub fn dataset(&self) -> Option<&DatasetName> {
+        match self {
+            Self::Search(Search { source, .. }) | Self::Report(Report { source, .. }) => {
+                match source {
+                    Source::Dataset(dataset) => Some(dataset),
+                    Source::Path { .. } => None,
+                }
+            }
+            Self::Ingest(Ingest { dataset, .. })
+            | Self::Compact { dataset }
+            | Self::Export { dataset, .. }
+            | Self::Describe { dataset }
+            | Self::Verify { dataset, .. }
+            | Self::Drop { dataset } => Some(dataset),
+            Self::Datasets => None,
+        }
+    }
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Source {
     Dataset(DatasetName),
@@ -28,6 +49,20 @@ pub enum Source {
         path: PathBuf,
         encoding: Option<String>,
     },
+}
+
+impl Source {
+    /// For asking a cluster.
+    pub fn into_dataset(self) -> Result<DatasetName> {
+        match self {
+            Self::Dataset(name) => Ok(name),
+            Self::Path { path, .. } => Err(Error::bad_request(format!(
+                "a cluster can be asked only about datasets, and `{}` is a path",
+                path.display()
+            ))
+            .hint("ingest it first, or leave --server out")),
+        }
+    }
 }
 
 /// Which documents a question covers. Both ends are included.
@@ -56,6 +91,11 @@ pub struct MatchOptions {
     pub ignore_accents: bool,
 }
 
+impl Search {
+    /// How many rows are shown unless the user says otherwise.
+    pub const ROWS_DEFAULT: u64 = 100;
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Search {
     pub source: Source,
@@ -71,7 +111,7 @@ pub struct Search {
     pub listing: Listing,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum ReportKind {
     Pardons,
@@ -93,6 +133,15 @@ pub struct Report {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Ingest {
     pub dataset: DatasetName,
-    pub paths: Vec<PathBuf>,
-    pub encoding: Option<String>,
+    pub files: Files,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Files {
+    Paths {
+        paths: Vec<PathBuf>,
+        encoding: Option<String>,
+    },
+    /// The content that a client sent ahead, among its job's blobs.
+    Uploaded(BlobId),
 }

@@ -1,23 +1,46 @@
 //! What actors say to each other.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::{Answer, DatasetName, Error, GroupId, JobId, NodeId, Payload, Question, Result};
 
+/// Nodes work together only if they have the same number. Raise it on any change to what one node
+/// sends another: these types, an engine's steps, work or partials, or a reader's version.
+pub const PROTOCOL: u32 = 1;
+
 /// One scatter and fusion of a job. Most jobs need only one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct RoundId {
     pub job: JobId,
-    pub number: u32,
+    pub coordinator: NodeId,
+    /// Never repeats on one coordinator, even if it is asked for the same job again.
+    pub number: u64,
+}
+
+/// One attempt at a share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct ShareId {
+    pub round: RoundId,
+    pub index: u32,
+    pub attempt: u32,
+}
+
+/// One attempt at a task.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct RunId {
+    pub share: ShareId,
+    pub task: u32,
+    pub attempt: u32,
 }
 
 /// The state of a dataset that a job reads.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Pin {
     pub dataset: DatasetName,
-    /// The manifest's checksum, or `None` for a dataset that the job is to create.
+    /// Names the manifest. It is `None` for a dataset that the job is to create.
     pub version: Option<String>,
 }
 
@@ -29,7 +52,6 @@ pub struct RoundSpec {
     pub engine: String,
     pub step: Payload,
     pub pins: Vec<Pin>,
-    pub coordinator: NodeId,
     pub top_fusioner: NodeId,
     pub shares: u32,
 }
@@ -57,17 +79,31 @@ pub struct Plan {
 pub struct Share {
     pub round: Arc<RoundSpec>,
     pub index: u32,
+    pub attempt: u32,
     pub group: GroupId,
     pub splitter: NodeId,
     pub fusioner: NodeId,
+}
+
+impl Share {
+    pub fn id(&self) -> ShareId {
+        ShareId { round: self.round.id, index: self.index, attempt: self.attempt }
+    }
 }
 
 /// Which of its share's tasks this is.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Ticket {
     pub share: Share,
-    pub index: u32,
+    pub task: u32,
     pub tasks: u32,
+    pub attempt: u32,
+}
+
+impl Ticket {
+    pub fn id(&self) -> RunId {
+        RunId { share: self.share.id(), task: self.task, attempt: self.attempt }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -97,7 +133,7 @@ pub struct Commit {
     pub on_conflict: Option<Plan>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Progress {
     pub activity: String,
     pub done_bytes: u64,
@@ -108,32 +144,86 @@ pub struct Progress {
 pub enum Address {
     Coordinator(NodeId),
     Splitter(NodeId),
+    Worker(NodeId),
     Fusioner(NodeId),
+    /// Whoever asked, in the coordinator's own process.
     Client(JobId),
 }
 
+impl Address {
+    pub fn node(self) -> Option<NodeId> {
+        match self {
+            Self::Coordinator(node)
+            | Self::Splitter(node)
+            | Self::Worker(node)
+            | Self::Fusioner(node) => Some(node),
+            Self::Client(_) => None,
+        }
+    }
+}
+
+/// What a splitter or a fusioner keeps state for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum Held {
+    Round(RoundId),
+    Share(ShareId),
+}
+
+impl Held {
+    pub fn round(self) -> RoundId {
+        match self {
+            Self::Round(round) | Self::Share(ShareId { round, .. }) => round,
+        }
+    }
+
+    pub fn covers(self, other: Self) -> bool {
+        self == other || self == Self::Round(other.round())
+    }
+}
+
+/// What the holder of a share or a round is doing with it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Stage {
+    Scanning {
+        left_bytes: u64,
+    },
+    /// For others. This alone is no sign that the work advances.
+    Waiting,
+    /// It has every part.
+    Fusing,
+}
+
+/// Any of them may be lost, repeated or late, except between a client and its coordinator.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Message {
     /// Client to coordinator.
     Ask { job: JobId, question: Box<Question> },
+    /// Client to coordinator: end the job with this error, unless it is being published.
+    Cancel { job: JobId, error: Error },
     /// Coordinator to a group's splitter.
-    Assign { share: Share, units: Vec<Unit>, cores: u32 },
-    /// A group's queue to the worker that pulled from it.
+    Assign { share: Share, units: Vec<Unit> },
+    /// Splitter to a worker with a free core.
     Task(Task),
+    /// Worker to splitter, on every tick.
+    TaskRunning(RunId),
+    /// Worker to splitter.
+    TaskFailed { run: RunId, error: Error },
     /// Worker to its group's fusioner.
-    TaskPartial { ticket: Ticket, partial: Payload },
-    /// Worker to its group's splitter: a core is free.
-    TaskEnded { round: RoundId, share: u32, task: u32 },
+    TaskPartial { ticket: Ticket, partial: Payload, spent: Duration },
+    /// Fusioner to splitter: it has the partial, and the worker's core is free.
+    TaskFused { run: RunId, spent: Duration },
     /// A group to the top fusioner. A share in which nothing can match has no partial.
     SharePartial { round: Arc<RoundSpec>, share: u32, tasks: u32, partial: Option<Payload> },
-    /// Splitter to coordinator, a few times a second at most.
-    ShareProgress { round: RoundId, share: u32, left_bytes: u64 },
+    /// Top fusioner to coordinator.
+    ShareFused { round: RoundId, share: u32 },
     /// Top fusioner to coordinator.
     Finished { round: RoundId, tasks: u64, outcome: Outcome },
-    /// Any actor to the coordinator.
-    Failed { round: RoundId, error: Error },
-    /// Coordinator to splitters and fusioners: the job failed, so drop what is left of it.
-    Abandon { job: JobId },
+    /// Splitter or fusioner to coordinator, on every tick.
+    Holding { held: Held, holder: Address, stage: Stage },
+    /// Splitter or fusioner to coordinator. Unless `is_final`, another attempt may do better.
+    Failed { held: Held, error: Error, is_final: bool },
+    /// Coordinator to splitter or fusioner: nobody waits for this any longer.
+    Abandon(Held),
     /// Coordinator to client.
     Progress(Progress),
     /// Coordinator to client.

@@ -2,21 +2,22 @@
 //!
 //! Internal to Crisol: it has no stable API.
 
+mod ask;
 mod cli;
+mod node;
 mod output;
 mod progress;
 mod registry;
+mod up;
 
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use clap::Parser;
-use crisol_actors::Embedded;
-use crisol_messages::{Fault, Question, Result};
-use crisol_store::Store;
+use crisol_messages::api::{self, Request};
+use crisol_messages::{Error, Fault, Result};
 
-use self::cli::{Cli, Command};
-use self::progress::ProgressBar;
+use self::cli::{Cli, Command, JobsAction};
 
 /// The exit codes. Programs rely on them.
 #[derive(Clone, Copy)]
@@ -62,30 +63,23 @@ pub fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<Exit> {
     let Cli { global, command } = cli;
-    let command = match command {
+    let request = match command {
+        Command::Job(command) => Request::Run(command.into_question(&global)?),
+        Command::Status => Request::Status,
+        Command::Jobs { action: None } => Request::Jobs,
+        Command::Jobs { action: Some(JobsAction::Cancel { job }) } => Request::Cancel(job),
+        Command::Node(arguments) => return node::run(*arguments, global).map(|()| Exit::Done),
+        Command::Up(arguments) => return up::run(&arguments, &global).map(|()| Exit::Done),
+        Command::Schema { name } => return print_schema(&name).map(|()| Exit::Done),
         Command::Completions { shell } => {
             return output::print_bytes(&cli::completions(shell)).map(|()| Exit::Done);
         }
-        Command::Job(command) => command,
     };
-    let store = Arc::new(Store::new(&global.data_folder()?));
-    let question = command.into_question(&global, &store)?;
-    let is_search = matches!(question, Question::Search(_));
-    let subject = output::Subject::of(&question);
+    ask::ask(request, &global)
+}
 
-    let engine = Embedded::start(registry::registry(), store, global.topology());
-    let mut bar = ProgressBar::new();
-    let mut reply = engine.ask(question, |progress| bar.update(progress))?;
-    drop((bar, engine));
-
-    let answer = &mut reply.answer;
-    answer.rows.limit = global.limit.or(answer.rows.limit);
-    let exit = match &answer.failure {
-        Some(failure) => failure.code.fault().into(),
-        None if !answer.refused.is_empty() => Exit::BadInput,
-        None if is_search && answer.total == 0 => Exit::NoMatch,
-        None => Exit::Done,
-    };
-    output::print_reply(reply, global.format, subject)?;
-    Ok(exit)
+fn print_schema(name: &str) -> Result<()> {
+    let found = api::schemas().find(|(known, _)| *known == name);
+    let (_, schema) = found.ok_or_else(|| Error::internal("an unknown schema"))?;
+    output::print_bytes(format!("{:#}\n", schema.as_value()).as_bytes())
 }

@@ -1,4 +1,4 @@
-//! The folder of datasets.
+//! Finding and pinning datasets, in a folder or on a cluster.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -7,15 +7,19 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
 use crisol_messages::work::Pin;
-use crisol_messages::{DatasetName, Error, ErrorCode, Result};
+use crisol_messages::{BlobId, DatasetName, Error, ErrorCode, JobId, Result};
 
-use crate::dataset::{Dataset, MANIFEST};
+use crate::dataset::{Dataset, Home};
+use crate::folder::{FolderHold, MANIFEST};
+use crate::mirror::{Lease, Mirror};
 
 /// What a job means to do with a dataset.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Intent {
     /// It must exist.
     Use,
+    /// It must exist, and may be written to.
+    Change,
     /// It is created if need be.
     Create,
     /// It must exist, but may be damaged.
@@ -24,16 +28,25 @@ pub enum Intent {
 
 pub struct Store {
     datasets: PathBuf,
+    mirror: Option<Arc<Mirror>>,
     pinned: Mutex<Vec<Weak<Dataset>>>,
 }
 
 impl Store {
     /// Touches nothing on disk.
     pub fn new(data: &Path) -> Self {
-        Self { datasets: data.join("datasets"), pinned: Mutex::default() }
+        Self { datasets: data.join("datasets"), mirror: None, pinned: Mutex::default() }
+    }
+
+    /// A cluster's datasets, as one node sees them.
+    pub fn mirrored(mirror: Arc<Mirror>) -> Self {
+        Self { datasets: mirror.root().to_owned(), mirror: Some(mirror), pinned: Mutex::default() }
     }
 
     pub fn names(&self) -> Result<BTreeSet<DatasetName>> {
+        if let Some(mirror) = &self.mirror {
+            return mirror.names();
+        }
         let failed = |cause| Error::io("list", &self.datasets, &cause);
         let entries = match fs::read_dir(&self.datasets) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(BTreeSet::new()),
@@ -47,6 +60,7 @@ impl Store {
         Ok(names)
     }
 
+    /// Whether the data folder has it.
     pub fn contains(&self, name: &DatasetName) -> bool {
         self.folder(name).join(MANIFEST).exists()
     }
@@ -54,22 +68,64 @@ impl Store {
     /// The dataset as it is now. Nothing that it lists, or that is staged through it, is deleted
     /// while it is held.
     pub fn pin(&self, name: &DatasetName, intent: Intent) -> Result<Arc<Dataset>> {
-        let Some(dataset) = Dataset::open(name, self.folder(name), intent)? else {
-            return Err(self.unknown(name));
+        let found = match &self.mirror {
+            Some(mirror) => mirror.pin(name, intent)?,
+            None => FolderHold::open(&self.folder(name), intent)?.map(|(hold, current)| {
+                let (manifest, version) = current.unzip();
+                let pin = Pin { dataset: name.clone(), version };
+                let (folder, manifest) = (self.folder(name), manifest.map(Arc::new));
+                Dataset { pin, folder, manifest, home: Home::Folder(hold) }
+            }),
         };
-        let dataset = Arc::new(dataset);
-        let mut pinned = self.pinned.lock().unwrap_or_else(PoisonError::into_inner);
-        pinned.retain(|held| held.strong_count() > 0);
-        pinned.push(Arc::downgrade(&dataset));
-        Ok(dataset)
+        found.map(|dataset| self.hold(dataset)).ok_or_else(|| self.unknown(name))
+    }
+
+    /// As [`Self::pin`], for a write that goes on after a conflict with what it has staged.
+    pub fn pin_again(&self, earlier: &Dataset, intent: Intent) -> Result<Arc<Dataset>> {
+        let Home::Cluster(mirror, Some(ticket)) = &earlier.home else {
+            return self.pin(earlier.name(), intent);
+        };
+        let found = mirror.pin_again(earlier.name(), intent, *ticket)?;
+        found.map(|dataset| self.hold(dataset)).ok_or_else(|| self.unknown(earlier.name()))
     }
 
     /// The dataset that a job's coordinator pinned.
     pub fn resolve(&self, pin: &Pin) -> Result<Arc<Dataset>> {
+        match (self.held().into_iter().find(|held| held.pin() == pin), &self.mirror) {
+            (Some(held), _) => Ok(held),
+            (None, Some(mirror)) => Ok(self.hold(mirror.dataset_at(pin.clone(), None)?)),
+            (None, None) => {
+                Err(Error::unavailable(format!("`{}` is no longer pinned", pin.dataset)))
+            }
+        }
+    }
+
+    /// The blob with the answer of a job that has written to a cluster's dataset already.
+    pub fn receipt(&self, name: &DatasetName, job: JobId) -> Result<Option<BlobId>> {
+        self.mirror.as_ref().map_or(Ok(None), |mirror| mirror.receipt(name, job))
+    }
+
+    /// What is pinned now, for a cluster's collection to spare.
+    pub fn leases(&self) -> BTreeSet<Lease> {
+        let lease = |held: Arc<Dataset>| Lease {
+            dataset: held.name().clone(),
+            version: held.pin.version.clone(),
+            is_writing: matches!(held.home, Home::Cluster(_, Some(_))),
+        };
+        self.held().into_iter().map(lease).collect()
+    }
+
+    fn held(&self) -> Vec<Arc<Dataset>> {
         let pinned = self.pinned.lock().unwrap_or_else(PoisonError::into_inner);
-        pinned.iter().filter_map(Weak::upgrade).find(|held| held.pin() == pin).ok_or_else(|| {
-            Error::new(ErrorCode::Unavailable, format!("`{}` is no longer pinned", pin.dataset))
-        })
+        pinned.iter().filter_map(Weak::upgrade).collect()
+    }
+
+    fn hold(&self, dataset: Dataset) -> Arc<Dataset> {
+        let dataset = Arc::new(dataset);
+        let mut pinned = self.pinned.lock().unwrap_or_else(PoisonError::into_inner);
+        pinned.retain(|held| held.strong_count() > 0);
+        pinned.push(Arc::downgrade(&dataset));
+        dataset
     }
 
     fn folder(&self, name: &DatasetName) -> PathBuf {
@@ -78,7 +134,10 @@ impl Store {
 
     fn unknown(&self, name: &DatasetName) -> Error {
         let names: Vec<String> = self.names().iter().flatten().map(ToString::to_string).collect();
-        let message = format!("there is no dataset `{name}` in {}", self.datasets.display());
+        let message = match self.mirror {
+            Some(_) => format!("the cluster has no dataset `{name}`"),
+            None => format!("there is no dataset `{name}` in {}", self.datasets.display()),
+        };
         Error::new(ErrorCode::UnknownDataset, message).hint(if names.is_empty() {
             format!("create it with `crisol ingest {name} PATH`")
         } else {

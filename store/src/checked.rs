@@ -9,10 +9,11 @@ use std::path::{Path, PathBuf};
 use crisol_messages::Result;
 use twox_hash::XxHash3_64;
 
-use crate::dataset::INDEXES;
 use crate::durable;
+use crate::folder::INDEXES;
 use crate::manifest::hash_in;
 
+pub(crate) const SUMS: &str = "sums";
 const CHUNK_BYTES: usize = 4096;
 const SUM_BYTES: usize = 4;
 
@@ -81,13 +82,13 @@ impl Sums {
     }
 }
 
-pub(crate) fn side_path(dataset: &Path, segment_file: &str, extension: &str) -> PathBuf {
-    let hash = hash_in(segment_file).unwrap_or_default();
-    dataset.join(INDEXES).join(format!("{hash}.{extension}"))
+/// Relative to the dataset's folder.
+pub(crate) fn side_file(segment_file: &str, extension: &str) -> String {
+    format!("{INDEXES}/{}.{extension}", hash_in(segment_file).unwrap_or_default())
 }
 
 pub(crate) fn sums_path(dataset: &Path, segment_file: &str) -> PathBuf {
-    side_path(dataset, segment_file, "sums")
+    dataset.join(side_file(segment_file, SUMS))
 }
 
 pub(crate) fn save_sums(dataset: &Path, segment_file: &str, segment: &[u8]) -> Result<()> {

@@ -1,48 +1,33 @@
-//! One dataset's folder: pinning it, adding files to it, and swapping its manifest.
-//!
-//! Two file locks order the processes that share it. Every job holds the dataset's folder shared,
-//! and collection takes it exclusively. A manifest swap takes the `segments` folder exclusively.
+//! A pinned dataset: reading it, adding files to it, and swapping its manifest.
 
-use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs;
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use bytes::Bytes;
 use crisol_messages::work::Pin;
-use crisol_messages::{DatasetName, Error, ErrorCode, Result};
+use crisol_messages::{DatasetName, Error, ErrorCode, Result, Warning};
 
+use crate::folder::{FolderHold, LISTS, SEGMENTS, hash_of, stored_files};
 use crate::manifest::hash_in;
-use crate::{
-    Contents, FileInfo, Intent, Manifest, Segment, SegmentInfo, SideIndex, decode, durable,
-};
-
-pub(crate) const MANIFEST: &str = "manifest.json";
-pub(crate) const INDEXES: &str = "indexes";
-const SEGMENTS: &str = "segments";
-const LISTS: &str = "lists";
+use crate::mirror::{Mirror, Receipt, Ticket, manifest_file};
+use crate::{Contents, FileInfo, Manifest, Segment, SegmentInfo, SideIndex, decode, durable};
 
 /// A dataset, pinned at one version.
 pub struct Dataset {
-    pin: Pin,
-    folder: PathBuf,
-    manifest: Option<Manifest>,
-    shared_lock: File,
-    /// Set once it may have left files that no manifest lists.
-    written: AtomicBool,
+    pub(crate) pin: Pin,
+    pub(crate) folder: PathBuf,
+    pub(crate) manifest: Option<Arc<Manifest>>,
+    pub(crate) home: Home,
 }
 
-/// The last to leave tidies up. A failure leaves only garbage, which the next write collects.
-impl Drop for Dataset {
-    fn drop(&mut self) {
-        if *self.written.get_mut() || !self.folder.join(MANIFEST).exists() {
-            let _ = self.shared_lock.unlock();
-            let _ = collect(&self.folder);
-        }
-    }
+/// Where the truth about a dataset is.
+pub(crate) enum Home {
+    Folder(FolderHold),
+    /// The folder holds only copies. The coordinator of a write has a ticket.
+    Cluster(Arc<Mirror>, Option<Ticket>),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,40 +38,6 @@ pub enum Published {
 }
 
 impl Dataset {
-    pub(crate) fn open(
-        name: &DatasetName,
-        folder: PathBuf,
-        intent: Intent,
-    ) -> Result<Option<Self>> {
-        if intent == Intent::Create {
-            // What a killed write left may be the room that this one needs.
-            collect(&folder)?;
-        }
-        let lock = loop {
-            if intent == Intent::Create {
-                durable::create_folder(&folder)?;
-            }
-            match lock_shared(&folder) {
-                Ok(lock) => break lock,
-                Err(cause) if cause.kind() != ErrorKind::NotFound => {
-                    return Err(Error::io("open", &folder, &cause));
-                }
-                Err(_) if intent == Intent::Create => {}
-                Err(_) => return Ok(None),
-            }
-        };
-        let (manifest, version) = match read_manifest(&folder) {
-            Ok(None) if intent != Intent::Create => return Ok(None),
-            Err(error) if intent == Intent::Remove && error.code == ErrorCode::Damaged => {
-                (None, None)
-            }
-            found => found?.unzip(),
-        };
-        let pin = Pin { dataset: name.clone(), version };
-        let written = AtomicBool::new(intent != Intent::Use);
-        Ok(Some(Self { pin, folder, manifest, shared_lock: lock, written }))
-    }
-
     pub fn name(&self) -> &DatasetName {
         &self.pin.dataset
     }
@@ -95,13 +46,21 @@ impl Dataset {
         &self.pin
     }
 
-    pub fn folder(&self) -> &Path {
-        &self.folder
+    /// `None` on a cluster.
+    pub fn folder(&self) -> Option<&Path> {
+        self.mirror().is_none().then_some(&self.folder)
+    }
+
+    fn mirror(&self) -> Option<&Mirror> {
+        match &self.home {
+            Home::Folder(_) => None,
+            Home::Cluster(mirror, _) => Some(mirror),
+        }
     }
 
     /// `None` for a dataset that is yet to be created.
     pub fn manifest(&self) -> Option<&Manifest> {
-        self.manifest.as_ref()
+        self.manifest.as_deref()
     }
 
     pub fn segments(&self) -> &[SegmentInfo] {
@@ -109,15 +68,37 @@ impl Dataset {
     }
 
     pub fn open_segment(&self, info: &SegmentInfo) -> Result<Segment> {
-        Segment::open(self.name(), &self.folder, info)
+        match self.mirror() {
+            Some(mirror) => mirror.open_segment(self.name(), info),
+            None => Segment::open(self.name(), &self.folder, info, None),
+        }
+    }
+
+    /// Has a copy of a listed file made, if this is a cluster.
+    pub fn fetch(&self, file: &str) -> Result<()> {
+        self.mirror().map_or(Ok(()), |mirror| mirror.fetch(self.name(), file))
+    }
+
+    /// On a cluster, checks the object that holds a listed file and this node's copy, and replaces
+    /// a bad one with the other.
+    pub fn mend(&self, file: &str) -> Result<Option<Warning>> {
+        self.mirror().map_or(Ok(None), |mirror| mirror.mend(self.name(), file))
+    }
+
+    /// As [`Self::mend`], for the manifest.
+    pub fn mend_manifest(&self) -> Result<Option<Warning>> {
+        self.pin.version.as_ref().map_or(Ok(None), |version| self.mend(&manifest_file(version)))
     }
 
     /// The size of the files that the manifest lists, and of their side files.
-    pub fn bytes_on_disk(&self) -> u64 {
-        let Some(manifest) = &self.manifest else { return 0 };
-        let hashes = listed_hashes(manifest);
+    pub fn stored_bytes(&self) -> Result<u64> {
+        let Some(manifest) = self.manifest() else { return Ok(0) };
+        if let Some(mirror) = self.mirror() {
+            return mirror.stored_bytes(self.name(), manifest);
+        }
+        let hashes = manifest.hashes();
         let listed = stored_files(&self.folder).filter(|path| hashes.contains(hash_of(path)));
-        listed.filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum()
+        Ok(listed.filter_map(|path| path.metadata().ok()).map(|file| file.len()).sum())
     }
 
     /// Stores a segment durably, with its side indexes. Nobody sees it until a manifest lists it.
@@ -132,20 +113,23 @@ impl Dataset {
         let info = SegmentInfo { file, bytes, rows, source_bytes, reader, keys };
         crate::checked::save_sums(&self.folder, &info.file, &parquet)?;
         durable::write_meanwhile(&self.folder.join(&info.file), parquet, |file| {
-            let segment = Segment::from_file(self.name(), &self.folder, &info, file);
+            let segment = Segment::from_file(self.name(), &self.folder, &info, file, None);
             indexes.try_for_each(|index| segment.build_side(index))
         })?;
-        Ok(info)
+        self.share(&info.file).map(|()| info)
     }
 
     pub fn stage_list(&self, parquet: &[u8]) -> Result<FileInfo> {
         let list = self.name_file(LISTS, parquet)?;
         durable::write(&self.folder.join(&list.file), parquet)?;
-        Ok(list)
+        self.share(&list.file).map(|()| list)
+    }
+
+    fn share(&self, file: &str) -> Result<()> {
+        self.mirror().map_or(Ok(()), |mirror| mirror.upload(self.name(), file))
     }
 
     fn name_file(&self, folder: &str, parquet: &[u8]) -> Result<FileInfo> {
-        self.written.store(true, Ordering::Relaxed);
         durable::create_folder(&self.folder.join(folder))?;
         let file = format!("{folder}/{}.parquet", blake3::hash(parquet).to_hex());
         Ok(FileInfo { file, bytes: parquet.len() as u64 })
@@ -158,30 +142,34 @@ impl Dataset {
         };
         let path = self.folder.join(&list.file);
         let damaged = |cause: &dyn std::fmt::Display| damaged_file(self.name(), &path, cause);
-        let bytes = read_verified(&path, &list.file).map_err(|cause| damaged(&cause))?;
+        let bytes = match read_verified(&path, &list.file) {
+            Err(_) if self.mirror().is_some() => {
+                let _ = fs::remove_file(&path);
+                self.fetch(&list.file)?;
+                read_verified(&path, &list.file)
+            }
+            read => read,
+        };
+        let bytes = bytes.map_err(|cause| damaged(&cause))?;
         decode::read_whole(Bytes::from(bytes)).map(Some).map_err(|cause| damaged(&cause))
     }
 
     /// Swaps the manifest, or with `None` removes it, if the dataset is still as it was pinned.
-    pub fn publish(&self, manifest: Option<&[u8]>) -> Result<Published> {
-        self.written.store(true, Ordering::Relaxed);
-        let segments = self.folder.join(SEGMENTS);
-        durable::create_folder(&segments)?;
-        let _swap_lock = File::open(&segments)
-            .and_then(|lock| lock.lock().map(|()| lock))
-            .map_err(|cause| Error::io("lock", &segments, &cause))?;
-
-        let path = self.folder.join(MANIFEST);
-        let Some(manifest) = manifest else {
-            // Whatever was written since the pin, the user asked for the dataset to go.
-            return if path.exists() { durable::remove(&path) } else { Ok(()) }
-                .map(|()| Published::Done);
-        };
-        if read_manifest(&self.folder)?.map(|(_, version)| version) != self.pin.version {
-            return Ok(Published::Conflict);
+    /// Only a cluster, where a write can be asked for twice, makes and keeps a receipt.
+    pub fn publish(
+        &self,
+        manifest: Option<&[u8]>,
+        receipt: impl FnOnce() -> Result<Receipt>,
+    ) -> Result<Published> {
+        match &self.home {
+            Home::Folder(hold) => hold.publish(self.pin.version.as_deref(), manifest),
+            Home::Cluster(mirror, Some(ticket)) => {
+                mirror.publish(&self.pin, *ticket, manifest, receipt()?)
+            }
+            Home::Cluster(_, None) => {
+                Err(Error::internal("the dataset was not pinned for writing"))
+            }
         }
-        durable::write(&path, manifest)?;
-        Ok(Published::Done)
     }
 }
 
@@ -204,71 +192,4 @@ pub(crate) fn read_verified(path: &Path, file: &str) -> io::Result<Vec<u8>> {
         return Err(io::Error::new(ErrorKind::InvalidData, "its content does not match its hash"));
     }
     Ok(bytes)
-}
-
-fn lock_shared(folder: &Path) -> io::Result<File> {
-    loop {
-        let lock = File::open(folder)?;
-        lock.lock_shared()?;
-        if is_lock_of(&lock, folder)? {
-            return Ok(lock);
-        }
-    }
-}
-
-/// False if collection removed the folder between opening it and locking it.
-fn is_lock_of(lock: &File, folder: &Path) -> io::Result<bool> {
-    Ok(lock.metadata()?.ino() == folder.metadata()?.ino())
-}
-
-fn read_manifest(folder: &Path) -> Result<Option<(Manifest, String)>> {
-    let path = folder.join(MANIFEST);
-    match fs::read(&path) {
-        Ok(bytes) => Manifest::decode(&bytes, &path).map(Some),
-        Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
-        Err(cause) => Err(Error::io("read", &path, &cause)),
-    }
-}
-
-fn listed_hashes(manifest: &Manifest) -> HashSet<&str> {
-    manifest.files().filter_map(hash_in).collect()
-}
-
-/// Side files start with their segment's hash.
-fn hash_of(path: &Path) -> &str {
-    path.file_stem().and_then(|stem| stem.to_str()).unwrap_or_default()
-}
-
-fn files_in(folder: PathBuf) -> impl Iterator<Item = PathBuf> {
-    fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path())
-}
-
-fn stored_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
-    [SEGMENTS, LISTS, INDEXES].into_iter().flat_map(|inner| files_in(folder.join(inner)))
-}
-
-/// Deletes what the manifest does not list, unless some job holds the dataset.
-fn collect(folder: &Path) -> Result<()> {
-    let Ok(lock) = File::open(folder) else { return Ok(()) };
-    if lock.try_lock().is_err() || !is_lock_of(&lock, folder).unwrap_or(false) {
-        return Ok(());
-    }
-    let manifest = read_manifest(folder)?;
-    let listed = manifest.as_ref().map(|(manifest, _)| listed_hashes(manifest)).unwrap_or_default();
-    // Only names that the store itself gives are deleted.
-    let is_garbage = |path: &PathBuf| {
-        let hash = hash_of(path);
-        path.extension().is_some_and(|extension| extension == "tmp")
-            || (blake3::Hash::from_hex(hash).is_ok() && !listed.contains(hash))
-    };
-    for path in stored_files(folder).chain(files_in(folder.to_owned())).filter(is_garbage) {
-        fs::remove_file(&path).map_err(|cause| Error::io("remove", &path, &cause))?;
-    }
-    if manifest.is_none() {
-        // These fail, rightly, where somebody keeps files of their own.
-        for inner in [SEGMENTS, LISTS, INDEXES, ""] {
-            let _ = fs::remove_dir(folder.join(inner));
-        }
-    }
-    Ok(())
 }

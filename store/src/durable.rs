@@ -39,6 +39,21 @@ pub(crate) fn write_derived(path: &Path, bytes: &[u8]) -> Result<()> {
     attempt().map_err(|cause| Error::io("write", path, &cause))
 }
 
+/// An empty file, for [`adopt`] to turn into `path` once it has been filled.
+pub(crate) fn blank_beside(path: &Path) -> Result<NamedTempFile> {
+    create_folder(parent(path))?;
+    stage(path, &[]).map_err(|cause| Error::io("write", path, &cause))
+}
+
+pub(crate) fn adopt(filled: NamedTempFile, path: &Path) -> Result<()> {
+    let attempt = || {
+        filled.as_file().sync_all()?;
+        rename(filled, path)?;
+        sync_parent(path)
+    };
+    attempt().map_err(|cause| Error::io("write", path, &cause))
+}
+
 pub(crate) fn remove(path: &Path) -> Result<()> {
     let attempt = || {
         fault_point()?;

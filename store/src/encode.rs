@@ -14,6 +14,7 @@ use parquet::column::page::{CompressedPage, Page, PageWriteSpec, PageWriter};
 use parquet::column::writer::ColumnWriterImpl;
 use parquet::data_type::{ByteArray, ByteArrayType};
 use parquet::errors::ParquetError;
+use parquet::file::metadata::KeyValue;
 use parquet::file::properties::{EnabledStatistics, WriterProperties, WriterVersion};
 use parquet::file::writer::{SerializedPageWriter, TrackedWrite};
 use parquet::schema::types::ColumnPath;
@@ -60,6 +61,9 @@ fn encode(
     let (mut file, factory) =
         ArrowWriter::try_new_with_options(Vec::new(), schema.clone(), options)?
             .into_serialized_writer()?;
+    // No two writes ever give the same file, so none can overwrite or delete another's.
+    let mark = format!("{:032x}", rand::random::<u128>());
+    file.append_key_value_metadata(KeyValue::new("crisol.write".to_owned(), mark));
     let mut writers = factory.create_column_writers(0)?;
 
     // The crate takes no codec of ours, so the seekable column has a page writer of its own.

@@ -1,6 +1,6 @@
 //! The one small file that says what a dataset holds. Its JSON is a stored format.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
 use crisol_messages::{Column, Error, ErrorCode, Result};
@@ -135,6 +135,10 @@ impl Manifest {
     pub(crate) fn files(&self) -> impl Iterator<Item = &str> {
         let segments = self.segments.iter().map(|segment| segment.file.as_str());
         segments.chain(self.lists.values().map(|list| list.file.as_str()))
+    }
+
+    pub(crate) fn hashes(&self) -> HashSet<&str> {
+        self.files().filter_map(hash_in).collect()
     }
 
     pub fn encode(&self) -> Result<Vec<u8>> {

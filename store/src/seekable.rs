@@ -120,6 +120,8 @@ pub struct RunReader<'a> {
     runs: &'a [Run],
     /// Whether nearly all of the column will be read.
     is_scan: bool,
+    /// The whole column, if a node's page cache has it.
+    cached: Option<Arc<Vec<u8>>>,
     stored: Vec<u8>,
     /// What `stored` holds of the file, and where in `stored` that starts.
     stored_range: Range<u32>,
@@ -131,18 +133,27 @@ pub struct RunReader<'a> {
 }
 
 impl<'a> RunReader<'a> {
-    pub fn new(segment: &'a Segment, runs: &'a [Run], is_scan: bool) -> Self {
-        Self {
+    pub fn new(segment: &'a Segment, runs: &'a [Run], is_scan: bool) -> Result<Self> {
+        let mut reader = Self {
             segment,
             runs,
             is_scan,
+            cached: None,
             stored: Vec::new(),
             stored_range: 0..0,
             stored_offset: 0,
             decoded: Vec::new(),
             decoded_range: 0..0,
             bytes_decoded: 0,
+        };
+        let Some((cache, last)) = segment.pages().zip(runs.last()) else { return Ok(reader) };
+        let (key, bytes) = (segment.info().hash(), last.decoded_end as usize);
+        reader.cached = cache.get(key);
+        if reader.cached.is_none() && is_scan && cache.admits(bytes) {
+            reader.read(0..bytes)?;
+            reader.cached = Some(cache.insert(key, std::mem::take(&mut reader.decoded)));
         }
+        Ok(reader)
     }
 
     pub fn bytes_decoded(&self) -> u64 {
@@ -152,6 +163,10 @@ impl<'a> RunReader<'a> {
     pub fn read(&mut self, range: Range<usize>) -> Result<&[u8]> {
         if range.is_empty() {
             return Ok(&[]);
+        }
+        if self.cached.is_some() {
+            let text = self.cached.as_ref().and_then(|column| column.get(range));
+            return text.ok_or_else(|| self.segment.damaged(&"a text lies outside its column"));
         }
         if range.start < self.decoded_range.start || range.end > self.decoded_range.end {
             self.move_to(self.start_of(self.run_at(range.start)));

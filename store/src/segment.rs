@@ -16,6 +16,8 @@ use parquet::file::reader::{ChunkReader, Length};
 
 use crate::checked::{Sums, sums_path};
 use crate::dataset::{damaged_file, read_verified};
+use crate::pages::PageCache;
+use crate::side::OpenSides;
 use crate::{SegmentInfo, decode, durable};
 
 /// An open segment. Clones share the file.
@@ -32,10 +34,18 @@ struct Shared {
     fresh_sums: OnceLock<Result<Sums>>,
     footer: OnceLock<Result<ArrowReaderMetadata>>,
     warnings: Mutex<Vec<Warning>>,
+    sides: OpenSides,
+    /// Set if the file is only a node's copy.
+    pages: Option<Arc<PageCache>>,
 }
 
 impl Segment {
-    pub(crate) fn open(dataset: &DatasetName, folder: &Path, info: &SegmentInfo) -> Result<Self> {
+    pub(crate) fn open(
+        dataset: &DatasetName,
+        folder: &Path,
+        info: &SegmentInfo,
+        pages: Option<Arc<PageCache>>,
+    ) -> Result<Self> {
         let path = folder.join(&info.file);
         let opened = File::open(&path).and_then(|file| Ok((file.metadata()?.len(), file)));
         let (bytes, file) = opened.map_err(|cause| read_error(dataset, &path, &cause))?;
@@ -43,7 +53,7 @@ impl Segment {
             let cause = format_args!("it has {bytes} bytes instead of {}", info.bytes);
             return Err(damaged_file(dataset, &path, &cause));
         }
-        Ok(Self::from_file(dataset, folder, info, file))
+        Ok(Self::from_file(dataset, folder, info, file, pages))
     }
 
     pub(crate) fn from_file(
@@ -51,6 +61,7 @@ impl Segment {
         folder: &Path,
         info: &SegmentInfo,
         file: File,
+        pages: Option<Arc<PageCache>>,
     ) -> Self {
         Self(Arc::new(Shared {
             dataset: dataset.clone(),
@@ -61,6 +72,8 @@ impl Segment {
             fresh_sums: OnceLock::new(),
             footer: OnceLock::new(),
             warnings: Mutex::default(),
+            sides: OpenSides::default(),
+            pages,
         }))
     }
 
@@ -94,6 +107,20 @@ impl Segment {
             Some(Err(error)) => error.clone(),
             _ => self.damaged(cause),
         }
+    }
+
+    /// Whether reading it has failed for good.
+    pub(crate) fn is_spoilt(&self) -> bool {
+        matches!(self.0.fresh_sums.get(), Some(Err(_)))
+            || matches!(self.0.footer.get(), Some(Err(_)))
+    }
+
+    pub(crate) fn pages(&self) -> Option<&PageCache> {
+        self.0.pages.as_deref()
+    }
+
+    pub(crate) fn sides(&self) -> &OpenSides {
+        &self.0.sides
     }
 
     pub(crate) fn dataset_folder(&self) -> &Path {
@@ -160,8 +187,14 @@ impl Segment {
     fn fresh_sums(&self) -> Result<&Sums> {
         let compute = || {
             let (path, file) = (self.path(), &self.info().file);
-            let bytes = read_verified(&path, file)
-                .map_err(|cause| read_error(&self.0.dataset, &path, &cause))?;
+            let bytes = read_verified(&path, file).map_err(|cause| match self.0.pages {
+                // The next attempt fetches it anew.
+                Some(_) => {
+                    let _ = fs::remove_file(&path);
+                    Error::unavailable(format!("a node's copy of {file} is unreadable: {cause}"))
+                }
+                None => read_error(&self.0.dataset, &path, &cause),
+            })?;
             let sums = Sums::compute(file, &bytes);
             if sums.table() != self.stored_sums().table() {
                 self.save_rebuilt(&sums_path(self.dataset_folder(), file), sums.table());

@@ -1,14 +1,17 @@
 //! Side indexes: derived from one segment, and rebuilt when missing, outdated or damaged.
 
+use std::any::Any;
+use std::collections::HashMap;
 use std::fs::File;
 use std::io;
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use crisol_messages::{Error, ErrorCode, Result};
 
-use crate::checked::{Sums, side_path};
+use crate::checked::{Sums, side_file};
 use crate::{DatasetKind, Segment, durable};
 
 pub trait SideIndex: Send + Sync {
@@ -21,7 +24,20 @@ pub trait SideIndex: Send + Sync {
 }
 
 /// The bytes that [`SideIndex::build`] gave, checked as they are read.
-pub struct SideFile(Backing);
+pub struct SideFile {
+    backing: Backing,
+    parsed: OnceLock<Arc<dyn Any + Send + Sync>>,
+}
+
+/// The side files that a segment has open, by name.
+#[derive(Default)]
+pub(crate) struct OpenSides(Mutex<HashMap<&'static str, Arc<SideFile>>>);
+
+impl OpenSides {
+    fn files(&self) -> MutexGuard<'_, HashMap<&'static str, Arc<SideFile>>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
 
 enum Backing {
     Stored { file: File, bytes: u64, sums: Sums },
@@ -36,12 +52,29 @@ impl SideFile {
         let bytes = Sums::data_bytes(file_bytes);
         let mut table = vec![0; (file_bytes - bytes) as usize];
         file.read_exact_at(&mut table, bytes)?;
-        Ok(Self(Backing::Stored { file, bytes, sums: Sums::from_table(label, table) }))
+        Ok(Self::new(Backing::Stored { file, bytes, sums: Sums::from_table(label, table) }))
+    }
+
+    fn new(backing: Backing) -> Self {
+        Self { backing, parsed: OnceLock::new() }
+    }
+
+    /// What `parse` makes of the file, which is kept for as long as the segment stays open.
+    pub fn parsed<T: Any + Send + Sync>(
+        &self,
+        parse: impl FnOnce() -> Result<T>,
+    ) -> Result<Arc<T>> {
+        if let Some(known) = self.parsed.get().and_then(|known| known.clone().downcast().ok()) {
+            return Ok(known);
+        }
+        let parsed = Arc::new(parse()?);
+        let _ = self.parsed.set(parsed.clone());
+        Ok(parsed)
     }
 
     /// Reads a range, using `buffer` as its home if it needs one.
     pub fn read<'a>(&'a self, range: Range<u64>, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
-        let found = match &self.0 {
+        let found = match &self.backing {
             Backing::Stored { file, bytes, sums } => {
                 sums.read(file, *bytes, range, buffer).ok().map(|place| &buffer[place])
             }
@@ -64,20 +97,32 @@ impl Segment {
         read: impl Fn(&SideFile) -> Result<T>,
     ) -> Result<T> {
         let path = self.side_path(index);
-        if let Ok(stored) = SideFile::open(&path, &self.side_label(index)) {
+        if let Ok(stored) = self.open_side(index, &path) {
             match read(&stored) {
-                Err(error) if error.code == ErrorCode::DamagedIndex => {}
+                Err(error) if error.code == ErrorCode::DamagedIndex => {
+                    self.sides().files().remove(index.name());
+                }
                 result => return result,
             }
         }
         let sealed = self.sealed(index, index.build(self)?);
         self.save_rebuilt(&path, &sealed);
-        read(&SideFile(Backing::Built(sealed)))
+        read(&SideFile::new(Backing::Built(sealed)))
+    }
+
+    fn open_side(&self, index: &dyn SideIndex, path: &Path) -> io::Result<Arc<SideFile>> {
+        let mut files = self.sides().files();
+        if let Some(open) = files.get(index.name()) {
+            return Ok(open.clone());
+        }
+        let file = Arc::new(SideFile::open(path, &self.side_label(index))?);
+        files.insert(index.name(), file.clone());
+        Ok(file)
     }
 
     /// Checks every byte of a side index, and rebuilds it if need be.
     pub fn verify_side(&self, index: &dyn SideIndex) -> Result<()> {
-        self.with_side(index, |side| match side.0 {
+        self.with_side(index, |side| match side.backing {
             Backing::Stored { bytes, .. } => {
                 side.read(0..bytes.max(1), &mut Vec::new()).map(|_| ())
             }
@@ -93,7 +138,7 @@ impl Segment {
     }
 
     fn side_path(&self, index: &dyn SideIndex) -> PathBuf {
-        side_path(self.dataset_folder(), &self.info().file, index.name())
+        self.dataset_folder().join(side_file(&self.info().file, index.name()))
     }
 
     /// Goes into every checksum, so that another segment's or version's file never passes.

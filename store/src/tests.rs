@@ -7,15 +7,15 @@ use crisol_messages::{DatasetName, ErrorCode, Result};
 
 use crate::*;
 
-fn name() -> DatasetName {
+pub(crate) fn name() -> DatasetName {
     "notes".parse().unwrap()
 }
 
-fn texts(rows: u64) -> Vec<String> {
+pub(crate) fn texts(rows: u64) -> Vec<String> {
     (0..rows).map(|row| format!("{} ", row * 7919).repeat(row as usize % 300)).collect()
 }
 
-fn stage(dataset: &Dataset, rows: u64) -> SegmentInfo {
+pub(crate) fn stage(dataset: &Dataset, rows: u64) -> SegmentInfo {
     let column: ArrayRef = Arc::new(StringArray::from(texts(rows)));
     let batch = RecordBatch::try_from_iter([("text", column)]).unwrap();
     let parquet =
@@ -27,10 +27,10 @@ fn stage(dataset: &Dataset, rows: u64) -> SegmentInfo {
 fn publish(dataset: &Dataset, segment: SegmentInfo) -> Published {
     let mut manifest = Manifest::new(DatasetKind::Documents, vec![]);
     manifest.segments.push(segment);
-    dataset.publish(Some(&manifest.encode().unwrap())).unwrap()
+    dataset.publish(Some(&manifest.encode().unwrap()), || unreachable!()).unwrap()
 }
 
-fn read_all(dataset: &Dataset, info: &SegmentInfo) -> Result<Vec<String>> {
+pub(crate) fn read_all(dataset: &Dataset, info: &SegmentInfo) -> Result<Vec<String>> {
     let batch = dataset.open_segment(info)?.read(&["text"], None)?;
     Ok(batch.column(0).as_string::<i32>().iter().flatten().map(str::to_owned).collect())
 }
@@ -57,7 +57,7 @@ fn collection_spares_what_is_pinned_or_staged() {
     let old = stage(&creator, 3);
     drop(store.pin(&name(), Intent::Create).unwrap());
     publish(&creator, old.clone());
-    let reader = store.pin(&name(), Intent::Use).unwrap();
+    let reader = store.pin(&name(), Intent::Change).unwrap();
     let new = stage(&reader, 5);
     publish(&reader, new.clone());
     drop(store.pin(&name(), Intent::Create).unwrap());
@@ -65,7 +65,7 @@ fn collection_spares_what_is_pinned_or_staged() {
 
     drop((creator, reader));
     let dataset = store.pin(&name(), Intent::Use).unwrap();
-    assert!(!dataset.folder().join(&old.file).exists());
+    assert!(!dataset.folder().unwrap().join(&old.file).exists());
     assert_eq!(read_all(&dataset, &new).unwrap(), texts(5));
 }
 
@@ -74,7 +74,7 @@ fn a_flipped_bit_anywhere_in_a_segment_is_noticed() {
     let (_folder, store) = scratch();
     let dataset = store.pin(&name(), Intent::Create).unwrap();
     let info = stage(&dataset, 2000);
-    let path = dataset.folder().join(&info.file);
+    let path = dataset.folder().unwrap().join(&info.file);
     let sound = fs::read(&path).unwrap();
     for place in (0..sound.len()).step_by(sound.len() / 40).chain([sound.len() - 1]) {
         let mut damaged = sound.clone();
@@ -96,7 +96,7 @@ fn any_value_is_read_by_decoding_little_else() {
         .for_each_value("text", |start, value| places.push(start..start + value.len()))
         .unwrap();
     for is_scan in [false, true] {
-        let mut reader = RunReader::new(&segment, &runs, is_scan);
+        let mut reader = RunReader::new(&segment, &runs, is_scan).unwrap();
         for row in (0..2000).chain((0..2000).map(|n| n * 611 % 2000)) {
             let before = reader.bytes_decoded();
             assert_eq!(reader.read(places[row].clone()).unwrap(), texts[row].as_bytes());
@@ -126,9 +126,10 @@ impl SideIndex for Copies {
 fn a_side_index_is_rebuilt_when_missing_outdated_or_damaged() {
     let (_folder, store) = scratch();
     let dataset = store.pin(&name(), Intent::Create).unwrap();
-    let segment = dataset.open_segment(&stage(&dataset, 3)).unwrap();
-    let path = dataset.folder().join(format!("indexes/{}.copies", segment.info().hash()));
+    let info = stage(&dataset, 3);
+    let path = dataset.folder().unwrap().join(format!("indexes/{}.copies", info.hash()));
     let rebuilds = |version: u32| {
+        let segment = dataset.open_segment(&info).unwrap();
         let last_byte = |side: &SideFile| Ok(side.read(8191..8192, &mut Vec::new())?[0]);
         assert_eq!(segment.with_side(&Copies(version), last_byte).unwrap(), version as u8);
         !segment.take_warnings().is_empty()
@@ -149,7 +150,7 @@ fn an_edited_manifest_is_damaged_and_a_reformatted_one_is_not() {
     let (_folder, store) = scratch();
     let dataset = store.pin(&name(), Intent::Create).unwrap();
     publish(&dataset, stage(&dataset, 3));
-    let path = dataset.folder().join("manifest.json");
+    let path = dataset.folder().unwrap().join("manifest.json");
     let sound = fs::read_to_string(&path).unwrap();
     let code_after = |from: &str, to: &str| {
         fs::write(&path, sound.replace(from, to)).unwrap();

@@ -7,7 +7,7 @@ use flate2::write::GzEncoder;
 use crate::harness::{Desk, cells, warning_codes};
 
 #[test]
-fn each_bad_file_is_named_and_the_others_are_processed() {
+pub fn each_bad_file_is_named_and_the_others_are_processed() {
     let desk = Desk::new();
     desk.write_document("in", 1, "20300101", "sano");
     let sound = fs::read(desk.path("in/BOE-A-2030-1.xml")).unwrap();
@@ -33,20 +33,21 @@ fn each_bad_file_is_named_and_the_others_are_processed() {
         ("zbomb.xml.gz", "limit of 128 MiB"),
     ];
 
-    let [stored, in_place] = [["ingest", "boe", "in"], ["search", "sano", "in"]].map(|command| {
-        let ran = desk.run_json(&command).exits(2);
-        let answer = ran.json();
-        let refused = answer["refused"].as_array().unwrap();
-        assert_eq!(refused.len(), causes.len(), "{answer}");
-        for (refusal, (file, cause)) in refused.iter().zip(causes) {
-            assert_eq!(refusal["source"], format!("in/{file}"));
-            assert!(
-                refusal["message"].as_str().unwrap().contains(cause) && ran.err.contains(file),
-                "{refusal}"
-            );
-        }
-        answer
-    });
+    let [stored, in_place] = [&["ingest", "boe", "in"][..], &["search", "sano", "in", "--server="]]
+        .map(|command| {
+            let ran = desk.run_json(command).exits(2);
+            let answer = ran.json();
+            let refused = answer["refused"].as_array().unwrap();
+            assert_eq!(refused.len(), causes.len(), "{answer}");
+            for (refusal, (file, cause)) in refused.iter().zip(causes) {
+                assert_eq!(refusal["source"], format!("in/{file}"));
+                assert!(
+                    refusal["message"].as_str().unwrap().contains(cause) && ran.err.contains(file),
+                    "{refusal}"
+                );
+            }
+            answer
+        });
     assert_eq!(stored["added"], 1);
     assert_eq!(
         (cells(&in_place, &["id"]), warning_codes(&in_place)),
@@ -57,7 +58,7 @@ fn each_bad_file_is_named_and_the_others_are_processed() {
 }
 
 #[test]
-fn an_ingest_of_nothing_readable_makes_no_dataset() {
+pub fn an_ingest_of_nothing_readable_makes_no_dataset() {
     let desk = Desk::new();
     desk.write("pictures/a.png", "x");
     desk.run(&["ingest", "boe", "missing", "pictures", "pictures/a.png"])
@@ -74,7 +75,7 @@ fn a_bad_question_says_what_is_wrong_in_words_and_in_json() {
     let (long, deep) = ("a".repeat(40_000), format!("{}a{}", "(".repeat(5000), ")".repeat(5000)));
     let wide = r"\p{Any}".repeat(4000);
     let cases: [(&[&str], &str, &str); 22] = [
-        (&["search", "a", "BOE"], "unknown_dataset", "spelt `boe`"),
+        (&["search", "a", "BOE"], "unknown_dataset", "lowercase: `boe`"),
         (&["search", "a", "boe", "--encoding", "latin1"], "bad_request", "is for files"),
         (&["search", "-i", &wide, "boe"], "bad_pattern", "4000 wide classes"),
         (&["search", "año (BOE", "boe"], "bad_pattern", "position 5: unclosed group"),

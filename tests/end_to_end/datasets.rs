@@ -10,7 +10,7 @@ use serde_json::json;
 use crate::harness::{Desk, cells, warning_codes};
 
 #[test]
-fn a_known_id_replaces_its_document_or_is_unchanged() {
+pub fn a_known_id_replaces_its_document_or_is_unchanged() {
     let desk = Desk::new();
     (1..=3).for_each(|number| desk.write_document("in", number, "20300101", "viejo"));
     assert_eq!(
@@ -27,11 +27,13 @@ fn a_known_id_replaces_its_document_or_is_unchanged() {
         desk.contents(),
         ["BOE-A-2030-1|Acto 1\nviejo", "BOE-A-2030-3|Acto 3\nviejo", "BOE-A-2030-2|Acto 2\nnuevo"]
     );
-    assert_eq!(desk.stored("segments", "parquet").len(), 2, "the replaced segment is collected");
+    if desk.server.is_none() {
+        assert_eq!(desk.stored("segments", "parquet").len(), 2, "the replaced one is collected");
+    }
 }
 
 #[test]
-fn of_files_with_one_id_the_last_stays_whichever_task_reads_them() {
+pub fn of_files_with_one_id_the_last_stays_whichever_task_reads_them() {
     // The padding puts the two copies in different tasks.
     for padding in [0, 4_300_000] {
         let desk = Desk::new();
@@ -57,22 +59,24 @@ fn of_files_with_one_id_the_last_stays_whichever_task_reads_them() {
 }
 
 #[test]
-fn daily_additions_are_compacted() {
+pub fn daily_additions_are_compacted() {
     let desk = Desk::new();
     for day in 1..=20 {
         desk.write_document(&format!("day{day}"), day, &format!("203001{day:02}"), "texto");
         assert_eq!(desk.ingest(&[&format!("day{day}")]), [1, 0, 0]);
-        assert!(desk.stored("segments", "parquet").len() <= 4);
+        assert!(desk.ask(&["describe", "boe"])["segments"].as_array().unwrap().len() <= 4);
     }
     let before = desk.contents();
     assert_eq!(before.len(), 20);
     assert_eq!(cells(&desk.ask(&["compact", "boe"]), &["segments_after"]), ["1"]);
     assert_eq!(desk.contents(), before);
-    assert_eq!(desk.files("data").len(), 5, "a manifest, a list, a segment and its two side files");
+    if desk.server.is_none() {
+        assert_eq!(desk.files("data").len(), 5, "a manifest, a list, a segment and two side files");
+    }
 }
 
 #[test]
-fn files_of_every_kind_are_found_and_come_back_byte_for_byte() {
+pub fn files_of_every_kind_are_found_and_come_back_byte_for_byte() {
     let desk = Desk::new();
     let latin = b"<?xml version='1.0' encoding='ISO-8859-1'?>\r\n<documento><metadatos><identificador>BOE-A-1970-1</identificador>\
                   <fecha_publicacion>19700102</fecha_publicacion><titulo>A\xf1o</titulo></metadatos><texto/></documento>";

@@ -1,3 +1,4 @@
+use std::cell::Cell;
 use std::fs;
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -5,6 +6,8 @@ use std::process::{Command, Output};
 
 use serde_json::Value;
 use tempfile::TempDir;
+
+use crate::cluster::rig::Cluster;
 
 pub const BINARY: &str = env!("CARGO_BIN_EXE_crisol");
 
@@ -25,8 +28,32 @@ pub fn shared_data(test: &str) -> Option<PathBuf> {
     None
 }
 
+/// A command that none of this user's settings reach, least of all a cluster of theirs.
+pub fn unconfigured(program: impl AsRef<std::ffi::OsStr>) -> Command {
+    let mut command = Command::new(program);
+    for (name, _) in std::env::vars_os() {
+        if ["CRISOL_", "NATS_", "CLICOLOR"]
+            .iter()
+            .any(|ours| name.to_string_lossy().starts_with(ours))
+        {
+            command.env_remove(name);
+        }
+    }
+    command
+}
+
 /// A scratch working folder, with its own data folder in `data`.
-pub struct Desk(TempDir);
+pub struct Desk {
+    folder: TempDir,
+    /// Where its commands run, if not in their own process.
+    pub server: Option<String>,
+    _cluster: Option<Cluster>,
+}
+
+thread_local! {
+    /// Gives each new desk a cluster of its own, so that a scenario can be run on one unchanged.
+    pub static IS_ON_CLUSTER: Cell<bool> = const { Cell::new(false) };
+}
 
 pub struct Ran {
     pub code: Option<i32>,
@@ -63,7 +90,13 @@ impl Ran {
 
 impl Desk {
     pub fn new() -> Self {
-        Self(tempfile::tempdir().unwrap())
+        let cluster = IS_ON_CLUSTER.get().then(|| Cluster::of(5));
+        let server = cluster.as_ref().map(Cluster::url);
+        Self { folder: tempfile::tempdir().unwrap(), server, _cluster: cluster }
+    }
+
+    pub fn at(cluster: &Cluster) -> Self {
+        Self { server: Some(cluster.url()), ..Self::new() }
     }
 
     /// With the samples in `examples/` stored as `boe`.
@@ -74,7 +107,7 @@ impl Desk {
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
-        self.0.path().join(name)
+        self.folder.path().join(name)
     }
 
     pub fn write(&self, name: &str, content: impl AsRef<[u8]>) {
@@ -92,9 +125,9 @@ impl Desk {
     }
 
     pub fn program(&self, program: &str) -> Command {
-        let mut command = Command::new(program);
-        command.current_dir(self.0.path()).env("CRISOL_DATA", self.path("data"));
-        command.env_remove("CRISOL_CORES").env_remove("CLICOLOR_FORCE");
+        let mut command = unconfigured(program);
+        command.current_dir(self.folder.path()).env("CRISOL_DATA", self.path("data"));
+        command.envs(self.server.iter().map(|server| ("CRISOL_SERVER", server)));
         command
     }
 

@@ -20,7 +20,7 @@ fn on_a_terminal(desk: &Desk, arguments: &str) -> String {
 }
 
 #[test]
-fn every_format_has_the_same_rows_and_says_when_it_cuts() {
+pub fn every_format_has_the_same_rows_and_says_when_it_cuts() {
     let desk = Desk::with_examples();
     let [table, json, jsonl, csv] = FORMATS.map(|format| {
         desk.run(&["search", "indulta", "boe", "--limit", "2", "--format", format]).exits(0)
@@ -47,7 +47,7 @@ fn every_format_has_the_same_rows_and_says_when_it_cuts() {
 }
 
 #[test]
-fn a_terminal_gets_highlights_and_bars() {
+pub fn a_terminal_gets_highlights_and_bars() {
     let desk = Desk::with_examples();
     let hits = on_a_terminal(&desk, "search -w mar boe");
     assert!(

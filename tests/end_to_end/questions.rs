@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::harness::{Desk, cells, essence, in_repository, warning_codes};
 
 #[test]
-fn search_flags_choose_documents() {
+pub fn search_flags_choose_documents() {
     let desk = Desk::with_examples();
     let folder = in_repository("examples/gazette");
     let cases: [(&[&str], &[&str]); 17] = [
@@ -35,8 +35,10 @@ fn search_flags_choose_documents() {
             Vec::from_iter(ids.iter().map(|id| format!("BOE-{id}"))),
             "{arguments:?}"
         );
-        let in_place = desk
-            .ask(&[&["search", arguments[0], folder.to_str().unwrap()], &arguments[1..]].concat());
+        let in_place = desk.ask(
+            &[&["search", arguments[0], folder.to_str().unwrap(), "--server="], &arguments[1..]]
+                .concat(),
+        );
         assert_eq!(essence(&in_place), essence(&answer));
     }
     assert_eq!(desk.ask(&["search", "x", "boe", "--to", "2030"])["searched"], 3);
@@ -44,7 +46,7 @@ fn search_flags_choose_documents() {
 }
 
 #[test]
-fn an_answer_has_the_documented_form() {
+pub fn an_answer_has_the_documented_form() {
     let answer = Desk::with_examples().ask(&["search", "gruesa", "boe", "--no-cache"]);
     let row = json!({
         "id": "BOE-A-2031-10",
@@ -68,7 +70,7 @@ fn an_answer_has_the_documented_form() {
 }
 
 #[test]
-fn only_matching_gives_every_match_with_its_groups() {
+pub fn only_matching_gives_every_match_with_its_groups() {
     let desk = Desk::with_examples();
     let amounts = ["search", "-o", r"(?P<euros>[\d.]+),(?P<cents>5\d)?\d* euros", "boe"];
     assert_eq!(
@@ -83,7 +85,7 @@ fn only_matching_gives_every_match_with_its_groups() {
 }
 
 #[test]
-fn counts_come_largest_first_or_in_time() {
+pub fn counts_come_largest_first_or_in_time() {
     let desk = Desk::with_examples();
     let count_by = |column: &str| {
         cells(&desk.ask(&["search", "e", "boe", "--by", column]), &[column, "count"])
@@ -103,7 +105,7 @@ fn counts_come_largest_first_or_in_time() {
 }
 
 #[test]
-fn added_since_finds_only_what_came_later() {
+pub fn added_since_finds_only_what_came_later() {
     let desk = Desk::new();
     desk.write_document("in", 1, "20300101", "Ana Vega");
     desk.write_document("in", 2, "20300101", "Ana Vega");
@@ -123,7 +125,7 @@ fn added_since_finds_only_what_came_later() {
 }
 
 #[test]
-fn reports_list_what_an_analyst_needs() {
+pub fn reports_list_what_an_analyst_needs() {
     let desk = Desk::with_examples();
     let report = |arguments: &[&str], columns: &[&str]| {
         cells(&desk.ask(&[&["report", arguments[0], "boe"], &arguments[1..]].concat()), columns)
@@ -165,7 +167,7 @@ fn reports_list_what_an_analyst_needs() {
 }
 
 #[test]
-fn a_long_answer_comes_whole_and_in_order_from_overlapping_segments() {
+pub fn a_long_answer_comes_whole_and_in_order_from_overlapping_segments() {
     let desk = Desk::new();
     for number in 0..30 {
         let words: Vec<String> = (0..700).map(|word| format!("p{word}")).collect();

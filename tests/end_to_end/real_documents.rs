@@ -30,7 +30,7 @@ fn strings(list: &Value) -> Vec<&str> {
 }
 
 #[test]
-fn searches_give_the_expected_documents_however_they_run() {
+pub fn searches_give_the_expected_documents_however_they_run() {
     let Some(Real { desk, documents, expected }) = real("searches") else { return };
     for (number, search) in expected["searches"].as_array().unwrap().iter().enumerate() {
         let ask = |source: &str, more: &[&str]| {
@@ -65,7 +65,10 @@ fn searches_give_the_expected_documents_however_they_run() {
         );
         // Reading in place parses everything, which is slow in a test build.
         if number % 14 == 0 {
-            assert_eq!(essence(&ask(documents.to_str().unwrap(), &["--all"])), essence(&indexed));
+            assert_eq!(
+                essence(&ask(documents.to_str().unwrap(), &["--all", "--server="])),
+                essence(&indexed)
+            );
         }
     }
 
@@ -75,7 +78,7 @@ fn searches_give_the_expected_documents_however_they_run() {
 }
 
 #[test]
-fn reports_give_the_expected_rows_and_export_gives_the_same_bytes() {
+pub fn reports_give_the_expected_rows_and_export_gives_the_same_bytes() {
     let Some(Real { desk, documents, expected }) = real("reports and export") else { return };
     for (report, rows) in expected["reports"].as_object().unwrap() {
         let columns: Vec<&str> = rows[0].as_object().unwrap().keys().map(String::as_str).collect();

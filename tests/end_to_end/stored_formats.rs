@@ -1,13 +1,13 @@
 //! What a release stored opens, whole, in every later one.
 //!
-//! Each folder in `tests/stored` is the samples of its day, as ingested by the first version to write
+//! Each folder in `tests/stored/folder` is the samples of its day, as ingested by the first version to write
 //! that format. Never make one again: add a folder for a new format.
 
 use std::fs;
 
 use crate::harness::{Desk, cells, in_repository, warning_codes};
 
-fn check_contents(desk: &Desk) {
+pub fn check_contents(desk: &Desk) {
     assert_eq!(
         cells(&desk.ask(&["search", "-i", "málaga", "boe"]), &["id", "date"]),
         ["BOE-A-2031-9|2031-01-15"]
@@ -23,7 +23,8 @@ fn check_contents(desk: &Desk) {
 
 #[test]
 fn every_stored_format_opens_and_takes_new_documents() {
-    let formats: Vec<_> = fs::read_dir(in_repository("tests/stored")).unwrap().flatten().collect();
+    let formats: Vec<_> =
+        fs::read_dir(in_repository("tests/stored/folder")).unwrap().flatten().collect();
     assert!(!formats.is_empty());
     for format in formats {
         let desk = Desk::new();

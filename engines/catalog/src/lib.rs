@@ -20,6 +20,9 @@ impl Engine for CatalogEngine {
     fn claim(&self, question: &Question) -> Option<Claim> {
         match question {
             Question::Datasets => Some(Vec::new()),
+            Question::Verify { dataset, drop_damaged: true } => {
+                Some(vec![(dataset.clone(), Intent::Change)])
+            }
             Question::Describe { dataset } | Question::Verify { dataset, .. } => {
                 Some(vec![(dataset.clone(), Intent::Use)])
             }

@@ -14,10 +14,11 @@ pub(crate) fn datasets(context: &Context) -> Result<Outcome> {
             Ok(dataset) => {
                 row[1] = dataset.manifest().map(|manifest| manifest.kind.name()).into();
                 row[2] = dataset.manifest().map(|manifest| manifest.rows()).into();
-                row[3] = dataset.bytes_on_disk().into();
+                row[3] = dataset.stored_bytes()?.into();
             }
             // Dropped since it was listed.
             Err(error) if error.code == ErrorCode::UnknownDataset => continue,
+            Err(error) if error.code == ErrorCode::Unavailable => return Err(error),
             Err(error) => warnings.push(Warning::new("unreadable_dataset", error.to_string())),
         }
         rows.push(row);
@@ -40,8 +41,8 @@ pub(crate) fn describe(context: &Context) -> Result<Outcome> {
         ("row_count", manifest.rows().into()),
         ("from", from),
         ("to", to),
-        ("bytes", dataset.bytes_on_disk().into()),
-        ("folder", dataset.folder().display().to_string().into()),
+        ("bytes", dataset.stored_bytes()?.into()),
+        ("folder", dataset.folder().map(|folder| folder.display().to_string()).into()),
     ];
     Ok(Outcome::Answer(Box::new(Answer {
         searched: manifest.rows(),

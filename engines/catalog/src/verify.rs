@@ -37,6 +37,7 @@ impl Verdicts {
 
 impl Verify {
     fn check(&self, info: &SegmentInfo, tally: &mut Tally) -> Result<()> {
+        tally.warnings.extend(self.context.dataset()?.mend(&info.file)?);
         let segment = self.context.dataset()?.open_segment(info)?;
         segment.verify()?;
         for index in self.context.registry.indexes(self.context.manifest()?.kind) {
@@ -72,8 +73,10 @@ impl Analysis for Verify {
     fn finish(&self, mut whole: Verdicts) -> Result<Outcome> {
         let (dataset, manifest) = (self.context.dataset()?, self.context.manifest()?);
         for (name, list) in &manifest.lists {
-            whole.note(&list.file, dataset.read_list(name))?;
+            let mended = dataset.mend(&list.file).map(|mended| whole.tally.warnings.extend(mended));
+            whole.note(&list.file, mended.and_then(|()| dataset.read_list(name)))?;
         }
+        whole.tally.warnings.extend(dataset.mend_manifest()?);
         let Verdicts { tally, damage } = whole;
 
         let segments = manifest.segments.iter().map(|segment| (&segment.file, segment.rows.into()));

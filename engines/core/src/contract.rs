@@ -8,6 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::Registry;
+use crate::inputs::Courier;
 
 /// The datasets that a question wants pinned.
 pub type Claim = Vec<(DatasetName, Intent)>;
@@ -18,6 +19,11 @@ pub trait Engine: Send + Sync {
 
     /// The datasets to pin for a question, or `None` if it belongs to another engine.
     fn claim(&self, question: &Question) -> Option<Claim>;
+
+    /// On a client: sends a cluster the files that a question names, and names what was sent instead.
+    fn send_files(&self, question: Question, _courier: &dyn Courier) -> Result<Question> {
+        Ok(question)
+    }
 
     /// Lays out the first round, on the coordinator.
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan>;

@@ -1,5 +1,5 @@
 use arrow_array::RecordBatch;
-use crisol_fusion::Tally;
+use crisol_fusion::{Blobs, Tally};
 use crisol_messages::{Column, Error, Question, Result};
 use crisol_store::{DatasetKind, Segment, SideIndex};
 
@@ -23,6 +23,7 @@ pub trait Reader: Send + Sync {
     fn read(
         &self,
         files: &FileBatch,
+        blobs: &dyn Blobs,
         tally: &mut Tally,
         visit: &mut dyn FnMut(RecordBatch) -> Result<()>,
     ) -> Result<()>;

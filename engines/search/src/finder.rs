@@ -1,6 +1,7 @@
 //! Searching one table of documents.
 
 use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
 
 use crisol_core::columns;
 use crisol_core::survey::{Finder, Layout as RowLayout, Sink, Table, find_column};
@@ -86,7 +87,7 @@ impl SearchFinder {
     }
 
     fn find_indexed(&self, segment: &Segment, rows: &FixedBitSet, sink: &mut Sink) -> Result<()> {
-        let (layout, candidates, rows): (Layout, Vec<Candidates>, _) =
+        let (layout, candidates, rows): (Arc<Layout>, Vec<Candidates>, _) =
             segment.with_side(&NgramIndex, |file| {
                 let (mut lookup, mut rows, mut candidates) =
                     (Lookup::open(file)?, rows.clone(), Vec::new());
@@ -104,7 +105,7 @@ impl SearchFinder {
         let is_scan = rows.count_ones(..) * 2 > rows.len() && !candidates[0].has_blocks();
         let mut texts = IndexedTexts {
             layout: &layout,
-            reader: RunReader::new(segment, layout.runs(), is_scan),
+            reader: RunReader::new(segment, layout.runs(), is_scan)?,
         };
         let spans = |term: usize, row: usize| candidates[term].spans(&layout, row);
         self.verify(&rows, &mut texts, &spans, sink)?;

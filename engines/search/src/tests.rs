@@ -45,6 +45,7 @@ impl Reader for Columns {
     fn read(
         &self,
         _: &FileBatch,
+        _: &dyn crisol_fusion::Blobs,
         _: &mut Tally,
         _: &mut dyn FnMut(RecordBatch) -> Result<()>,
     ) -> Result<()> {
@@ -94,7 +95,7 @@ impl Corpus {
             dataset.stage_segment(parquet, contents, [&NgramIndex as _].into_iter()).unwrap();
         let mut manifest = Manifest::new(DatasetKind::Documents, Columns.columns());
         manifest.segments.push(info);
-        dataset.publish(Some(&manifest.encode().unwrap())).unwrap();
+        dataset.publish(Some(&manifest.encode().unwrap()), || unreachable!()).unwrap();
 
         let registry =
             Arc::new(Registry { readers: vec![Box::new(Columns)], ..Registry::default() });

@@ -4,15 +4,13 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 use crisol_messages::{
-    DatasetName, Error, ErrorCode, Ingest, Listing, MatchOptions, Period, Question, Report,
+    DatasetName, Error, ErrorCode, Files, Ingest, Listing, MatchOptions, Period, Question, Report,
     ReportKind, Result, Scope, Search, Source, parse_instant,
 };
 use crisol_store::Store;
 use jiff::Timestamp;
 
 use super::Global;
-
-const SEARCH_ROWS_DEFAULT: u64 = 100;
 
 #[derive(Subcommand)]
 pub(crate) enum JobCommand {
@@ -173,18 +171,25 @@ struct SurveyArgs {
 }
 
 impl SurveyArgs {
-    fn into_parts(self, limit: Option<u64>, store: &Store) -> Result<(Source, Scope, Listing)> {
+    fn into_parts(self, limit: Option<u64>, global: &Global) -> Result<(Source, Scope, Listing)> {
         let (from, to) = (self.from.map(|from| from.first), self.to.map(|to| to.last));
         let scope = Scope { from, to, added_since: self.added_since };
         let listing = Listing { by: self.by, with: self.with, limit };
-        Ok((source(self.source, self.encoding, store)?, scope, listing))
+        Ok((source(self.source, self.encoding, global)?, scope, listing))
     }
 }
 
-fn source(path: PathBuf, encoding: Option<String>, store: &Store) -> Result<Source> {
+fn source(path: PathBuf, encoding: Option<String>, global: &Global) -> Result<Source> {
     let text = path.to_string_lossy();
+    let store = global
+        .server()
+        .is_none()
+        .then(|| global.data_folder())
+        .transpose()?
+        .map(|data| Store::new(&data));
+    let may_exist = |name: &DatasetName| store.as_ref().is_none_or(|store| store.contains(name));
     // A name that is neither is reported as a missing dataset, with those that there are.
-    if let Some(name) = text.parse().ok().filter(|name| store.contains(name) || !path.exists()) {
+    if let Some(name) = text.parse().ok().filter(|name| may_exist(name) || !path.exists()) {
         if encoding.is_some() {
             return Err(Error::bad_request(format!(
                 "--encoding is for files, and `{name}` names a dataset"
@@ -194,17 +199,18 @@ fn source(path: PathBuf, encoding: Option<String>, store: &Store) -> Result<Sour
         return Ok(Source::Dataset(name));
     }
     match text.to_lowercase().parse() {
-        Ok(name) if store.contains(&name) && !path.exists() => {
+        Ok(name) if may_exist(&name) && !path.exists() => {
             let message = format!("there is no dataset or file `{text}`");
             Err(Error::new(ErrorCode::UnknownDataset, message)
-                .hint(format!("the dataset is spelt `{name}`")))
+                .hint(format!("a dataset's name is in lowercase: `{name}`")))
         }
+        _ if store.is_none() => Source::Path { path, encoding }.into_dataset().map(Source::Dataset),
         _ => Ok(Source::Path { path, encoding }),
     }
 }
 
 impl JobCommand {
-    pub(crate) fn into_question(self, global: &Global, store: &Store) -> Result<Question> {
+    pub(crate) fn into_question(self, global: &Global) -> Result<Question> {
         Ok(match self {
             Self::Search(search) => {
                 let SearchArgs {
@@ -214,8 +220,8 @@ impl JobCommand {
                     search;
                 let options =
                     MatchOptions { ignore_case, fixed_strings, word_regexp, ignore_accents };
-                let limit = global.limit.or((!global.all).then_some(SEARCH_ROWS_DEFAULT));
-                let (source, scope, listing) = survey.into_parts(limit, store)?;
+                let limit = global.limit.or((!global.all).then_some(Search::ROWS_DEFAULT));
+                let (source, scope, listing) = survey.into_parts(limit, global)?;
                 Question::Search(Search {
                     source,
                     pattern,
@@ -236,11 +242,11 @@ impl JobCommand {
                     ReportName::Signatures => ReportKind::Signatures,
                     ReportName::Faults => ReportKind::Faults,
                 };
-                let (source, scope, listing) = survey.into_parts(global.limit, store)?;
+                let (source, scope, listing) = survey.into_parts(global.limit, global)?;
                 Question::Report(Report { source, kind, minister, all_acts, scope, listing })
             }
             Self::Ingest { dataset, paths, encoding } => {
-                Question::Ingest(Ingest { dataset, paths, encoding })
+                Question::Ingest(Ingest { dataset, files: Files::Paths { paths, encoding } })
             }
             Self::Datasets => Question::Datasets,
             Self::Describe { dataset } => Question::Describe { dataset },

@@ -1,20 +1,27 @@
 //! The command line. These definitions also give the help and the completions.
 
+mod access;
 mod jobs;
 
 use std::ffi::OsString;
 use std::num::NonZeroU32;
 use std::path::PathBuf;
+use std::time::Duration;
 
+use clap::builder::PossibleValuesParser;
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use crisol_actors::Topology;
-use crisol_messages::{Error, Result};
+use crisol_cluster::Secret;
+use crisol_messages::{Error, JobId, Result, api, parse_duration};
 
+pub(crate) use self::access::AccessArgs;
 use self::jobs::JobCommand;
+use crate::node::NodeArgs;
 use crate::output::Format;
+use crate::up::UpArgs;
 
-const CORES_MAX: i64 = 1024;
+pub(crate) const CORES_MAX: i64 = 1024;
 
 /// Search and report on Spain's official gazette (BOE), on every core at hand.
 #[derive(Parser)]
@@ -41,6 +48,37 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     #[command(flatten)]
     Job(Box<JobCommand>),
+    /// Start a NATS server and some nodes on this machine, until Ctrl-C
+    #[command(after_help = "\
+Example:
+  crisol up --nodes 8
+  crisol --server nats://127.0.0.1:4222 ingest boe ~/Downloads/boe    # in another terminal")]
+    Up(UpArgs),
+    /// Run one node of a cluster, until SIGTERM or Ctrl-C
+    #[command(after_help = "\
+Examples:
+  crisol node --server nats://lab1:4222
+  crisol node --config /etc/crisol/node.toml --check
+
+An option goes before its variable, and that before the config file.")]
+    Node(Box<NodeArgs>),
+    /// List a cluster's nodes
+    #[command(after_help = "Example:\n  crisol status --server nats://lab1:4222")]
+    Status,
+    /// List the jobs that a cluster is running, or cancel one
+    #[command(
+        after_help = "Examples:\n  crisol jobs\n  crisol jobs cancel 01JFX3T0Q8ZK4W5M6N7P8R9S0V"
+    )]
+    Jobs {
+        #[command(subcommand)]
+        action: Option<JobsAction>,
+    },
+    /// Print the JSON Schema of a request over NATS, or of a reply
+    #[command(after_help = "Example:\n  crisol schema search")]
+    Schema {
+        #[arg(value_parser = PossibleValuesParser::new(api::schema_names()))]
+        name: String,
+    },
     /// Print a script that completes commands and options in a shell
     #[command(after_help = "\
 Examples:
@@ -49,12 +87,18 @@ Examples:
     Completions { shell: Shell },
 }
 
+#[derive(Subcommand)]
+pub(crate) enum JobsAction {
+    /// Stop a job; a write that is stopped changes nothing
+    Cancel { job: JobId },
+}
+
 #[derive(Args)]
 #[command(next_help_heading = "Options of every command", next_display_order = 100)]
 pub(crate) struct Global {
     /// The folder that holds the datasets [default: `crisol` in the platform's data folder]
     #[arg(long, global = true, env = "CRISOL_DATA", value_name = "DIR")]
-    data: Option<PathBuf>,
+    pub(crate) data: Option<PathBuf>,
     /// How to print the answer
     #[arg(long, global = true, default_value = "table", ignore_case = true)]
     pub(crate) format: Format,
@@ -67,17 +111,26 @@ pub(crate) struct Global {
     /// Compute the answer again (this version never reuses one)
     #[arg(long, global = true)]
     no_cache: bool,
-    /// How many cores to use [default: all]
+    /// Give up after this long, such as 30s [default: on a cluster, 10m for a question]
+    #[arg(long, global = true, value_name = "TIME", value_parser = parse_duration)]
+    pub(crate) timeout: Option<Duration>,
+    /// How many of this machine's cores to use [default: all]
     #[arg(long, global = true, env = "CRISOL_CORES", value_name = "N")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=CORES_MAX))]
-    cores: Option<u32>,
+    pub(crate) cores: Option<u32>,
     /// Divide the cores into groups, as on a cluster. For testing that it changes no answer
     #[arg(long, global = true, hide = true, default_value = "1")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=CORES_MAX))]
     groups: u32,
+    #[command(flatten)]
+    pub(crate) access: AccessArgs,
 }
 
 impl Global {
+    pub(crate) fn server(&self) -> Option<&Secret> {
+        self.access.server()
+    }
+
     pub(crate) fn data_folder(&self) -> Result<PathBuf> {
         let folder = self.data.clone().or_else(|| Some(dirs::data_dir()?.join("crisol")));
         let hint = "name a folder with --data or CRISOL_DATA";

@@ -1,6 +1,6 @@
 use std::io::{self, Write};
 
-use crisol_messages::{Answer, Value};
+use crisol_messages::{Answer, Changes, Column, ColumnType, Value};
 
 use super::Rows;
 use super::text::printable_except;
@@ -31,6 +31,18 @@ fn cell(value: &Value) -> String {
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
         && !text.strip_prefix('-').is_some_and(is_number);
     if is_formula { format!("'{text}") } else { text.into_owned() }
+}
+
+pub(super) fn write_changes(
+    out: &mut dyn Write,
+    answer: &Answer,
+    changes: Changes,
+) -> io::Result<()> {
+    let (Changes { added, replaced, unchanged }, refused) = (changes, answer.refused.len() as u64);
+    let columns = ["added", "replaced", "unchanged", "refused"]
+        .map(|name| Column::new(name, ColumnType::Integer));
+    let row = [added, replaced, unchanged, refused].map(Value::from).to_vec();
+    write(out, &Answer::table(columns.to_vec(), Vec::new()), &mut std::iter::once(Ok(row)))
 }
 
 #[cfg(test)]

@@ -3,6 +3,7 @@
 use std::io::{self, Write};
 
 use console::{measure_text_width, style};
+use crisol_messages::api::Request;
 use crisol_messages::{Answer, Highlight, Question, Row};
 
 use super::table::{Table, write_pairs};
@@ -15,15 +16,17 @@ pub(crate) enum Subject {
     Documents,
     Matches,
     Datasets,
+    Jobs,
     Other,
 }
 
 impl Subject {
-    pub(crate) fn of(question: &Question) -> Self {
-        match question {
-            Question::Search(search) if search.only_matching => Self::Matches,
-            Question::Search(_) | Question::Report(_) => Self::Documents,
-            Question::Datasets => Self::Datasets,
+    pub(crate) fn of(request: &Request) -> Self {
+        match request {
+            Request::Run(Question::Search(search)) if search.only_matching => Self::Matches,
+            Request::Run(Question::Search(_) | Question::Report(_)) => Self::Documents,
+            Request::Run(Question::Datasets) => Self::Datasets,
+            Request::Jobs => Self::Jobs,
             _ => Self::Other,
         }
     }
@@ -131,7 +134,8 @@ impl Page<'_> {
             Subject::Datasets if answer.total == 0 => {
                 Some("no datasets yet; `crisol ingest` makes one".to_owned())
             }
-            Subject::Datasets | Subject::Other => None,
+            Subject::Jobs if answer.total == 0 => Some("no job is running".to_owned()),
+            Subject::Datasets | Subject::Jobs | Subject::Other => None,
         };
         let notice = (self.shown < answer.total).then(|| cut_notice(self.shown, answer.total));
         let summary = found.into_iter().chain(notice).collect::<Vec<_>>().join(", ");

@@ -2,7 +2,6 @@
 
 mod csv;
 mod human;
-mod json;
 mod table;
 mod text;
 
@@ -10,9 +9,8 @@ use std::io::{self, BufWriter, ErrorKind, Write, stderr, stdout};
 
 use clap::ValueEnum;
 use console::{Style, Term};
-use crisol_actors::Reply;
-use crisol_fusion::RowReader;
-use crisol_messages::{Answer, Column, ColumnType, Error, ErrorCode, Result, Row};
+use crisol_messages::json::{self, Rows};
+use crisol_messages::{Answer, Error, ErrorCode, JobId, Result};
 
 pub(crate) use self::human::Subject;
 use self::text::{grouped, printable};
@@ -25,41 +23,24 @@ pub(crate) enum Format {
     Csv,
 }
 
-/// An answer's rows as they are fetched. Each holds its values at the answer's `slots`.
-type Rows<'a> = &'a mut dyn Iterator<Item = io::Result<Row>>;
-
-pub(crate) fn print_reply(reply: Reply, format: Format, subject: Subject) -> Result<()> {
-    let Reply { job, mut answer, blobs } = reply;
-    if let (Some(changes), Format::Csv) = (answer.changes, format) {
-        let counts = [
-            ("added", changes.added),
-            ("replaced", changes.replaced),
-            ("unchanged", changes.unchanged),
-        ];
-        let counts = counts.into_iter().chain([("refused", answer.refused.len() as u64)]);
-        let (columns, row) = counts
-            .map(|(name, count)| (Column::new(name, ColumnType::Integer), count.into()))
-            .unzip();
-        answer = Answer {
-            refused: answer.refused,
-            warnings: answer.warnings,
-            ..Answer::table(columns, vec![row])
-        };
-    }
-    let rows = std::mem::take(&mut answer.rows);
-    let listed = if rows.chunks.is_empty() { rows.inline.len() as u64 } else { answer.total };
-    let shown = rows.limit.map_or(listed, |limit| limit.min(listed));
-    let rows: Rows =
-        &mut RowReader::new(rows, blobs.as_ref()).map(|row| row.map_err(io::Error::other));
-
+/// `rows` gives `shown` rows.
+pub(crate) fn print_answer(
+    job: JobId,
+    answer: &Answer,
+    shown: u64,
+    rows: Rows,
+    format: Format,
+    subject: Subject,
+) -> Result<()> {
     let printed = print(|out| match (format, answer.changes) {
-        (Format::Json | Format::Jsonl, Some(changes)) => json::write_changes(out, &answer, changes),
-        (Format::Json, None) => json::write_answer(out, job, &answer, rows, shown),
-        (Format::Jsonl, None) => json::write_lines(out, &answer, rows),
-        (Format::Csv, _) => csv::write(out, &answer, rows),
+        (Format::Json | Format::Jsonl, Some(changes)) => json::write_changes(out, answer, changes),
+        (Format::Json, None) => json::write_answer(out, job, answer, rows, shown),
+        (Format::Jsonl, None) => json::write_lines(out, answer, rows),
+        (Format::Csv, Some(changes)) => csv::write_changes(out, answer, changes),
+        (Format::Csv, None) => csv::write(out, answer, rows),
         (Format::Table, _) => {
             let width = Term::stdout().size_checked().map(|(_, columns)| usize::from(columns));
-            human::Page { answer: &answer, subject, shown, width }.write(out, rows)
+            human::Page { answer, subject, shown, width }.write(out, rows)
         }
     });
     if matches!(format, Format::Jsonl | Format::Csv)
@@ -68,7 +49,7 @@ pub(crate) fn print_reply(reply: Reply, format: Format, subject: Subject) -> Res
     {
         note("note", &Style::new().bold(), &cut_notice(shown, answer.total));
     }
-    print_troubles(&answer, format);
+    print_troubles(answer, format);
     printed.map(|_| ())
 }
 
@@ -85,11 +66,15 @@ fn print_troubles(answer: &Answer, format: Format) {
         );
     }
     for warning in answer.warnings.iter().filter(|_| format != Format::Json) {
-        note("warning", &Style::new().yellow().bold(), &warning.message);
+        print_warning(&warning.message);
     }
     if let Some(failure) = &answer.failure {
         print_error(failure, Format::Table);
     }
+}
+
+pub(crate) fn print_warning(message: &str) {
+    note("warning", &Style::new().yellow().bold(), message);
 }
 
 pub(crate) fn print_error(error: &Error, format: Format) {
@@ -123,7 +108,10 @@ fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Printed
     match write(&mut out).and_then(|()| out.flush()) {
         Ok(()) => Ok(Printed::Whole),
         Err(cause) if cause.kind() == ErrorKind::BrokenPipe => Ok(Printed::PipeClosed),
-        Err(cause) => Err(Error::new(ErrorCode::Io, format!("cannot print the answer: {cause}"))),
+        // Fetching the rows can fail too, with an error of its own.
+        Err(cause) => Err(cause.downcast().unwrap_or_else(|cause| {
+            Error::new(ErrorCode::Io, format!("cannot print the answer: {cause}"))
+        })),
     }
 }
 

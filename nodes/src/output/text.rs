@@ -3,17 +3,7 @@
 use std::borrow::Cow;
 
 use console::{measure_text_width, truncate_str};
-
-/// Control characters, and the marks that reorder what a terminal shows.
-pub(super) fn is_unsafe(character: char) -> bool {
-    character.is_control() || matches!(character, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// False for nearly all text, and far quicker than decoding it.
-pub(super) fn may_be_unsafe(text: &str) -> bool {
-    text.bytes()
-        .fold(false, |found, byte| found | (byte < 0x20) | matches!(byte, 0x7f | 0xc2 | 0xe2))
-}
+use crisol_messages::terminal::{is_unsafe, may_be_unsafe};
 
 /// One line that cannot steer a terminal: what could is spelt out, as `\n` or `\u{1b}`.
 pub(super) fn printable(text: &str) -> Cow<'_, str> {
@@ -48,16 +38,4 @@ pub(super) fn grouped(count: u64) -> String {
 /// `1 document`, `53,875 documents`.
 pub(super) fn counted(count: u64, one: &str, many: &str) -> String {
     format!("{} {}", grouped(count), if count == 1 { one } else { many })
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_quick_test_knows_every_unsafe_character() {
-        for character in ('\0'..=char::MAX).filter(|&character| is_unsafe(character)) {
-            assert!(may_be_unsafe(&character.to_string()), "{character:?}");
-        }
-    }
 }

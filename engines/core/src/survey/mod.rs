@@ -74,7 +74,7 @@ pub fn plan<Q: Serialize + Send + Sync + 'static>(
         Source::Path { path, encoding } => {
             let extensions = reader(context)?.extensions();
             let inputs = Inputs::find(std::slice::from_ref(path), extensions, encoding.as_deref())?;
-            inputs.into_units(IN_PLACE_BATCH_BYTES, context.cores, Part::Files)
+            inputs.into_batches(IN_PLACE_BATCH_BYTES, context.cores).into_units(Part::Files)
         }
     };
     if let (true, Some(refusal)) = (units.is_empty(), tally.refused.first()) {
@@ -169,9 +169,12 @@ impl<F: Finder> Analysis for Survey<F> {
             Part::Segment(info) => self.scan_segment(&info, &mut findings)?,
             Part::Files(files) => {
                 let mut tally = Tally::default();
-                reader(&self.context)?.read(&files, &mut tally, &mut |batch| {
-                    self.scan_table(&Table::Read(batch), &mut findings)
-                })?;
+                reader(&self.context)?.read(
+                    &files,
+                    self.context.blobs.as_ref(),
+                    &mut tally,
+                    &mut |batch| self.scan_table(&Table::Read(batch), &mut findings),
+                )?;
                 findings.tally.fuse(tally);
             }
         }

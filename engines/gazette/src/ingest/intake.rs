@@ -89,7 +89,10 @@ impl Analysis for IntakeRound {
         let (mut intake, mut tally) = (Intake::default(), Tally::default());
         // A batch is planned to make one segment, but gzipped files can hold far more.
         let bytes_max = SEGMENT_SOURCE_BYTES * 3 / 2;
-        read::read_files(&files, bytes_max, &mut tally, |lot| self.take_in(lot, &mut intake))?;
+        let blobs = self.context.blobs.as_ref();
+        read::read_files(&files, blobs, bytes_max, &mut tally, |lot| {
+            self.take_in(lot, &mut intake)
+        })?;
         Ok(Intake { tally, ..intake })
     }
 

@@ -16,11 +16,11 @@ mod write;
 
 use std::sync::Arc;
 
-use crisol_core::inputs::Inputs;
+use crisol_core::inputs::{Batches, Courier, Inputs};
 use crisol_core::{Claim, Context, Engine, Round};
-use crisol_fusion::Tally;
+use crisol_fusion::{Blobs, Tally};
 use crisol_messages::work::Plan;
-use crisol_messages::{Error, Ingest, Payload, Question, Result};
+use crisol_messages::{Error, Files, Ingest, Payload, Question, Result};
 use crisol_store::Intent;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -58,20 +58,25 @@ impl Engine for IngestEngine {
     fn claim(&self, question: &Question) -> Option<Claim> {
         match question {
             Question::Ingest(ingest) => Some(vec![(ingest.dataset.clone(), Intent::Create)]),
-            Question::Compact { dataset } => Some(vec![(dataset.clone(), Intent::Use)]),
+            Question::Compact { dataset } => Some(vec![(dataset.clone(), Intent::Change)]),
             _ => None,
         }
+    }
+
+    fn send_files(&self, question: Question, courier: &dyn Courier) -> Result<Question> {
+        let Question::Ingest(Ingest { dataset, files }) = question else { return Ok(question) };
+        let sent = batches(&files, courier.cores()?, courier.blobs())?.upload(courier)?;
+        Ok(Question::Ingest(Ingest { dataset, files: Files::Uploaded(sent) }))
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
         let mut request =
             Request { started_at: Timestamp::now(), sources: Vec::new(), merge_all: false };
         let (units, tally) = match question {
-            Question::Ingest(Ingest { paths, encoding, .. }) => {
-                let found = paths.iter().filter_map(|path| path.canonicalize().ok());
-                request.sources = found.map(|path| path.display().to_string()).collect();
-                let inputs = Inputs::find(paths, read::EXTENSIONS, encoding.as_deref())?;
-                inputs.into_units(SEGMENT_SOURCE_BYTES, context.cores, |files| files)
+            Question::Ingest(Ingest { files, .. }) => {
+                let batches = batches(files, context.cores, context.blobs.as_ref())?;
+                request.sources.clone_from(&batches.sources);
+                batches.into_units(|files| files)
             }
             Question::Compact { .. } => {
                 request.merge_all = true;
@@ -87,6 +92,16 @@ impl Engine for IngestEngine {
             Step::Intake(request, earlier) => Box::new(IntakeRound { context, request, earlier }),
             Step::Rewrite(draft) => Box::new(RewriteRound { context, draft: *draft }),
         })
+    }
+}
+
+fn batches(files: &Files, cores: usize, blobs: &dyn Blobs) -> Result<Batches> {
+    match files {
+        Files::Paths { paths, encoding } => {
+            let inputs = Inputs::find(paths, read::EXTENSIONS, encoding.as_deref())?;
+            Ok(inputs.into_batches(SEGMENT_SOURCE_BYTES, cores))
+        }
+        Files::Uploaded(blob) => Batches::uploaded(*blob, blobs),
     }
 }
 

@@ -69,8 +69,7 @@ pub(super) fn settle(dataset: &Dataset, intake: &Intake) -> Result<Settled> {
         };
         let changes = &mut settled.changes;
         for copy in earlier {
-            // The same file, named twice, can be staged as the very same segment.
-            leave(copy.staged_in.filter(|_| copy.staged_in != last.staged_in));
+            leave(copy.staged_in);
             if copy.digest == last.digest {
                 changes.unchanged += 1;
             } else {

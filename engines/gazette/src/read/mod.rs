@@ -8,7 +8,7 @@ mod xml;
 use arrow_array::RecordBatch;
 use crisol_core::inputs::{FileBatch, InputFile};
 use crisol_core::{Reader, columns};
-use crisol_fusion::Tally;
+use crisol_fusion::{Blobs, Tally};
 use crisol_messages::{Column, Error, Result, Value};
 use crisol_store::{DatasetKind, Segment};
 use encoding_rs::{Encoding, UTF_8};
@@ -55,10 +55,11 @@ impl Reader for DocumentReader {
     fn read(
         &self,
         files: &FileBatch,
+        blobs: &dyn Blobs,
         tally: &mut Tally,
         visit: &mut dyn FnMut(RecordBatch) -> Result<()>,
     ) -> Result<()> {
-        read_files(files, IN_PLACE_BYTES_MAX, tally, |documents| {
+        read_files(files, blobs, IN_PLACE_BYTES_MAX, tally, |documents| {
             visit(sorted_batch(documents.into_iter().map(|(_, document)| document).collect())?)
         })
     }
@@ -76,14 +77,15 @@ fn sorted_batch(mut documents: Vec<Document>) -> Result<RecordBatch> {
 /// Gives the documents, each with its file's place in the job, in lots of about `bytes_max` at most.
 pub(crate) fn read_files(
     batch: &FileBatch,
+    blobs: &dyn Blobs,
     bytes_max: u64,
     tally: &mut Tally,
     mut visit: impl FnMut(Vec<(u64, Document)>) -> Result<()>,
 ) -> Result<()> {
     let encoding = batch.encoding()?;
     let (mut lot, mut bytes) = (Vec::new(), 0);
-    for (place, file) in (batch.first_place..).zip(&batch.files) {
-        match read_file(file, encoding) {
+    batch.each_file(blobs, |place, file, content| {
+        match content.and_then(|content| read_bytes(named_after(file), content, encoding)) {
             Ok(document) => {
                 bytes += document.source_bytes();
                 lot.push((place, document));
@@ -94,16 +96,17 @@ pub(crate) fn read_files(
             visit(std::mem::take(&mut lot))?;
             bytes = 0;
         }
-    }
+        Ok(())
+    })?;
     if lot.is_empty() { Ok(()) } else { visit(lot) }
 }
 
-fn read_file(file: &InputFile, encoding: Option<&'static Encoding>) -> Result<Document> {
+fn named_after(file: &InputFile) -> Document {
     let mut document = Document::new();
     document[Field::Id] = file.name().to_string_lossy().into_owned().into();
     document[Field::Source] = file.path.display().to_string().into();
     document[Field::Format] = file.extension().into();
-    read_bytes(document, file.read()?, encoding)
+    document
 }
 
 /// Reads a source into a document that has its `id` and `format`.

@@ -1,6 +1,7 @@
 //! From what a pattern requires to the documents and blocks that may match.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use crisol_messages::Result;
 use crisol_store::SideFile;
@@ -15,7 +16,7 @@ const GRAMS_PER_STRING_MAX: usize = 24;
 
 pub(crate) struct Lookup<'a> {
     file: &'a SideFile,
-    layout: Layout,
+    layout: Arc<Layout>,
     buffer: Vec<u8>,
 }
 
@@ -49,10 +50,10 @@ impl Candidates {
 impl<'a> Lookup<'a> {
     pub(crate) fn open(file: &'a SideFile) -> Result<Self> {
         let mut buffer = Vec::new();
-        Ok(Self { file, layout: Layout::read(file, &mut buffer)?, buffer })
+        Ok(Self { file, layout: file.parsed(|| Layout::read(file, &mut buffer))?, buffer })
     }
 
-    pub(crate) fn into_layout(self) -> Layout {
+    pub(crate) fn into_layout(self) -> Arc<Layout> {
         self.layout
     }
 

@@ -1,16 +1,20 @@
 //! The files that a user names: finding them, batching them, and reading their bytes.
 
+mod upload;
+
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
-use crisol_fusion::Tally;
+use crisol_fusion::{Blobs, Tally};
 use crisol_messages::work::Unit;
-use crisol_messages::{Error, ErrorCode, Payload, Refusal, Result, Warning};
+use crisol_messages::{BlobId, Error, ErrorCode, Payload, Refusal, Result, Warning};
 use encoding_rs::Encoding;
 use flate2::read::MultiGzDecoder;
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
+
+pub use self::upload::Courier;
 
 /// After decompression.
 pub const FILE_BYTES_MAX: u64 = 128 << 20;
@@ -34,11 +38,35 @@ pub struct InputFile {
 pub struct FileBatch {
     /// The place of its first file among all the job's files.
     pub first_place: u64,
-    pub files: Vec<InputFile>,
+    files: Vec<InputFile>,
     encoding: Option<String>,
+    /// Set if a client has sent the files' content. Their paths are then only names.
+    content: Option<BlobId>,
 }
 
 impl FileBatch {
+    /// Visits each file with its place in the job, and its bytes or why it has none.
+    pub fn each_file(
+        &self,
+        blobs: &dyn Blobs,
+        mut visit: impl FnMut(u64, &InputFile, Result<Vec<u8>>) -> Result<()>,
+    ) -> Result<()> {
+        let mut sent =
+            self.content.map(|blob| upload::Unpacker::new(blobs.get(blob)?)).transpose()?;
+        for (place, file) in (self.first_place..).zip(&self.files) {
+            let bytes = match &mut sent {
+                Some(sent) => sent.next_file()?,
+                None => file.read(),
+            };
+            visit(place, file, bytes)?;
+        }
+        Ok(())
+    }
+
+    fn weight_bytes(&self) -> u64 {
+        self.files.iter().map(InputFile::weight_bytes).sum()
+    }
+
     /// What the user said the files' encoding is.
     pub fn encoding(&self) -> Result<Option<&'static Encoding>> {
         self.encoding.as_deref().map(encoding_named).transpose()
@@ -73,7 +101,7 @@ impl InputFile {
         Refusal { source: self.path.display().to_string(), message: cause.to_string() }
     }
 
-    pub fn read(&self) -> Result<Vec<u8>> {
+    fn read(&self) -> Result<Vec<u8>> {
         let too_large = || {
             let message = format!("it is over the limit of {} MiB a file", FILE_BYTES_MAX >> 20);
             Error::new(ErrorCode::TooLarge, message).hint("split it")
@@ -107,15 +135,18 @@ impl InputFile {
 pub struct Inputs {
     files: Vec<InputFile>,
     encoding: Option<String>,
+    sources: Vec<String>,
     /// What could not be listed, or was left out.
-    pub tally: Tally,
+    tally: Tally,
 }
 
 impl Inputs {
     pub fn find(paths: &[PathBuf], extensions: &[&str], encoding: Option<&str>) -> Result<Self> {
         encoding.map(encoding_named).transpose()?;
         let encoding = encoding.map(str::to_owned);
-        let mut inputs = Self { files: Vec::new(), encoding, tally: Tally::default() };
+        let found = paths.iter().filter_map(|path| path.canonicalize().ok());
+        let sources = found.map(|path| path.display().to_string()).collect();
+        let mut inputs = Self { files: Vec::new(), encoding, sources, tally: Tally::default() };
         for path in paths {
             inputs.walk(path, extensions);
         }
@@ -170,29 +201,45 @@ impl Inputs {
 
     /// Batches of about equal size, at most `bytes_max` or one file over it, and enough of them to
     /// keep `cores` busy.
-    pub fn into_units<W: Serialize + Send + Sync + 'static>(
-        self,
-        bytes_max: u64,
-        cores: usize,
-        work: impl Fn(FileBatch) -> W,
-    ) -> (Vec<Unit>, Tally) {
+    pub fn into_batches(self, bytes_max: u64, cores: usize) -> Batches {
         let total: u64 = self.files.iter().map(InputFile::weight_bytes).sum();
-        let batches = total.div_ceil(bytes_max).max(1).next_multiple_of(cores.max(1) as u64);
-        let target = total.div_ceil(batches).max(BATCH_BYTES_MIN);
+        let count = total.div_ceil(bytes_max).max(1).next_multiple_of(cores.max(1) as u64);
+        let target = total.div_ceil(count).max(BATCH_BYTES_MIN);
 
-        let mut units = Vec::new();
+        let mut batches = Vec::new();
         let (mut files, mut bytes, mut first_place) = (Vec::new(), 0, 0);
-        let count = self.files.len() as u64;
+        let last_place = self.files.len() as u64;
         for (next_place, file) in (1..).zip(self.files) {
             bytes += file.weight_bytes();
             files.push(file);
-            if bytes >= target || next_place == count {
-                let files = std::mem::take(&mut files);
-                let batch = FileBatch { first_place, files, encoding: self.encoding.clone() };
-                units.push(Unit { key: first_place, bytes, work: Payload::new(work(batch)) });
+            if bytes >= target || next_place == last_place {
+                let (files, encoding) = (std::mem::take(&mut files), self.encoding.clone());
+                batches.push(FileBatch { first_place, files, encoding, content: None });
                 (bytes, first_place) = (0, next_place);
             }
         }
-        (units, self.tally)
+        Batches { batches, sources: self.sources, tally: self.tally }
+    }
+}
+
+/// A job's files, cut into tasks.
+pub struct Batches {
+    batches: Vec<FileBatch>,
+    /// The paths that the user named, in full.
+    pub sources: Vec<String>,
+    tally: Tally,
+}
+
+impl Batches {
+    pub fn into_units<W: Serialize + Send + Sync + 'static>(
+        self,
+        work: impl Fn(FileBatch) -> W,
+    ) -> (Vec<Unit>, Tally) {
+        let unit = |batch: FileBatch| Unit {
+            key: batch.first_place,
+            bytes: batch.weight_bytes(),
+            work: Payload::new(work(batch)),
+        };
+        (self.batches.into_iter().map(unit).collect(), self.tally)
     }
 }

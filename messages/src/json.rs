@@ -2,32 +2,53 @@
 
 use std::io::{self, Write};
 
-use crisol_messages::{Answer, Changes, Column, Error, JobId, Row, Value, Warning};
 use serde::{Serialize, Serializer};
 use serde_json::json;
 use serde_json::ser::Formatter;
 
-use super::Rows;
-use super::text::{is_unsafe, may_be_unsafe};
+use crate::terminal::{is_unsafe, may_be_unsafe};
+use crate::{Answer, Changes, Column, Error, JobId, Row, Value, Warning};
+
+/// An answer's rows as they are fetched. Each holds its values at the answer's `slots`.
+pub type Rows<'a> = &'a mut dyn Iterator<Item = io::Result<Row>>;
 
 /// Rows are streamed, one to a line, since there can be more than fit in memory.
-pub(super) fn write_answer(
+pub fn write_answer(
     out: &mut dyn Write,
     job: JobId,
     answer: &Answer,
     rows: Rows,
     shown: u64,
 ) -> io::Result<()> {
+    write_opening(out, job, answer, shown)?;
+    for (index, row) in rows.enumerate() {
+        out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
+        write_row(out, answer, &row?)?;
+    }
+    write_closing(out, answer, None)
+}
+
+/// All that comes before the first row.
+pub fn write_opening(
+    out: &mut dyn Write,
+    job: JobId,
+    answer: &Answer,
+    shown: u64,
+) -> io::Result<()> {
     write!(out, r#"{{"job":"{job}","searched":{},"total":{}"#, answer.searched, answer.total)?;
     write_field(out, "truncated", &(shown < answer.total))?;
     write_field(out, "columns", &answer.columns)?;
-    out.write_all(br#","rows":["#)?;
-    for (index, row) in rows.enumerate() {
-        out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
-        write(out, &Object { columns: &answer.columns, slots: &answer.slots, row: &row? })?;
-    }
-    out.write_all(b"\n],\"next\":null")?;
+    out.write_all(br#","rows":["#)
+}
 
+pub fn write_row(out: &mut dyn Write, answer: &Answer, row: &Row) -> io::Result<()> {
+    write(out, &Object { columns: &answer.columns, slots: &answer.slots, row })
+}
+
+/// All that comes after the last row. `next` is the token of the page that follows.
+pub fn write_closing(out: &mut dyn Write, answer: &Answer, next: Option<&str>) -> io::Result<()> {
+    out.write_all(b"\n]")?;
+    write_field(out, "next", &next)?;
     for (name, value) in &answer.facts {
         write_field(out, name, &Plain(value))?;
     }
@@ -57,19 +78,15 @@ pub(super) fn write_answer(
     out.write_all(b"}\n")
 }
 
-pub(super) fn write_lines(out: &mut dyn Write, answer: &Answer, rows: Rows) -> io::Result<()> {
+pub fn write_lines(out: &mut dyn Write, answer: &Answer, rows: Rows) -> io::Result<()> {
     for row in rows {
-        write(out, &Object { columns: &answer.columns, slots: &answer.slots, row: &row? })?;
+        write_row(out, answer, &row?)?;
         out.write_all(b"\n")?;
     }
     Ok(())
 }
 
-pub(super) fn write_changes(
-    out: &mut dyn Write,
-    answer: &Answer,
-    changes: Changes,
-) -> io::Result<()> {
+pub fn write_changes(out: &mut dyn Write, answer: &Answer, changes: Changes) -> io::Result<()> {
     let Changes { added, replaced, unchanged } = changes;
     write!(out, r#"{{"added":{added},"replaced":{replaced},"unchanged":{unchanged}"#)?;
     write_field(out, "refused", &answer.refused)?;
@@ -79,7 +96,7 @@ pub(super) fn write_changes(
     out.write_all(b"}\n")
 }
 
-pub(super) fn write_error(out: &mut dyn Write, error: &Error) -> io::Result<()> {
+pub fn write_error(out: &mut dyn Write, error: &Error) -> io::Result<()> {
     write(out, &json!({"error": error_object(error)}))?;
     out.write_all(b"\n")
 }

@@ -1,0 +1,281 @@
+//! Takes a job through its rounds, and publishes what it wrote.
+
+mod planning;
+mod scattered;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crisol_messages::work::{Address, Commit, Held, Message, Outcome, RoundId};
+use crisol_messages::{Answer, Error, ErrorCode, JobId, NodeId, Question, Result, codec};
+use crisol_store::{Dataset, Published, Receipt};
+
+use self::planning::{Planned, Start};
+use self::scattered::Scattered;
+use crate::host::Host;
+use crate::machine::{Actions, Machine};
+
+/// Each conflict means that another writer got through, so this many are a sign of a fault.
+const CONFLICTS_MAX: u32 = 100;
+const ROUND_ATTEMPTS_MAX: u32 = 4;
+
+/// Whoever hands it questions bounds how many run at once.
+pub(crate) struct Coordinator {
+    node: NodeId,
+    jobs: BTreeMap<JobId, Job>,
+    rounds: u64,
+}
+
+struct Job {
+    question: Arc<Question>,
+    /// Whatever is about another round is late or repeated.
+    round: u64,
+    round_attempt: u32,
+    phase: Phase,
+    conflicts: u32,
+    tasks: u64,
+    groups: usize,
+    /// The latest pins. They also protect what the job has staged, so there is never a gap.
+    datasets: Vec<Arc<Dataset>>,
+}
+
+enum Phase {
+    Planning,
+    Scattered(Box<Scattered>),
+    Publishing,
+}
+
+pub(crate) enum Done {
+    Planned(RoundId, Result<Planned>),
+    Published(JobId, Result<(Published, Box<Commit>)>),
+}
+
+impl Coordinator {
+    pub(crate) fn new(node: NodeId) -> Self {
+        Self { node, jobs: BTreeMap::new(), rounds: 0 }
+    }
+
+    fn admit(&mut self, id: JobId, question: Question, actions: &mut Actions<Done>) {
+        if self.jobs.contains_key(&id) {
+            return;
+        }
+        let job = Job {
+            question: Arc::new(question),
+            round: 0,
+            round_attempt: 1,
+            phase: Phase::Planning,
+            conflicts: 0,
+            tasks: 0,
+            groups: 0,
+            datasets: Vec::new(),
+        };
+        self.jobs.insert(id, job);
+        self.plan(id, Start::Afresh, actions);
+    }
+
+    fn plan(&mut self, id: JobId, start: Start, actions: &mut Actions<Done>) {
+        let Some(job) = self.jobs.get_mut(&id) else { return };
+        self.rounds += 1;
+        (job.round, job.phase) = (self.rounds, Phase::Planning);
+        let round = RoundId { job: id, coordinator: self.node, number: job.round };
+        let (question, pinned, roster) =
+            (job.question.clone(), job.datasets.clone(), actions.roster.clone());
+        actions.run(
+            move |host| planning::plan(host, &roster, round, &question, start, pinned),
+            move |planned| Done::Planned(round, planned),
+        );
+    }
+
+    fn scatter(&mut self, round: RoundId, planned: Result<Planned>, actions: &mut Actions<Done>) {
+        let Some(job) = self.job_in(round) else { return };
+        match planned {
+            Ok(Planned::Round(layout)) => {
+                job.datasets.clone_from(&layout.datasets);
+                job.groups = job.groups.max(layout.shares.len());
+                job.phase = Phase::Scattered(Box::new(Scattered::new(*layout, actions)));
+            }
+            Ok(Planned::Answered(answer)) => self.reply(round.job, Ok(*answer), actions),
+            Err(error) => self.reply(round.job, Err(error), actions),
+        }
+    }
+
+    fn is_publishing(&self, job: JobId) -> bool {
+        self.jobs.get(&job).is_some_and(|job| matches!(job.phase, Phase::Publishing))
+    }
+
+    fn job_in(&mut self, round: RoundId) -> Option<&mut Job> {
+        self.jobs.get_mut(&round.job).filter(|job| job.round == round.number)
+    }
+
+    /// The round, if it waits for `held`.
+    fn awaiting(&mut self, held: Held) -> Option<&mut Scattered> {
+        match &mut self.job_in(held.round())?.phase {
+            Phase::Scattered(scattered) if scattered.awaits(held) => Some(scattered),
+            _ => None,
+        }
+    }
+
+    fn recover(&mut self, held: Held, error: Error, is_final: bool, actions: &mut Actions<Done>) {
+        let Some(scattered) = self.awaiting(held) else { return };
+        let recovered = match held {
+            _ if is_final => Err(error),
+            Held::Share(share) => scattered.give_again(share.index as usize, error, actions),
+            Held::Round(round) => self.run_round_again(round.job, error, actions),
+        };
+        if let Err(error) = recovered {
+            self.reply(held.round().job, Err(error), actions);
+        }
+    }
+
+    fn run_round_again(
+        &mut self,
+        id: JobId,
+        cause: Error,
+        actions: &mut Actions<Done>,
+    ) -> Result<()> {
+        let Some(Job { phase: Phase::Scattered(scattered), round_attempt, .. }) =
+            self.jobs.get_mut(&id)
+        else {
+            return Ok(());
+        };
+        *round_attempt += 1;
+        if *round_attempt > ROUND_ATTEMPTS_MAX {
+            let message = format!("the job failed {ROUND_ATTEMPTS_MAX} times: {}", cause.message);
+            return Err(Error { message, ..cause });
+        }
+        tracing::warn!(job = %id, cause = ?cause.message, "round runs again");
+        scattered.abandon(actions);
+        let plan = scattered.plan.clone();
+        self.plan(id, Start::Next(plan), actions);
+        Ok(())
+    }
+
+    fn conclude(
+        &mut self,
+        round: RoundId,
+        tasks: u64,
+        outcome: Outcome,
+        actions: &mut Actions<Done>,
+    ) {
+        let Some(job @ Job { phase: Phase::Scattered(_), .. }) = self.job_in(round) else { return };
+        (job.phase, job.round_attempt) = (Phase::Publishing, 1);
+        job.tasks += tasks;
+        match outcome {
+            Outcome::Answer(answer) => self.reply(round.job, Ok(*answer), actions),
+            Outcome::Next(plan) => self.plan(round.job, Start::Next(plan), actions),
+            Outcome::Commit(commit) => {
+                let datasets = job.datasets.clone();
+                actions.run(
+                    move |host| Ok((publish(host, round.job, &datasets, &commit)?, commit)),
+                    move |published| Done::Published(round.job, published),
+                );
+            }
+        }
+    }
+
+    fn after_conflict(&mut self, id: JobId, commit: Commit, actions: &mut Actions<Done>) {
+        let Some(job) = self.jobs.get_mut(&id) else { return };
+        job.conflicts += 1;
+        if job.conflicts > CONFLICTS_MAX {
+            let dataset = commit.base.dataset;
+            let message =
+                format!("other writers changed `{dataset}` {CONFLICTS_MAX} times in a row");
+            let error = Error::new(ErrorCode::Conflict, message).hint("run the command again");
+            return self.reply(id, Err(error), actions);
+        }
+        self.plan(id, commit.on_conflict.map_or(Start::Afresh, Start::Again), actions);
+    }
+
+    fn reply(&mut self, id: JobId, result: Result<Answer>, actions: &mut Actions<Done>) {
+        let Some(job) = self.jobs.remove(&id) else { return };
+        if let Phase::Scattered(scattered) = &job.phase {
+            scattered.abandon(actions);
+        }
+        let with_stats = |mut answer: Answer| {
+            (answer.stats.tasks, answer.stats.groups) = (job.tasks, job.groups as u64);
+            Box::new(answer)
+        };
+        actions.send(Address::Client(id), Message::Reply(result.map(with_stats)));
+    }
+}
+
+fn publish(
+    host: &Host,
+    job: JobId,
+    datasets: &[Arc<Dataset>],
+    commit: &Commit,
+) -> Result<Published> {
+    let dataset = datasets.iter().find(|dataset| *dataset.pin() == commit.base);
+    let dataset =
+        dataset.ok_or_else(|| Error::internal("a commit to a dataset that is not pinned"))?;
+    let receipt =
+        || Ok(Receipt { job, answer: host.bus.blobs(job).put(&codec::encode(&commit.answer)?)? });
+    dataset.publish(commit.manifest.as_deref(), receipt)
+}
+
+impl Machine for Coordinator {
+    type Done = Done;
+
+    fn on_message(&mut self, message: Message, actions: &mut Actions<Done>) {
+        match message {
+            Message::Ask { job, question } => self.admit(job, *question, actions),
+            Message::Cancel { job, error } if !self.is_publishing(job) => {
+                self.reply(job, Err(error), actions)
+            }
+            Message::Holding { held, holder, stage } => match self.awaiting(held) {
+                Some(scattered) => scattered.hear(held, stage),
+                None => actions.send(holder, Message::Abandon(held)),
+            },
+            Message::ShareFused { round, share } => {
+                if let Some(scattered) = self.awaiting(Held::Round(round)) {
+                    scattered.mark_fused(share);
+                }
+            }
+            Message::Finished { round, tasks, outcome } => {
+                self.conclude(round, tasks, outcome, actions)
+            }
+            Message::Failed { held, error, is_final } => {
+                self.recover(held, error, is_final, actions)
+            }
+            _ => {}
+        }
+    }
+
+    fn on_done(&mut self, done: Done, actions: &mut Actions<Done>) {
+        match done {
+            Done::Planned(round, planned) => self.scatter(round, planned, actions),
+            Done::Published(id, Ok((Published::Done, commit))) => {
+                self.reply(id, Ok(commit.answer), actions)
+            }
+            Done::Published(id, Ok((Published::Conflict, commit))) => {
+                self.after_conflict(id, *commit, actions)
+            }
+            Done::Published(id, Err(error)) => self.reply(id, Err(error), actions),
+        }
+    }
+
+    fn on_tick(&mut self, actions: &mut Actions<Done>) {
+        for id in Vec::from_iter(self.jobs.keys().copied()) {
+            let Some(Job { phase: Phase::Scattered(scattered), round_attempt, .. }) =
+                self.jobs.get_mut(&id)
+            else {
+                continue;
+            };
+            actions.send(Address::Client(id), Message::Progress(scattered.progress()));
+            let supervised = match scattered.tick(*round_attempt, actions) {
+                Ok(false) => {
+                    let cause = Error::unavailable("its top fusioner stopped answering");
+                    self.run_round_again(id, cause.hint("see `crisol status`"), actions)
+                }
+                other => other.map(|_| ()),
+            };
+            if let Err(error) = supervised {
+                self.reply(id, Err(error), actions);
+            }
+        }
+    }
+
+    fn is_idle(&self) -> bool {
+        self.jobs.is_empty()
+    }
+}

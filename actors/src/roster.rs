@@ -1,0 +1,176 @@
+//! The nodes that are alive, and which of them does what in a round.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::str::FromStr;
+
+use crisol_messages::{Error, GroupId, NodeId, Result};
+use serde::{Deserialize, Serialize};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Role {
+    Coordinator,
+    Splitter,
+    Worker,
+    Fusioner,
+}
+
+impl Role {
+    pub const ALL: [Self; 4] = [Self::Coordinator, Self::Splitter, Self::Worker, Self::Fusioner];
+}
+
+impl fmt::Display for Role {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(match self {
+            Self::Coordinator => "coordinator",
+            Self::Splitter => "splitter",
+            Self::Worker => "worker",
+            Self::Fusioner => "fusioner",
+        })
+    }
+}
+
+impl FromStr for Role {
+    type Err = Error;
+
+    fn from_str(name: &str) -> Result<Self> {
+        let is_named = |role: &Self| role.to_string().eq_ignore_ascii_case(name.trim());
+        Self::ALL.into_iter().find(is_named).ok_or_else(|| {
+            Error::bad_request(format!("`{name}` is not a role"))
+                .hint("the roles are coordinator, splitter, worker and fusioner")
+        })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Member {
+    pub id: NodeId,
+    pub group: GroupId,
+    pub roles: BTreeSet<Role>,
+    pub cores: u32,
+    /// It gets new work only if nobody else can take it.
+    pub is_draining: bool,
+}
+
+/// One node's view. Two views may differ for a moment, which can cost time but never exactness.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Roster(Vec<Member>);
+
+/// Who takes a group's share.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Crew {
+    pub(crate) group: GroupId,
+    pub(crate) splitter: NodeId,
+    pub(crate) fusioner: NodeId,
+}
+
+impl Roster {
+    pub fn new(mut members: Vec<Member>) -> Self {
+        members.sort_by_key(|member| (member.group, member.id));
+        Self(members)
+    }
+
+    pub(crate) fn has(&self, node: NodeId) -> bool {
+        self.0.iter().any(|member| member.id == node)
+    }
+
+    /// Each group that has workers, with their cores.
+    pub fn groups(&self) -> Vec<(GroupId, u32)> {
+        let workers = self.able(Role::Worker, |_| true);
+        let groups = workers.chunk_by(|a, b| a.group == b.group);
+        groups
+            .map(|group| (group[0].group, group.iter().map(|worker| worker.cores).sum()))
+            .collect()
+    }
+
+    pub fn cores(&self) -> usize {
+        self.groups().iter().map(|&(_, cores)| cores as usize).sum()
+    }
+
+    /// Fails with the first role that a job with tasks would miss.
+    pub fn check(&self) -> Result<()> {
+        let roles = [Role::Worker, Role::Splitter, Role::Fusioner];
+        let is_missing = |role: &Role| self.able(*role, |_| true).is_empty();
+        roles.into_iter().find(is_missing).map_or(Ok(()), |role| Err(missing(role)))
+    }
+
+    pub(crate) fn workers(&self, group: GroupId) -> Vec<&Member> {
+        self.able(Role::Worker, |member| member.group == group)
+    }
+
+    /// The coordinator's own node if it can be, which saves a hop and a way to fail.
+    pub(crate) fn top_fusioner(&self, coordinator: NodeId) -> Result<NodeId> {
+        let fusioners = self.able(Role::Fusioner, |_| true);
+        let best = fusioners.into_iter().max_by_key(|member| member.id == coordinator);
+        best.map(|member| member.id).ok_or_else(|| missing(Role::Fusioner))
+    }
+
+    /// Every coordinator picks the same splitter for a group, so that one actor knows how busy its
+    /// cores are. A group that lacks a role borrows it.
+    pub(crate) fn crew(&self, group: GroupId, top_fusioner: NodeId) -> Result<Crew> {
+        let splitters = self.able(Role::Splitter, |_| true).into_iter();
+        let splitter = splitters.min_by_key(|member| member.group != group);
+        let fusioners = self.able(Role::Fusioner, |_| true).into_iter();
+        let fusioner =
+            fusioners.max_by_key(|member| (member.id != top_fusioner, member.group == group));
+        Ok(Crew {
+            group,
+            splitter: splitter.ok_or_else(|| missing(Role::Splitter))?.id,
+            fusioner: fusioner.ok_or_else(|| missing(Role::Fusioner))?.id,
+        })
+    }
+
+    fn able(&self, role: Role, is_wanted: impl Fn(&Member) -> bool) -> Vec<&Member> {
+        let mut able: Vec<_> = self
+            .0
+            .iter()
+            .filter(|member| member.roles.contains(&role) && is_wanted(member))
+            .collect();
+        if able.iter().any(|member| !member.is_draining) {
+            able.retain(|member| !member.is_draining);
+        }
+        able
+    }
+}
+
+fn missing(role: Role) -> Error {
+    Error::unavailable(format!("the cluster has no live {role}"))
+        .hint("start one with `crisol node`, or see `crisol status`")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn member(id: u64, roles: &[Role]) -> Member {
+        let (group, roles) = (GroupId(id / 4), roles.iter().copied().collect());
+        Member { id: NodeId(id), group, roles, cores: 2, is_draining: false }
+    }
+
+    #[test]
+    fn the_fusion_levels_are_on_different_nodes_and_a_group_has_one_splitter() {
+        for nodes in 2..=9 {
+            let roster = Roster::new((0..nodes).map(|id| member(id, &Role::ALL)).collect());
+            for coordinator in 0..nodes {
+                let top = roster.top_fusioner(NodeId(coordinator)).unwrap();
+                for (group, _) in roster.groups() {
+                    let crew = roster.crew(group, top).unwrap();
+                    assert_ne!(crew.fusioner, top);
+                    assert_eq!(crew.splitter, NodeId(group.0 * 4));
+                    assert!(crew.fusioner.0 / 4 == group.0 || roster.workers(group).len() == 1);
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn a_draining_node_is_the_last_resort_and_a_missing_role_is_named() {
+        let draining = Member { is_draining: true, ..member(0, &Role::ALL) };
+        let roster = Roster::new(vec![draining.clone(), member(4, &[Role::Worker])]);
+        assert_eq!(roster.groups(), [(GroupId(1), 2)]);
+        assert_eq!(roster.crew(GroupId(1), NodeId(0)).unwrap().splitter, draining.id);
+        let error = Roster::new(vec![member(4, &[Role::Worker])]).check().unwrap_err();
+        assert_eq!(error.message, "the cluster has no live splitter");
+    }
+}

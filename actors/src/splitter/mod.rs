@@ -1,0 +1,187 @@
+//! Cuts shares into tasks, holds its group's queue of them, and hands them out as cores free up.
+
+mod cut;
+mod dispatch;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use crisol_messages::work::{Address, Held, Message, RunId, Share, ShareId, Stage, Unit};
+use crisol_messages::{Error, ErrorCode, NodeId, Result};
+
+use self::cut::Cut;
+use self::dispatch::{Choice, SLOW_TICKS};
+use crate::host::{Host, Prepared};
+use crate::machine::{Actions, Machine, TICK, patience_ticks};
+
+const ATTEMPTS_MAX: usize = 4;
+/// A worker takes this many tasks beyond its cores, of shares that have barely begun. A short
+/// question then need not wait even for a long task to end.
+pub(crate) const SPARE_TASKS: usize = 1;
+
+#[derive(Default)]
+pub(crate) struct Splitter {
+    cuts: BTreeMap<ShareId, Cut>,
+    /// What takes a core, even if its share has ended.
+    runs: BTreeMap<RunId, Run>,
+    arrivals: u64,
+}
+
+struct Run {
+    worker: NodeId,
+    ticks: u32,
+    silent_ticks: u32,
+}
+
+type Done = (ShareId, Result<(Arc<Prepared>, Vec<Unit>)>);
+
+impl Splitter {
+    fn accept(&mut self, share: Share, units: Vec<Unit>, actions: &mut Actions<Done>) {
+        let (id, round) = (share.id(), share.round.clone());
+        if self.cuts.contains_key(&id) {
+            return;
+        }
+        self.arrivals += 1;
+        let bytes = units.iter().map(|unit| unit.bytes).sum();
+        self.cuts.insert(id, Cut::new(share, self.arrivals, bytes));
+        let split = move |host: &Host| {
+            let prepared = host.prepare(&round)?;
+            let tasks = prepared.round()?.split(units)?;
+            Ok((prepared, tasks))
+        };
+        actions.run(split, move |tasks| (id, tasks));
+    }
+
+    fn release(&mut self, actions: &mut Actions<Done>) {
+        while let Some(choice) = self.next_task(&actions.roster) {
+            self.launch(choice, actions);
+        }
+    }
+
+    fn launch(&mut self, Choice { share, task, worker }: Choice, actions: &mut Actions<Done>) {
+        let Some(cut) = self.cuts.get_mut(&share) else { return };
+        let task = cut.launch(task);
+        self.runs.insert(task.ticket.id(), Run { worker, ticks: 0, silent_ticks: 0 });
+        actions.send(Address::Worker(worker), Message::Task(task));
+    }
+
+    /// An attempt came to nothing.
+    fn lose(&mut self, id: RunId, error: Error, actions: &mut Actions<Done>) {
+        let Some(Run { worker, .. }) = self.runs.remove(&id) else { return };
+        let has_copy = self.runs_of(id.share).any(|(other, _)| other.task == id.task);
+        let Some(cut) = self.cuts.get_mut(&id.share) else { return };
+        let Some(piece) = cut.tasks.get_mut(id.task as usize).filter(|piece| !piece.is_fused)
+        else {
+            return;
+        };
+        piece.lost_on.push(worker);
+        let workers = actions.roster.workers(cut.share.group);
+        let has_untried = workers.iter().any(|worker| !piece.lost_on.contains(&worker.id));
+        let error = match error.code {
+            ErrorCode::Unavailable | ErrorCode::Io if has_copy => return,
+            ErrorCode::Unavailable | ErrorCode::Io if piece.lost_on.len() >= ATTEMPTS_MAX => {
+                Error {
+                    message: format!("a task failed {ATTEMPTS_MAX} times: {}", error.message),
+                    ..error
+                }
+            }
+            // One worker's disk may be full where another's is not.
+            ErrorCode::Io if !has_untried => error,
+            ErrorCode::Unavailable | ErrorCode::Io => {
+                tracing::warn!(job = %id.share.round.job, %worker, cause = ?error.message, "task goes out again");
+                return cut.waiting.push_front(id.task);
+            }
+            _ => error,
+        };
+        self.cuts.remove(&id.share);
+        let failed = Message::Failed { held: Held::Share(id.share), error, is_final: true };
+        actions.send(Address::Coordinator(id.share.round.coordinator), failed);
+    }
+
+    fn find_lost_runs(&mut self, actions: &mut Actions<Done>) {
+        let mut lost = Vec::new();
+        for (&id, run) in &mut self.runs {
+            run.ticks += 1;
+            run.silent_ticks += 1;
+            let is_wanted = self.cuts.contains_key(&id.share);
+            let patience = if is_wanted { patience_ticks(id.attempt) } else { SLOW_TICKS };
+            if !actions.roster.has(run.worker) || run.silent_ticks > patience {
+                lost.push(id);
+            }
+        }
+        for id in lost {
+            let error =
+                Error::unavailable("its worker stopped answering").hint("see `crisol status`");
+            self.lose(id, error, actions);
+        }
+    }
+}
+
+impl Machine for Splitter {
+    type Done = Done;
+
+    fn on_message(&mut self, message: Message, actions: &mut Actions<Done>) {
+        match message {
+            Message::Assign { share, units } => return self.accept(share, units, actions),
+            Message::TaskRunning(run) => {
+                self.runs.entry(run).and_modify(|run| run.silent_ticks = 0);
+            }
+            Message::TaskFused { run, spent } => {
+                self.runs.remove(&run);
+                if self.cuts.get_mut(&run.share).is_some_and(|cut| cut.mark_fused(run.task, spent))
+                {
+                    self.cuts.remove(&run.share);
+                }
+            }
+            Message::TaskFailed { run, error } => self.lose(run, error, actions),
+            Message::Abandon(held) => self.cuts.retain(|&id, _| !held.covers(Held::Share(id))),
+            _ => {}
+        }
+        self.release(actions);
+    }
+
+    fn on_done(&mut self, (id, split): Done, actions: &mut Actions<Done>) {
+        let Some(cut) = self.cuts.get_mut(&id).filter(|cut| !cut.is_split()) else { return };
+        match split {
+            Ok((prepared, tasks)) if !tasks.is_empty() => {
+                cut.fill(prepared, tasks);
+                return self.release(actions);
+            }
+            Ok(_) => {
+                let round = cut.share.round.clone();
+                let top = Address::Fusioner(round.top_fusioner);
+                let nothing =
+                    Message::SharePartial { round, share: id.index, tasks: 0, partial: None };
+                actions.send(top, nothing);
+            }
+            Err(error) => actions.fail(Held::Share(id), error),
+        }
+        self.cuts.remove(&id);
+    }
+
+    fn on_tick(&mut self, actions: &mut Actions<Done>) {
+        self.find_lost_runs(actions);
+        for id in self.runs.keys() {
+            self.cuts.entry(id.share).and_modify(|cut| cut.spent += TICK);
+        }
+        self.cuts.retain(|&id, cut| {
+            cut.ticks += 1;
+            cut.starved_ticks += 1;
+            let stage = if actions.roster.workers(cut.share.group).is_empty() {
+                Stage::Waiting
+            } else {
+                Stage::Scanning { left_bytes: cut.left_bytes }
+            };
+            actions.hold(Held::Share(id), Address::Splitter(cut.share.splitter), stage, cut.ticks)
+        });
+        self.release(actions);
+        while let Some(choice) = self.next_copy(&actions.roster) {
+            tracing::info!(job = %choice.share.round.job, worker = %choice.worker, "slow task is copied");
+            self.launch(choice, actions);
+        }
+    }
+
+    fn is_idle(&self) -> bool {
+        self.cuts.is_empty()
+    }
+}

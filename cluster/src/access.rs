@@ -1,0 +1,150 @@
+//! Where a cluster is, and who we are to it.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use async_nats::{ConnectOptions, ServerAddr};
+use crisol_messages::{Error, Result};
+use percent_encoding::percent_decode_str;
+use serde::{Deserialize, Deserializer};
+
+/// Text that no log or message may show.
+#[derive(Clone, PartialEq, Eq)]
+pub struct Secret(String);
+
+impl From<String> for Secret {
+    fn from(text: String) -> Self {
+        Self(text)
+    }
+}
+
+impl Secret {
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl fmt::Debug for Secret {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("(hidden)")
+    }
+}
+
+impl<'de> Deserialize<'de> for Secret {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        // Serde's own message would quote the value.
+        let unquoted = |_| serde::de::Error::custom("expected a string in quotes");
+        String::deserialize(deserializer).map(Self).map_err(unquoted)
+    }
+}
+
+/// The options are those of the `nats` client.
+#[derive(Clone, Debug)]
+pub struct Access {
+    /// URLs with commas between them. They may hold a password.
+    pub server: Secret,
+    /// Without a password, it is a token.
+    pub user: Option<Secret>,
+    pub password: Option<Secret>,
+    pub token: Option<Secret>,
+    pub creds: Option<PathBuf>,
+    pub tlsca: Option<PathBuf>,
+    pub tlscert: Option<PathBuf>,
+    pub tlskey: Option<PathBuf>,
+}
+
+impl Access {
+    pub fn to(server: &str) -> Self {
+        let (user, password, token, creds, tlsca, tlscert, tlskey) = Default::default();
+        Self {
+            server: Secret(server.to_owned()),
+            user,
+            password,
+            token,
+            creds,
+            tlsca,
+            tlscert,
+            tlskey,
+        }
+    }
+
+    /// Finds what can be found wrong without connecting.
+    pub fn check(&self) -> Result<()> {
+        self.servers().and(self.options()).map(|_| ())
+    }
+
+    /// The servers, for showing.
+    pub fn hosts(&self) -> String {
+        let servers = self.servers().unwrap_or_default();
+        let hosts = servers.iter().map(|server| format!("{}:{}", server.host(), server.port()));
+        hosts.collect::<Vec<_>>().join(", ")
+    }
+
+    pub(crate) fn servers(&self) -> Result<Vec<ServerAddr>> {
+        let parse = |url: &str| {
+            let server: ServerAddr = url.trim().parse().ok()?;
+            let url = server.clone().into_inner();
+            // A password with a bare `/` or `#` in it parses as something else, and would be shown.
+            let is_plain =
+                matches!(url.path(), "" | "/") && url.query().or(url.fragment()).is_none();
+            (is_plain && url.has_host() && !server.is_websocket()).then_some(server)
+        };
+        let urls = self.server.0.split(',').filter(|url| !url.trim().is_empty());
+        urls.map(parse).collect::<Option<Vec<_>>>().filter(|found| !found.is_empty()).ok_or_else(
+            || {
+                Error::bad_request("--server is not a list of NATS addresses")
+                    .hint("write nats://HOST:PORT or tls://HOST:PORT, with commas between several")
+            },
+        )
+    }
+
+    pub(crate) fn options(&self) -> Result<ConnectOptions> {
+        let mut options = self.with_login(ConnectOptions::new())?;
+        if let Some(path) = &self.creds {
+            options = options.credentials(&read("--creds", path)?).map_err(|_| {
+                Error::bad_request(format!("{} is not a NATS credentials file", path.display()))
+                    .hint("it must hold a user's JWT and its seed")
+            })?;
+        }
+        if let Some(path) = &self.tlsca {
+            options = options.add_root_certificates(pem("--tlsca", path)?);
+        }
+        match (&self.tlscert, &self.tlskey) {
+            (Some(cert), Some(key)) => {
+                Ok(options.add_client_certificate(pem("--tlscert", cert)?, pem("--tlskey", key)?))
+            }
+            (None, None) => Ok(options),
+            _ => Err(Error::bad_request("--tlscert and --tlskey go together").hint("give both")),
+        }
+    }
+
+    fn with_login(&self, options: ConnectOptions) -> Result<ConnectOptions> {
+        let servers = self.servers()?;
+        let url = servers.iter().find(|server| server.has_user_pass());
+        let decoded = |part: &str| percent_decode_str(part).decode_utf8_lossy().into_owned();
+        let given = |secret: &Option<Secret>| secret.clone().map(|secret| secret.0);
+        let user = given(&self.user).or(url.and_then(ServerAddr::username).map(decoded));
+        let password = given(&self.password).or(url.and_then(ServerAddr::password).map(decoded));
+        match (user, password, given(&self.token)) {
+            (Some(user), Some(password), _) => Ok(options.user_and_password(user, password)),
+            (None, Some(_), _) => {
+                Err(Error::bad_request("--password needs a user").hint("add --user"))
+            }
+            (_, None, Some(token)) | (Some(token), None, None) => Ok(options.token(token)),
+            (None, None, None) => Ok(options),
+        }
+    }
+}
+
+fn read(option: &str, path: &Path) -> Result<String> {
+    std::fs::read_to_string(path).map_err(|cause| {
+        Error::bad_request(format!("cannot read {option} {}: {cause}", path.display()))
+    })
+}
+
+fn pem(option: &str, path: &Path) -> Result<PathBuf> {
+    if !read(option, path)?.contains("-----BEGIN ") {
+        return Err(Error::bad_request(format!("{option} {} is not a PEM file", path.display())));
+    }
+    Ok(path.to_owned())
+}

@@ -1,0 +1,130 @@
+//! One request, asked again for as long as it is lost and there is hope.
+
+use async_nats::service::NATS_SERVICE_ERROR;
+use async_nats::{HeaderMap, StatusCode};
+use bytes::Bytes;
+use crisol_actors::TICK;
+use crisol_messages::api::{JobState, Request, Terms};
+use crisol_messages::work::Progress;
+use crisol_messages::{Error, ErrorCode, Result};
+use futures_util::StreamExt;
+use tokio::time::{Instant, MissedTickBehavior, interval_at};
+
+use crate::link::Link;
+use crate::service::pages::FORM_HEADER;
+
+const SECOND: u32 = (1000 / TICK.as_millis()) as u32;
+/// A job that has outlived this many coordinators may be what ends them.
+const LOSSES_MAX: u32 = 4;
+
+/// What a client knows of its request, in ticks.
+#[derive(Default)]
+struct Wait {
+    /// Since any coordinator last said that it has the job.
+    silent: u32,
+    since_sent: u32,
+    offline: u32,
+    /// Whether a coordinator has had it since it was last sent.
+    is_taken: bool,
+    losses: u32,
+    /// The server said that nobody listens.
+    is_unheard: bool,
+}
+
+impl Wait {
+    /// True if it is time to ask again. `patience` is how long silence may last.
+    fn tick(&mut self, is_connected: bool, patience: u32) -> Result<bool> {
+        self.offline = if is_connected { 0 } else { self.offline + 1 };
+        if self.offline > 30 * SECOND {
+            return Err(Error::unavailable("lost the connection to NATS").hint("check the server"));
+        }
+        if !is_connected {
+            return Ok(false);
+        }
+        self.silent += 1;
+        self.since_sent += 1;
+        // Even where nobody listens, nodes may be about to reconnect.
+        let unheard_patience = if self.losses > 0 { 6 * SECOND } else { 2 * SECOND };
+        if self.silent > if self.is_unheard { unheard_patience } else { patience } {
+            return Err(Error::unavailable(
+                "the cluster has no live coordinator, nor perhaps any other node",
+            )
+            .hint("start one with `crisol node`, or a whole cluster with `crisol up`"));
+        }
+        let pause = if self.is_taken { 2 * SECOND } else { SECOND };
+        if !self.is_unheard && self.since_sent.min(self.silent) < pause {
+            return Ok(false);
+        }
+        self.losses += u32::from(self.is_taken);
+        if self.losses > LOSSES_MAX {
+            let message = format!("the job was lost with {LOSSES_MAX} coordinators in a row");
+            return Err(Error::unavailable(message).hint("see the nodes' logs"));
+        }
+        (self.since_sent, self.is_taken, self.is_unheard) = (0, false, false);
+        Ok(true)
+    }
+}
+
+/// The reply's body. A request that runs as a job must have its id in `terms`: by that a coordinator
+/// is asked whether it lives, and a write that is asked for twice is made once.
+pub(super) async fn exchange(
+    link: &Link,
+    request: &Request,
+    terms: &Terms,
+    on_progress: &(dyn Fn(Progress) + Sync),
+) -> Result<Bytes> {
+    let (subject, body) = request.encode(terms)?;
+    let (client, body, inbox) = (&link.client, Bytes::from(body), link.client.new_inbox());
+    let (answer_inbox, probe_inbox) = (format!("{inbox}.answer"), format!("{inbox}.job"));
+    let mut denied = std::pin::pin!(link.denied());
+    let mut replies = client.subscribe(format!("{inbox}.*")).await.map_err(Error::internal)?;
+    let send = async || {
+        let mut headers = HeaderMap::new();
+        headers.insert(FORM_HEADER.0, FORM_HEADER.1);
+        let sent = client.publish_with_reply_and_headers(
+            subject,
+            answer_inbox.clone(),
+            headers,
+            body.clone(),
+        );
+        sent.await.map_err(|cause| {
+            Error::new(ErrorCode::TooLarge, format!("cannot send the request: {cause}"))
+        })
+    };
+    let job = terms.job.filter(|_| matches!(request, Request::Run(_)));
+    let probe = job.map(|job| Request::Job { job, cancel: false }.encode(terms)).transpose()?;
+    // A page may have to wait for JetStream to elect a leader.
+    let patience = if matches!(request, Request::Page(_)) { 25 * SECOND } else { 8 * SECOND };
+
+    send().await?;
+    let (mut wait, mut ticks) = (Wait::default(), interval_at(Instant::now() + TICK, TICK));
+    ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+    loop {
+        tokio::select! {
+            error = &mut denied => return Err(error),
+            Some(reply) = replies.next() => {
+                if reply.subject.as_str() != answer_inbox {
+                    if let Ok(JobState { activity, done_bytes, total_bytes, .. }) = serde_json::from_slice(&reply.payload) {
+                        (wait.silent, wait.is_taken, wait.is_unheard) = (0, true, false);
+                        on_progress(Progress { activity, done_bytes, total_bytes });
+                    }
+                } else if reply.status == Some(StatusCode::NO_RESPONDERS) {
+                    wait.is_unheard = true;
+                } else if reply.headers.is_some_and(|headers| headers.get(NATS_SERVICE_ERROR).is_some()) {
+                    let unknown = |_| Error::unavailable(String::from_utf8_lossy(&reply.payload));
+                    return Err(serde_json::from_slice(&reply.payload).unwrap_or_else(unknown));
+                } else {
+                    return Ok(reply.payload);
+                }
+            }
+            _ = ticks.tick() => {
+                if wait.tick(link.is_connected(), patience)? {
+                    send().await?;
+                }
+                if let Some((subject, body)) = probe.clone().filter(|_| link.is_connected()) {
+                    let _ = client.publish_with_reply(subject, probe_inbox.clone(), body.into()).await;
+                }
+            }
+        }
+    }
+}

@@ -1,0 +1,116 @@
+//! A node's housekeeping: fetching its group's segments, and deleting what nothing lists.
+
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use crisol_actors::{Host, Role, TICK, place};
+use crisol_core::segment_units;
+use crisol_messages::{Error, GroupId, Result};
+use crisol_store::{Intent, Mirror};
+use tokio::time::sleep;
+
+use crate::members::{BEAT_TICKS, Directory};
+use crate::vault::NatsVault;
+
+const LOOK_EVERY: Duration = Duration::from_secs(1);
+const RETRY_AFTER: Duration = Duration::from_secs(4);
+/// A worker that was cut off can upload after its job has ended, which changes no entry.
+const SWEEP_EVERY: Duration = Duration::from_secs(600);
+
+pub(crate) struct Keeper {
+    pub(crate) host: Arc<Host>,
+    pub(crate) directory: Arc<Directory>,
+    pub(crate) vault: Arc<NatsVault>,
+    pub(crate) mirror: Arc<Mirror>,
+}
+
+impl Keeper {
+    pub(crate) fn start(self) {
+        let keeper = Arc::new(self);
+        tokio::spawn(keeper.clone().keep_copies());
+        tokio::spawn(keeper.keep_sweeping());
+    }
+
+    async fn keep_copies(self: Arc<Self>) {
+        let (mut last_groups, mut kept) = (Vec::new(), None);
+        loop {
+            sleep(LOOK_EVERY).await;
+            // While nodes come and go, each would fetch far more than its share.
+            let groups = self.host.roster().groups();
+            if std::mem::replace(&mut last_groups, groups.clone()) != groups {
+                continue;
+            }
+            let state = self.vault.revision().await.map(|revision| (revision, groups.clone()));
+            if state.is_none() || state == kept {
+                continue;
+            }
+            let copied = self.chore("keep copies", move |keeper| {
+                let is_tidy = keeper.mirror.tidy(&keeper.directory.leases())?;
+                keeper.fetch(&groups).map(|()| is_tidy)
+            });
+            match copied.await {
+                Some(true) => kept = state,
+                _ => sleep(RETRY_AFTER).await,
+            }
+        }
+    }
+
+    /// What a coordinator will give this node's group.
+    fn fetch(&self, groups: &[(GroupId, u32)]) -> Result<()> {
+        let own = self.directory.own().member();
+        let place_of_own = groups.iter().position(|&(group, _)| group == own.group);
+        let Some(own) = place_of_own.filter(|_| own.roles.contains(&Role::Worker)) else {
+            return Ok(());
+        };
+        let mut failure = Ok(());
+        for name in self.host.store.names()? {
+            // Whoever asks about it is told what is wrong.
+            let Ok(dataset) = self.host.store.pin(&name, Intent::Use) else { continue };
+            for unit in
+                place(segment_units(&dataset, |segment| segment.file), groups).swap_remove(own)
+            {
+                failure = failure.and(dataset.fetch(&unit.work.take::<String>()?));
+            }
+        }
+        failure
+    }
+
+    async fn keep_sweeping(self: Arc<Self>) {
+        let mut swept: Option<(u64, Instant)> = None;
+        loop {
+            sleep(RETRY_AFTER).await;
+            // Two sweeps at once would be safe, only wasteful.
+            let first = self.directory.cards().iter().map(|card| card.id).min();
+            if first != Some(self.directory.own().id) {
+                continue;
+            }
+            let Some(revision) = self.vault.revision().await else { continue };
+            if swept.is_some_and(|(of, at)| of == revision && at.elapsed() < SWEEP_EVERY) {
+                continue;
+            }
+            let Some(sweep) = self.chore("list", |keeper| keeper.mirror.start_sweep()).await else {
+                continue;
+            };
+            sleep(3 * BEAT_TICKS * TICK).await;
+            let finish =
+                |keeper: &Self| keeper.mirror.finish_sweep(sweep, &keeper.directory.leases());
+            if self.chore("sweep", finish).await == Some(true) {
+                swept = Some((revision, Instant::now()));
+            }
+        }
+    }
+
+    async fn chore<T: Send + 'static>(
+        self: &Arc<Self>,
+        chore: &str,
+        run: impl FnOnce(&Self) -> Result<T> + Send + 'static,
+    ) -> Option<T> {
+        let keeper = self.clone();
+        let done = tokio::task::spawn_blocking(move || run(&keeper)).await;
+        let done = done.unwrap_or_else(|panic| Err(Error::internal(panic)));
+        done.inspect_err(
+            |cause| tracing::warn!(chore, cause = ?cause.message, "housekeeping failed"),
+        )
+        .ok()
+    }
+}

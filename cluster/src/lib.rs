@@ -1,0 +1,24 @@
+//! All that knows NATS: the bus and the store of a cluster, its nodes, its public service, and the
+//! client. `docs/cluster.md` describes what users see of them.
+//!
+//! Internal to Crisol: it has no stable API.
+
+mod access;
+mod bus;
+mod client;
+mod keeper;
+mod link;
+mod members;
+mod node;
+mod scratch;
+mod seats;
+mod service;
+mod streams;
+mod vault;
+
+pub use access::{Access, Secret};
+pub use bus::NatsBus;
+pub use client::{Client, RemoteReply};
+pub use link::Link;
+pub use node::{NodeSettings, run_node, stop_signal};
+pub use streams::Streams;

@@ -1,0 +1,198 @@
+//! Who is alive, from heartbeats.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use async_nats::Subscriber;
+use crisol_actors::{Host, Member, Role, Roster, SILENT_TICKS, TICK};
+use crisol_messages::{Error, GroupId, NodeId, Result};
+use crisol_store::Lease;
+use futures_util::StreamExt;
+use serde::{Deserialize, Serialize};
+use tokio::time::MissedTickBehavior;
+use twox_hash::XxHash3_64;
+
+use crate::link::Link;
+
+/// It has no version in it, so that nodes of any two versions see each other.
+const SUBJECT: &str = "crisol.work.members";
+pub(crate) const BEAT_TICKS: u32 = 2;
+const MEMBERS_MAX: usize = 4096;
+const BEAT_BYTES_MAX: usize = 256 << 10;
+
+/// What a node says of itself. Other versions read this JSON: add keys, never rename one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Card {
+    pub(crate) id: u64,
+    pub(crate) name: String,
+    pub(crate) group: String,
+    /// None for a client that only holds leases.
+    pub(crate) roles: BTreeSet<Role>,
+    pub(crate) cores: u32,
+    pub(crate) version: String,
+    pub(crate) protocol: u32,
+    pub(crate) state: State,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum State {
+    #[default]
+    Ready,
+    Draining,
+    Gone,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(crate) struct Beat {
+    pub(crate) card: Card,
+    pub(crate) leases: BTreeSet<Lease>,
+}
+
+impl Beat {
+    pub(crate) async fn send(&self, link: &Link) {
+        if let (true, Ok(json)) = (link.is_connected(), serde_json::to_vec(self)) {
+            let _ = link.client.publish(SUBJECT, json.into()).await;
+        }
+    }
+}
+
+impl Card {
+    pub(crate) fn member(&self) -> Member {
+        Member {
+            id: NodeId(self.id),
+            group: GroupId(XxHash3_64::oneshot(self.group.as_bytes())),
+            roles: self.roles.clone(),
+            cores: self.cores.clamp(1, u16::MAX.into()),
+            is_draining: self.state == State::Draining,
+        }
+    }
+}
+
+/// Keeps a host's roster true. An expired key tells no watcher, so silence is counted here.
+pub(crate) struct Directory {
+    link: Link,
+    host: Arc<Host>,
+    known: Mutex<Known>,
+}
+
+struct Known {
+    own: Card,
+    /// Each with its ticks of silence.
+    others: BTreeMap<u64, (Beat, u32)>,
+}
+
+impl Directory {
+    pub(crate) async fn start(link: &Link, host: &Arc<Host>, own: Card) -> Result<Arc<Self>> {
+        let beats = link.client.subscribe(SUBJECT).await.map_err(Error::internal)?;
+        let known = Mutex::new(Known { own, others: BTreeMap::new() });
+        let directory = Arc::new(Self { link: link.clone(), host: host.clone(), known });
+        directory.change(|_| ()).await;
+        tokio::spawn(directory.clone().listen(beats));
+        // The others reply to a newcomer by their next tick.
+        tokio::time::sleep(TICK + TICK / 5).await;
+        Ok(directory)
+    }
+
+    pub(crate) fn own(&self) -> Card {
+        self.known().own.clone()
+    }
+
+    /// Changes this node's card, and tells the others at once.
+    pub(crate) async fn change(&self, change: impl FnOnce(&mut Card)) {
+        change(&mut self.known().own);
+        self.update_roster();
+        self.beat().await;
+    }
+
+    /// Every live node, of any version.
+    pub(crate) fn cards(&self) -> Vec<Card> {
+        let known = self.known();
+        let cards = known.others.values().map(|(beat, _)| &beat.card).chain([&known.own]);
+        cards.filter(|card| !card.roles.is_empty()).cloned().collect()
+    }
+
+    pub(crate) fn roster_of(&self, protocol: u32) -> Roster {
+        let cards = self.cards();
+        Roster::new(
+            cards.iter().filter(|card| card.protocol == protocol).map(Card::member).collect(),
+        )
+    }
+
+    /// Of every node.
+    pub(crate) fn leases(&self) -> BTreeSet<Lease> {
+        let mut leases = self.host.store.leases();
+        leases
+            .extend(self.known().others.values().flat_map(|(beat, _)| beat.leases.iter().cloned()));
+        leases
+    }
+
+    fn known(&self) -> MutexGuard<'_, Known> {
+        self.known.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn update_roster(&self) {
+        self.host.set_roster(self.roster_of(self.own().protocol));
+    }
+
+    async fn beat(&self) {
+        Beat { card: self.own(), leases: self.host.store.leases() }.send(&self.link).await;
+    }
+
+    async fn listen(self: Arc<Self>, mut beats: Subscriber) {
+        let mut ticks = tokio::time::interval(TICK);
+        ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
+        let mut ticks_to_beat = 0;
+        loop {
+            tokio::select! {
+                Some(message) = beats.next() => {
+                    if self.hear(&message.payload) {
+                        self.update_roster();
+                        ticks_to_beat = 0;
+                    }
+                }
+                _ = ticks.tick() => {
+                    if self.link.is_connected() && self.forget_the_silent() {
+                        self.update_roster();
+                    }
+                    if ticks_to_beat == 0 {
+                        self.beat().await;
+                        ticks_to_beat = BEAT_TICKS;
+                    }
+                    ticks_to_beat -= 1;
+                }
+            }
+        }
+    }
+
+    /// True if it was news.
+    fn hear(&self, json: &[u8]) -> bool {
+        let json = Some(json).filter(|json| json.len() <= BEAT_BYTES_MAX);
+        let Some(beat) = json.and_then(|json| serde_json::from_slice::<Beat>(json).ok()) else {
+            return false;
+        };
+        let (Known { own, others }, card) = (&mut *self.known(), beat.card.clone());
+        if card.id == own.id || (others.len() >= MEMBERS_MAX && !others.contains_key(&card.id)) {
+            return false;
+        }
+        if card.state == State::Gone {
+            return others.remove(&card.id).is_some();
+        }
+        let earlier = others.insert(card.id, (beat, 0));
+        earlier.is_none_or(|(earlier, _)| earlier.card != card)
+    }
+
+    /// True if there were any.
+    fn forget_the_silent(&self) -> bool {
+        let others = &mut self.known().others;
+        let before = others.len();
+        others.retain(|_, (Beat { card, .. }, silent_ticks)| {
+            *silent_ticks += 1;
+            if *silent_ticks > SILENT_TICKS && !card.roles.is_empty() {
+                tracing::warn!(node = ?card.name, id = %NodeId(card.id), "node has gone silent");
+            }
+            *silent_ticks <= SILENT_TICKS
+        });
+        others.len() < before
+    }
+}

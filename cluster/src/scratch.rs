@@ -1,0 +1,132 @@
+//! Bytes of any size that are needed only for a while: blobs and pages.
+//!
+//! The object store would cost a consumer for each read and a listing for each clean-up. Here a read
+//! is a request for each part, and a job's blobs go in one purge.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use async_nats::jetstream::stream::LastRawMessageErrorKind;
+use bytes::Bytes;
+use crisol_fusion::Blobs;
+use crisol_messages::{BlobId, Error, ErrorCode, JobId, Result};
+
+use crate::link::{Attempt, Link};
+use crate::streams::{BLOBS, Shelf};
+
+const PART_BYTES_MAX: usize = 512 << 10;
+/// Each part starts with whether another follows.
+const LAST: u8 = 0;
+const MORE: u8 = 1;
+
+#[derive(Clone)]
+pub(crate) struct Scratch {
+    pub(crate) link: Link,
+    pub(crate) shelf: Shelf,
+}
+
+impl Scratch {
+    /// `key` must be fit for a subject, and is never written twice.
+    pub(crate) async fn put(&self, key: &str, bytes: &[u8]) -> Result<()> {
+        let part_bytes = (self.link.payload_bytes_max() / 2).min(PART_BYTES_MAX);
+        let parts = bytes.len().div_ceil(part_bytes).max(1);
+        for part in 0..parts {
+            let content = &bytes[part * part_bytes..bytes.len().min((part + 1) * part_bytes)];
+            let payload =
+                Bytes::from([&[if part + 1 < parts { MORE } else { LAST }], content].concat());
+            let publish = || async {
+                Ok(self
+                    .link
+                    .jetstream
+                    .publish(self.subject(key, part), payload.clone())
+                    .await?
+                    .await?)
+            };
+            self.link.patiently(&format!("write to {}", self.shelf.stream), publish).await?;
+        }
+        Ok(())
+    }
+
+    pub(crate) async fn get(&self, key: &str) -> Result<Option<Vec<u8>>> {
+        let (action, mut bytes) = (format!("read from {}", self.shelf.stream), Vec::new());
+        for part in 0.. {
+            let payload =
+                self.link.patiently(&action, || self.part(self.subject(key, part))).await?;
+            let Some((&mark, content)) = payload.as_deref().and_then(<[u8]>::split_first) else {
+                return Ok(None);
+            };
+            bytes.extend(content);
+            if mark == LAST {
+                break;
+            }
+        }
+        Ok(Some(bytes))
+    }
+
+    async fn part(&self, subject: String) -> Attempt<Option<Bytes>> {
+        let stream = self.link.jetstream.get_stream_no_info(self.shelf.stream).await?;
+        // Any replica may give a part, but only the leader can say that there is none.
+        if let Ok(part) = stream.direct_get_last_for_subject(&subject).await {
+            return Ok(Some(part.payload));
+        }
+        match stream.get_last_raw_message_by_subject(&subject).await {
+            Err(cause) if cause.kind() == LastRawMessageErrorKind::NoMessageFound => Ok(None),
+            part => Ok(Some(part?.payload)),
+        }
+    }
+
+    /// Deletes the keys that start with a token. If that fails, they expire.
+    pub(crate) async fn purge(&self, token: &str) {
+        if let Ok(stream) = self.link.jetstream.get_stream_no_info(self.shelf.stream).await {
+            let _ = stream.purge().filter(format!("{}.{token}.>", self.shelf.subject)).await;
+        }
+    }
+
+    fn subject(&self, key: &str, part: usize) -> String {
+        format!("{}.{key}.{part}", self.shelf.subject)
+    }
+}
+
+pub(crate) struct JobBlobs {
+    scratch: Scratch,
+    job: JobId,
+    /// How many were put through this handle.
+    count: AtomicU64,
+}
+
+impl JobBlobs {
+    pub(crate) fn new(link: &Link, job: JobId) -> Self {
+        Self {
+            scratch: Scratch { link: link.clone(), shelf: BLOBS },
+            job,
+            count: AtomicU64::new(0),
+        }
+    }
+
+    pub(crate) fn is_used(&self) -> bool {
+        self.count.load(Ordering::Relaxed) > 0
+    }
+
+    pub(crate) async fn purge(&self) {
+        self.scratch.purge(&self.job.to_string()).await;
+    }
+
+    fn key(&self, id: BlobId) -> String {
+        format!("{}.{:x}", self.job, id.0)
+    }
+}
+
+impl Blobs for JobBlobs {
+    fn put(&self, bytes: &[u8]) -> Result<BlobId> {
+        let id = BlobId(rand::random());
+        self.scratch.link.block_on(self.scratch.put(&self.key(id), bytes))?;
+        self.count.fetch_add(1, Ordering::Relaxed);
+        Ok(id)
+    }
+
+    fn get(&self, id: BlobId) -> Result<Vec<u8>> {
+        self.scratch.link.block_on(self.scratch.get(&self.key(id)))?.ok_or_else(|| {
+            Error::new(ErrorCode::Expired, "some of the job's data is no longer in NATS")
+                .hint("run the command again")
+        })
+    }
+}

@@ -1,0 +1,161 @@
+//! The jobs that one coordinator runs: admitting them, their deadlines, and their replies.
+
+use std::collections::HashMap;
+use std::sync::{Arc, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use crisol_actors::{Reply, ask, deadline};
+use crisol_messages::api::{JobState, Terms};
+use crisol_messages::work::Progress;
+use crisol_messages::{Error, ErrorCode, Fault, JobId, Question, Result};
+use tokio::sync::Notify;
+
+use super::pages::{self, Form};
+use super::{Caller, Desk, busy};
+use crate::scratch::JobBlobs;
+
+const QUESTION_TIMEOUT: Duration = Duration::from_secs(10 * 60);
+/// Also that of an administrator's job, unless it says otherwise.
+const TIMEOUT_MAX: Duration = Duration::from_secs(6 * 3600);
+
+pub(super) struct Running {
+    /// The latest to ask for it.
+    caller: Caller,
+    dataset: Option<String>,
+    started: Instant,
+    progress: Progress,
+    cancel: Arc<Notify>,
+}
+
+impl Desk {
+    pub(super) fn jobs(&self) -> MutexGuard<'_, HashMap<JobId, Running>> {
+        self.jobs.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(super) async fn admit(self: &Arc<Self>, caller: Caller, question: Question, terms: Terms) {
+        if let Some((caller, error)) = self.start(caller, question, terms) {
+            caller.respond(Err(error)).await;
+        }
+    }
+
+    /// Gives the caller back if it is refused.
+    fn start(
+        self: &Arc<Self>,
+        caller: Caller,
+        question: Question,
+        terms: Terms,
+    ) -> Option<(Caller, Error)> {
+        let (job, mut jobs) = (terms.job.unwrap_or_else(JobId::generate), self.jobs());
+        if let Some(running) = jobs.get_mut(&job) {
+            let [first, again] = [&running.caller, &caller].map(|of| &of.request.message);
+            if (&first.subject, &first.payload) != (&again.subject, &again.payload) {
+                let error = Error::bad_request(format!("another job has the id {job}"));
+                return Some((caller, error.hint("make a new one for each request")));
+            }
+            running.caller = caller;
+            return None;
+        }
+        if jobs.len() >= self.jobs_max {
+            return Some((caller, busy(self.jobs_max, "jobs")));
+        }
+        let is_question = caller.endpoint.subject.starts_with("crisol.ask.");
+        let timeout =
+            terms.timeout.unwrap_or(if is_question { QUESTION_TIMEOUT } else { TIMEOUT_MAX });
+        if timeout > TIMEOUT_MAX {
+            let message = format!("a job can have {} hours at most", TIMEOUT_MAX.as_secs() / 3600);
+            return Some((
+                caller,
+                Error::new(ErrorCode::TooLarge, message).hint("lower the timeout"),
+            ));
+        }
+        let (form, cancel) = (caller.form(), Arc::new(Notify::new()));
+        let dataset = question.dataset().map(ToString::to_string);
+        let progress = Progress { activity: "starting".to_owned(), ..Progress::default() };
+        jobs.insert(
+            job,
+            Running { caller, dataset, started: Instant::now(), progress, cancel: cancel.clone() },
+        );
+        let terms = Terms { timeout: Some(timeout), ..terms };
+        tokio::spawn(self.clone().run(job, question, terms, form, cancel));
+        None
+    }
+
+    async fn run(
+        self: Arc<Self>,
+        job: JobId,
+        question: Question,
+        terms: Terms,
+        form: Form,
+        cancel: Arc<Notify>,
+    ) {
+        let ends_at = terms.timeout.map(|timeout| Instant::now() + timeout);
+        let is_survey = matches!(question, Question::Search(_) | Question::Report(_));
+        let stop = async {
+            tokio::select! {
+                error = deadline(terms.timeout) => error,
+                () = cancel.notified() => Error::new(ErrorCode::Cancelled, format!("job {job} was cancelled")),
+            }
+        };
+        let report =
+            |progress| _ = self.jobs().entry(job).and_modify(|running| running.progress = progress);
+        let reply = ask(self.host.bus.as_ref(), self.node, job, question, stop, report).await;
+        let may_have_blobs = match &reply {
+            Ok(reply) => !reply.answer.rows.chunks.is_empty(),
+            Err(error) => error.code.fault() == Fault::System || error.code == ErrorCode::TooLarge,
+        };
+        let page = match reply {
+            Ok(reply) => self.first_page(reply, terms.limit, form, ends_at).await,
+            Err(error) => Err(error),
+        };
+        match &page {
+            Err(error) if error.code.fault() == Fault::System => {
+                tracing::warn!(%job, cause = ?error.message, "job failed")
+            }
+            _ => tracing::debug!(%job, "job is answered"),
+        }
+        let running = self.jobs().remove(&job);
+        if let Some(running) = running {
+            running.caller.respond(page).await;
+        }
+        // A write's blobs are its client's to delete, since it may have to ask again.
+        if is_survey && may_have_blobs {
+            JobBlobs::new(&self.link, job).purge().await;
+        }
+    }
+
+    /// Stores the other pages, if there are any.
+    pub(super) async fn first_page(
+        &self,
+        mut reply: Reply,
+        limit: Option<u64>,
+        form: Form,
+        ends_at: Option<Instant>,
+    ) -> Result<Vec<u8>> {
+        let rows = &mut reply.answer.rows;
+        rows.limit = limit.or(rows.limit);
+        let _turn = if rows.chunks.is_empty() { None } else { self.pagings.acquire().await.ok() };
+        let link = self.link.clone();
+        let paged = tokio::task::spawn_blocking(move || pages::cut(&link, reply, form, ends_at));
+        paged.await.map_err(Error::internal)?
+    }
+
+    /// `None` if it is not running here.
+    pub(super) fn follow(&self, job: JobId, cancel: bool) -> Option<JobState> {
+        let jobs = self.jobs();
+        let running = jobs.get(&job)?;
+        if cancel {
+            running.cancel.notify_one();
+        }
+        let Progress { activity, done_bytes, total_bytes } = running.progress.clone();
+        Some(JobState {
+            job,
+            kind: running.caller.endpoint.name().to_owned(),
+            dataset: running.dataset.clone(),
+            coordinator: self.directory.own().name,
+            elapsed_ms: running.started.elapsed().as_millis() as u64,
+            activity,
+            done_bytes,
+            total_bytes,
+        })
+    }
+}

@@ -1,0 +1,143 @@
+//! `status`, `jobs` and `jobs cancel`, which are about the whole cluster.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crisol_actors::Role;
+use crisol_messages::ColumnType::{Integer, List, Text};
+use crisol_messages::api::{JobState, Request, Terms};
+use crisol_messages::{Answer, Column, Error, ErrorCode, JobId, Result, Row, Value, Warning};
+use futures_util::StreamExt;
+use tokio::time::{sleep, timeout};
+
+use super::{Desk, is_safe_reply};
+use crate::members::{Card, State};
+
+/// Every coordinator, of any version, replies with its jobs as JSON.
+const JOBS_SUBJECT: &str = "crisol.work.jobs";
+const ROLL_CALL_MAX: Duration = Duration::from_secs(1);
+
+impl Desk {
+    pub(super) fn status(&self) -> Answer {
+        let mut cards = self.directory.cards();
+        let in_order = |text: &String| (text.len(), text.clone());
+        cards.sort_by_key(|card| (in_order(&card.group), in_order(&card.name)));
+        let row = |card: &Card| -> Row {
+            vec![
+                card.name.as_str().into(),
+                card.group.as_str().into(),
+                Value::List(card.roles.iter().map(ToString::to_string).collect()),
+                u64::from(card.cores).into(),
+                card.version.as_str().into(),
+                u64::from(card.protocol).into(),
+                if card.state == State::Draining { "draining" } else { "ready" }.into(),
+            ]
+        };
+        let columns = Column::list(&[
+            ("name", Text),
+            ("group", Text),
+            ("roles", List),
+            ("cores", Integer),
+            ("version", Text),
+            ("protocol", Integer),
+            ("state", Text),
+        ]);
+        let mut answer = Answer::table(columns, cards.iter().map(row).collect());
+        answer.searched = answer.total;
+        let protocols = BTreeSet::from_iter(cards.iter().map(|card| card.protocol));
+        if protocols.len() > 1 {
+            let message = format!(
+                "the nodes speak {} protocols, and a job uses only those of one; finish the upgrade",
+                protocols.len()
+            );
+            answer.warnings.push(Warning::new("mixed_protocols", message));
+        }
+        if let Err(error) = self.host.roster().check() {
+            answer.warnings.push(Warning::new("missing_role", error.message));
+        }
+        answer
+    }
+
+    pub(super) async fn tell_of_jobs(self: &Arc<Self>) -> Result<()> {
+        let mut calls = self.link.client.subscribe(JOBS_SUBJECT).await.map_err(Error::internal)?;
+        let desk = self.clone();
+        tokio::spawn(async move {
+            while let Some(call) = calls.next().await {
+                let Some(reply) = call.reply.clone().filter(|_| is_safe_reply(&call)) else {
+                    continue;
+                };
+                let jobs = Vec::from_iter(desk.jobs().keys().copied());
+                let states: Vec<_> =
+                    jobs.into_iter().filter_map(|job| desk.follow(job, false)).collect();
+                let json = serde_json::to_vec(&states).unwrap_or_default();
+                let _ = desk.link.client.publish(reply, json.into()).await;
+            }
+        });
+        Ok(())
+    }
+
+    pub(super) async fn list_jobs(&self) -> Result<Answer> {
+        let cards = self.directory.cards();
+        let coordinators =
+            cards.iter().filter(|card| card.roles.contains(&Role::Coordinator)).count();
+        let (client, inbox) = (&self.link.client, self.link.client.new_inbox());
+        let replies = client.subscribe(inbox.clone()).await.map_err(Error::internal)?;
+        client.publish_with_reply(JOBS_SUBJECT, inbox, "".into()).await.map_err(Error::internal)?;
+        let replies: Vec<Vec<JobState>> =
+            (replies.take(coordinators).take_until(sleep(ROLL_CALL_MAX)))
+                .filter_map(async |reply| serde_json::from_slice(&reply.payload).ok())
+                .collect()
+                .await;
+
+        let silent = coordinators - replies.len();
+        let mut answer = table(replies.concat());
+        if silent > 0 {
+            let message =
+                format!("{silent} coordinator(s) did not reply, so their jobs are not listed");
+            answer.warnings.push(Warning::new("silent_coordinators", message));
+        }
+        Ok(answer)
+    }
+
+    pub(super) async fn cancel(&self, job: JobId) -> Result<Answer> {
+        let (subject, body) = Request::Job { job, cancel: true }.encode(&Terms::default())?;
+        let request =
+            async_nats::Request::new().payload(body.into()).inbox(self.link.client.new_inbox());
+        let reply = timeout(ROLL_CALL_MAX, self.link.client.send_request(subject, request)).await;
+        let state = reply.ok().and_then(|reply| serde_json::from_slice(&reply.ok()?.payload).ok());
+        let state = state.ok_or_else(|| {
+            Error::new(ErrorCode::UnknownJob, format!("job {job} is not running"))
+                .hint("`crisol jobs` lists those that are")
+        })?;
+        Ok(table(vec![JobState { activity: "cancelled".to_owned(), ..state }]))
+    }
+}
+
+fn table(mut jobs: Vec<JobState>) -> Answer {
+    jobs.sort_by_key(|state| state.job);
+    let row = |state: JobState| -> Row {
+        vec![
+            state.job.to_string().into(),
+            state.kind.into(),
+            state.dataset.into(),
+            state.activity.into(),
+            state.done_bytes.saturating_mul(100).checked_div(state.total_bytes).unwrap_or(0).into(),
+            state.elapsed_ms.into(),
+            state.coordinator.into(),
+        ]
+    };
+    let columns = Column::list(&[
+        ("job", Text),
+        ("kind", Text),
+        ("dataset", Text),
+        ("activity", Text),
+        ("percent", Integer),
+        ("elapsed_ms", Integer),
+        ("coordinator", Text),
+    ]);
+    Answer {
+        searched: jobs.len() as u64,
+        ..Answer::table(columns, jobs.into_iter().map(row).collect())
+    }
+}

@@ -1,0 +1,107 @@
+//! What a cluster keeps in JetStream. The names are part of the stored format.
+
+use std::time::Duration;
+
+use async_nats::jetstream::stream::{Config, DiscardPolicy, StorageType};
+use crisol_messages::{Error, Result};
+
+use crate::link::{Attempt, Link};
+
+/// Key-value buckets, and an object store.
+pub(crate) const CATALOG: &str = "crisol-catalog";
+pub(crate) const SEATS: &str = "crisol-seats";
+pub(crate) const OBJECTS: &str = "crisol-data";
+
+/// A plain stream of things that expire.
+#[derive(Clone, Copy)]
+pub(crate) struct Shelf {
+    pub(crate) stream: &'static str,
+    pub(crate) subject: &'static str,
+    pub(crate) lifetime: Duration,
+    /// Past this many messages, of 512 KiB at most, it takes no more.
+    parts_max: i64,
+}
+
+/// Longer than any job.
+pub(crate) const BLOBS: Shelf = Shelf {
+    stream: "crisol-blobs",
+    subject: "crisol.work.blob",
+    lifetime: Duration::from_secs(12 * 3600),
+    parts_max: 1 << 18,
+};
+pub(crate) const PAGES: Shelf = Shelf {
+    stream: "crisol-pages",
+    subject: "crisol.work.page",
+    lifetime: Duration::from_secs(15 * 60),
+    parts_max: 1 << 15,
+};
+pub(crate) const SEAT_LIFETIME: Duration = Duration::from_secs(10);
+
+#[derive(Clone, Copy)]
+pub struct Streams {
+    /// If `None`, new streams get three on a NATS cluster, and old ones stay as they are.
+    pub replicas: Option<usize>,
+}
+
+impl Streams {
+    /// Creates whatever is missing.
+    pub async fn ensure(self, link: &Link) -> Result<()> {
+        let server = link.client.server_info();
+        if !server.jetstream {
+            return Err(Error::bad_request("this NATS server has JetStream turned off")
+                .hint("start it with -js, or with `jetstream {}` in its config"));
+        }
+        if server.cluster.is_none() && self.replicas.is_some_and(|replicas| replicas > 1) {
+            return Err(Error::bad_request(
+                "--replicas needs as many NATS servers, and this one is alone",
+            )
+            .hint("cluster the servers, or leave it out"));
+        }
+        let replicas = self.replicas.unwrap_or(if server.cluster.is_some() { 3 } else { 1 });
+        for config in configs() {
+            let config = Config { num_replicas: replicas, ..config };
+            let action = format!("create the stream {} with {replicas} replica(s)", config.name);
+            link.patiently(&action, || self.ensure_one(link, &config)).await?;
+        }
+        Ok(())
+    }
+
+    async fn ensure_one(self, link: &Link, config: &Config) -> Attempt<()> {
+        let stream = link.jetstream.get_or_create_stream(config.clone()).await?;
+        let found = &stream.cached_info().config;
+        if let Some(num_replicas) = self.replicas.filter(|&wanted| wanted != found.num_replicas) {
+            link.jetstream.update_stream(Config { num_replicas, ..found.clone() }).await?;
+        }
+        Ok(())
+    }
+}
+
+/// The library's own ways to create a bucket fail on a 2.9 server, and let a replica that is behind
+/// answer a read. These have `allow_direct` off, so only the leader does.
+fn configs() -> [Config; 5] {
+    let bucket = |name| Config {
+        name: format!("KV_{name}"),
+        subjects: vec![format!("$KV.{name}.>")],
+        max_messages_per_subject: 1,
+        allow_rollup: true,
+        discard: DiscardPolicy::New,
+        ..Config::default()
+    };
+    let objects = Config {
+        name: format!("OBJ_{OBJECTS}"),
+        subjects: vec![format!("$O.{OBJECTS}.C.>"), format!("$O.{OBJECTS}.M.>")],
+        max_messages_per_subject: -1,
+        ..bucket(OBJECTS)
+    };
+    let shelf = |shelf: Shelf| Config {
+        name: shelf.stream.to_owned(),
+        subjects: vec![format!("{}.>", shelf.subject)],
+        max_age: shelf.lifetime,
+        max_messages: shelf.parts_max,
+        discard: DiscardPolicy::New,
+        allow_direct: true,
+        ..Config::default()
+    };
+    let seats = Config { storage: StorageType::Memory, max_age: SEAT_LIFETIME, ..bucket(SEATS) };
+    [bucket(CATALOG), objects, shelf(BLOBS), shelf(PAGES), seats]
+}

@@ -1,0 +1,367 @@
+//! The body of each request. Keys are the long options' names, and comments go into the schemas.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::spelling::{Several, Typed};
+use super::{Body, Request, Terms};
+use crate::{
+    BlobId, DatasetName, Error, Files, Ingest, JobId, Listing, MatchOptions, Period, Question,
+    Report, ReportKind, Result, Scope, Search, Source, parse_duration, parse_instant,
+};
+
+/// So that a node of an earlier version meets no key of an option that was not used.
+fn is_default<T: Default + PartialEq>(value: &T) -> bool {
+    *value == T::default()
+}
+
+/// A body with the keys of [`Terms`]. Serde cannot flatten a struct and still refuse a misspelt key.
+macro_rules! body {
+    (
+        $(#[$about:meta])* $name:ident {
+            $($(#[$meta:meta])* $key:ident: $kind:ty,)*
+        } $(optional {
+            $($(#[$optional_meta:meta])* $optional:ident: $optional_kind:ty,)*
+        })?
+    ) => {
+        $(#[$about])*
+        #[derive(Serialize, Deserialize, JsonSchema)]
+        #[serde(deny_unknown_fields)]
+        pub(super) struct $name {
+            $($(#[$meta])* $key: $kind,)*
+            $($($(#[$optional_meta])* $optional: $optional_kind,)*)?
+            /// Show at most this many rows; counts still cover everything. 100 for a search.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            limit: Option<u64>,
+            /// Show every row.
+            #[serde(default, skip_serializing_if = "is_default")]
+            all: bool,
+            /// Compute the answer again.
+            #[serde(default, skip_serializing_if = "is_default")]
+            no_cache: bool,
+            /// Give up after this long: seconds, or such as `500ms` or `2h`.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            timeout: Option<Typed>,
+            /// A new, random id for the job, by which to follow it, cancel it or safely repeat it.
+            #[serde(skip_serializing_if = "Option::is_none")]
+            job: Option<JobId>,
+        }
+
+        impl $name {
+            pub(super) fn new($($key: $kind,)* terms: &Terms) -> Self {
+                Self {
+                    $($key,)*
+                    $($($optional: Default::default(),)*)?
+                    limit: terms.limit,
+                    all: terms.limit.is_none(),
+                    no_cache: false,
+                    timeout: terms.timeout.map(|timeout| Typed::Number(timeout.as_secs_f64())),
+                    job: terms.job,
+                }
+            }
+
+            fn terms(&self) -> Result<Terms> {
+                if self.all && self.limit.is_some() {
+                    return Err(Error::bad_request("`all` and `limit` cannot both be given"));
+                }
+                let timeout = read("timeout", &self.timeout, parse_duration)?;
+                Ok(Terms { job: self.job, limit: self.limit, timeout })
+            }
+        }
+    };
+}
+
+/// A body with the keys of a [`Scope`] and a [`Listing`] too.
+macro_rules! survey_body {
+    ($(#[$about:meta])* $name:ident $required:tt optional { $($optional:tt)* }) => {
+        body! {
+            $(#[$about])* $name $required optional {
+                $($optional)*
+                /// Published in or after: 2015, `2015-03`, `2015-03-14` or `today`.
+                #[serde(skip_serializing_if = "Option::is_none")]
+                from: Option<Typed>,
+                /// Published in or before.
+                #[serde(skip_serializing_if = "Option::is_none")]
+                to: Option<Typed>,
+                /// Stored since: `2015-03-14T08:00Z`, `today` or `24h`.
+                #[serde(skip_serializing_if = "Option::is_none")]
+                added_since: Option<Typed>,
+                /// Count by a column, or by `year` or `month`.
+                #[serde(skip_serializing_if = "Option::is_none")]
+                by: Option<String>,
+                /// Columns to add to each row.
+                #[serde(skip_serializing_if = "Option::is_none")]
+                with: Option<Several>,
+            }
+        }
+
+        impl $name {
+            fn surveying(self, scope: Scope, listing: Listing) -> Self {
+                Self {
+                    from: scope.from.map(Typed::of),
+                    to: scope.to.map(Typed::of),
+                    added_since: scope.added_since.map(Typed::of),
+                    by: listing.by,
+                    with: Several::of(listing.with),
+                    limit: listing.limit,
+                    all: listing.limit.is_none(),
+                    ..self
+                }
+            }
+
+            fn survey(&self) -> Result<(Scope, Listing)> {
+                let scope = Scope {
+                    from: read("from", &self.from, str::parse::<Period>)?.map(|from| from.first),
+                    to: read("to", &self.to, str::parse::<Period>)?.map(|to| to.last),
+                    added_since: read("added_since", &self.added_since, parse_instant)?,
+                };
+                let with = Several::items(self.with.clone());
+                let with: Vec<String> =
+                    with.iter().flat_map(|names| names.split(',')).map(str::to_owned).collect();
+                if self.by.is_some() && !with.is_empty() {
+                    return Err(Error::bad_request("`by` and `with` cannot both be given"));
+                }
+                Ok((scope, Listing { by: self.by.clone(), with, limit: self.limit }))
+            }
+        }
+    };
+}
+
+/// Gives a body its subject, and says what it asks for.
+macro_rules! asks {
+    ($name:ident, $subject:literal, |$body:pat_param| $request:expr) => {
+        impl Body for $name {
+            const SUBJECT: &str = $subject;
+
+            fn into_request(self) -> Result<(Request, Terms)> {
+                let (terms, $body) = (self.terms()?, self);
+                Ok(($request, terms))
+            }
+        }
+    };
+}
+
+fn read<T>(key: &str, given: &Option<Typed>, parse: fn(&str) -> Result<T>) -> Result<Option<T>> {
+    let named = |error: Error| Error { message: format!("{key}: {}", error.message), ..error };
+    given.clone().map(|given| parse(&given.text())).transpose().map_err(named)
+}
+
+survey_body! {
+    /// Find the documents that match a regular expression.
+    SearchBody {
+        dataset: DatasetName,
+        /// In the syntax of Rust's `regex` crate.
+        pattern: String,
+    } optional {
+        #[serde(default, skip_serializing_if = "is_default")]
+        ignore_case: bool,
+        #[serde(default, skip_serializing_if = "is_default")]
+        fixed_strings: bool,
+        #[serde(default, skip_serializing_if = "is_default")]
+        word_regexp: bool,
+        #[serde(default, skip_serializing_if = "is_default")]
+        ignore_accents: bool,
+        /// A row for every match, with a column for each named group.
+        #[serde(default, skip_serializing_if = "is_default")]
+        only_matching: bool,
+        /// Read every document; the answer is the same.
+        #[serde(default, skip_serializing_if = "is_default")]
+        no_index: bool,
+        /// Patterns that a document must match too.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        and: Option<Several>,
+        /// Patterns that a document must not match.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        not: Option<Several>,
+        /// The column to look in, if not `text`.
+        #[serde(rename = "in", skip_serializing_if = "Option::is_none")]
+        column: Option<String>,
+    }
+}
+
+impl SearchBody {
+    pub(super) fn of(search: Search, terms: &Terms) -> Result<Self> {
+        let MatchOptions { ignore_case, fixed_strings, word_regexp, ignore_accents } =
+            search.options;
+        let body = Self {
+            ignore_case,
+            fixed_strings,
+            word_regexp,
+            ignore_accents,
+            only_matching: search.only_matching,
+            no_index: search.no_index,
+            and: Several::of(search.and),
+            not: Several::of(search.not),
+            column: search.column,
+            ..Self::new(search.source.into_dataset()?, search.pattern, terms)
+        };
+        Ok(body.surveying(search.scope, search.listing))
+    }
+}
+
+asks!(SearchBody, "crisol.ask.search", |body| {
+    let (scope, mut listing) = body.survey()?;
+    listing.limit = listing.limit.or((!body.all).then_some(Search::ROWS_DEFAULT));
+    let SearchBody { ignore_case, fixed_strings, word_regexp, ignore_accents, .. } = body;
+    Request::Run(Question::Search(Search {
+        source: Source::Dataset(body.dataset),
+        pattern: body.pattern,
+        and: Several::items(body.and),
+        not: Several::items(body.not),
+        options: MatchOptions { ignore_case, fixed_strings, word_regexp, ignore_accents },
+        column: body.column,
+        only_matching: body.only_matching,
+        no_index: body.no_index,
+        scope,
+        listing,
+    }))
+});
+
+survey_body! {
+    /// List pardons, letters of naturalisation, signed decrees, or documents with images.
+    ReportBody {
+        dataset: DatasetName,
+        report: ReportKind,
+    } optional {
+        /// For `signatures`: part of a minister's name.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        minister: Option<String>,
+        /// For `signatures`: add orders and resolutions.
+        #[serde(default, skip_serializing_if = "is_default")]
+        all_acts: bool,
+    }
+}
+
+impl ReportBody {
+    pub(super) fn of(report: Report, terms: &Terms) -> Result<Self> {
+        let Report { source, kind, minister, all_acts, scope, listing } = report;
+        let body = Self { minister, all_acts, ..Self::new(source.into_dataset()?, kind, terms) };
+        Ok(body.surveying(scope, listing))
+    }
+}
+
+asks!(ReportBody, "crisol.ask.report", |body| {
+    let (scope, listing) = body.survey()?;
+    let ReportBody { dataset, report: kind, minister, all_acts, .. } = body;
+    let source = Source::Dataset(dataset);
+    Request::Run(Question::Report(Report { source, kind, minister, all_acts, scope, listing }))
+});
+
+body! {
+    /// List the datasets.
+    DatasetsBody {}
+}
+asks!(DatasetsBody, "crisol.ask.datasets", |_| Request::Run(Question::Datasets));
+
+body! {
+    /// Show a dataset's columns, dates, segments and sources.
+    DescribeBody { dataset: DatasetName, }
+}
+asks!(DescribeBody, "crisol.ask.describe", |DescribeBody { dataset, .. }| {
+    Request::Run(Question::Describe { dataset })
+});
+
+body! {
+    /// List the nodes.
+    StatusBody {}
+}
+asks!(StatusBody, "crisol.ask.status", |_| Request::Status);
+
+body! {
+    /// Store the files that `crisol ingest` has uploaded under this job's id.
+    IngestBody { dataset: DatasetName, upload: u64, }
+}
+asks!(IngestBody, "crisol.admin.ingest", |IngestBody { dataset, upload, .. }| {
+    Request::Run(Question::Ingest(Ingest { dataset, files: Files::Uploaded(BlobId(upload)) }))
+});
+
+body! {
+    /// Merge a dataset's small segments.
+    CompactBody { dataset: DatasetName, }
+}
+asks!(CompactBody, "crisol.admin.compact", |CompactBody { dataset, .. }| {
+    Request::Run(Question::Compact { dataset })
+});
+
+body! {
+    /// Check every hash of a dataset, and restore what can be.
+    VerifyBody {
+        dataset: DatasetName,
+        /// Delete damaged segments with their documents.
+        #[serde(default, skip_serializing_if = "is_default")]
+        drop_damaged: bool,
+    }
+}
+asks!(VerifyBody, "crisol.admin.verify", |VerifyBody { dataset, drop_damaged, .. }| {
+    Request::Run(Question::Verify { dataset, drop_damaged })
+});
+
+body! {
+    /// Delete a dataset for good.
+    DropBody {
+        dataset: DatasetName,
+        /// Must be true.
+        yes: bool,
+    }
+}
+asks!(DropBody, "crisol.admin.drop", |DropBody { dataset, yes, .. }| {
+    if !yes {
+        return Err(Error::bad_request(format!("dropping `{dataset}` deletes it for good"))
+            .hint("set `yes` to true to go ahead"));
+    }
+    Request::Run(Question::Drop { dataset })
+});
+
+body! {
+    /// List the jobs that are running.
+    JobsBody {}
+}
+asks!(JobsBody, "crisol.admin.jobs", |_| Request::Jobs);
+
+/// Cancel anybody's job.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct CancelBody {
+    pub(super) job: JobId,
+}
+
+impl Body for CancelBody {
+    const SUBJECT: &str = "crisol.admin.cancel";
+
+    fn into_request(self) -> Result<(Request, Terms)> {
+        Ok((Request::Cancel(self.job), Terms::default()))
+    }
+}
+
+/// Get the next page of an answer.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct PageBody {
+    /// The `next` of the page before.
+    pub(super) next: String,
+}
+
+impl Body for PageBody {
+    const SUBJECT: &str = "crisol.ask.page";
+
+    fn into_request(self) -> Result<(Request, Terms)> {
+        Ok((Request::Page(self.next), Terms::default()))
+    }
+}
+
+/// Follow or cancel a job whose id you chose. Nobody replies if it is not running.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub(super) struct JobBody {
+    pub(super) job: JobId,
+    #[serde(default, skip_serializing_if = "is_default")]
+    pub(super) cancel: bool,
+}
+
+impl Body for JobBody {
+    const SUBJECT: &str = "crisol.ask.job";
+
+    fn into_request(self) -> Result<(Request, Terms)> {
+        Ok((Request::Job { job: self.job, cancel: self.cancel }, Terms::default()))
+    }
+}

@@ -1,0 +1,160 @@
+//! The public API over NATS. Programs rely on it: add subjects and keys, never rename or remove one.
+
+mod bodies;
+mod replies;
+mod spelling;
+
+use std::time::Duration;
+
+use schemars::{JsonSchema, Schema, schema_for};
+use serde::de::DeserializeOwned;
+
+use self::bodies::*;
+pub use self::replies::JobState;
+use crate::{Error, ErrorCode, Files, JobId, Question, Result};
+
+pub const REQUEST_BYTES_MAX: usize = 256 << 10;
+
+/// What a client wants of a cluster.
+#[derive(Clone, Debug)]
+#[expect(clippy::large_enum_variant, reason = "there is one to a request, and most are questions")]
+pub enum Request {
+    Run(Question),
+    Status,
+    Jobs,
+    Cancel(JobId),
+    Page(String),
+    /// How far a job has got. Only its coordinator replies.
+    Job {
+        job: JobId,
+        cancel: bool,
+    },
+}
+
+/// The options of every request that is answered with rows.
+#[derive(Clone, Debug, Default)]
+pub struct Terms {
+    pub job: Option<JobId>,
+    pub limit: Option<u64>,
+    pub timeout: Option<Duration>,
+}
+
+/// One subject of the API.
+pub struct Endpoint {
+    pub subject: &'static str,
+    pub schema: fn() -> Schema,
+    parse: fn(&[u8]) -> Result<(Request, Terms)>,
+}
+
+trait Body: DeserializeOwned + serde::Serialize + JsonSchema {
+    const SUBJECT: &str;
+
+    fn into_request(self) -> Result<(Request, Terms)>;
+
+    fn encode(&self) -> Result<(&'static str, Vec<u8>)> {
+        Ok((Self::SUBJECT, serde_json::to_vec(self).map_err(Error::internal)?))
+    }
+}
+
+pub const JOB_SUBJECT: &str = JobBody::SUBJECT;
+
+pub static ENDPOINTS: [Endpoint; 13] = [
+    Endpoint::of::<SearchBody>(),
+    Endpoint::of::<ReportBody>(),
+    Endpoint::of::<DatasetsBody>(),
+    Endpoint::of::<DescribeBody>(),
+    Endpoint::of::<StatusBody>(),
+    Endpoint::of::<PageBody>(),
+    Endpoint::of::<JobBody>(),
+    Endpoint::of::<IngestBody>(),
+    Endpoint::of::<CompactBody>(),
+    Endpoint::of::<VerifyBody>(),
+    Endpoint::of::<DropBody>(),
+    Endpoint::of::<JobsBody>(),
+    Endpoint::of::<CancelBody>(),
+];
+
+impl Endpoint {
+    const fn of<B: Body>() -> Self {
+        Self { subject: B::SUBJECT, schema: || schema_for!(B), parse: parse::<B> }
+    }
+
+    /// The last word of its subject.
+    pub fn name(&self) -> &'static str {
+        self.subject.rsplit('.').next().unwrap_or_default()
+    }
+
+    pub fn parse(&self, body: &[u8]) -> Result<(Request, Terms)> {
+        check_size(body)?;
+        (self.parse)(body)
+    }
+}
+
+pub fn schema_names() -> impl Iterator<Item = &'static str> {
+    ENDPOINTS.iter().map(Endpoint::name).chain(replies::SCHEMAS.map(|(name, _)| name))
+}
+
+/// The JSON Schema of each request, and of each kind of reply.
+pub fn schemas() -> impl Iterator<Item = (&'static str, Schema)> {
+    let requests = ENDPOINTS.iter().map(|endpoint| (endpoint.name(), (endpoint.schema)()));
+    requests.chain(replies::SCHEMAS.map(|(name, schema)| (name, schema())))
+}
+
+fn check_size(body: &[u8]) -> Result<()> {
+    if body.len() > REQUEST_BYTES_MAX {
+        let message = format!("the request is over the limit of {} KiB", REQUEST_BYTES_MAX >> 10);
+        return Err(Error::new(ErrorCode::TooLarge, message).hint("split the question"));
+    }
+    Ok(())
+}
+
+fn parse<B: Body>(body: &[u8]) -> Result<(Request, Terms)> {
+    let body = match body.trim_ascii() {
+        b"" => b"{}",
+        // Serde would take an array too, as the values of the keys in order.
+        body if body.starts_with(b"{") => body,
+        _ => return Err(Error::bad_request("the request is not a JSON object")),
+    };
+    let refuse = |cause: &dyn std::fmt::Display| {
+        let name = B::SUBJECT.rsplit('.').next().unwrap_or_default();
+        Error::bad_request(format!("the request cannot be read: {cause}"))
+            .hint(format!("`crisol schema {name}` describes it"))
+    };
+    let mut json = serde_json::Deserializer::from_slice(body);
+    let body: B = serde_path_to_error::deserialize(&mut json).map_err(|cause| refuse(&cause))?;
+    json.end().map_err(|cause| refuse(&cause))?;
+    body.into_request()
+}
+
+impl Request {
+    /// The subject and the body that ask for this.
+    pub fn encode(&self, terms: &Terms) -> Result<(&'static str, Vec<u8>)> {
+        let (subject, body) = match self.clone() {
+            Self::Run(Question::Search(search)) => SearchBody::of(search, terms)?.encode(),
+            Self::Run(Question::Report(report)) => ReportBody::of(report, terms)?.encode(),
+            Self::Run(Question::Datasets) => DatasetsBody::new(terms).encode(),
+            Self::Run(Question::Describe { dataset }) => DescribeBody::new(dataset, terms).encode(),
+            Self::Run(Question::Ingest(ingest)) => match ingest.files {
+                Files::Uploaded(blob) => IngestBody::new(ingest.dataset, blob.0, terms).encode(),
+                Files::Paths { .. } => Err(Error::internal("the files have not been uploaded")),
+            },
+            Self::Run(Question::Compact { dataset }) => CompactBody::new(dataset, terms).encode(),
+            Self::Run(Question::Verify { dataset, drop_damaged }) => {
+                VerifyBody::new(dataset, drop_damaged, terms).encode()
+            }
+            Self::Run(Question::Drop { dataset }) => DropBody::new(dataset, true, terms).encode(),
+            Self::Run(Question::Export { .. }) => {
+                Err(Error::internal("a client exports by itself"))
+            }
+            Self::Status => StatusBody::new(terms).encode(),
+            Self::Jobs => JobsBody::new(terms).encode(),
+            Self::Cancel(job) => CancelBody { job }.encode(),
+            Self::Page(next) => PageBody { next }.encode(),
+            Self::Job { job, cancel } => JobBody { job, cancel }.encode(),
+        }?;
+        check_size(&body).map(|()| (subject, body))
+    }
+}
+
+#[cfg(test)]
+mod tests;

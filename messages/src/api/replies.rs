@@ -1,0 +1,78 @@
+//! What replies look like. Answers are streamed by [`crate::json`], so their types here serve only
+//! the schemas, and a test checks real replies against those.
+
+use std::collections::BTreeMap;
+
+use schemars::{JsonSchema, Schema, schema_for};
+use serde::{Deserialize, Serialize};
+
+use crate::{Column, ErrorCode, JobId, Warning};
+
+/// A job that is running.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct JobState {
+    pub job: JobId,
+    /// The last word of the subject that it was asked on.
+    pub kind: String,
+    pub dataset: Option<String>,
+    pub coordinator: String,
+    pub elapsed_ms: u64,
+    /// What its current round does.
+    pub activity: String,
+    pub done_bytes: u64,
+    pub total_bytes: u64,
+}
+
+/// An answer, or one page of it. `describe` adds keys of its own.
+#[derive(JsonSchema)]
+#[expect(dead_code)]
+struct Answer {
+    job: JobId,
+    /// The documents that the question covered.
+    searched: u64,
+    /// The rows in the whole answer.
+    total: u64,
+    /// Whether `limit` left rows out.
+    truncated: bool,
+    columns: Vec<Column>,
+    rows: Vec<BTreeMap<String, serde_json::Value>>,
+    /// Send it to `crisol.ask.page` for more rows.
+    next: Option<String>,
+    warnings: Vec<Warning>,
+    /// Damage that `verify` found.
+    error: Option<Cause>,
+    stats: Stats,
+}
+
+#[derive(JsonSchema)]
+#[expect(dead_code)]
+struct Stats {
+    elapsed_ms: f64,
+    tasks: u64,
+    groups: u64,
+    cached: bool,
+    #[serde(flatten)]
+    counters: BTreeMap<String, u64>,
+}
+
+/// The reply to a request that failed.
+#[derive(JsonSchema)]
+#[expect(dead_code)]
+struct Failure {
+    error: Cause,
+}
+
+#[derive(JsonSchema)]
+#[expect(dead_code)]
+struct Cause {
+    code: ErrorCode,
+    message: String,
+}
+
+type NamedSchema = (&'static str, fn() -> Schema);
+
+pub(super) const SCHEMAS: [NamedSchema; 3] = [
+    ("answer", || schema_for!(Answer)),
+    ("error", || schema_for!(Failure)),
+    ("job_state", || schema_for!(JobState)),
+];

@@ -1,0 +1,154 @@
+//! `crisol node`: from options, variables and a file to a running node.
+
+mod config;
+
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+
+use bytesize::ByteSize;
+use clap::Args;
+use crisol_actors::Role;
+use crisol_cluster::{NodeSettings, Streams, run_node};
+use crisol_messages::work::PROTOCOL;
+use crisol_messages::{Error, Result};
+use tracing::Level;
+use tracing_subscriber::filter::Targets;
+use tracing_subscriber::layer::SubscriberExt;
+
+use crate::cli::{CORES_MAX, Global};
+use crate::output::print_bytes;
+use crate::registry::registry;
+
+pub(crate) const GROUP_SIZES: RangeInclusive<u32> = 1..=64;
+const GROUP_SIZE: u32 = 4;
+const PAGE_CACHE: ByteSize = ByteSize::mib(256);
+const JOBS_MAX: u32 = 256;
+const NAME_CHARS_MAX: usize = 64;
+
+#[derive(Args)]
+pub(crate) struct NodeArgs {
+    /// A TOML file whose keys are these options, with underscores
+    #[arg(long, env = "CRISOL_CONFIG", value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// Check the settings and print them, without connecting
+    #[arg(long)]
+    check: bool,
+    /// What `crisol status` calls it [default: after this machine]
+    #[arg(long, env = "CRISOL_NAME")]
+    name: Option<String>,
+    /// The group to join [default: the first with a free seat]
+    #[arg(long, env = "CRISOL_GROUP", value_name = "G")]
+    group: Option<String>,
+    /// The seats in a group that forms by itself [default: 4]
+    #[arg(long, env = "CRISOL_GROUP_SIZE", value_name = "N")]
+    group_size: Option<u32>,
+    /// Some of coordinator, splitter, worker and fusioner [default: all]
+    #[arg(long, env = "CRISOL_ROLES", value_name = "ROLE,…", value_delimiter = ',')]
+    roles: Option<Vec<Role>>,
+    /// Memory for decoded text, which speeds up scans; 0 for none [default: 256MiB]
+    #[arg(long, env = "CRISOL_PAGE_CACHE", value_name = "SIZE")]
+    page_cache: Option<ByteSize>,
+    /// How many NATS servers keep each segment [default: 3 if they are clustered, else 1]
+    #[arg(long, env = "CRISOL_REPLICAS", value_name = "N")]
+    replicas: Option<u32>,
+    /// How many jobs its coordinator runs at once; more are refused as busy [default: 256]
+    #[arg(long, env = "CRISOL_JOBS_MAX", value_name = "N")]
+    jobs_max: Option<u32>,
+    /// What to log on stderr: error, warn, info or debug [default: info]
+    #[arg(long, env = "CRISOL_LOG", value_name = "LEVEL")]
+    log: Option<Level>,
+    /// Pose as another version. For testing upgrades
+    #[arg(long, hide = true, default_value_t = PROTOCOL)]
+    protocol: u32,
+}
+
+pub(crate) fn run(mut arguments: NodeArgs, mut global: Global) -> Result<()> {
+    if let Some(path) = arguments.config.clone() {
+        config::fill_in(&path, &mut arguments, &mut global)?;
+    }
+    let settings = settings(&arguments, &global)?;
+    if arguments.check {
+        return print_bytes(summary(&settings).as_bytes());
+    }
+    // The NATS library's own logs stay off: at their finest they hold the credentials.
+    let ours = Targets::new().with_target("crisol", arguments.log.unwrap_or(Level::INFO));
+    let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false);
+    tracing::subscriber::set_global_default(log.with_max_level(Level::TRACE).finish().with(ours))
+        .map_err(Error::internal)?;
+    run_node(&settings, registry())
+}
+
+fn settings(arguments: &NodeArgs, global: &Global) -> Result<NodeSettings> {
+    let access = global.access.access().ok_or_else(|| {
+        Error::bad_request("a node needs the address of a NATS server")
+            .hint("give --server nats://HOST:4222, or start a whole cluster with `crisol up`")
+    })?;
+    access.check()?;
+    let roles = arguments.roles.clone().unwrap_or(Role::ALL.to_vec());
+    if roles.is_empty() {
+        return Err(Error::bad_request("`roles` is empty").hint("leave it out for all four"));
+    }
+    within("cores", global.cores, 1..=CORES_MAX as u32)?;
+    Ok(NodeSettings {
+        access,
+        name: word("name", &arguments.name, "-_.")?,
+        group: word("group", &arguments.group, "-_")?,
+        group_size: within("group_size", arguments.group_size, GROUP_SIZES)?.unwrap_or(GROUP_SIZE),
+        roles: roles.into_iter().collect(),
+        cores: global.topology().cores.get(),
+        data: global.data_folder()?,
+        page_cache_bytes: arguments.page_cache.unwrap_or(PAGE_CACHE).as_u64(),
+        jobs_max: within("jobs_max", arguments.jobs_max, 1..=2048)?.unwrap_or(JOBS_MAX) as usize,
+        streams: Streams {
+            replicas: within("replicas", arguments.replicas, 1..=5)?.map(|n| n as usize),
+        },
+        protocol: arguments.protocol,
+    })
+}
+
+pub(crate) fn within(
+    key: &str,
+    given: Option<u32>,
+    range: RangeInclusive<u32>,
+) -> Result<Option<u32>> {
+    match given {
+        Some(number) if !range.contains(&number) => Err(Error::bad_request(format!(
+            "`{key}` cannot be {number}"
+        ))
+        .hint(format!("give a number from {} to {}", range.start(), range.end()))),
+        _ => Ok(given),
+    }
+}
+
+/// Names go into keys and logs.
+fn word(key: &str, given: &Option<String>, marks: &str) -> Result<Option<String>> {
+    let is_fit = |name: &str| {
+        (1..=NAME_CHARS_MAX).contains(&name.len())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
+    };
+    match given {
+        Some(name) if !is_fit(name) => Err(Error::bad_request(format!(
+            "`{key}` cannot be `{name}`"
+        ))
+        .hint(format!("use up to {NAME_CHARS_MAX} unaccented letters, digits and `{marks}`"))),
+        _ => Ok(given.clone()),
+    }
+}
+
+fn summary(settings: &NodeSettings) -> String {
+    let roles: Vec<String> = settings.roles.iter().map(ToString::to_string).collect();
+    let by_itself = format!("the first with one of its {} seats free", settings.group_size);
+    let lines = [
+        ("server", settings.access.hosts()),
+        ("name", settings.name.clone().unwrap_or("after this machine".to_owned())),
+        ("group", settings.group.clone().unwrap_or(by_itself)),
+        ("roles", roles.join(", ")),
+        ("cores", settings.cores.to_string()),
+        ("data", settings.data.display().to_string()),
+        ("page_cache", ByteSize(settings.page_cache_bytes).to_string()),
+        ("replicas", settings.streams.replicas.map_or("as they are".to_owned(), |n| n.to_string())),
+        ("jobs_max", settings.jobs_max.to_string()),
+    ];
+    let lines = lines.map(|(key, value)| format!("{key:<12}{value}\n"));
+    format!("{}\nthe settings are sound\n", lines.concat())
+}

@@ -1,0 +1,214 @@
+//! A cluster's datasets, as one node sees them: the truth is in the [`Vault`], and the node's
+//! folder has copies of the files that it has needed.
+
+mod entry;
+mod sweep;
+mod vault;
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use crisol_messages::{DatasetName, Error, ErrorCode, Result, Warning};
+use quick_cache::sync::Cache;
+use tempfile::NamedTempFile;
+
+pub use self::entry::Receipt;
+pub(crate) use self::entry::Ticket;
+pub use self::sweep::{Lease, Sweep};
+pub use self::vault::{MemoryVault, Upload, Vault};
+use crate::checked::{SUMS, side_file};
+use crate::folder::{MANIFESTS, SEGMENTS};
+use crate::manifest::hash_in;
+use crate::pages::PageCache;
+use crate::{Manifest, Segment, SegmentInfo, durable};
+
+/// Each keeps two files open, and its footer and the head of its index in memory.
+const OPEN_SEGMENTS_MAX: usize = 320;
+const MANIFESTS_MAX: usize = 32;
+const FETCH_LOCKS: usize = 64;
+
+pub struct Mirror {
+    vault: Arc<dyn Vault>,
+    root: PathBuf,
+    /// The extensions of the side files that travel with a segment.
+    sides: Vec<&'static str>,
+    manifests: Cache<String, Arc<Manifest>>,
+    /// By dataset and hash.
+    open: Cache<(DatasetName, String), Segment>,
+    pages: Arc<PageCache>,
+    /// Keep two tasks from fetching one file at once.
+    fetch_locks: [Mutex<()>; FETCH_LOCKS],
+}
+
+impl Mirror {
+    pub fn new(
+        vault: Arc<dyn Vault>,
+        root: &Path,
+        indexes: impl IntoIterator<Item = &'static str>,
+        page_cache_bytes: u64,
+    ) -> Self {
+        Self {
+            vault,
+            root: root.to_owned(),
+            sides: indexes.into_iter().chain([SUMS]).collect(),
+            manifests: Cache::new(MANIFESTS_MAX),
+            open: Cache::new(OPEN_SEGMENTS_MAX),
+            pages: Arc::new(PageCache::new(page_cache_bytes)),
+            fetch_locks: std::array::from_fn(|_| Mutex::default()),
+        }
+    }
+
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    fn folder(&self, name: &DatasetName) -> PathBuf {
+        self.root.join(name.as_str())
+    }
+
+    fn side_files(&self, file: &str) -> Vec<String> {
+        let sides = self.sides.iter().filter(|_| file.starts_with(SEGMENTS));
+        sides.map(|extension| side_file(file, extension)).collect()
+    }
+
+    fn manifest(&self, name: &DatasetName, version: &str) -> Result<Arc<Manifest>> {
+        self.manifests.get_or_insert_with(version, || {
+            let file = manifest_file(version);
+            if blake3::Hash::from_hex(version).is_err() {
+                return Err(lost(name, &file));
+            }
+            let path = self.folder(name).join(&file);
+            if !is_sound(&path, &file) {
+                let _ = fs::remove_file(&path);
+            }
+            self.fetch(name, &file)?;
+            let bytes = fs::read(&path).map_err(|cause| Error::io("read", &path, &cause))?;
+            Ok(Arc::new(Manifest::decode(&bytes, Path::new(&object(name, &file)))?.0))
+        })
+    }
+
+    /// Gives its version, which no other write has.
+    fn stage_manifest(&self, name: &DatasetName, bytes: &[u8]) -> Result<String> {
+        let version = blake3::Hash::from_bytes(rand::random()).to_hex().to_string();
+        let file = manifest_file(&version);
+        durable::create_folder(&self.folder(name).join(MANIFESTS))?;
+        durable::write(&self.folder(name).join(&file), bytes)?;
+        self.upload(name, &file).map(|()| version)
+    }
+
+    pub(crate) fn open_segment(&self, name: &DatasetName, info: &SegmentInfo) -> Result<Segment> {
+        let key = (name.clone(), info.hash().to_owned());
+        if let Some(open) = self.open.get(&key).filter(|segment| !segment.is_spoilt()) {
+            return Ok(open);
+        }
+        let folder = self.folder(name);
+        let open = || Segment::open(name, &folder, info, Some(self.pages.clone()));
+        let segment = open().or_else(|error| {
+            if folder.join(&info.file).metadata().is_ok_and(|copy| copy.len() != info.bytes) {
+                let _ = fs::remove_file(folder.join(&info.file));
+            }
+            if error.code == ErrorCode::Damaged {
+                self.fetch(name, &info.file)
+            } else {
+                Err(error)
+            }?;
+            open()
+        })?;
+        self.open.insert(key, segment.clone());
+        Ok(segment)
+    }
+
+    /// Stores a staged file, and its side files, in the vault.
+    pub(crate) fn upload(&self, name: &DatasetName, file: &str) -> Result<()> {
+        let mut files = self.side_files(file).into_iter().chain([file.to_owned()]);
+        files.try_for_each(|file| {
+            self.vault.put(&object(name, &file), &self.folder(name).join(file))
+        })
+    }
+
+    /// Makes a durable copy of a file, with its side files, unless there is one.
+    pub(crate) fn fetch(&self, name: &DatasetName, file: &str) -> Result<()> {
+        let lock = twox_hash::XxHash3_64::oneshot(file.as_bytes()) as usize % FETCH_LOCKS;
+        let _fetching = self.fetch_locks[lock].lock().unwrap_or_else(PoisonError::into_inner);
+        let path = self.folder(name).join(file);
+        if path.exists() {
+            return Ok(());
+        }
+        let copy = self.download(name, file)?.ok_or_else(|| lost(name, file))?;
+        for side in self.side_files(file) {
+            // One that is missing is rebuilt when it is needed.
+            if let Some(copy) = self.download(name, &side)? {
+                durable::adopt(copy, &self.folder(name).join(side))?;
+            }
+        }
+        durable::adopt(copy, &path)
+    }
+
+    /// `None` if the vault has no sound object.
+    fn download(&self, name: &DatasetName, file: &str) -> Result<Option<NamedTempFile>> {
+        let copy = durable::blank_beside(&self.folder(name).join(file))?;
+        let is_whole = self.vault.get(&object(name, file), copy.path())?;
+        Ok((is_whole && is_sound(copy.path(), file)).then_some(copy))
+    }
+
+    pub(crate) fn mend(&self, name: &DatasetName, file: &str) -> Result<Option<Warning>> {
+        let path = self.folder(name).join(file);
+        // What is open may be an earlier copy, and remembers what it has checked.
+        self.open.remove(&(name.clone(), hash_in(file).unwrap_or_default().to_owned()));
+        let restored = match (self.download(name, file)?, is_sound(&path, file)) {
+            (Some(_), true) => return Ok(None),
+            (Some(_), false) if !path.exists() => return Ok(None),
+            (Some(copy), false) => {
+                durable::adopt(copy, &path)?;
+                "a node's copy from the object store"
+            }
+            (None, true) => {
+                self.vault.put(&object(name, file), &path)?;
+                "the object store from a node's copy"
+            }
+            (None, false) => return Err(lost(name, file)),
+        };
+        Ok(Some(Warning::new("restored", format!("{file} was damaged: restored {restored}"))))
+    }
+
+    pub(crate) fn stored_bytes(&self, name: &DatasetName, manifest: &Manifest) -> Result<u64> {
+        let segments = manifest.segments.iter().map(|segment| segment.bytes);
+        let mut bytes = segments.chain(manifest.lists.values().map(|list| list.bytes)).sum();
+        for side in manifest.files().flat_map(|file| self.side_files(file)) {
+            bytes += self.vault.size(&object(name, &side))?.unwrap_or_default();
+        }
+        Ok(bytes)
+    }
+}
+
+pub(crate) fn manifest_file(version: &str) -> String {
+    format!("{MANIFESTS}/{version}.json")
+}
+
+fn object(name: &DatasetName, file: &str) -> String {
+    format!("{name}/{file}")
+}
+
+/// Side files pass, since they are checked as they are read.
+fn is_sound(path: &Path, file: &str) -> bool {
+    if file.starts_with(MANIFESTS) {
+        let decoded =
+            fs::read(path).map(|bytes| Manifest::decode(&bytes, path).map_err(|e| e.code));
+        return matches!(decoded, Ok(Ok(_) | Err(ErrorCode::NewerFormat)));
+    }
+    let hash =
+        || Some(blake3::Hasher::new().update_reader(File::open(path).ok()?).ok()?.finalize());
+    hash_in(file).is_none_or(|named| hash().is_some_and(|hash| hash.to_hex().as_str() == named))
+}
+
+fn lost(name: &DatasetName, file: &str) -> Error {
+    let message = format!("dataset `{name}` is damaged: the object store has no sound {file}");
+    Error::new(ErrorCode::Damaged, message).hint(format!(
+        "`crisol verify {name}` restores it if a node has a copy; if none has, add --drop-damaged \
+         and ingest its documents again"
+    ))
+}
+
+#[cfg(test)]
+mod tests;

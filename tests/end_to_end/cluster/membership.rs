@@ -1,0 +1,92 @@
+//! Groups, versions and settings.
+
+use rustix::process::Signal;
+
+use super::rig::{Cluster, wait_until};
+use crate::harness::{Desk, cells, warning_codes};
+
+fn groups(desk: &Desk) -> Vec<String> {
+    cells(&desk.ask(&["status"]), &["group"])
+}
+
+#[test]
+fn nodes_form_groups_of_four_and_keep_or_refill_their_seats() {
+    let mut cluster = Cluster::of(9);
+    let desk = Desk::at(&cluster);
+    assert_eq!(
+        groups(&desk),
+        [["g0"; 4], ["g1"; 4]].concat().into_iter().chain(["g2"]).collect::<Vec<_>>()
+    );
+    let seated = cells(&desk.ask(&["status"]), &["name", "group"]);
+    let [first, second] = [0, 1].map(|row| &seated[row][..2]);
+
+    cluster.kill(&[first]);
+    cluster.start_nodes(&[first]);
+    wait_until("it is back in its seat", || {
+        cells(&desk.ask(&["status"]), &["name", "group"]) == seated
+    });
+
+    let leaving = cluster.take(second);
+    leaving.signal(Signal::TERM);
+    leaving.wait().exits(0);
+    cluster.start_nodes(&["new"]);
+    assert!(cells(&desk.ask(&["status"]), &["name", "group"]).contains(&"new|g0".to_owned()));
+}
+
+#[test]
+fn nodes_of_two_protocols_share_the_data_and_never_a_job() {
+    let mut cluster = Cluster::of(2);
+    let desk = Desk::at(&cluster);
+    let documents = desk.write_bulk("in");
+    desk.ingest(&["in"]);
+    cluster.start_nodes(&[
+        "next0 --protocol 99",
+        "next1 --protocol 99",
+        "lone --protocol 98 --roles coordinator",
+    ]);
+    let status = desk.ask(&["status"]);
+    assert_eq!(warning_codes(&status), ["mixed_protocols"]);
+    let mut seated = cells(&status, &["group", "protocol"]);
+    seated.dedup();
+    assert_eq!(seated.len(), 3, "{seated:?}");
+
+    for _ in 0..12 {
+        let answer = desk.ask(&["search", "texto", "boe"]);
+        let took_part = cluster.who_logged(answer["job"].as_str().unwrap());
+        assert!(took_part == ["n0", "n1"] || took_part == ["next0", "next1"], "{took_part:?}");
+        assert_eq!(answer["total"], 16);
+    }
+    cluster.kill(&["n0", "n1"]);
+    assert_eq!(desk.contents(), documents);
+}
+
+#[test]
+fn settings_come_from_options_then_variables_then_the_file() {
+    let desk = Desk::new();
+    let config = "\u{feff}server = ['nats://ana:s3cret@127.0.0.1:1', '127.0.0.1:2']\r\nname = 'file'\r\ngroup = 7\r\n\
+                  roles = 'Worker, fusioner'\r\ncores = 3\r\npage_cache = '1GiB'\r\n";
+    desk.write("etc/node.toml", config);
+    let mut check = desk.command(&["node", "--config", "etc/node.toml", "--check", "--cores", "5"]);
+    check.env("CRISOL_CORES", "4").env("CRISOL_NAME", "variable");
+    let out = crate::harness::Ran::from(check.output().unwrap()).exits(0).out;
+    let words = out.split_whitespace().collect::<Vec<_>>().join(" ");
+    let expected =
+        "server 127.0.0.1:1, 127.0.0.1:2 name variable group 7 roles worker, fusioner cores 5";
+    assert!(words.starts_with(expected) && words.contains("1.0 GiB"), "{words}");
+
+    for (config, cause) in [
+        ("server = 'h'\ncroes = 2", "line 2: unknown field `croes`"),
+        ("server = 'h'\nroles = ['cook']", "`cook` is not a role"),
+        ("server = 'h'\ncores = 0", "`cores` cannot be 0"),
+        ("server = 'h'\ngroup = 'a.>'", "`group` cannot be"),
+        ("server = 'h'\ncreds = 'missing.creds'", "etc/missing.creds"),
+        ("server = 'http://ana:s3cret@h'", "not a list of NATS addresses"),
+        ("password = s3cret", "line 1"),
+        ("password = ['s3cret']", "expected a string"),
+        ("", "needs the address"),
+    ] {
+        desk.write("etc/node.toml", config);
+        let ran = desk.run(&["node", "--config", "etc/node.toml", "--check"]).exits(2).says(cause);
+        assert!(!ran.err.contains("s3cret"), "{}", ran.err);
+    }
+}
