@@ -35,6 +35,11 @@ from nats.aio.client import Client
 PARTS = ["idle", "warm", "memory", "scan", "failures"]
 CLIENTS = 8
 LONG_SEARCH = ["search", r"\b\d{14}\b", "boe", "--in", "xml"]
+SURNAMES = (
+    "Alonso Álvarez Blanco Castro Delgado Díaz Domínguez Fernández Gil Gómez González Gutiérrez "
+    "Hernández Iglesias Jiménez Marín Martín Martínez Medina Molina Morales Moreno Muñoz Navarro "
+    "Núñez Ortega Ortiz Pérez Ramírez Ramos Rodríguez Romero Rubio Ruiz Sánchez Sanz Serrano"
+)
 KEYS = {"-i": "ignore_case", "-w": "word_regexp"}
 
 Fault = Callable[[], object]
@@ -157,6 +162,12 @@ async def warm(rig: Rig, folder: Path, runs: int) -> None:
         for search in SELECTIVE:
             row = await compare(search, 30)
             print_row(*row, f"{await rate(client, [body_of(search)] * 2000):.0f}")
+        names = [body_of([f"{a} {b}"]) for a in SURNAMES.split() for b in SURNAMES.split()]
+        first_time = statistics.median([(await ask(client, name))[0] for name in names[::2]])
+        speed = await rate(client, names[1::2])
+        print_row(
+            "pairs of surnames, each once", f"{first_time * 1e3:.1f} ms", "", "", f"{speed:.0f}"
+        )
         print_header("One node, no help from the index", "Crisol", "`rg -l`", "Ratio")
         # Ripgrep takes 20 s for the second.
         for search in UNINDEXABLE[:1] + UNINDEXABLE[2:]:

@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crisol_core::Stop;
 use crisol_messages::work::{Address, Message, RunId, Task, Ticket};
 use crisol_messages::{NodeId, Payload, Result};
 
@@ -17,7 +18,7 @@ const RECENT_ROUNDS_MAX: usize = 16;
 pub(crate) struct Worker {
     cores: u32,
     /// Each with its splitter.
-    running: BTreeMap<RunId, NodeId>,
+    running: BTreeMap<RunId, (NodeId, Arc<Stop>)>,
     /// Latest first, each with whether a tick has passed since its use.
     recent: VecDeque<(Arc<Prepared>, bool)>,
 }
@@ -34,20 +35,31 @@ impl Worker {
     }
 }
 
+impl Drop for Worker {
+    fn drop(&mut self) {
+        self.running.values().for_each(|(_, stop)| stop.set());
+    }
+}
+
 impl Machine for Worker {
     type Done = (Ticket, Result<Scanned>);
 
     fn on_message(&mut self, message: Message, actions: &mut Actions<Self::Done>) {
-        let Message::Task(Task { ticket, work }) = message else { return };
-        if self.running.insert(ticket.id(), ticket.share.splitter).is_some() {
-            return;
-        }
+        let Task { ticket, work } = match message {
+            Message::Task(task) if !self.running.contains_key(&task.ticket.id()) => task,
+            Message::StopTask(run) => {
+                return self.running.get(&run).map_or((), |(_, stop)| stop.set());
+            }
+            _ => return,
+        };
+        let stop = Arc::new(Stop::default());
+        self.running.insert(ticket.id(), (ticket.share.splitter, stop.clone()));
         let round = ticket.share.round.clone();
         let scan = move |host: &Host| {
             // Where tests make a task last. Nothing outside a test build.
             fail::fail_point!("task");
             let (started, prepared) = (Instant::now(), host.prepare(&round)?);
-            let partial = prepared.round()?.scan(work)?;
+            let partial = prepared.round()?.scan(work, &stop)?;
             Ok(Scanned { partial, spent: started.elapsed(), prepared })
         };
         actions.run(scan, |scanned| (ticket, scanned));
@@ -72,7 +84,7 @@ impl Machine for Worker {
 
     fn on_tick(&mut self, actions: &mut Actions<Self::Done>) {
         self.recent.retain_mut(|(_, is_stale)| !std::mem::replace(is_stale, true));
-        for (&run, &splitter) in &self.running {
+        for (&run, &(splitter, _)) in &self.running {
             actions.send(Address::Splitter(splitter), Message::TaskRunning(run));
         }
     }

@@ -206,6 +206,8 @@ pub enum Message {
     Task(Task),
     /// Worker to splitter, on every tick.
     TaskRunning(RunId),
+    /// Splitter to worker: nobody waits for this any longer.
+    StopTask(RunId),
     /// Worker to splitter.
     TaskFailed { run: RunId, error: Error },
     /// Worker to its group's fusioner.

@@ -14,7 +14,7 @@ use crate::folder::INDEXES;
 use crate::manifest::hash_in;
 
 pub(crate) const SUMS: &str = "sums";
-const CHUNK_BYTES: usize = 4096;
+pub(crate) const CHUNK_BYTES: usize = 4096;
 const SUM_BYTES: usize = 4;
 
 /// The checksums of a file's chunks. Each depends on the chunk's place and on a label, so that
@@ -35,6 +35,11 @@ impl Sums {
 
     pub(crate) fn from_table(label: &str, table: Vec<u8>) -> Self {
         Self { seed: XxHash3_64::oneshot(label.as_bytes()), table }
+    }
+
+    /// The hash of its label.
+    pub(crate) fn seed(&self) -> u64 {
+        self.seed
     }
 
     pub(crate) fn table(&self) -> &[u8] {

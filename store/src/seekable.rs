@@ -20,6 +20,11 @@ const READ_AHEAD_BYTES: u32 = 128 << 10;
 /// Decoded text that is behind the reader is dropped past this, so the buffer stays in cache.
 const BEHIND_BYTES_MAX: usize = 128 << 10;
 
+/// A reader that has decoded this much is no selective one, and would only flush a node's cache.
+const CACHED_BYTES_MAX: u64 = 256 << 10;
+/// Sets the keys of a segment's runs apart from those of its columns.
+const RUN_KEY: u64 = 1 << 32;
+
 /// A stretch of a column that decodes by itself. It starts where the one before it ends.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Run {
@@ -147,11 +152,11 @@ impl<'a> RunReader<'a> {
             bytes_decoded: 0,
         };
         let Some((cache, last)) = segment.pages().zip(runs.last()) else { return Ok(reader) };
-        let (key, bytes) = (segment.info().hash(), last.decoded_end as usize);
-        reader.cached = cache.get(key);
-        if reader.cached.is_none() && is_scan && cache.admits(bytes) {
+        let (key, bytes) = (segment.info().key(), last.decoded_end as usize);
+        reader.cached = cache.text(key);
+        if reader.cached.is_none() && is_scan && cache.admits_text(bytes) {
             reader.read(0..bytes)?;
-            reader.cached = Some(cache.insert(key, std::mem::take(&mut reader.decoded)));
+            reader.cached = Some(cache.keep_text(key, std::mem::take(&mut reader.decoded)));
         }
         Ok(reader)
     }
@@ -201,22 +206,40 @@ impl<'a> RunReader<'a> {
         };
         // LZ4 cannot resume, so a run that is asked for a second time is decoded to its end.
         let is_second_time = first == last && self.decoded_range.end > self.start_of(first);
-        let end =
-            if self.is_scan || is_second_time { self.runs[last].decoded_end as usize } else { end };
+        let is_selective = !self.is_scan && self.bytes_decoded < CACHED_BYTES_MAX;
+        let cache = self.segment.pages().filter(|_| is_selective);
+        let is_whole = self.is_scan || is_second_time || cache.is_some();
+        let end = if is_whole { self.runs[last].decoded_end as usize } else { end };
         let base = self.decoded_range.start;
         if self.decoded.len() < end - base {
             self.decoded.resize(end - base, 0);
         }
         let mut start = self.start_of(first);
         for run in runs {
-            let stored = self.fetch(run, self.runs[last].stored_end)?;
             let stop = end.min(run.decoded_end as usize);
-            lz4::decode(&self.stored[stored], &mut self.decoded[start - base..stop - base])
-                .ok_or_else(|| self.segment.damaged(&"a text page cannot be decoded"))?;
-            self.bytes_decoded += (stop - start) as u64;
+            let (place, wanted_end) = (start - base..stop - base, self.runs[last].stored_end);
+            match cache.filter(|_| self.bytes_decoded < CACHED_BYTES_MAX) {
+                Some(cache) => {
+                    let key = (self.segment.info().key(), RUN_KEY + u64::from(run.stored_start));
+                    let decode =
+                        || self.decode_run(run, wanted_end, place.clone()).map(<[u8]>::to_vec);
+                    let text = cache.piece(key, decode)?;
+                    self.decoded[place].copy_from_slice(&text);
+                }
+                None => _ = self.decode_run(run, wanted_end, place)?,
+            }
             (start, self.decoded_range.end) = (stop, stop);
         }
         Ok(())
+    }
+
+    /// Fills a place in `decoded` from the start of a run.
+    fn decode_run(&mut self, run: &Run, wanted_end: u32, place: Range<usize>) -> Result<&[u8]> {
+        let stored = self.fetch(run, wanted_end)?;
+        self.bytes_decoded += place.len() as u64;
+        lz4::decode(&self.stored[stored], &mut self.decoded[place.clone()])
+            .ok_or_else(|| self.segment.damaged(&"a text page cannot be decoded"))?;
+        Ok(&self.decoded[place])
     }
 
     /// Where a run is in `stored`, after reading it, and perhaps what follows up to `wanted_end`.

@@ -87,6 +87,26 @@ impl Segment {
             .map_err(|cause| self.failure(&cause))
     }
 
+    /// Every row of the named columns, if this is a node and they are small enough for its cache.
+    pub fn read_cached(&self, columns: &[&str]) -> Result<Option<RecordBatch>> {
+        let Some(cache) = self.pages() else { return Ok(None) };
+        let footer = self.footer()?;
+        let place_if_small = |name: &&str| {
+            let place = footer.schema().index_of(name).ok()?;
+            let chunk = footer.metadata().row_groups().first()?.columns().get(place)?;
+            cache.admits_column(chunk.uncompressed_size() as u64).then_some(place as u64)
+        };
+        let Some(places) = columns.iter().map(place_if_small).collect::<Option<Vec<_>>>() else {
+            return Ok(None);
+        };
+        let mut arrays = Vec::new();
+        for (name, place) in columns.iter().zip(places) {
+            let read = || Ok(self.read(&[name], None)?.column(0).clone());
+            arrays.push((name, cache.column((self.info().key(), place), read)?));
+        }
+        Ok(RecordBatch::try_from_iter(arrays).ok())
+    }
+
     /// Checks the hash of the whole file, and mends the stored checksums if they disagree with it.
     pub fn verify(&self) -> Result<()> {
         self.fresh_sums().map(|_| ())
@@ -115,8 +135,8 @@ impl Segment {
             || matches!(self.0.footer.get(), Some(Err(_)))
     }
 
-    pub(crate) fn pages(&self) -> Option<&PageCache> {
-        self.0.pages.as_deref()
+    pub(crate) fn pages(&self) -> Option<&Arc<PageCache>> {
+        self.0.pages.as_ref()
     }
 
     pub(crate) fn sides(&self) -> &OpenSides {

@@ -11,7 +11,8 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use crisol_messages::{Error, ErrorCode, Result};
 
-use crate::checked::{Sums, side_file};
+use crate::checked::{CHUNK_BYTES, Sums, side_file};
+use crate::pages::PageCache;
 use crate::{DatasetKind, Segment, durable};
 
 pub trait SideIndex: Send + Sync {
@@ -40,19 +41,19 @@ impl OpenSides {
 }
 
 enum Backing {
-    Stored { file: File, bytes: u64, sums: Sums },
+    Stored { file: File, bytes: u64, sums: Sums, cache: Option<Arc<PageCache>> },
     Built(Vec<u8>),
 }
 
 impl SideFile {
     /// On disk, the bytes are followed by their checksums.
-    fn open(path: &Path, label: &str) -> io::Result<Self> {
+    fn open(path: &Path, label: &str, cache: Option<Arc<PageCache>>) -> io::Result<Self> {
         let file = File::open(path)?;
         let file_bytes = file.metadata()?.len();
         let bytes = Sums::data_bytes(file_bytes);
         let mut table = vec![0; (file_bytes - bytes) as usize];
         file.read_exact_at(&mut table, bytes)?;
-        Ok(Self::new(Backing::Stored { file, bytes, sums: Sums::from_table(label, table) }))
+        Ok(Self::new(Backing::Stored { file, bytes, sums: Sums::from_table(label, table), cache }))
     }
 
     fn new(backing: Backing) -> Self {
@@ -74,14 +75,38 @@ impl SideFile {
 
     /// Reads a range, using `buffer` as its home if it needs one.
     pub fn read<'a>(&'a self, range: Range<u64>, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
+        const CHUNK: u64 = CHUNK_BYTES as u64;
+        let Backing::Stored { cache: Some(cache), bytes, sums, .. } = &self.backing else {
+            return self.read_uncached(range, buffer);
+        };
+        if range.is_empty() || range.end > *bytes || range.end - range.start > CHUNK {
+            return self.read_uncached(range, buffer);
+        }
+        buffer.clear();
+        for index in range.start / CHUNK..range.end.div_ceil(CHUNK) {
+            let (start, end) = (index * CHUNK, ((index + 1) * CHUNK).min(*bytes));
+            let read = || Ok(self.read_uncached(start..end, &mut Vec::new())?.to_vec());
+            let chunk = cache.piece((sums.seed(), index), read)?;
+            let wanted =
+                (range.start.max(start) - start) as usize..(range.end.min(end) - start) as usize;
+            buffer.extend(chunk.get(wanted).ok_or_else(damaged)?);
+        }
+        Ok(buffer)
+    }
+
+    fn read_uncached<'a>(&'a self, range: Range<u64>, buffer: &'a mut Vec<u8>) -> Result<&'a [u8]> {
         let found = match &self.backing {
-            Backing::Stored { file, bytes, sums } => {
+            Backing::Stored { file, bytes, sums, .. } => {
                 sums.read(file, *bytes, range, buffer).ok().map(|place| &buffer[place])
             }
             Backing::Built(bytes) => bytes.get(range.start as usize..range.end as usize),
         };
-        found.ok_or_else(|| Error::new(ErrorCode::DamagedIndex, "a side index is damaged"))
+        found.ok_or_else(damaged)
     }
+}
+
+fn damaged() -> Error {
+    Error::new(ErrorCode::DamagedIndex, "a side index is damaged")
 }
 
 impl Segment {
@@ -115,7 +140,7 @@ impl Segment {
         if let Some(open) = files.get(index.name()) {
             return Ok(open.clone());
         }
-        let file = Arc::new(SideFile::open(path, &self.side_label(index))?);
+        let file = Arc::new(SideFile::open(path, &self.side_label(index), self.pages().cloned())?);
         files.insert(index.name(), file.clone());
         Ok(file)
     }
@@ -124,7 +149,7 @@ impl Segment {
     pub fn verify_side(&self, index: &dyn SideIndex) -> Result<()> {
         self.with_side(index, |side| match side.backing {
             Backing::Stored { bytes, .. } => {
-                side.read(0..bytes.max(1), &mut Vec::new()).map(|_| ())
+                side.read_uncached(0..bytes.max(1), &mut Vec::new()).map(|_| ())
             }
             Backing::Built(_) => Ok(()),
         })

@@ -1,6 +1,6 @@
 //! An engine whose answer shows any task that was lost or counted twice.
 
-use crisol_core::{Analysis, Claim, Context, Engine, Round};
+use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop};
 use crisol_messages::work::{Outcome, Plan, Unit};
 use crisol_messages::{Answer, Error, Payload, Question, Result};
 
@@ -46,7 +46,7 @@ impl Analysis for NumbersRound {
     fn is_needed(&self, n: &u64) -> bool {
         !n.is_multiple_of(7)
     }
-    fn scan(&self, n: u64) -> Result<Vec<u64>> {
+    fn scan(&self, n: u64, _: &Stop) -> Result<Vec<u64>> {
         assert_ne!(n, 1000, "an engine's bug");
         Ok(vec![n])
     }

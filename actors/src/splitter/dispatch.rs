@@ -13,6 +13,8 @@ use crate::{Member, Roster};
 
 /// How far down a share's queue a free worker looks for a task that it has seen before.
 const LOOK_AHEAD: usize = 16;
+/// Handing out a task takes about as long as running one of these, so their cores must not wait for it.
+const TINY: Duration = Duration::from_millis(2);
 /// A task is not copied before it has run, or been silent, for this long.
 pub(super) const SLOW_TICKS: u32 = 4;
 
@@ -34,8 +36,9 @@ impl Splitter {
     fn next_task_of(&self, cut: &Cut, workers: &[&Member]) -> Option<Choice> {
         let share = cut.share.id();
         let is_short = cut.spent < 4 * QUANTUM && self.runs_of(share).next().is_none();
+        let has_tiny_tasks = cut.slowest.is_some_and(|slowest| slowest < TINY);
         let mut free = self.free_workers(workers, 0);
-        if free.is_empty() && is_short {
+        if free.is_empty() && (is_short || has_tiny_tasks) {
             free = self.free_workers(workers, SPARE_TASKS);
         }
         if free.is_empty() {

@@ -15,9 +15,9 @@ use crate::host::{Host, Prepared};
 use crate::machine::{Actions, Machine, TICK, patience_ticks};
 
 const ATTEMPTS_MAX: usize = 4;
-/// A worker takes this many tasks beyond its cores, of shares that have barely begun. A short
-/// question then need not wait even for a long task to end.
-pub(crate) const SPARE_TASKS: usize = 1;
+/// A worker takes this many tasks beyond its cores, if they are tiny or their share has barely
+/// begun. A short question then need not wait even for a long task to end.
+pub(crate) const SPARE_TASKS: usize = 2;
 
 #[derive(Default)]
 pub(crate) struct Splitter {
@@ -123,8 +123,14 @@ impl Machine for Splitter {
     fn on_message(&mut self, message: Message, actions: &mut Actions<Done>) {
         match message {
             Message::Assign { share, units } => return self.accept(share, units, actions),
-            Message::TaskRunning(run) => {
-                self.runs.entry(run).and_modify(|run| run.silent_ticks = 0);
+            Message::TaskRunning(id) => {
+                let Some(run) = self.runs.get_mut(&id) else { return };
+                run.silent_ticks = 0;
+                let piece =
+                    self.cuts.get(&id.share).and_then(|cut| cut.tasks.get(id.task as usize));
+                if piece.is_none_or(|piece| piece.is_fused) {
+                    actions.send(Address::Worker(run.worker), Message::StopTask(id));
+                }
             }
             Message::TaskFused { run, spent } => {
                 self.runs.remove(&run);

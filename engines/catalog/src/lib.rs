@@ -5,7 +5,7 @@
 mod overview;
 mod verify;
 
-use crisol_core::{Analysis, Claim, Context, Engine, Round, segment_units};
+use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop, segment_units};
 use crisol_messages::work::{Commit, Outcome, Plan};
 use crisol_messages::{Answer, Column, ColumnType, Payload, Question, Result};
 use crisol_store::Intent;
@@ -58,7 +58,7 @@ impl Analysis for FromCatalog {
     type Work = ();
     type Partial = ();
 
-    fn scan(&self, (): ()) -> Result<()> {
+    fn scan(&self, (): (), _: &Stop) -> Result<()> {
         Ok(())
     }
 

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use crisol_core::{Analysis, Context};
+use crisol_core::{Analysis, Context, Stop};
 use crisol_fusion::Tally;
 use crisol_messages::ColumnType::{Integer, Text};
 use crisol_messages::work::{Commit, Outcome};
@@ -52,7 +52,7 @@ impl Analysis for Verify {
     type Work = SegmentInfo;
     type Partial = Verdicts;
 
-    fn scan(&self, info: SegmentInfo) -> Result<Verdicts> {
+    fn scan(&self, info: SegmentInfo, _: &Stop) -> Result<Verdicts> {
         let mut verdicts = Verdicts::default();
         verdicts.tally.searched = info.rows;
         let checked = self.check(&info, &mut verdicts.tally);

@@ -1,4 +1,5 @@
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use crisol_fusion::Blobs;
 use crisol_messages::work::{Outcome, Plan, Unit};
@@ -36,7 +37,7 @@ pub trait Engine: Send + Sync {
 pub trait Round: Send + Sync {
     /// Turns a share into tasks.
     fn split(&self, units: Vec<Unit>) -> Result<Vec<Unit>>;
-    fn scan(&self, work: Payload) -> Result<Payload>;
+    fn scan(&self, work: Payload, stop: &Stop) -> Result<Payload>;
     fn fuse(&self, partials: Vec<Payload>) -> Result<Payload>;
     fn finish(&self, partials: Vec<Payload>) -> Result<Outcome>;
 }
@@ -52,7 +53,7 @@ pub trait Analysis: Send + Sync {
     }
 
     /// May run twice for the same work, and only one result is used.
-    fn scan(&self, work: Self::Work) -> Result<Self::Partial>;
+    fn scan(&self, work: Self::Work, stop: &Stop) -> Result<Self::Partial>;
 
     /// The partial of no work at all.
     fn empty(&self) -> Self::Partial;
@@ -74,8 +75,8 @@ impl<A: Analysis> Round for A {
         Ok(tasks)
     }
 
-    fn scan(&self, work: Payload) -> Result<Payload> {
-        Analysis::scan(self, work.take()?).map(Payload::new)
+    fn scan(&self, work: Payload, stop: &Stop) -> Result<Payload> {
+        Analysis::scan(self, work.take()?, stop).map(Payload::new)
     }
 
     fn fuse(&self, partials: Vec<Payload>) -> Result<Payload> {
@@ -94,6 +95,24 @@ fn fuse_all<A: Analysis>(analysis: &A, partials: Vec<Payload>) -> Result<A::Part
         analysis.fuse(&mut whole, partial?)?;
     }
     Ok(whole)
+}
+
+/// Tells a task that nobody wants its result any longer. One that can take long checks it as it goes.
+#[derive(Default)]
+pub struct Stop(AtomicBool);
+
+impl Stop {
+    pub fn set(&self) {
+        self.0.store(true, Ordering::Relaxed);
+    }
+
+    pub fn check(&self) -> Result<()> {
+        if self.0.load(Ordering::Relaxed) {
+            Err(Error::unavailable("the task was stopped"))
+        } else {
+            Ok(())
+        }
+    }
 }
 
 /// What a job may touch.

@@ -10,5 +10,5 @@ mod registry;
 pub mod sources;
 pub mod survey;
 
-pub use contract::{Analysis, Claim, Context, Engine, Round, segment_units};
+pub use contract::{Analysis, Claim, Context, Engine, Round, Stop, segment_units};
 pub use registry::{Reader, Registry};

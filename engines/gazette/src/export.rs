@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use crisol_core::{Analysis, Claim, Context, Engine, Round, columns, segment_units};
+use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop, columns, segment_units};
 use crisol_fusion::Tally;
 use crisol_messages::ColumnType::{Integer, Text};
 use crisol_messages::work::{Outcome, Plan};
@@ -103,7 +103,7 @@ impl Analysis for Export {
     type Partial = Exported;
 
     /// A damaged segment does not stop the rest: this is how a user saves what is left.
-    fn scan(&self, info: SegmentInfo) -> Result<Exported> {
+    fn scan(&self, info: SegmentInfo, _: &Stop) -> Result<Exported> {
         let mut exported = Exported::default();
         match self.write_segment(&info, &mut exported.tally) {
             Err(error) if error.code == ErrorCode::Damaged => {

@@ -122,6 +122,7 @@ impl SearchFinder {
     ) -> Result<()> {
         sink.tally().count("candidates", rows.count_ones(..) as u64);
         'rows: for row in rows.ones() {
+            sink.stop.check()?;
             for (index, term) in self.terms.iter().enumerate().skip(1) {
                 let mut matches = false;
                 each_match(&term.pattern, texts, row, spans(index, row), |_, _, _| {

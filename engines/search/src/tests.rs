@@ -113,7 +113,8 @@ impl Corpus {
     fn rows(&self, search: &Search) -> Vec<Row> {
         let plan = SearchEngine.plan(&Question::Search(search.clone()), &self.context).unwrap();
         let round = SearchEngine.prepare(plan.step, self.context.clone()).unwrap();
-        let partials = plan.units.into_iter().map(|unit| round.scan(unit.work).unwrap());
+        let partials =
+            plan.units.into_iter().map(|unit| round.scan(unit.work, &Default::default()).unwrap());
         let Ok(Outcome::Answer(answer)) = round.finish(partials.collect()) else {
             panic!("no answer")
         };
@@ -261,6 +262,21 @@ proptest! {
             if !search.options.ignore_accents {
                 prop_assert_eq!(found, by_the_regex_crate(&texts, &search), "{:?}", search);
             }
+        }
+    }
+
+    #[test]
+    fn skipping_to_runs_of_a_class_changes_no_answer(
+        texts in vec(vec(proptest::sample::select(&["1", "20", "345", "٣", "ó", "B", "o", " ", "\n"][..]), 0..60), 1..20),
+        lengths in vec(4..9_usize, 3),
+    ) {
+        let texts: Vec<String> = texts.iter().map(|parts| parts.concat()).collect();
+        let corpus = Corpus::new(&texts);
+        let shapes = [r"\d{N}", r"\b[0-9]{N,}\b", r"^o?([0-9B]{N})+", r"(\d{N}|o)B", r"(\d{N})*o$", r"\d{N}\s"];
+        for (length, shape) in lengths.iter().flat_map(|length| shapes.map(|shape| (length, shape))) {
+            let pattern = shape.replace('N', &length.to_string());
+            let search = Search { only_matching: true, ..search(&pattern, MatchOptions::default()) };
+            prop_assert_eq!(corpus.find(&search), by_the_regex_crate(&texts, &search), "{}", pattern);
         }
     }
 }

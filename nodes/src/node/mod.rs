@@ -45,7 +45,7 @@ pub(crate) struct NodeArgs {
     /// Some of coordinator, splitter, worker and fusioner [default: all]
     #[arg(long, env = "CRISOL_ROLES", value_name = "ROLE,…", value_delimiter = ',')]
     roles: Option<Vec<Role>>,
-    /// Memory for decoded text, which speeds up scans; 0 for none [default: 256MiB]
+    /// Memory for decoded text and index pages; 0 for none [default: 256MiB]
     #[arg(long, env = "CRISOL_PAGE_CACHE", value_name = "SIZE")]
     page_cache: Option<ByteSize>,
     /// How many NATS servers keep each segment [default: 3 if they are clustered, else 1]

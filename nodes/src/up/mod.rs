@@ -36,7 +36,7 @@ pub(crate) struct UpArgs {
     /// The server's port on 127.0.0.1; 0 for any that is free
     #[arg(long, value_name = "P", default_value = "4222")]
     port: u16,
-    /// Each node's memory for decoded text [default: 256MiB]
+    /// Each node's memory for decoded text and index pages [default: 256MiB]
     #[arg(long, env = "CRISOL_PAGE_CACHE", value_name = "SIZE")]
     page_cache: Option<ByteSize>,
     /// The server program [default: nats-server, on PATH or in /usr/sbin]

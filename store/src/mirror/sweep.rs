@@ -115,8 +115,9 @@ impl Mirror {
                 }
             }
         }
-        let open: HashSet<String> = self.open.iter().map(|((_, hash), _)| hash).collect();
-        self.pages.retain(|hash| open.contains(hash));
+        let open: HashSet<u64> =
+            self.open.iter().map(|(_, segment)| segment.info().key()).collect();
+        self.pages.retain_texts(|segment| open.contains(&segment));
         Ok(is_done)
     }
 

@@ -23,7 +23,7 @@ pub use self::shape::{Layout, find_column};
 pub use self::sink::Sink;
 pub use self::table::Table;
 use crate::inputs::{FileBatch, Inputs};
-use crate::{Analysis, Claim, Context, Reader, segment_units};
+use crate::{Analysis, Claim, Context, Reader, Stop, segment_units};
 
 /// About 50 ms of parsing.
 const IN_PLACE_BATCH_BYTES: u64 = 8 << 20;
@@ -117,7 +117,7 @@ impl<F: Finder> Survey<F> {
         Ok(Self { context, finder, scope, shape, horizon, reader_version, opening_tally: tally })
     }
 
-    fn scan_segment(&self, info: &SegmentInfo, findings: &mut Findings) -> Result<()> {
+    fn scan_segment(&self, info: &SegmentInfo, findings: &mut Findings, stop: &Stop) -> Result<()> {
         let dataset = self.context.dataset()?;
         let segment = dataset.open_segment(info)?;
         if info.reader < self.reader_version {
@@ -128,20 +128,21 @@ impl<F: Finder> Survey<F> {
             );
             findings.tally.warnings.insert(Warning::new("reader_outdated", message));
             let table = Table::Read(reader(&self.context)?.derive_again(&segment)?);
-            self.scan_table(&table, findings)?;
+            self.scan_table(&table, findings, stop)?;
         } else {
-            self.scan_table(&Table::Stored(segment.clone()), findings)?;
+            self.scan_table(&Table::Stored(segment.clone()), findings, stop)?;
         }
         findings.tally.count("segments_opened", 1);
         findings.tally.warnings.extend(segment.take_warnings());
         Ok(())
     }
 
-    fn scan_table(&self, table: &Table, findings: &mut Findings) -> Result<()> {
+    fn scan_table(&self, table: &Table, findings: &mut Findings, stop: &Stop) -> Result<()> {
         let rows = scope::rows_within(&self.scope, table)?;
         findings.tally.searched += rows.count_ones(..) as u64;
         let room = self.horizon.room(table);
-        let mut sink = Sink::new(table, &self.shape, room, findings, self.context.blobs.as_ref());
+        let mut sink =
+            Sink::new(table, &self.shape, room, findings, self.context.blobs.as_ref(), stop);
         self.finder.find(table, &rows, &mut sink)?;
         let (listed, last_date) = sink.close()?;
         self.horizon.record(table, listed, last_date);
@@ -163,17 +164,17 @@ impl<F: Finder> Analysis for Survey<F> {
         }
     }
 
-    fn scan(&self, part: Part) -> Result<Findings> {
+    fn scan(&self, part: Part, stop: &Stop) -> Result<Findings> {
         let mut findings = self.empty();
         match part {
-            Part::Segment(info) => self.scan_segment(&info, &mut findings)?,
+            Part::Segment(info) => self.scan_segment(&info, &mut findings, stop)?,
             Part::Files(files) => {
                 let mut tally = Tally::default();
                 reader(&self.context)?.read(
                     &files,
                     self.context.blobs.as_ref(),
                     &mut tally,
-                    &mut |batch| self.scan_table(&Table::Read(batch), &mut findings),
+                    &mut |batch| self.scan_table(&Table::Read(batch), &mut findings, stop),
                 )?;
                 findings.tally.fuse(tally);
             }

@@ -4,6 +4,7 @@ use jiff::civil::Date;
 
 use super::shape::{CountBy, KEY_COLUMNS, Shape};
 use super::{Findings, Table};
+use crate::Stop;
 
 /// Hits wait until there are this many bytes of them, so that stored columns are read in bulk.
 const WAITING_BYTES_MAX: usize = 4 << 20;
@@ -14,6 +15,7 @@ pub struct Sink<'a> {
     shape: &'a Shape,
     findings: &'a mut Findings,
     blobs: &'a dyn Blobs,
+    pub stop: &'a Stop,
     /// How many hits can be shown. A table is in the answer's order, so they are its first ones.
     room: u64,
     taken: u64,
@@ -35,6 +37,7 @@ impl<'a> Sink<'a> {
         room: u64,
         findings: &'a mut Findings,
         blobs: &'a dyn Blobs,
+        stop: &'a Stop,
     ) -> Self {
         let room = if shape.by.is_some() { u64::MAX } else { room };
         let waiting = Vec::new();
@@ -43,6 +46,7 @@ impl<'a> Sink<'a> {
             shape,
             findings,
             blobs,
+            stop,
             room,
             taken: 0,
             last_date: None,

@@ -22,7 +22,9 @@ impl Table {
     /// A batch of every row that has at least the named columns.
     pub fn columns(&self, names: &[&str]) -> Result<RecordBatch> {
         match self {
-            Self::Stored(segment) => segment.read(names, None),
+            Self::Stored(segment) => {
+                segment.read_cached(names)?.map_or_else(|| segment.read(names, None), Ok)
+            }
             Self::Read(batch) => Ok(batch.clone()),
         }
     }
@@ -31,7 +33,10 @@ impl Table {
     pub fn rows(&self, names: &[&str], rows: &[u32]) -> Result<Vec<Row>> {
         match self {
             _ if rows.is_empty() || names.is_empty() => Ok(vec![Row::new(); rows.len()]),
-            Self::Stored(segment) => columns::rows(&segment.read(names, Some(rows))?, names, None),
+            Self::Stored(segment) => match segment.read_cached(names)? {
+                Some(whole) => columns::rows(&whole, names, Some(rows)),
+                None => columns::rows(&segment.read(names, Some(rows))?, names, None),
+            },
             Self::Read(batch) => columns::rows(batch, names, Some(rows)),
         }
     }

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crisol_core::inputs::FileBatch;
-use crisol_core::{Analysis, Context};
+use crisol_core::{Analysis, Context, Stop};
 use crisol_fusion::Tally;
 use crisol_messages::work::Outcome;
 use crisol_messages::{Error, Result, Value};
@@ -85,12 +85,13 @@ impl Analysis for IntakeRound {
     type Work = FileBatch;
     type Partial = Intake;
 
-    fn scan(&self, files: FileBatch) -> Result<Intake> {
+    fn scan(&self, files: FileBatch, stop: &Stop) -> Result<Intake> {
         let (mut intake, mut tally) = (Intake::default(), Tally::default());
         // A batch is planned to make one segment, but gzipped files can hold far more.
         let bytes_max = SEGMENT_SOURCE_BYTES * 3 / 2;
         let blobs = self.context.blobs.as_ref();
         read::read_files(&files, blobs, bytes_max, &mut tally, |lot| {
+            stop.check()?;
             self.take_in(lot, &mut intake)
         })?;
         Ok(Intake { tally, ..intake })

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crisol_core::{Analysis, Context, sources};
+use crisol_core::{Analysis, Context, Stop, sources};
 use crisol_messages::ColumnType::Integer;
 use crisol_messages::work::{Commit, Outcome, Plan, Unit};
 use crisol_messages::{Answer, Column, Payload, Result};
@@ -129,7 +129,7 @@ impl Analysis for RewriteRound {
     type Work = Rewrite;
     type Partial = Vec<SegmentInfo>;
 
-    fn scan(&self, rewrite: Rewrite) -> Result<Vec<SegmentInfo>> {
+    fn scan(&self, rewrite: Rewrite, _: &Stop) -> Result<Vec<SegmentInfo>> {
         let mut documents = Vec::new();
         for (info, leaving) in rewrite {
             let stored = read::read_stored(&self.context.dataset()?.open_segment(&info)?)?;

@@ -2,6 +2,7 @@
 
 mod accents;
 mod parse;
+mod run;
 mod tree;
 
 use std::ops::{ControlFlow, Range};
@@ -11,6 +12,7 @@ use regex_automata::meta::Regex;
 use regex_automata::{Anchored, Input, PatternID};
 use regex_syntax::hir::{Hir, Look};
 
+use self::run::RequiredRun;
 pub(crate) use self::tree::can_cross_lines;
 
 const COMPILED_BYTES_MAX: usize = 10 << 20;
@@ -22,6 +24,7 @@ pub(crate) struct Pattern {
     /// fast automaton at the first accent, so this one finds the places worth that cost.
     loose: Option<Regex>,
     is_within_lines: bool,
+    run: Option<RequiredRun>,
 }
 
 impl Pattern {
@@ -41,7 +44,9 @@ impl Pattern {
         let loose = has_unicode_boundary
             .then(|| compile(&tree::with_ascii_boundaries(&hir)))
             .transpose()?;
-        Ok(Self { is_within_lines: !can_cross_lines(&hir), hir, exact, loose })
+        let is_within_lines = !can_cross_lines(&hir);
+        let run = RequiredRun::of(&hir).filter(|_| is_within_lines);
+        Ok(Self { is_within_lines, run, hir, exact, loose })
     }
 
     pub(crate) fn hir(&self) -> &Hir {
@@ -73,6 +78,24 @@ impl Pattern {
         text: &[u8],
         span: Range<usize>,
         mut visit: impl FnMut(Range<usize>) -> ControlFlow<B>,
+    ) -> ControlFlow<B> {
+        let Some(run) = &self.run else { return self.each_match_in(text, span, &mut visit) };
+        let mut at = span.start;
+        while let Some(found) = run.find(&text[at..span.end]).map(|length| at + length) {
+            let start =
+                memchr::memrchr(b'\n', &text[at..found]).map_or(at, |length| at + length + 1);
+            at = memchr::memchr(b'\n', &text[found..span.end])
+                .map_or(span.end, |length| found + length);
+            self.each_match_in(text, start..at, &mut visit)?;
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn each_match_in<B>(
+        &self,
+        text: &[u8],
+        span: Range<usize>,
+        visit: &mut impl FnMut(Range<usize>) -> ControlFlow<B>,
     ) -> ControlFlow<B> {
         let mut at = span.start;
         // Where the stretch ends that `exact` has been sent into.
