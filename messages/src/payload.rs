@@ -33,16 +33,30 @@ impl Payload {
         Self(Form::Live(Arc::new(value)))
     }
 
+    /// Looks at the value without copying it.
+    pub fn inspect<T: DeserializeOwned + Any, R>(&self, look: impl FnOnce(&T) -> R) -> Result<R> {
+        match &self.0 {
+            Form::Live(value) => {
+                (value.as_ref() as &dyn Any).downcast_ref().map(look).ok_or_else(mistyped)
+            }
+            Form::Encoded(bytes) => Ok(look(&codec::decode(bytes)?)),
+        }
+    }
+
     /// The value, moved out when this is its only holder.
     pub fn take<T: DeserializeOwned + Any + Clone + Send + Sync>(self) -> Result<T> {
         match self.0 {
             Form::Live(value) => (value as Arc<dyn Any + Send + Sync>)
                 .downcast()
                 .map(Arc::unwrap_or_clone)
-                .map_err(|_| Error::internal("a payload is not of the expected type")),
+                .map_err(|_| mistyped()),
             Form::Encoded(bytes) => codec::decode(&bytes),
         }
     }
+}
+
+fn mistyped() -> Error {
+    Error::internal("a payload is not of the expected type")
 }
 
 impl Serialize for Payload {

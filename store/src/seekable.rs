@@ -5,7 +5,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crisol_messages::Result;
+use crisol_messages::{Error, Result};
 use parquet::basic::{Compression, Encoding};
 use parquet::column::page::Page;
 use parquet::errors::ParquetError;
@@ -14,6 +14,7 @@ use parquet::file::serialized_reader::SerializedPageReader;
 
 use crate::Segment;
 use crate::lz4::{self, Joint};
+use crate::pages::PageCache;
 
 /// A scan reads the file in steps of this size.
 const READ_AHEAD_BYTES: u32 = 128 << 10;
@@ -127,6 +128,9 @@ pub struct RunReader<'a> {
     is_scan: bool,
     /// The whole column, if a node's page cache has it.
     cached: Option<Arc<Vec<u8>>>,
+    /// The segment's, in that cache.
+    key: u64,
+    joined: Vec<u8>,
     stored: Vec<u8>,
     /// What `stored` holds of the file, and where in `stored` that starts.
     stored_range: Range<u32>,
@@ -144,6 +148,8 @@ impl<'a> RunReader<'a> {
             runs,
             is_scan,
             cached: None,
+            key: segment.info().key(),
+            joined: Vec::new(),
             stored: Vec::new(),
             stored_range: 0..0,
             stored_offset: 0,
@@ -152,7 +158,7 @@ impl<'a> RunReader<'a> {
             bytes_decoded: 0,
         };
         let Some((cache, last)) = segment.pages().zip(runs.last()) else { return Ok(reader) };
-        let (key, bytes) = (segment.info().key(), last.decoded_end as usize);
+        let (key, bytes) = (reader.key, last.decoded_end as usize);
         reader.cached = cache.text(key);
         if reader.cached.is_none() && is_scan && cache.admits_text(bytes) {
             reader.read(0..bytes)?;
@@ -171,13 +177,39 @@ impl<'a> RunReader<'a> {
         }
         if self.cached.is_some() {
             let text = self.cached.as_ref().and_then(|column| column.get(range));
-            return text.ok_or_else(|| self.segment.damaged(&"a text lies outside its column"));
+            return text.ok_or_else(|| self.outside());
+        }
+        let is_selective =
+            !self.is_scan && self.bytes_decoded + (range.len() as u64) < CACHED_BYTES_MAX;
+        if let Some(cache) = self.segment.pages().filter(|_| is_selective) {
+            return self.read_through(cache, range);
         }
         if range.start < self.decoded_range.start || range.end > self.decoded_range.end {
             self.move_to(self.start_of(self.run_at(range.start)));
             self.decode_up_to(range.end)?;
         }
         Ok(&self.decoded[range.start - self.decoded_range.start..][..range.len()])
+    }
+
+    /// Joins a range from the runs in a node's cache, and adds those that it lacks.
+    fn read_through(&mut self, cache: &PageCache, range: Range<usize>) -> Result<&[u8]> {
+        self.decoded_range = 0..0;
+        self.joined.clear();
+        for index in self.run_at(range.start)..=self.run_at(range.end - 1) {
+            let run = self.runs.get(index).ok_or_else(|| self.outside())?;
+            let (start, end) = (self.start_of(index), run.decoded_end as usize);
+            let text = cache.piece((self.key, RUN_KEY + u64::from(run.stored_start)), || {
+                self.decoded = vec![0; end - start];
+                self.decode_run(run, run.stored_end, 0..end - start)?;
+                Ok(std::mem::take(&mut self.decoded))
+            })?;
+            self.joined.extend(&text[range.start.max(start) - start..range.end.min(end) - start]);
+        }
+        Ok(&self.joined)
+    }
+
+    fn outside(&self) -> Error {
+        self.segment.damaged(&"a text lies outside its column")
     }
 
     fn run_at(&self, place: usize) -> usize {
@@ -201,14 +233,10 @@ impl<'a> RunReader<'a> {
 
     fn decode_up_to(&mut self, end: usize) -> Result<()> {
         let (first, last) = (self.run_at(self.decoded_range.end), self.run_at(end - 1));
-        let Some(runs) = self.runs.get(first..=last) else {
-            return Err(self.segment.damaged(&"a text lies outside its column"));
-        };
+        let runs = self.runs.get(first..=last).ok_or_else(|| self.outside())?;
         // LZ4 cannot resume, so a run that is asked for a second time is decoded to its end.
         let is_second_time = first == last && self.decoded_range.end > self.start_of(first);
-        let is_selective = !self.is_scan && self.bytes_decoded < CACHED_BYTES_MAX;
-        let cache = self.segment.pages().filter(|_| is_selective);
-        let is_whole = self.is_scan || is_second_time || cache.is_some();
+        let is_whole = self.is_scan || is_second_time;
         let end = if is_whole { self.runs[last].decoded_end as usize } else { end };
         let base = self.decoded_range.start;
         if self.decoded.len() < end - base {
@@ -217,29 +245,18 @@ impl<'a> RunReader<'a> {
         let mut start = self.start_of(first);
         for run in runs {
             let stop = end.min(run.decoded_end as usize);
-            let (place, wanted_end) = (start - base..stop - base, self.runs[last].stored_end);
-            match cache.filter(|_| self.bytes_decoded < CACHED_BYTES_MAX) {
-                Some(cache) => {
-                    let key = (self.segment.info().key(), RUN_KEY + u64::from(run.stored_start));
-                    let decode =
-                        || self.decode_run(run, wanted_end, place.clone()).map(<[u8]>::to_vec);
-                    let text = cache.piece(key, decode)?;
-                    self.decoded[place].copy_from_slice(&text);
-                }
-                None => _ = self.decode_run(run, wanted_end, place)?,
-            }
+            self.decode_run(run, self.runs[last].stored_end, start - base..stop - base)?;
             (start, self.decoded_range.end) = (stop, stop);
         }
         Ok(())
     }
 
     /// Fills a place in `decoded` from the start of a run.
-    fn decode_run(&mut self, run: &Run, wanted_end: u32, place: Range<usize>) -> Result<&[u8]> {
+    fn decode_run(&mut self, run: &Run, wanted_end: u32, place: Range<usize>) -> Result<()> {
         let stored = self.fetch(run, wanted_end)?;
         self.bytes_decoded += place.len() as u64;
-        lz4::decode(&self.stored[stored], &mut self.decoded[place.clone()])
-            .ok_or_else(|| self.segment.damaged(&"a text page cannot be decoded"))?;
-        Ok(&self.decoded[place])
+        lz4::decode(&self.stored[stored], &mut self.decoded[place])
+            .ok_or_else(|| self.segment.damaged(&"a text page cannot be decoded"))
     }
 
     /// Where a run is in `stored`, after reading it, and perhaps what follows up to `wanted_end`.

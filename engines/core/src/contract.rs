@@ -68,7 +68,7 @@ impl<A: Analysis> Round for A {
     fn split(&self, units: Vec<Unit>) -> Result<Vec<Unit>> {
         let mut tasks = Vec::with_capacity(units.len());
         for unit in units {
-            if self.is_needed(&unit.work.clone().take()?) {
+            if unit.work.inspect(|work| self.is_needed(work))? {
                 tasks.push(unit);
             }
         }

@@ -7,7 +7,7 @@ use crisol_messages::Result;
 use crisol_store::SideFile;
 use fixedbitset::FixedBitSet;
 
-use super::layout::{Layout, WORD_BYTES, words};
+use super::layout::{Layout, WORD_BYTES};
 use super::plan::{LineNeed, Need, Requirement};
 use super::{grams, postings};
 
@@ -97,9 +97,10 @@ impl<'a> Lookup<'a> {
             }
             let entry = self.layout.table_start()
                 + u64::from(grams::bucket(gram, self.layout.bucket_bits)) * WORD_BYTES;
-            let ends = words(self.file.read(entry..entry + 2 * WORD_BYTES, &mut self.buffer)?);
-            let [start, end] =
-                [ends[0], ends[1]].map(|offset| self.layout.lists_start() + u64::from(offset));
+            let (ends, _) =
+                self.file.read(entry..entry + 2 * WORD_BYTES, &mut self.buffer)?.as_chunks();
+            let place = |offset| self.layout.lists_start() + u64::from(u32::from_le_bytes(offset));
+            let [start, end] = [ends[0], ends[1]].map(place);
             postings::intersect(blocks, self.file.read(start..end, &mut self.buffer)?);
         }
         Ok(())
