@@ -4,12 +4,13 @@
     examples/ask.py search '{"dataset": "boe", "pattern": "Real Decreto.* indult.*", "all": true}'
     examples/ask.py report '{"dataset": "boe", "report": "signatures", "by": "minister"}'
 
-CRISOL_SERVER names the cluster, and NATS_USER and NATS_PASSWORD give the login, if it needs one.
+CRISOL_SERVER names the cluster. NATS_USER, NATS_PASSWORD and NATS_CA are as for `crisol`.
 """
 
 import asyncio
 import json
 import os
+import ssl
 import sys
 
 import nats
@@ -18,10 +19,13 @@ TIMEOUT_SECONDS = 600
 
 
 async def main(kind: str, body: str) -> None:
+    authority = os.environ.get("NATS_CA")
     async with await nats.connect(
         os.environ.get("CRISOL_SERVER", "nats://127.0.0.1:4222").split(","),
         user=os.environ.get("NATS_USER"),
         password=os.environ.get("NATS_PASSWORD"),
+        tls=ssl.create_default_context(cafile=authority) if authority else None,
+        max_reconnect_attempts=1,
     ) as client:
         while True:
             reply = await client.request(f"crisol.ask.{kind}", body.encode(), TIMEOUT_SECONDS)

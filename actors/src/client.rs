@@ -53,5 +53,5 @@ pub async fn deadline(timeout: Option<Duration>) -> Error {
     let Some(timeout) = timeout else { return pending().await };
     tokio::time::sleep(timeout).await;
     Error::new(ErrorCode::Timeout, format!("the job did not finish within {timeout:?}"))
-        .hint("narrow the question, or allow more with --timeout")
+        .hint("allow more with --timeout, or ask for less; on a cluster, the nodes' logs say if NATS is at fault")
 }

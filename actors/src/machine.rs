@@ -79,9 +79,13 @@ impl<Done> Actions<Done> {
         done: impl FnOnce(Result<T>) -> Done + Send + 'static,
     ) {
         self.list.push(Action::Chore(Box::new(|host| {
-            done(catch_unwind(AssertUnwindSafe(|| chore(host))).unwrap_or_else(|panic| {
+            let result = catch_unwind(AssertUnwindSafe(|| chore(host))).unwrap_or_else(|panic| {
                 let text = panic.downcast_ref::<String>().map(String::as_str);
                 Err(Error::internal(text.or(panic.downcast_ref().copied()).unwrap_or("a panic")))
+            });
+            done(result.map_err(|error| match error.code {
+                ErrorCode::DamagedCopy => Error { code: ErrorCode::Unavailable, ..error },
+                _ => error,
             }))
         })));
     }

@@ -88,11 +88,13 @@ impl Roster {
         self.groups().iter().map(|&(_, cores)| cores as usize).sum()
     }
 
-    /// Fails with the first role that a job with tasks would miss.
+    /// Fails with the roles that a job with tasks would miss.
     pub fn check(&self) -> Result<()> {
         let roles = [Role::Worker, Role::Splitter, Role::Fusioner];
         let is_missing = |role: &Role| self.able(*role, |_| true).is_empty();
-        roles.into_iter().find(is_missing).map_or(Ok(()), |role| Err(missing(role)))
+        let lacking: Vec<_> =
+            roles.into_iter().filter(is_missing).map(|role| role.to_string()).collect();
+        if lacking.is_empty() { Ok(()) } else { Err(missing(lacking.join(", no "))) }
     }
 
     pub(crate) fn workers(&self, group: GroupId) -> Vec<&Member> {
@@ -134,7 +136,7 @@ impl Roster {
     }
 }
 
-fn missing(role: Role) -> Error {
+fn missing(role: impl fmt::Display) -> Error {
     Error::unavailable(format!("the cluster has no live {role}"))
         .hint("start one with `crisol node`, or see `crisol status`")
 }
@@ -171,6 +173,6 @@ mod tests {
         assert_eq!(roster.groups(), [(GroupId(1), 2)]);
         assert_eq!(roster.crew(GroupId(1), NodeId(0)).unwrap().splitter, draining.id);
         let error = Roster::new(vec![member(4, &[Role::Worker])]).check().unwrap_err();
-        assert_eq!(error.message, "the cluster has no live splitter");
+        assert_eq!(error.message, "the cluster has no live splitter, no fusioner");
     }
 }

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crisol_core::Stop;
+use crisol_core::{Round, Stop};
 use crisol_messages::work::{Address, Message, RunId, Task, Ticket};
-use crisol_messages::{NodeId, Payload, Result};
+use crisol_messages::{ErrorCode, NodeId, Payload, Result};
 
 use crate::host::{Host, Prepared};
 use crate::machine::{Actions, Machine};
@@ -35,6 +35,20 @@ impl Worker {
     }
 }
 
+/// A damaged copy is fetched anew by the next try, which costs the task none of its attempts. It may
+/// take two: one for a file that is open, and one for the file on disk.
+fn scan(round: &dyn Round, work: &Payload, stop: &Stop) -> Result<Payload> {
+    for _ in 0..2 {
+        match round.scan(work.clone(), stop) {
+            Err(error) if error.code == ErrorCode::DamagedCopy => {
+                tracing::warn!(cause = ?error.message, "fetching a damaged copy anew");
+            }
+            scanned => return scanned,
+        }
+    }
+    round.scan(work.clone(), stop)
+}
+
 impl Drop for Worker {
     fn drop(&mut self) {
         self.running.values().for_each(|(_, stop)| stop.set());
@@ -55,14 +69,14 @@ impl Machine for Worker {
         let stop = Arc::new(Stop::default());
         self.running.insert(ticket.id(), (ticket.share.splitter, stop.clone()));
         let round = ticket.share.round.clone();
-        let scan = move |host: &Host| {
+        let chore = move |host: &Host| {
             // Where tests make a task last. Nothing outside a test build.
             fail::fail_point!("task");
             let (started, prepared) = (Instant::now(), host.prepare(&round)?);
-            let partial = prepared.round()?.scan(work, &stop)?;
+            let partial = scan(prepared.round()?, &work, &stop)?;
             Ok(Scanned { partial, spent: started.elapsed(), prepared })
         };
-        actions.run(scan, |scanned| (ticket, scanned));
+        actions.run(chore, |scanned| (ticket, scanned));
     }
 
     fn on_done(&mut self, (ticket, scanned): Self::Done, actions: &mut Actions<Self::Done>) {

@@ -53,6 +53,12 @@ pub struct Access {
     pub tlskey: Option<PathBuf>,
 }
 
+enum Login {
+    Nobody,
+    Password(String, String),
+    Token(String),
+}
+
 impl Access {
     pub fn to(server: &str) -> Self {
         let (user, password, token, creds, tlsca, tlscert, tlskey) = Default::default();
@@ -80,6 +86,23 @@ impl Access {
         hosts.collect::<Vec<_>>().join(", ")
     }
 
+    /// How it logs in, and whether it insists on TLS, with no secret.
+    pub fn manner(&self) -> Result<[&'static str; 2]> {
+        let login = match (self.login()?, &self.creds) {
+            (Login::Nobody, None) => "none",
+            (Login::Nobody, Some(_)) => "credentials file",
+            (Login::Password(..), _) => "user and password",
+            (Login::Token(_), _) => "token",
+        };
+        let tls = match self.tlsca.is_some() || self.servers()?.iter().any(ServerAddr::tls_required)
+        {
+            _ if self.tlscert.is_some() => "required, with a client certificate",
+            true => "required",
+            false => "if the server asks for it",
+        };
+        Ok([login, tls])
+    }
+
     pub(crate) fn servers(&self) -> Result<Vec<ServerAddr>> {
         let parse = |url: &str| {
             let server: ServerAddr = url.trim().parse().ok()?;
@@ -92,14 +115,20 @@ impl Access {
         let urls = self.server.0.split(',').filter(|url| !url.trim().is_empty());
         urls.map(parse).collect::<Option<Vec<_>>>().filter(|found| !found.is_empty()).ok_or_else(
             || {
-                Error::bad_request("--server is not a list of NATS addresses")
-                    .hint("write nats://HOST:PORT or tls://HOST:PORT, with commas between several")
+                Error::bad_request("`server` is not a list of NATS addresses")
+                    .hint("write nats://HOST:PORT or tls://HOST:PORT, with commas between several; in a password, write a mark such as @ , / or # as %40 %2C %2F or %23")
             },
         )
     }
 
     pub(crate) fn options(&self) -> Result<ConnectOptions> {
-        let mut options = self.with_login(ConnectOptions::new())?;
+        let mut options = match self.login()? {
+            Login::Nobody => ConnectOptions::new(),
+            Login::Password(user, password) => {
+                ConnectOptions::with_user_and_password(user, password)
+            }
+            Login::Token(token) => ConnectOptions::with_token(token),
+        };
         if let Some(path) = &self.creds {
             options = options.credentials(&read("--creds", path)?).map_err(|_| {
                 Error::bad_request(format!("{} is not a NATS credentials file", path.display()))
@@ -118,7 +147,7 @@ impl Access {
         }
     }
 
-    fn with_login(&self, options: ConnectOptions) -> Result<ConnectOptions> {
+    fn login(&self) -> Result<Login> {
         let servers = self.servers()?;
         let url = servers.iter().find(|server| server.has_user_pass());
         let decoded = |part: &str| percent_decode_str(part).decode_utf8_lossy().into_owned();
@@ -126,12 +155,12 @@ impl Access {
         let user = given(&self.user).or(url.and_then(ServerAddr::username).map(decoded));
         let password = given(&self.password).or(url.and_then(ServerAddr::password).map(decoded));
         match (user, password, given(&self.token)) {
-            (Some(user), Some(password), _) => Ok(options.user_and_password(user, password)),
+            (Some(user), Some(password), _) => Ok(Login::Password(user, password)),
             (None, Some(_), _) => {
                 Err(Error::bad_request("--password needs a user").hint("add --user"))
             }
-            (_, None, Some(token)) | (Some(token), None, None) => Ok(options.token(token)),
-            (None, None, None) => Ok(options),
+            (_, None, Some(token)) | (Some(token), None, None) => Ok(Login::Token(token)),
+            (None, None, None) => Ok(Login::Nobody),
         }
     }
 }

@@ -123,6 +123,9 @@ fn refusal(access: &Access, cause: &ConnectError) -> Error {
         Authentication | AuthorizationViolation => {
             denied("give the right --user and --password, --token or --creds")
         }
+        _ if message.contains("CaUsedAsEndEntity") => denied(
+            "the server shows an authority's certificate: give it one of its own, signed by that authority",
+        ),
         // A certificate that is refused comes as a plain I/O error.
         kind if kind == Tls || message.contains("certificate") => {
             denied("name the server as its certificate does, and give its authority with --tlsca")

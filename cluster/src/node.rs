@@ -55,7 +55,7 @@ pub fn run_node(settings: &NodeSettings, registry: Registry) -> Result<()> {
     });
     // Dropping it would wait for tasks that nobody needs any longer.
     std::mem::forget(system);
-    ended
+    ended.inspect(|()| tracing::info!("node has stopped"))
 }
 
 /// Ends at SIGTERM or SIGINT, with the signal's number.
@@ -158,7 +158,6 @@ impl Node {
         if self.link.is_connected() {
             let _ = timeout(4 * TICK, leave).await;
         }
-        tracing::info!("node has stopped");
         Ok(())
     }
 

@@ -26,7 +26,11 @@ pub enum ErrorCode {
     TooLarge,
     NewerFormat,
     Damaged,
+    #[schemars(skip)]
     DamagedIndex,
+    /// A node's copy of a segment, which the next attempt fetches anew.
+    #[schemars(skip)]
+    DamagedCopy,
     Conflict,
     Busy,
     Unavailable,
@@ -61,6 +65,7 @@ impl ErrorCode {
             | Self::NewerFormat => Fault::User,
             Self::Damaged
             | Self::DamagedIndex
+            | Self::DamagedCopy
             | Self::Conflict
             | Self::Busy
             | Self::Unavailable

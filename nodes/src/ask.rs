@@ -12,7 +12,7 @@ use crisol_store::Store;
 
 use crate::Exit;
 use crate::cli::Global;
-use crate::output::{Subject, print_answer};
+use crate::output::{Subject, print_answer, print_interruption};
 use crate::progress::ProgressBar;
 use crate::registry::registry;
 
@@ -20,7 +20,7 @@ pub(crate) fn ask(request: Request, global: &Global) -> Result<Exit> {
     let (subject, is_search) =
         (Subject::of(&request), matches!(request, Request::Run(Question::Search(_))));
     let client = global.access.access().map(|access| Client::connect(&access)).transpose()?;
-    client.as_ref().map(Client::cancel_when_stopped).transpose()?;
+    client.as_ref().map(|client| client.cancel_when_stopped(print_interruption)).transpose()?;
     let answer = match (request, &client) {
         (Request::Run(question), None) => {
             in_process(question, Arc::new(Store::new(&global.data_folder()?)), global, subject)?

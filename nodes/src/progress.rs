@@ -2,11 +2,11 @@ use std::io::{IsTerminal, stderr};
 use std::time::{Duration, Instant};
 
 use crisol_messages::work::Progress;
-use indicatif::{ProgressFinish, ProgressStyle};
+use indicatif::{HumanDuration, ProgressFinish, ProgressState, ProgressStyle};
 
 /// Work that is over sooner shows no bar.
 const DELAY: Duration = Duration::from_millis(250);
-const TEMPLATE: &str = "{msg} {wide_bar:.cyan/dim} {percent:>3}%  {elapsed} so far, {eta} left";
+const TEMPLATE: &str = "{msg} {wide_bar:.cyan/dim} {percent:>3}%  {elapsed} so far{left}";
 
 /// A bar on stderr, if that is a terminal. Dropping it clears it.
 pub(crate) struct ProgressBar {
@@ -25,7 +25,8 @@ impl ProgressBar {
         }
         let bar = self.bar.get_or_insert_with(|| {
             let style = ProgressStyle::with_template(TEMPLATE)
-                .unwrap_or_else(|_| ProgressStyle::default_bar());
+                .unwrap_or_else(|_| ProgressStyle::default_bar())
+                .with_key("left", time_left);
             let bar = indicatif::ProgressBar::no_length()
                 .with_style(style)
                 .with_elapsed(self.started.elapsed());
@@ -35,5 +36,12 @@ impl ProgressBar {
         bar.set_message(progress.activity);
         bar.set_length(progress.total_bytes);
         bar.set_position(progress.done_bytes);
+    }
+}
+
+/// Nothing until there is something to go by.
+fn time_left(state: &ProgressState, out: &mut dyn std::fmt::Write) {
+    if state.pos() > 0 {
+        let _ = write!(out, ", {:#} left", HumanDuration(state.eta()));
     }
 }

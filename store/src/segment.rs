@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use arrow_array::RecordBatch;
 use bytes::{Buf, Bytes};
-use crisol_messages::{DatasetName, Error, Result, Warning};
+use crisol_messages::{DatasetName, Error, ErrorCode, Result, Warning};
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::errors::ParquetError;
 use parquet::file::reader::{ChunkReader, Length};
@@ -32,6 +32,8 @@ struct Shared {
     stored_sums: OnceLock<Sums>,
     /// Set when the stored checksums failed and the segment's hash was checked instead.
     fresh_sums: OnceLock<Result<Sums>>,
+    /// Why it cannot be read. Parquet turns our errors into text, so the original is kept here.
+    spoilt: OnceLock<Error>,
     footer: OnceLock<Result<ArrowReaderMetadata>>,
     warnings: Mutex<Vec<Warning>>,
     sides: OpenSides,
@@ -70,6 +72,7 @@ impl Segment {
             file,
             stored_sums: OnceLock::new(),
             fresh_sums: OnceLock::new(),
+            spoilt: OnceLock::new(),
             footer: OnceLock::new(),
             warnings: Mutex::default(),
             sides: OpenSides::default(),
@@ -121,18 +124,26 @@ impl Segment {
         damaged_file(&self.0.dataset, &self.path(), cause)
     }
 
-    /// Parquet turns our errors into text, so the original is preferred when there is one.
     pub(crate) fn failure(&self, cause: &dyn Display) -> Error {
-        match self.0.fresh_sums.get() {
-            Some(Err(error)) => error.clone(),
-            _ => self.damaged(cause),
-        }
+        self.0.spoilt.get().cloned().unwrap_or_else(|| self.damaged(cause))
     }
 
     /// Whether reading it has failed for good.
     pub(crate) fn is_spoilt(&self) -> bool {
-        matches!(self.0.fresh_sums.get(), Some(Err(_)))
-            || matches!(self.0.footer.get(), Some(Err(_)))
+        self.0.spoilt.get().is_some() || matches!(self.0.footer.get(), Some(Err(_)))
+    }
+
+    /// Records that the file's bytes cannot be had.
+    fn spoil(&self, cause: &io::Error) -> Error {
+        let error = || match self.0.pages {
+            Some(_) => {
+                let message =
+                    format!("a node's copy of {} is unreadable: {cause}", self.info().file);
+                Error::new(ErrorCode::DamagedCopy, message).hint("check that node's disk")
+            }
+            None => read_error(&self.0.dataset, &self.path(), cause),
+        };
+        self.0.spoilt.get_or_init(error).clone()
     }
 
     pub(crate) fn pages(&self) -> Option<&Arc<PageCache>> {
@@ -194,7 +205,7 @@ impl Segment {
             return Ok(place);
         }
         // Either the segment or its checksums are damaged, and only its hash can tell which.
-        read(self.fresh_sums()?).map_err(|cause| self.damaged(&cause))
+        read(self.fresh_sums()?).map_err(|cause| self.spoil(&cause))
     }
 
     fn stored_sums(&self) -> &Sums {
@@ -207,13 +218,11 @@ impl Segment {
     fn fresh_sums(&self) -> Result<&Sums> {
         let compute = || {
             let (path, file) = (self.path(), &self.info().file);
-            let bytes = read_verified(&path, file).map_err(|cause| match self.0.pages {
-                // The next attempt fetches it anew.
-                Some(_) => {
+            let bytes = read_verified(&path, file).map_err(|cause| {
+                if self.0.pages.is_some() {
                     let _ = fs::remove_file(&path);
-                    Error::unavailable(format!("a node's copy of {file} is unreadable: {cause}"))
                 }
-                None => read_error(&self.0.dataset, &path, &cause),
+                self.spoil(&cause)
             })?;
             let sums = Sums::compute(file, &bytes);
             if sums.table() != self.stored_sums().table() {
@@ -229,7 +238,9 @@ impl Segment {
 fn read_error(dataset: &DatasetName, path: &Path, cause: &io::Error) -> Error {
     match cause.kind() {
         io::ErrorKind::NotFound => damaged_file(dataset, path, &"the file is missing"),
-        io::ErrorKind::InvalidData => damaged_file(dataset, path, cause),
+        io::ErrorKind::InvalidData | io::ErrorKind::UnexpectedEof => {
+            damaged_file(dataset, path, cause)
+        }
         _ => Error::io("read", path, cause),
     }
 }

@@ -5,14 +5,15 @@ import json
 import os
 import ssl
 import subprocess
+import sys
 
 import nkeys
 import pytest
 from nats.errors import NoRespondersError
-from rig import NATS_SERVER, ROOT, SAMPLES, Cluster, request
+from rig import ENVIRONMENT, NATS_SERVER, ROOT, SAMPLES, Cluster, request
 
 SEARCH = {"dataset": "boe", "pattern": "indulta"}
-PASSWORDS = {user: f"hush-{user}" for user in ["node", "admin", "analyst1", "analyst2"]}
+PASSWORDS = {user: f"1 hush;{user}" for user in ["node", "admin", "analyst1", "analyst2"]}
 
 
 def certify(folder):
@@ -113,7 +114,7 @@ def secured(tmp_path_factory):
             CRISOL_STORE=str(folder),
             CRISOL_TLS_CERT=str(folder / "leaf.pem"),
             CRISOL_TLS_KEY=str(folder / "leaf.key"),
-            **{f"CRISOL_{user.upper()}_PASSWORD": word for user, word in PASSWORDS.items()},
+            **{f"CRISOL_{user.upper()}_PASSWORD": f'"{word}"' for user, word in PASSWORDS.items()},
         )
         for name in ["a", "b"]:
             cluster.start_node(name, FAILPOINTS="task=sleep(1500)", **login(cluster, "node"))
@@ -139,7 +140,9 @@ def test_an_analyst_can_ask(secured):
     for command in [["search", "indulta", "boe"], ["report", "pardons", "boe"], ["status"]]:
         assert secured.answer(*command, **login(secured, "analyst1"))["total"] > 0
     analyst = options(secured, "analyst1")
-    assert secured.request("crisol.ask.search", SEARCH, **analyst)["total"] == 3
+    example = [sys.executable, ROOT / "examples" / "ask.py", "search", json.dumps(SEARCH)]
+    variables = ENVIRONMENT | login(secured, "analyst1") | {"CRISOL_SERVER": secured.url}
+    assert len(subprocess.check_output(example, env=variables).splitlines()) == 3
     assert secured.request("$SRV.PING", b"", **analyst)["name"] == "crisol"
 
 

@@ -60,7 +60,7 @@ impl Client {
     }
 
     /// From now on, Ctrl-C and SIGTERM cancel the job before they end the process.
-    pub fn cancel_when_stopped(&self) -> Result<()> {
+    pub fn cancel_when_stopped(&self, last_words: fn()) -> Result<()> {
         let stop = self.link.block_on(async { stop_signal() })?;
         let (subject, body) =
             Request::Job { job: self.job, cancel: true }.encode(&Terms::default())?;
@@ -83,6 +83,7 @@ impl Client {
             };
             let _ = timeout(FAREWELL_MAX, farewell).await;
             drop(copies.lock().unwrap_or_else(PoisonError::into_inner).take());
+            last_words();
             std::process::exit(128 + signal);
         });
         Ok(())
@@ -126,7 +127,7 @@ impl Client {
         // Each coordinator counts the time anew, and the first to have the job reports its end.
         let too_late = async {
             sleep(FAREWELL_MAX).await;
-            deadline(terms.timeout).await
+            deadline(terms.timeout).await.hint("allow more with --timeout, or see `crisol status`")
         };
         let first = self.link.block_on(async {
             tokio::select! {

@@ -53,6 +53,12 @@ impl Desk {
             );
             answer.warnings.push(Warning::new("mixed_protocols", message));
         }
+        let mut names = BTreeSet::new();
+        if let Some(twin) = cards.iter().find(|card| !names.insert(&card.name)) {
+            let message =
+                format!("several nodes are named {}, unless one has just restarted", twin.name);
+            answer.warnings.push(Warning::new("duplicate_names", message));
+        }
         if let Err(error) = self.host.roster().check() {
             answer.warnings.push(Warning::new("missing_role", error.message));
         }

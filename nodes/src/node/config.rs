@@ -1,5 +1,6 @@
 //! A node's config file.
 
+use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
 use bytesize::ByteSize;
@@ -60,14 +61,21 @@ enum Word {
 pub(super) fn fill_in(path: &Path, node: &mut NodeArgs, global: &mut Global) -> Result<()> {
     let refuse =
         |cause: &dyn std::fmt::Display| Error::bad_request(format!("{}: {cause}", path.display()));
-    let text = std::fs::read_to_string(path).map_err(|cause| refuse(&cause))?;
+    let text = std::fs::read_to_string(path).map_err(|cause| match cause.kind() {
+        ErrorKind::InvalidData => refuse(&cause).hint("save it as UTF-8, as TOML requires"),
+        _ => refuse(&cause),
+    })?;
     let file: ConfigFile = toml::from_str(&text).map_err(|cause| {
         // The library's own text quotes the line, which may hold a password.
         let before = text.get(..cause.span().map_or(0, |span| span.start)).unwrap_or_default();
         refuse(&format_args!("line {}: {}", before.split('\n').count(), cause.message()))
             .hint("keys are the options of `crisol node --help`, with underscores, and text goes in quotes")
     })?;
-    let beside = |named: Option<PathBuf>| Some(path.parent()?.join(named?));
+    let beside =
+        |named: Option<PathBuf>| match (named.as_ref()?.strip_prefix("~"), dirs::home_dir()) {
+            (Ok(below), Some(home)) => Some(home.join(below)),
+            _ => Some(path.parent()?.join(named?)),
+        };
     let roles = file.roles.map(|roles| {
         roles.with_commas().split(',').filter(|role| !role.is_empty()).map(str::parse).collect()
     });

@@ -10,13 +10,13 @@ use clap::Args;
 use crisol_actors::Role;
 use crisol_cluster::{NodeSettings, Streams, run_node};
 use crisol_messages::work::PROTOCOL;
-use crisol_messages::{Error, Result};
+use crisol_messages::{Answer, Column, ColumnType, Error, JobId, Result};
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::layer::SubscriberExt;
 
 use crate::cli::{CORES_MAX, Global};
-use crate::output::print_bytes;
+use crate::output::{Format, Subject, print_answer};
 use crate::registry::registry;
 
 pub(crate) const GROUP_SIZES: RangeInclusive<u32> = 1..=64;
@@ -68,7 +68,7 @@ pub(crate) fn run(mut arguments: NodeArgs, mut global: Global) -> Result<()> {
     }
     let settings = settings(&arguments, &global)?;
     if arguments.check {
-        return print_bytes(summary(&settings).as_bytes());
+        return print_settings(&settings, global.format);
     }
     // The NATS library's own logs stay off: at their finest they hold the credentials.
     let ours = Targets::new().with_target("crisol", arguments.log.unwrap_or(Level::INFO));
@@ -135,11 +135,14 @@ fn word(key: &str, given: &Option<String>, marks: &str) -> Result<Option<String>
     }
 }
 
-fn summary(settings: &NodeSettings) -> String {
+fn print_settings(settings: &NodeSettings, format: Format) -> Result<()> {
+    let [login, tls] = settings.access.manner()?;
     let roles: Vec<String> = settings.roles.iter().map(ToString::to_string).collect();
     let by_itself = format!("the first with one of its {} seats free", settings.group_size);
     let lines = [
         ("server", settings.access.hosts()),
+        ("login", login.to_owned()),
+        ("tls", tls.to_owned()),
         ("name", settings.name.clone().unwrap_or("after this machine".to_owned())),
         ("group", settings.group.clone().unwrap_or(by_itself)),
         ("roles", roles.join(", ")),
@@ -149,6 +152,9 @@ fn summary(settings: &NodeSettings) -> String {
         ("replicas", settings.streams.replicas.map_or("as they are".to_owned(), |n| n.to_string())),
         ("jobs_max", settings.jobs_max.to_string()),
     ];
-    let lines = lines.map(|(key, value)| format!("{key:<12}{value}\n"));
-    format!("{}\nthe settings are sound\n", lines.concat())
+    let columns = Column::list(&[("setting", ColumnType::Text), ("value", ColumnType::Text)]);
+    let answer =
+        Answer::table(columns, lines.map(|(key, value)| vec![key.into(), value.into()]).into());
+    let rows = &mut answer.rows.inline.iter().cloned().map(Ok);
+    print_answer(JobId::generate(), &answer, answer.total, rows, format, Subject::Other)
 }

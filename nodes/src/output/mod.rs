@@ -73,6 +73,15 @@ fn print_troubles(answer: &Answer, format: Format) {
     }
 }
 
+pub(crate) fn print_interruption() {
+    if Term::stderr().is_term() {
+        let _ = writeln!(stderr());
+    }
+    print_warning(
+        "interrupted: the job is cancelled, and whatever it printed or exported is partial",
+    );
+}
+
 pub(crate) fn print_warning(message: &str) {
     note("warning", &Style::new().yellow().bold(), message);
 }

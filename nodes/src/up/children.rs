@@ -35,6 +35,10 @@ impl Children {
         Ok(())
     }
 
+    pub(super) fn pids(&self) -> impl Iterator<Item = u32> {
+        self.0.iter().map(|child| child.process.id())
+    }
+
     /// Fails for one that has ended, and forgets it.
     pub(super) fn check(&mut self) -> Result<()> {
         let ended =

@@ -77,6 +77,9 @@ pub(crate) fn run(arguments: &UpArgs, global: &Global) -> Result<()> {
         nodes.start(&name, node.arg("--data").arg(folder.join(&name)), &folder)?;
     }
 
+    let pids: String = server.pids().chain(nodes.pids()).map(|pid| format!("{pid}\n")).collect();
+    fs::write(folder.join("pids"), pids).map_err(|cause| Error::io("write to", &folder, &cause))?;
+
     let (started, mut is_ready) = (Instant::now(), false);
     loop {
         let (server_lives, nodes_live) = (server.check(), nodes.check());
@@ -105,7 +108,7 @@ fn lock(folder: &Path) -> Result<File> {
     let lock = opened.map_err(|cause| Error::io("use", folder, &cause))?;
     lock.try_lock().map_err(|_| {
         Error::new(ErrorCode::Busy, format!("a cluster is running on {} already", folder.display()))
-            .hint("use that one, stop it or its nats-server, or give this one another --data")
+            .hint("use that one, or give this one another --data; if its `crisol up` was killed, end the processes in that folder's `pids`")
     })?;
     Ok(lock)
 }

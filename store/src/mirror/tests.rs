@@ -110,9 +110,16 @@ fn a_copy_and_its_object_restore_each_other() {
     let (vault, [a, b, c]) = nodes();
     let segment = a.write(300);
     let copy = a.folder.path().join(name().as_str()).join(&segment.file);
-    fs::write(&copy, vec![0; segment.bytes as usize]).unwrap();
-    assert_eq!(a.read().unwrap_err().code, ErrorCode::Unavailable);
+    let spoil = || fs::write(&copy, vec![0; segment.bytes as usize]).unwrap();
+    spoil();
+    assert_eq!(a.read().unwrap_err().code, ErrorCode::DamagedCopy);
     assert_eq!(a.read(), Ok(texts(300)), "the next attempt fetches it anew");
+
+    // Damage to a copy that is open, and whose hash has been checked.
+    a.mirror.open_segment(&name(), &segment).unwrap().verify().unwrap();
+    spoil();
+    assert_eq!([(); 2].map(|()| a.read().unwrap_err().code), [ErrorCode::DamagedCopy; 2]);
+    assert_eq!(a.read(), Ok(texts(300)));
 
     let object = object(&name(), &segment.file);
     vault.remove(&Upload { id: object, object: None }).unwrap();

@@ -32,7 +32,7 @@ fn a_job_is_listed_and_ends_by_cancel_ctrl_c_or_deadline() {
     let ingest = Process::of(&desk, &["ingest", "other", "in"]);
     desk.wait_for_jobs(1);
     ingest.signal(Signal::INT);
-    ingest.wait().exits(130);
+    ingest.wait().exits(130).says("cancelled");
     desk.wait_for_jobs(0);
     assert_eq!(desk.ask(&["datasets"])["total"], 1);
 

@@ -70,9 +70,12 @@ fn settings_come_from_options_then_variables_then_the_file() {
     check.env("CRISOL_CORES", "4").env("CRISOL_NAME", "variable");
     let out = crate::harness::Ran::from(check.output().unwrap()).exits(0).out;
     let words = out.split_whitespace().collect::<Vec<_>>().join(" ");
-    let expected =
-        "server 127.0.0.1:1, 127.0.0.1:2 name variable group 7 roles worker, fusioner cores 5";
-    assert!(words.starts_with(expected) && words.contains("1.0 GiB"), "{words}");
+    let expected = "server 127.0.0.1:1, 127.0.0.1:2 login user and password tls if the server asks for it \
+        name variable group 7 roles worker, fusioner cores 5";
+    assert!(
+        words.contains(expected) && words.contains("1.0 GiB") && !words.contains("s3cret"),
+        "{words}"
+    );
 
     for (config, cause) in [
         ("server = 'h'\ncroes = 2", "line 2: unknown field `croes`"),

@@ -53,7 +53,7 @@ fn a_damaged_copy_is_fetched_again_and_verify_restores_a_lost_object_store() {
     let (documents, copy) = (desk.contents(), copies(&cluster, "n0").remove(0));
     let sound = fs::read(&copy).unwrap();
     fs::write(&copy, vec![0; sound.len()]).unwrap();
-    assert_eq!(desk.contents(), documents);
+    assert_eq!(desk.ask(&["search", "<documento", "boe", "--in", "xml"])["total"], 8);
     assert!(fs::read(&copy).unwrap() == sound);
 
     cluster.kill(&["nats0", "n0"]);
