@@ -241,6 +241,7 @@ def failures(rig: Rig, folder: Path) -> None:
 
     everything = run(rig.command(["search", "", "boe", "--by", "month"], embedded=True)).output
     found = run(rig.command(LONG_SEARCH, embedded=True)).output
+    timed(LONG_SEARCH, faults["none"], 0)  # Each node fetches its group's segments.
     print_header("Fault, among eight nodes", "Search", "Ingest")
     for name, fault in faults.items():
         searched, answer = timed(LONG_SEARCH, fault, 0.5)
