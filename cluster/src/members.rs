@@ -89,8 +89,8 @@ impl Directory {
         let directory = Arc::new(Self { link: link.clone(), host: host.clone(), known });
         directory.change(|_| ()).await;
         tokio::spawn(directory.clone().listen(beats));
-        // The others reply to a newcomer by their next tick.
-        tokio::time::sleep(TICK + TICK / 5).await;
+        // The others reply to a newcomer by their next tick, or on a busy machine a little later.
+        tokio::time::sleep(2 * TICK).await;
         Ok(directory)
     }
 

@@ -20,7 +20,7 @@ struct Lab {
 impl Lab {
     fn new(servers: usize) -> Self {
         let mut cluster = Cluster::with_servers(servers);
-        cluster.failpoints = "task=sleep(2000)";
+        cluster.failpoints = "task=sleep(3000)";
         let mut nodes = vec![format!("c0 {COORDINATOR}")];
         for group in 0..2 {
             nodes.push(format!("s{group} --roles splitter --group {group}"));
