@@ -54,11 +54,15 @@ impl Usher {
     async fn find_seat(&self) -> Attempt<Seat> {
         let seats = self.link.jetstream.get_key_value(SEATS).await?;
         for index in 0.. {
-            let candidates = match &self.group {
-                Some(group) => vec![Seat { group: group.clone(), number: index }],
-                None => self.open_seats(&seats, &format!("g{index}")).await?,
-            };
-            for seat in candidates {
+            if let Some(group) = &self.group {
+                let seat = Seat { group: group.clone(), number: index };
+                if self.take(&seats, &seat).await? {
+                    return Ok(seat);
+                }
+                continue;
+            }
+            // Whoever wins a race for a seat may be of another protocol, so the loser looks again.
+            while let Some(seat) = self.open_seat(&seats, &format!("g{index}")).await? {
                 if self.take(&seats, &seat).await? {
                     return Ok(seat);
                 }
@@ -67,19 +71,19 @@ impl Usher {
         Err("every seat is taken".into())
     }
 
-    /// Its own first, and none in a group of another protocol.
-    async fn open_seats(&self, seats: &kv::Store, group: &str) -> Attempt<Vec<Seat>> {
+    /// Its own, or else the first, and none in a group of another protocol.
+    async fn open_seat(&self, seats: &kv::Store, group: &str) -> Attempt<Option<Seat>> {
         let mut open = Vec::new();
         for number in 0..self.group_size {
             let seat = Seat { group: group.to_owned(), number };
             match occupant(seats, &seat).await?.0 {
                 None => open.push(seat),
                 Some(other) if other.identity == self.occupant.identity => open.insert(0, seat),
-                Some(other) if other.protocol != self.occupant.protocol => return Ok(Vec::new()),
+                Some(other) if other.protocol != self.occupant.protocol => return Ok(None),
                 Some(_) => {}
             }
         }
-        Ok(open)
+        Ok(open.into_iter().next())
     }
 
     async fn take(&self, seats: &kv::Store, seat: &Seat) -> Attempt<bool> {
