@@ -41,6 +41,8 @@ pub enum ErrorCode {
     Denied,
     Cancelled,
     Timeout,
+    /// Days that a crawl was asked for lack documents.
+    Incomplete,
 }
 
 /// Whose fault an error is, which decides the exit code.
@@ -74,6 +76,7 @@ impl ErrorCode {
             | Self::Denied
             | Self::Cancelled
             | Self::Timeout
+            | Self::Incomplete
             | Self::Internal => Fault::System,
         }
     }

@@ -52,14 +52,7 @@ pub fn write_closing(out: &mut dyn Write, answer: &Answer, next: Option<&str>) -
     for (name, value) in &answer.facts {
         write_field(out, name, &Plain(value))?;
     }
-    for section in &answer.sections {
-        let (columns, slots) = (&section.columns, &Vec::from_iter(0..section.columns.len()));
-        write_field(
-            out,
-            &section.name,
-            &Vec::from_iter(section.rows.iter().map(|row| Object { columns, slots, row })),
-        )?;
-    }
+    write_sections(out, answer)?;
     let refusals = answer
         .refused
         .iter()
@@ -90,10 +83,20 @@ pub fn write_changes(out: &mut dyn Write, answer: &Answer, changes: Changes) -> 
     let Changes { added, replaced, unchanged } = changes;
     write!(out, r#"{{"added":{added},"replaced":{replaced},"unchanged":{unchanged}"#)?;
     write_field(out, "refused", &answer.refused)?;
+    write_sections(out, answer)?;
     if !answer.warnings.is_empty() {
         write_field(out, "warnings", &answer.warnings)?;
     }
     out.write_all(b"}\n")
+}
+
+fn write_sections(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
+    for section in &answer.sections {
+        let (columns, slots) = (&section.columns, &Vec::from_iter(0..section.columns.len()));
+        let rows = Vec::from_iter(section.rows.iter().map(|row| Object { columns, slots, row }));
+        write_field(out, &section.name, &rows)?;
+    }
+    Ok(())
 }
 
 pub fn write_error(out: &mut dyn Write, error: &Error) -> io::Result<()> {

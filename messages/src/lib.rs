@@ -5,6 +5,7 @@
 mod answer;
 pub mod api;
 pub mod codec;
+pub mod crawl;
 mod error;
 mod ids;
 pub mod json;
@@ -19,8 +20,8 @@ pub use answer::{Answer, Changes, Chunk, Highlight, Refusal, RowSet, Section, St
 pub use error::{Error, ErrorCode, Fault, Result};
 pub use ids::{BlobId, DatasetName, GroupId, JobId, NodeId};
 pub use payload::Payload;
-pub use period::{Period, parse_duration, parse_instant};
+pub use period::{Period, parse_duration, parse_instant, today};
 pub use question::{
-    Files, Ingest, Listing, MatchOptions, Question, Report, ReportKind, Scope, Search, Source,
+    Days, Files, Ingest, Listing, MatchOptions, Question, Report, ReportKind, Scope, Search, Source,
 };
 pub use value::{Column, ColumnType, Row, Value};

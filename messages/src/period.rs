@@ -1,16 +1,18 @@
 //! Dates and instants as users type them.
 
+use std::fmt;
 use std::str::FromStr;
 use std::time::Duration;
 
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
-use jiff::{Span, SpanRelativeTo, Timestamp, ZonedDateTime};
+use jiff::{Span, SpanRelativeTo, Timestamp, ToSpan, ZonedDateTime};
+use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
 
-/// A year, a month or a day, with both ends included.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+/// Some days, with both ends included. Users type a year, a month or a day.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Period {
     pub first: Date,
     pub last: Date,
@@ -21,8 +23,7 @@ impl FromStr for Period {
 
     fn from_str(text: &str) -> Result<Self> {
         if text.eq_ignore_ascii_case("today") {
-            let today = now_in_madrid()?.date();
-            return Ok(Self { first: today, last: today });
+            return today().map(Self::of);
         }
         Self::year_first(text.trim()).ok_or_else(|| {
             Error::bad_request(format!("`{text}` is not a date")).hint(
@@ -32,14 +33,50 @@ impl FromStr for Period {
     }
 }
 
+/// As [`Period::range`] reads it.
+impl fmt::Display for Period {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Self { first, last } = self;
+        if first == last { first.fmt(f) } else { write!(f, "{first}..{last}") }
+    }
+}
+
 impl Period {
+    pub fn of(day: Date) -> Self {
+        Self { first: day, last: day }
+    }
+
+    /// A period, or `A..B` from the start of one to the end of another.
+    pub fn range(text: &str) -> Result<Self> {
+        let Some((from, to)) = text.split_once("..") else { return text.parse() };
+        let [from, to]: [Result<Self>; 2] = [from, to].map(|end| end.trim().parse());
+        let (first, last) = (from?.first, to?.last);
+        if first > last {
+            return Err(Error::bad_request(format!("{first} is after {last}")).hint("swap them"));
+        }
+        Ok(Self { first, last })
+    }
+
+    pub fn days(self) -> impl Iterator<Item = Date> {
+        self.first.series(1.day()).take_while(move |day| *day <= self.last)
+    }
+
+    /// In days.
+    pub fn length(self) -> usize {
+        (self.last.duration_since(self.first).as_hours() / 24 + 1).max(0) as usize
+    }
+
+    pub fn overlap(self, other: Self) -> Option<Self> {
+        let (first, last) = (self.first.max(other.first), self.last.min(other.last));
+        (first <= last).then_some(Self { first, last })
+    }
+
     /// One day, written with its year first.
     pub fn day(text: &str) -> Option<Date> {
         Self::year_first(text).filter(|period| period.first == period.last).map(|day| day.first)
     }
 
     fn year_first(text: &str) -> Option<Self> {
-        let day = |date| Self { first: date, last: date };
         let parts: Vec<&str> = text.split(['-', '/', '.']).collect();
         if !parts.iter().all(|part| part.bytes().all(|b| b.is_ascii_digit())) {
             return None;
@@ -50,12 +87,12 @@ impl Period {
         };
         match parts[..] {
             // The gazette's own spelling.
-            [all] if all.len() == 8 => date(&all[..4], &all[4..6], &all[6..]).map(day),
+            [all] if all.len() == 8 => date(&all[..4], &all[4..6], &all[6..]).map(Self::of),
             [year] => date(year, "1", "1").map(|first| Self { first, last: first.last_of_year() }),
             [year, month] => {
                 date(year, month, "1").map(|first| Self { first, last: first.last_of_month() })
             }
-            [year, month, of_month] => date(year, month, of_month).map(day),
+            [year, month, of_month] => date(year, month, of_month).map(Self::of),
             _ => None,
         }
     }
@@ -65,7 +102,10 @@ impl Period {
 /// such as `24h`.
 pub fn parse_instant(text: &str) -> Result<Timestamp> {
     if text.eq_ignore_ascii_case("today") {
-        return Ok(now_in_madrid()?.start_of_day().map_err(Error::internal)?.timestamp());
+        return Ok(in_madrid(Timestamp::now())?
+            .start_of_day()
+            .map_err(Error::internal)?
+            .timestamp());
     }
     let in_utc = |time: DateTime| TimeZone::UTC.to_timestamp(time).ok();
     let age = || Timestamp::now().checked_sub(length_of(text)?).ok();
@@ -94,8 +134,13 @@ fn length_of(text: &str) -> Option<Duration> {
     Some(length.ok()?.unsigned_abs())
 }
 
-fn now_in_madrid() -> Result<ZonedDateTime> {
-    Timestamp::now().in_tz("Europe/Madrid").map_err(Error::internal)
+/// In Madrid.
+pub fn today() -> Result<Date> {
+    Ok(in_madrid(Timestamp::now())?.date())
+}
+
+pub(crate) fn in_madrid(instant: Timestamp) -> Result<ZonedDateTime> {
+    instant.in_tz("Europe/Madrid").map_err(Error::internal)
 }
 
 #[cfg(test)]
@@ -113,6 +158,16 @@ mod tests {
         ] {
             let period: Period = text.parse().unwrap();
             assert_eq!([period.first.to_string(), period.last.to_string()], [first, last]);
+        }
+    }
+
+    #[test]
+    fn a_range_runs_from_the_start_of_one_period_to_the_end_of_another() {
+        let range = Period::range("2015-12 .. 2016").unwrap();
+        assert_eq!(range.to_string(), "2015-12-01..2016-12-31");
+        assert_eq!([range.length(), range.days().count()], [397; 2]);
+        for text in ["2016..2015", "2015..", "..2015", "2015...2016", "2015..2016..2017"] {
+            assert!(Period::range(text).is_err(), "{text}");
         }
     }
 

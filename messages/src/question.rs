@@ -5,7 +5,8 @@ use jiff::civil::Date;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{BlobId, DatasetName, Error, Result};
+use crate::crawl::Harvest;
+use crate::{BlobId, DatasetName, Error, Period, Result};
 
 /// Anything that runs as a job.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -19,6 +20,7 @@ pub enum Question {
     Describe { dataset: DatasetName },
     Verify { dataset: DatasetName, drop_damaged: bool },
     Drop { dataset: DatasetName },
+    Days(Days),
 }
 
 impl Question {
@@ -31,6 +33,7 @@ impl Question {
                 }
             }
             Self::Ingest(Ingest { dataset, .. })
+            | Self::Days(Days { dataset, .. })
             | Self::Compact { dataset }
             | Self::Export { dataset, .. }
             | Self::Describe { dataset }
@@ -142,6 +145,16 @@ pub enum Files {
         paths: Vec<PathBuf>,
         encoding: Option<String>,
     },
+    Harvest(Harvest),
     /// The content that a client sent ahead, among its job's blobs.
     Uploaded(BlobId),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Days {
+    pub dataset: DatasetName,
+    /// Otherwise from the first recorded day to the last.
+    pub period: Option<Period>,
+    /// Add the ids of the stored documents that bear each date.
+    pub ids: bool,
 }

@@ -44,6 +44,21 @@ impl Value {
         }
     }
 
+    pub fn as_instant(&self) -> Option<Timestamp> {
+        match self {
+            Self::Instant(instant) => Some(*instant),
+            _ => None,
+        }
+    }
+
+    /// None unless it is a list.
+    pub fn into_items(self) -> Vec<String> {
+        match self {
+            Self::List(items) => items,
+            _ => Vec::new(),
+        }
+    }
+
     /// Roughly the memory that it takes.
     pub fn weight_bytes(&self) -> usize {
         size_of::<Self>()
@@ -83,6 +98,18 @@ impl From<usize> for Value {
 impl From<Date> for Value {
     fn from(date: Date) -> Self {
         Self::Date(date)
+    }
+}
+
+impl From<Timestamp> for Value {
+    fn from(instant: Timestamp) -> Self {
+        Self::Instant(instant)
+    }
+}
+
+impl From<Vec<String>> for Value {
+    fn from(items: Vec<String>) -> Self {
+        Self::List(items)
     }
 }
 

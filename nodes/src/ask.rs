@@ -1,13 +1,14 @@
 //! Asking, in this process or on a cluster, and printing the answer.
 
 use std::io;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crisol_actors::{Embedded, Reply};
-use crisol_cluster::{Client, RemoteReply};
+use crisol_actors::{Embedded, Reply, Topology};
+use crisol_cluster::{Access, Client, RemoteReply};
 use crisol_fusion::RowReader;
 use crisol_messages::api::{Request, Terms};
-use crisol_messages::{Answer, Error, Question, Result};
+use crisol_messages::{Answer, Error, Question, Result, Row};
 use crisol_store::Store;
 
 use crate::Exit;
@@ -35,12 +36,55 @@ pub(crate) fn ask(request: Request, global: &Global) -> Result<Exit> {
                 .hint("add --server, such as the address that `crisol up` prints, or set CRISOL_SERVER"));
         }
     };
-    Ok(match &answer.failure {
+    Ok(match exit_of(&answer) {
+        Exit::Done if is_search && answer.total == 0 => Exit::NoMatch,
+        exit => exit,
+    })
+}
+
+pub(crate) fn exit_of(answer: &Answer) -> Exit {
+    match &answer.failure {
         Some(failure) => failure.code.fault().into(),
         None if !answer.refused.is_empty() => Exit::BadInput,
-        None if is_search && answer.total == 0 => Exit::NoMatch,
         None => Exit::Done,
-    })
+    }
+}
+
+/// Where a command that asks many questions has them run.
+pub(crate) enum Venue {
+    Here(PathBuf, Topology),
+    Cluster(Box<Access>),
+}
+
+impl Venue {
+    pub(crate) fn of(global: &Global) -> Result<Self> {
+        Ok(match global.access.access() {
+            Some(access) => Self::Cluster(Box::new(access)),
+            None => Self::Here(global.data_folder()?, global.topology()),
+        })
+    }
+
+    /// Holds nothing between questions, so that each write is free to collect what it replaced.
+    pub(crate) fn ask_for_rows(&self, question: Question) -> Result<(Answer, Vec<Row>)> {
+        match self {
+            Self::Here(data, topology) => {
+                let engine = Embedded::start(registry(), Arc::new(Store::new(data)), *topology);
+                let Reply { mut answer, blobs, .. } = engine.ask(question, None, |_| ())?;
+                let rows = RowReader::new(std::mem::take(&mut answer.rows), blobs.as_ref());
+                Ok((answer, rows.collect::<Result<_>>()?))
+            }
+            Self::Cluster(access) => {
+                let client = Client::connect(access)?;
+                let RemoteReply { answer, rows, .. } =
+                    client.ask(&registry(), Request::Run(question), Terms::default(), &|_| ())?;
+                let rows = rows.collect::<io::Result<_>>();
+                Ok((
+                    answer,
+                    rows.map_err(|cause| cause.downcast().unwrap_or_else(Error::internal))?,
+                ))
+            }
+        }
+    }
 }
 
 fn in_process(

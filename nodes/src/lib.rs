@@ -4,6 +4,7 @@
 
 mod ask;
 mod cli;
+mod crawl;
 mod node;
 mod output;
 mod progress;
@@ -68,6 +69,7 @@ fn run(cli: Cli) -> Result<Exit> {
         Command::Status => Request::Status,
         Command::Jobs { action: None } => Request::Jobs,
         Command::Jobs { action: Some(JobsAction::Cancel { job }) } => Request::Cancel(job),
+        Command::Crawl(arguments) => return crawl::run(*arguments, &global),
         Command::Node(arguments) => return node::run(*arguments, global).map(|()| Exit::Done),
         Command::Up(arguments) => return up::run(&arguments, &global).map(|()| Exit::Done),
         Command::Schema { name } => return print_schema(&name).map(|()| Exit::Done),
@@ -81,5 +83,5 @@ fn run(cli: Cli) -> Result<Exit> {
 fn print_schema(name: &str) -> Result<()> {
     let found = api::schemas().find(|(known, _)| *known == name);
     let (_, schema) = found.ok_or_else(|| Error::internal("an unknown schema"))?;
-    output::print_bytes(format!("{:#}\n", schema.as_value()).as_bytes())
+    output::print_bytes(format!("{:#}\n", schema().as_value()).as_bytes())
 }

@@ -20,7 +20,12 @@ impl ProgressBar {
     }
 
     pub(crate) fn update(&mut self, progress: Progress) {
-        if self.started.elapsed() < DELAY || progress.total_bytes == 0 || !stderr().is_terminal() {
+        self.show(progress.done_bytes, progress.total_bytes, |_| progress.activity);
+    }
+
+    /// `message` is given the time so far.
+    pub(crate) fn show(&mut self, done: u64, total: u64, message: impl FnOnce(Duration) -> String) {
+        if self.started.elapsed() < DELAY || total == 0 || !stderr().is_terminal() {
             return;
         }
         let bar = self.bar.get_or_insert_with(|| {
@@ -33,9 +38,9 @@ impl ProgressBar {
             bar.enable_steady_tick(DELAY);
             bar.with_finish(ProgressFinish::AndClear)
         });
-        bar.set_message(progress.activity);
-        bar.set_length(progress.total_bytes);
-        bar.set_position(progress.done_bytes);
+        bar.set_message(message(self.started.elapsed()));
+        bar.set_length(total);
+        bar.set_position(done);
     }
 }
 

@@ -9,6 +9,7 @@ pub(crate) fn registry() -> Registry {
             Box::new(crisol_gazette::ReportEngine),
             Box::new(crisol_gazette::IngestEngine),
             Box::new(crisol_gazette::ExportEngine),
+            Box::new(crisol_gazette::DaysEngine),
             Box::new(crisol_catalog::CatalogEngine),
         ],
         readers: vec![Box::new(crisol_gazette::DocumentReader)],

@@ -3,24 +3,20 @@
 import json
 import os
 import subprocess
-from pathlib import Path
 from xml.etree import ElementTree
 
 import duckdb
 import pyarrow.parquet
 import pytest
+from rig import SAMPLES
 
-ROOT = Path(__file__).resolve().parents[2]
-REAL = ROOT.parent / "shared" / "data" / "boe" / "documents"
 INLINE = {"em", "strong", "span", "sup", "sub", "img"}
 
 
-@pytest.fixture(scope="module", params=[ROOT / "examples" / "gazette", REAL], ids=["own", "real"])
+@pytest.fixture(scope="module", params=["own", "real"])
 def stored(request, tmp_path_factory):
-    documents = request.param
-    if not documents.is_dir():
-        assert os.environ.get("CI") != "true", f"{documents} is missing"
-        pytest.skip(f"{documents} is missing")
+    is_real = request.param == "real"
+    documents = request.getfixturevalue("real_data") / "documents" if is_real else SAMPLES
     data = tmp_path_factory.mktemp("data")
     subprocess.run([os.environ["CRISOL"], "--data", data, "ingest", "boe", documents], check=True)
     folder = data / "datasets" / "boe"

@@ -2,6 +2,7 @@
 //!
 //! Internal to Crisol: it has no stable API.
 
+mod audit;
 mod overview;
 mod verify;
 

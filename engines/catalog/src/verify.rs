@@ -1,14 +1,16 @@
-//! `verify`: every hash, and every byte of every side index.
+//! `verify`: every hash, every byte of every side index, and a crawl's record.
 
 use std::collections::BTreeMap;
 
-use crisol_core::{Analysis, Context, Stop};
+use crisol_core::{Analysis, Context, Stop, columns, days};
 use crisol_fusion::Tally;
 use crisol_messages::ColumnType::{Integer, Text};
 use crisol_messages::work::{Commit, Outcome};
 use crisol_messages::{Answer, Column, Error, ErrorCode, Result, Value, Warning};
 use crisol_store::SegmentInfo;
 use serde::{Deserialize, Serialize};
+
+use crate::audit::Audit;
 
 pub(crate) struct Verify {
     pub(crate) context: Context,
@@ -20,6 +22,8 @@ pub(crate) struct Verdicts {
     tally: Tally,
     /// By file.
     damage: BTreeMap<String, Error>,
+    /// Of the sound segments, if there is a record to hold against them.
+    ids: Vec<String>,
 }
 
 impl Verdicts {
@@ -36,12 +40,17 @@ impl Verdicts {
 }
 
 impl Verify {
-    fn check(&self, info: &SegmentInfo, tally: &mut Tally) -> Result<()> {
+    fn check(&self, info: &SegmentInfo, verdicts: &mut Verdicts) -> Result<()> {
+        let Verdicts { tally, ids, .. } = verdicts;
         tally.warnings.extend(self.context.dataset()?.mend(&info.file)?);
         let segment = self.context.dataset()?.open_segment(info)?;
         segment.verify()?;
         for index in self.context.registry.indexes(self.context.manifest()?.kind) {
             segment.verify_side(index)?;
+        }
+        if days::years(self.context.manifest()?).next().is_some() {
+            let batch = segment.read(&["id"], None)?;
+            ids.extend(columns::texts(&batch, "id")?.iter().flatten().map(str::to_owned));
         }
         tally.warnings.extend(segment.take_warnings());
         Ok(())
@@ -55,7 +64,7 @@ impl Analysis for Verify {
     fn scan(&self, info: SegmentInfo, _: &Stop) -> Result<Verdicts> {
         let mut verdicts = Verdicts::default();
         verdicts.tally.searched = info.rows;
-        let checked = self.check(&info, &mut verdicts.tally);
+        let checked = self.check(&info, &mut verdicts);
         verdicts.note(&info.file, checked)?;
         Ok(verdicts)
     }
@@ -67,6 +76,7 @@ impl Analysis for Verify {
     fn fuse(&self, left: &mut Verdicts, right: Verdicts) -> Result<()> {
         left.tally.fuse(right.tally);
         left.damage.extend(right.damage);
+        left.ids.extend(right.ids);
         Ok(())
     }
 
@@ -77,7 +87,7 @@ impl Analysis for Verify {
             whole.note(&list.file, mended.and_then(|()| dataset.read_list(name)))?;
         }
         whole.tally.warnings.extend(dataset.mend_manifest()?);
-        let Verdicts { tally, damage } = whole;
+        let Verdicts { tally, damage, ids } = whole;
 
         let segments = manifest.segments.iter().map(|segment| (&segment.file, segment.rows.into()));
         let lists = manifest.lists.values().map(|list| (&list.file, Value::Null));
@@ -94,12 +104,18 @@ impl Analysis for Verify {
             answer.failure = errors.next().cloned();
         }
         answer.warnings.extend(errors.map(|error| Warning::new("damaged", &error.message)));
-        if damage.is_empty() || !self.drop_damaged {
-            return Ok(Outcome::Answer(Box::new(answer)));
-        }
         let mut sound = manifest.clone();
         sound.segments.retain(|segment| !damage.contains_key(&segment.file));
         sound.lists.retain(|_, list| !damage.contains_key(&list.file));
+        let audit = Audit::of(dataset, &sound, &ids)?;
+        let gaps = audit.report(dataset.name().as_str(), &mut answer)?;
+        answer.failure = answer.failure.or(gaps);
+        if damage.is_empty() || !self.drop_damaged {
+            return Ok(Outcome::Answer(Box::new(answer)));
+        }
+        if days::years(manifest).next().is_some() {
+            audit.stage(dataset, &mut sound)?;
+        }
         let (base, manifest) = (dataset.pin().clone(), Some(sound.encode()?));
         Ok(Outcome::Commit(Box::new(Commit { base, manifest, answer, on_conflict: None })))
     }

@@ -4,8 +4,10 @@
 
 pub mod columns;
 mod contract;
+pub mod days;
 pub mod inputs;
 pub mod letters;
+mod lists;
 mod registry;
 pub mod sources;
 pub mod survey;

@@ -1,22 +1,21 @@
-//! The list of paths that a dataset was ingested from.
+//! The list of paths and sites that a dataset was ingested from.
 
 use std::collections::BTreeMap;
 
 use crisol_messages::{Column, ColumnType, Result, Row, Value};
-use crisol_store::{Dataset, Manifest, encode_parquet};
+use crisol_store::{Dataset, Manifest};
 use jiff::Timestamp;
 
-use crate::columns;
+use crate::lists;
 
 const LIST: &str = "sources";
-const NAMES: [&str; 2] = ["source", "ingested_at"];
 
 pub fn columns() -> Vec<Column> {
-    Column::list(&[(NAMES[0], ColumnType::Text), (NAMES[1], ColumnType::Instant)])
+    Column::list(&[("source", ColumnType::Text), ("ingested_at", ColumnType::Instant)])
 }
 
 pub fn read(dataset: &Dataset) -> Result<Vec<Row>> {
-    dataset.read_list(LIST)?.map_or(Ok(Vec::new()), |batch| columns::rows(&batch, &NAMES, None))
+    lists::read(dataset, LIST, &columns())
 }
 
 /// Stages the list with `sources` added or brought up to date, and names it in `manifest`.
@@ -30,10 +29,5 @@ pub fn record(
     let new = sources.iter().map(|source| vec![source.as_str().into(), Value::Instant(at)]);
     let by_source: BTreeMap<Value, Row> =
         known.chain(new).map(|row| (row[0].clone(), row)).collect();
-    let rows: Vec<Row> = by_source.into_values().collect();
-
-    let schema = columns::schema(&columns(), &NAMES);
-    let parquet = encode_parquet(&schema, &[], [columns::batch(&schema, &columns(), &rows)])?;
-    manifest.lists.insert(LIST.to_owned(), dataset.stage_list(&parquet)?);
-    Ok(())
+    lists::stage(dataset, manifest, LIST, &columns(), &Vec::from_iter(by_source.into_values()))
 }

@@ -1,15 +1,17 @@
-//! Gazette documents: reading them, storing them, exporting them, and the four reports.
+//! Gazette documents: reading them, storing them, exporting them, their days, and the four reports.
 //!
 //! Internal to Crisol: it has no stable API.
 
 mod acts;
+mod days;
 mod document;
 mod export;
 mod ingest;
 mod read;
 mod report;
 
+pub use days::DaysEngine;
 pub use export::ExportEngine;
 pub use ingest::IngestEngine;
-pub use read::DocumentReader;
+pub use read::{ApiError, DocumentReader, check_document, read_summary};
 pub use report::ReportEngine;

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use super::spelling::{Several, Typed};
 use super::{Body, Request, Terms};
 use crate::{
-    BlobId, DatasetName, Error, Files, Ingest, JobId, Listing, MatchOptions, Period, Question,
-    Report, ReportKind, Result, Scope, Search, Source, parse_duration, parse_instant,
+    BlobId, DatasetName, Days, Error, Files, Ingest, JobId, Listing, MatchOptions, Period,
+    Question, Report, ReportKind, Result, Scope, Search, Source, parse_duration, parse_instant,
 };
 
 /// So that a node of an earlier version meets no key of an option that was not used.
@@ -259,6 +259,31 @@ body! {
 }
 asks!(DescribeBody, "crisol.ask.describe", |DescribeBody { dataset, .. }| {
     Request::Run(Question::Describe { dataset })
+});
+
+body! {
+    /// Show what a crawl has recorded of each day.
+    DaysBody {
+        dataset: DatasetName,
+    } optional {
+        /// 2015, `2015-03`, `2015-03-14`, `today` or `A..B`. Otherwise every recorded day.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        period: Option<Typed>,
+        /// Add the ids of each day's stored documents.
+        #[serde(default, skip_serializing_if = "is_default")]
+        ids: bool,
+    }
+}
+
+impl DaysBody {
+    pub(super) fn of(Days { dataset, period, ids }: Days, terms: &Terms) -> Self {
+        Self { period: period.map(Typed::of), ids, ..Self::new(dataset, terms) }
+    }
+}
+
+asks!(DaysBody, "crisol.ask.days", |DaysBody { dataset, period, ids, .. }| {
+    let period = read("period", &period, Period::range)?;
+    Request::Run(Question::Days(Days { dataset, period, ids }))
 });
 
 body! {

@@ -58,11 +58,12 @@ trait Body: DeserializeOwned + serde::Serialize + JsonSchema {
 
 pub const JOB_SUBJECT: &str = JobBody::SUBJECT;
 
-pub static ENDPOINTS: [Endpoint; 13] = [
+pub static ENDPOINTS: [Endpoint; 14] = [
     Endpoint::of::<SearchBody>(),
     Endpoint::of::<ReportBody>(),
     Endpoint::of::<DatasetsBody>(),
     Endpoint::of::<DescribeBody>(),
+    Endpoint::of::<DaysBody>(),
     Endpoint::of::<StatusBody>(),
     Endpoint::of::<PageBody>(),
     Endpoint::of::<JobBody>(),
@@ -81,7 +82,7 @@ impl Endpoint {
 
     /// The last word of its subject.
     pub fn name(&self) -> &'static str {
-        self.subject.rsplit('.').next().unwrap_or_default()
+        last_word(self.subject)
     }
 
     pub fn parse(&self, body: &[u8]) -> Result<(Request, Terms)> {
@@ -90,14 +91,13 @@ impl Endpoint {
     }
 }
 
-pub fn schema_names() -> impl Iterator<Item = &'static str> {
-    ENDPOINTS.iter().map(Endpoint::name).chain(replies::SCHEMAS.map(|(name, _)| name))
+/// The name of each request and of each kind of reply, and what makes its JSON Schema.
+pub fn schemas() -> impl Iterator<Item = (&'static str, fn() -> Schema)> {
+    ENDPOINTS.iter().map(|endpoint| (endpoint.name(), endpoint.schema)).chain(replies::SCHEMAS)
 }
 
-/// The JSON Schema of each request, and of each kind of reply.
-pub fn schemas() -> impl Iterator<Item = (&'static str, Schema)> {
-    let requests = ENDPOINTS.iter().map(|endpoint| (endpoint.name(), (endpoint.schema)()));
-    requests.chain(replies::SCHEMAS.map(|(name, schema)| (name, schema())))
+fn last_word(subject: &str) -> &str {
+    subject.rsplit('.').next().unwrap_or_default()
 }
 
 fn check_size(body: &[u8]) -> Result<()> {
@@ -116,7 +116,7 @@ fn parse<B: Body>(body: &[u8]) -> Result<(Request, Terms)> {
         _ => return Err(Error::bad_request("the request is not a JSON object")),
     };
     let refuse = |cause: &dyn std::fmt::Display| {
-        let name = B::SUBJECT.rsplit('.').next().unwrap_or_default();
+        let name = last_word(B::SUBJECT);
         Error::bad_request(format!("the request cannot be read: {cause}"))
             .hint(format!("`crisol schema {name}` describes it"))
     };
@@ -134,9 +134,10 @@ impl Request {
             Self::Run(Question::Report(report)) => ReportBody::of(report, terms)?.encode(),
             Self::Run(Question::Datasets) => DatasetsBody::new(terms).encode(),
             Self::Run(Question::Describe { dataset }) => DescribeBody::new(dataset, terms).encode(),
+            Self::Run(Question::Days(days)) => DaysBody::of(days, terms).encode(),
             Self::Run(Question::Ingest(ingest)) => match ingest.files {
                 Files::Uploaded(blob) => IngestBody::new(ingest.dataset, blob.0, terms).encode(),
-                Files::Paths { .. } => Err(Error::internal("the files have not been uploaded")),
+                _ => Err(Error::internal("the files have not been uploaded")),
             },
             Self::Run(Question::Compact { dataset }) => CompactBody::new(dataset, terms).encode(),
             Self::Run(Question::Verify { dataset, drop_damaged }) => {

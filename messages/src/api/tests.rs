@@ -20,6 +20,7 @@ fn a_request_survives_being_sent_again() {
             r#"{"dataset": "b", "report": "signatures", "minister": "x", "all_acts": true}"#,
         ),
         ("verify", r#"{"dataset": "boe", "drop_damaged": true, "limit": 3}"#),
+        ("days", r#"{"dataset": "boe", "period": "2015..2016-02", "ids": true}"#),
         ("status", ""),
     ];
     for (name, body) in bodies {

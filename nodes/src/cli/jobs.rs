@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
 use crisol_messages::{
-    DatasetName, Error, ErrorCode, Files, Ingest, Listing, MatchOptions, Period, Question, Report,
-    ReportKind, Result, Scope, Search, Source, parse_instant,
+    DatasetName, Days, Error, ErrorCode, Files, Ingest, Listing, MatchOptions, Period, Question,
+    Report, ReportKind, Result, Scope, Search, Source, parse_instant,
 };
 use crisol_store::Store;
 use jiff::Timestamp;
@@ -56,6 +56,17 @@ Examples:
     /// Show a dataset's columns, dates, segments and sources
     #[command(after_help = "Example:\n  crisol describe boe")]
     Describe { dataset: DatasetName },
+    /// Show what a crawl has recorded of each day
+    #[command(after_help = "Examples:\n  crisol days boe 2015-03\n  crisol days boe --format csv")]
+    Days {
+        dataset: DatasetName,
+        /// 2015, 2015-03, 2015-03-14, today or A..B [default: every recorded day]
+        #[arg(value_parser = Period::range)]
+        period: Option<Period>,
+        /// Add the ids of each day's stored documents
+        #[arg(long)]
+        ids: bool,
+    },
     /// Write every document back as a file, byte for byte
     #[command(after_help = "Example:\n  crisol export boe backup/    # writes backup/YEAR/ID.xml")]
     Export {
@@ -64,7 +75,7 @@ Examples:
         #[arg(value_name = "DIR")]
         folder: PathBuf,
     },
-    /// Check every hash of a dataset, and rebuild any damaged index
+    /// Check every hash of a dataset, rebuild any damaged index, and list a crawl's gaps
     #[command(after_help = "Example:\n  crisol verify boe")]
     Verify {
         dataset: DatasetName,
@@ -250,6 +261,7 @@ impl JobCommand {
             }
             Self::Datasets => Question::Datasets,
             Self::Describe { dataset } => Question::Describe { dataset },
+            Self::Days { dataset, period, ids } => Question::Days(Days { dataset, period, ids }),
             Self::Export { dataset, folder } => Question::Export { dataset, folder },
             Self::Verify { dataset, drop_damaged } => Question::Verify { dataset, drop_damaged },
             Self::Compact { dataset } => Question::Compact { dataset },

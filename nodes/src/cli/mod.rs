@@ -17,6 +17,7 @@ use crisol_messages::{Error, JobId, Result, api, parse_duration};
 
 pub(crate) use self::access::AccessArgs;
 use self::jobs::JobCommand;
+use crate::crawl::CrawlArgs;
 use crate::node::NodeArgs;
 use crate::output::Format;
 use crate::up::UpArgs;
@@ -31,6 +32,7 @@ pub(crate) const CORES_MAX: i64 = 1024;
     max_term_width = 100,
     after_help = "\
 Examples:
+  crisol crawl 2015-03
   crisol ingest boe ~/Downloads/boe
   crisol search 'Real Decreto.* indult.*' boe
   crisol report signatures boe --by minister
@@ -48,6 +50,15 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     #[command(flatten)]
     Job(Box<JobCommand>),
+    /// Download the gazette of a period, or what is missing of it, and store it
+    #[command(after_help = "\
+Examples:
+  crisol crawl 2015
+  crisol crawl 2024-11..2025-02 --section 1,3
+  crisol crawl today    # from a daily timer; it also catches up on the last days
+
+Stop it at any time: running it again goes on from there. It exits with 3 if it leaves gaps.")]
+    Crawl(Box<CrawlArgs>),
     /// Start a NATS server and some nodes on this machine, until Ctrl-C
     #[command(after_help = "\
 Example:
@@ -76,7 +87,7 @@ An option goes before its variable, and that before the config file.")]
     /// Print the JSON Schema of a request over NATS, or of a reply
     #[command(after_help = "Example:\n  crisol schema search")]
     Schema {
-        #[arg(value_parser = PossibleValuesParser::new(api::schema_names()))]
+        #[arg(value_parser = PossibleValuesParser::new(api::schemas().map(|(name, _)| name)))]
         name: String,
     },
     /// Print a script that completes commands and options in a shell

@@ -47,10 +47,11 @@ impl Page<'_> {
             let counts =
                 [changes.added, changes.replaced, changes.unchanged, answer.refused.len() as u64];
             let [added, replaced, unchanged, refused] = counts.map(grouped);
-            return writeln!(
+            writeln!(
                 out,
                 "{added} added, {replaced} replaced, {unchanged} unchanged, {refused} refused"
-            );
+            )?;
+            return self.write_sections(out);
         }
         if !answer.facts.is_empty() {
             let facts = answer
@@ -70,14 +71,19 @@ impl Page<'_> {
             }
             .write(out, rows)?,
         }
-        for section in answer.sections.iter().filter(|section| !section.rows.is_empty()) {
+        self.write_sections(out)?;
+        self.write_summary(out)
+    }
+
+    fn write_sections(&self, out: &mut dyn Write) -> io::Result<()> {
+        for section in self.answer.sections.iter().filter(|section| !section.rows.is_empty()) {
             let (initial, rest) = section.name.split_at(1);
             writeln!(out, "\n{}", style(initial.to_uppercase() + rest).underlined())?;
             let slots = &Vec::from_iter(0..section.columns.len());
-            Table { columns: &section.columns, slots, width, counted: false }
+            Table { columns: &section.columns, slots, width: self.width, counted: false }
                 .write(out, &mut section.rows.iter().cloned().map(Ok))?;
         }
-        self.write_summary(out)
+        Ok(())
     }
 
     /// Each hit as a heading, its context, and its other columns.
@@ -132,7 +138,7 @@ impl Page<'_> {
                 Some(format!("{} in {documents}", counted(hits, "match", "matches")))
             }
             Subject::Datasets if answer.total == 0 => {
-                Some("no datasets yet; `crisol ingest` makes one".to_owned())
+                Some("no datasets yet; `crisol crawl` or `crisol ingest` makes one".to_owned())
             }
             Subject::Jobs if answer.total == 0 => Some("no job is running".to_owned()),
             Subject::Datasets | Subject::Jobs | Subject::Other => None,

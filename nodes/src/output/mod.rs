@@ -13,6 +13,7 @@ use crisol_messages::json::{self, Rows};
 use crisol_messages::{Answer, Error, ErrorCode, JobId, Result};
 
 pub(crate) use self::human::Subject;
+pub(crate) use self::text::counted;
 use self::text::{grouped, printable};
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]

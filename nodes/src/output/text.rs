@@ -36,6 +36,6 @@ pub(super) fn grouped(count: u64) -> String {
 }
 
 /// `1 document`, `53,875 documents`.
-pub(super) fn counted(count: u64, one: &str, many: &str) -> String {
+pub(crate) fn counted(count: u64, one: &str, many: &str) -> String {
     format!("{} {}", grouped(count), if count == 1 { one } else { many })
 }

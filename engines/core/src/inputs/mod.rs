@@ -5,8 +5,10 @@ mod upload;
 use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use crisol_fusion::{Blobs, Tally};
+use crisol_messages::crawl::{Download, Harvest, Visit};
 use crisol_messages::work::Unit;
 use crisol_messages::{BlobId, Error, ErrorCode, Payload, Refusal, Result, Warning};
 use encoding_rs::Encoding;
@@ -25,12 +27,18 @@ pub const FILE_OVERHEAD_BYTES: u64 = 2 << 10;
 /// Below this, a batch is not worth a core of its own.
 const BATCH_BYTES_MIN: u64 = 4 << 20;
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct InputFile {
     pub path: PathBuf,
     /// How many of the path's last components lie below the folder that the user named.
     depth: usize,
     bytes: u64,
+    /// Set if the path is an address, and says nothing of the format.
+    #[serde(default)]
+    extension: Option<String>,
+    /// A download's content. It leaves its process only as an upload.
+    #[serde(skip)]
+    held: Option<Arc<[u8]>>,
 }
 
 /// The files of one task.
@@ -94,7 +102,9 @@ impl InputFile {
 
     /// In lowercase, and the one before `.gz` if it is gzipped.
     pub fn extension(&self) -> String {
-        self.name().extension().unwrap_or_default().to_string_lossy().to_lowercase()
+        let of_name =
+            || self.name().extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        self.extension.clone().unwrap_or_else(of_name)
     }
 
     pub fn refusal(&self, cause: impl ToString) -> Refusal {
@@ -108,6 +118,9 @@ impl InputFile {
         };
         if self.bytes > FILE_BYTES_MAX {
             return Err(too_large());
+        }
+        if let Some(held) = &self.held {
+            return Ok(held.to_vec());
         }
         let mut bytes = Vec::with_capacity(self.bytes as usize + 1);
         let mut read = || -> io::Result<usize> {
@@ -132,10 +145,12 @@ impl InputFile {
 
 /// The files below some paths, in an order that puts `…-9.xml` before `…-10.xml`, which keeps a
 /// gazette's days together.
+#[derive(Default)]
 pub struct Inputs {
     files: Vec<InputFile>,
     encoding: Option<String>,
     sources: Vec<String>,
+    visits: Vec<Visit>,
     /// What could not be listed, or was left out.
     tally: Tally,
 }
@@ -146,11 +161,24 @@ impl Inputs {
         let encoding = encoding.map(str::to_owned);
         let found = paths.iter().filter_map(|path| path.canonicalize().ok());
         let sources = found.map(|path| path.display().to_string()).collect();
-        let mut inputs = Self { files: Vec::new(), encoding, sources, tally: Tally::default() };
+        let mut inputs = Self { encoding, sources, ..Self::default() };
         for path in paths {
             inputs.walk(path, extensions);
         }
         Ok(inputs)
+    }
+
+    pub fn harvested(harvest: &Harvest, extension: &str) -> Self {
+        let file = |Download { url, xml }: &Download| InputFile {
+            path: url.into(),
+            depth: 1,
+            bytes: xml.len() as u64,
+            extension: Some(extension.to_owned()),
+            held: Some(xml.clone()),
+        };
+        let (files, sources) =
+            (harvest.documents.iter().map(file).collect(), vec![harvest.site.clone()]);
+        Self { files, sources, visits: harvest.visits.clone(), ..Self::default() }
     }
 
     fn walk(&mut self, root: &Path, extensions: &[&str]) {
@@ -168,8 +196,9 @@ impl Inputs {
             match entry.and_then(|entry| Ok((entry.metadata()?, entry))) {
                 Ok((metadata, _)) if metadata.is_dir() => {}
                 Ok((metadata, entry)) => {
-                    let depth = entry.depth().max(1);
-                    let file = InputFile { path: entry.into_path(), depth, bytes: metadata.len() };
+                    let (depth, bytes) = (entry.depth().max(1), metadata.len());
+                    let file =
+                        InputFile { path: entry.into_path(), depth, bytes, ..InputFile::default() };
                     if metadata.is_file() && extensions.contains(&file.extension().as_str()) {
                         self.files.push(file);
                     } else {
@@ -218,7 +247,7 @@ impl Inputs {
                 (bytes, first_place) = (0, next_place);
             }
         }
-        Batches { batches, sources: self.sources, tally: self.tally }
+        Batches { batches, sources: self.sources, visits: self.visits, tally: self.tally }
     }
 }
 
@@ -227,6 +256,8 @@ pub struct Batches {
     batches: Vec<FileBatch>,
     /// The paths that the user named, in full.
     pub sources: Vec<String>,
+    /// The days of a crawl that go with the files.
+    pub visits: Vec<Visit>,
     tally: Tally,
 }
 

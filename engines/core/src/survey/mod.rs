@@ -17,11 +17,12 @@ use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Serialize};
 
 use self::horizon::Horizon;
-use self::scope::Coverage;
+use self::scope::Overlap;
 use self::shape::Shape;
 pub use self::shape::{Layout, find_column};
 pub use self::sink::Sink;
 pub use self::table::Table;
+use crate::days::Coverage;
 use crate::inputs::{FileBatch, Inputs};
 use crate::{Analysis, Claim, Context, Reader, Stop, segment_units};
 
@@ -158,7 +159,7 @@ impl<F: Finder> Analysis for Survey<F> {
         match part {
             // An earlier reader may have misread the dates.
             Part::Segment(info) if info.reader >= self.reader_version => {
-                scope::coverage(&self.scope, &info.keys) != Coverage::None
+                scope::overlap(&self.scope, &info.keys) != Overlap::None
             }
             _ => true,
         }
@@ -196,6 +197,10 @@ impl<F: Finder> Analysis for Survey<F> {
 
     fn finish(&self, mut whole: Findings) -> Result<Outcome> {
         whole.tally.fuse(self.opening_tally.clone());
+        if let Some(dataset) = self.context.datasets.first() {
+            let gaps = Coverage::read(dataset)?.warnings(&self.scope, dataset.name().as_str())?;
+            whole.tally.warnings.extend(gaps);
+        }
         whole.tally.count("hits", whole.hits);
         let answer: Answer = self.shape.answer(whole.hits, whole.rows, whole.counts);
         Ok(Outcome::Answer(Box::new(whole.tally.finish(answer))))

@@ -9,7 +9,7 @@ use crate::columns;
 
 /// How many of a segment's rows are within a scope.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Coverage {
+pub(super) enum Overlap {
     None,
     Some,
     All,
@@ -32,34 +32,34 @@ pub(super) fn check(scope: &Scope, in_place: bool) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn coverage(scope: &Scope, keys: &Keys) -> Coverage {
-    let dates = range_coverage(scope.from, scope.to, keys.date.as_ref(), keys.undated_rows > 0);
-    dates.min(range_coverage(scope.added_since, None, keys.added_at.as_ref(), false))
+pub(super) fn overlap(scope: &Scope, keys: &Keys) -> Overlap {
+    let dates = range_overlap(scope.from, scope.to, keys.date.as_ref(), keys.undated_rows > 0);
+    dates.min(range_overlap(scope.added_since, None, keys.added_at.as_ref(), false))
 }
 
-fn range_coverage<T: Ord + Copy>(
+fn range_overlap<T: Ord + Copy>(
     from: Option<T>,
     to: Option<T>,
     range: Option<&KeyRange<T>>,
     has_nulls: bool,
-) -> Coverage {
+) -> Overlap {
     if from.is_none() && to.is_none() {
-        return Coverage::All;
+        return Overlap::All;
     }
-    let Some(&KeyRange { min, max }) = range else { return Coverage::None };
+    let Some(&KeyRange { min, max }) = range else { return Overlap::None };
     if from.is_some_and(|from| max < from) || to.is_some_and(|to| min > to) {
-        Coverage::None
+        Overlap::None
     } else if has_nulls || from.is_some_and(|from| min < from) || to.is_some_and(|to| max > to) {
-        Coverage::Some
+        Overlap::Some
     } else {
-        Coverage::All
+        Overlap::All
     }
 }
 
 pub(super) fn rows_within(scope: &Scope, table: &Table) -> Result<FixedBitSet> {
     let mut rows = FixedBitSet::with_capacity(table.row_count());
     rows.insert_range(..);
-    if matches!(table, Table::Stored(segment) if coverage(scope, &segment.info().keys) == Coverage::All)
+    if matches!(table, Table::Stored(segment) if overlap(scope, &segment.info().keys) == Overlap::All)
     {
         return Ok(rows);
     }

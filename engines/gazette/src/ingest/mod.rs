@@ -5,11 +5,13 @@
 //! 2. **Rewrite**, if needed. Workers write segments again without the copies that lost, and merge
 //!    small ones.
 //!
-//! One manifest swap then publishes it all. If another writer got there first, settling and
+//! One manifest swap then publishes it all, with the record of a crawl's days.
+//! If another writer got there first, settling and
 //! rewriting run again on the new manifest; the files are not read again.
 
 mod compaction;
 mod intake;
+mod record;
 mod rewrite;
 mod settle;
 mod write;
@@ -19,6 +21,7 @@ use std::sync::Arc;
 use crisol_core::inputs::{Batches, Courier, Inputs};
 use crisol_core::{Claim, Context, Engine, Round};
 use crisol_fusion::{Blobs, Tally};
+use crisol_messages::crawl::Visit;
 use crisol_messages::work::Plan;
 use crisol_messages::{Error, Files, Ingest, Payload, Question, Result};
 use crisol_store::Intent;
@@ -39,6 +42,7 @@ pub struct IngestEngine;
 struct Request {
     started_at: Timestamp,
     sources: Vec<String>,
+    visits: Arc<[Visit]>,
     /// `compact`: merge every small segment now.
     merge_all: bool,
 }
@@ -70,12 +74,13 @@ impl Engine for IngestEngine {
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
-        let mut request =
-            Request { started_at: Timestamp::now(), sources: Vec::new(), merge_all: false };
+        let (started_at, sources, visits) = (Timestamp::now(), Vec::new(), Arc::default());
+        let mut request = Request { started_at, sources, visits, merge_all: false };
         let (units, tally) = match question {
             Question::Ingest(Ingest { files, .. }) => {
                 let batches = batches(files, context.cores, context.blobs.as_ref())?;
                 request.sources.clone_from(&batches.sources);
+                request.visits = batches.visits.as_slice().into();
                 batches.into_units(|files| files)
             }
             Question::Compact { .. } => {
@@ -99,6 +104,10 @@ fn batches(files: &Files, cores: usize, blobs: &dyn Blobs) -> Result<Batches> {
     match files {
         Files::Paths { paths, encoding } => {
             let inputs = Inputs::find(paths, read::EXTENSIONS, encoding.as_deref())?;
+            Ok(inputs.into_batches(SEGMENT_SOURCE_BYTES, cores))
+        }
+        Files::Harvest(harvest) => {
+            let inputs = Inputs::harvested(harvest, read::GAZETTE_FORMAT);
             Ok(inputs.into_batches(SEGMENT_SOURCE_BYTES, cores))
         }
         Files::Uploaded(blob) => Batches::uploaded(*blob, blobs),

@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use super::intake::Intake;
 use super::settle::Settled;
-use super::{Request, Step, compaction, intake_plan, write};
+use super::{Request, Step, compaction, intake_plan, record, write};
 use crate::document::{COLUMNS, Field};
 use crate::read;
 
@@ -105,7 +105,9 @@ impl Draft {
             );
             answer.searched = manifest.rows();
         }
-        if manifest.segments == dataset.segments() {
+        let lists = manifest.lists.clone();
+        record::update(dataset, &mut manifest, &request.visits, &intake.arrivals)?;
+        if manifest.segments == dataset.segments() && manifest.lists == lists {
             return Ok(Outcome::Answer(Box::new(answer)));
         }
         if has_news {

@@ -1,7 +1,7 @@
 //! Turning documents into a staged segment with its indexes.
 
 use crisol_core::Context;
-use crisol_messages::{Result, Value};
+use crisol_messages::Result;
 use crisol_store::ColumnLayout::{Archive, Plain, Seekable};
 use crisol_store::{
     ColumnLayout, Contents, DatasetKind, KeyRange, Keys, SegmentInfo, encode_parquet,
@@ -54,10 +54,7 @@ pub(super) fn stage(
 
 fn keys(documents: &[Document]) -> Keys {
     let dates = || documents.iter().filter_map(|document| document[Field::Date].as_date());
-    let added_at = documents.iter().filter_map(|document| match document[Field::AddedAt] {
-        Value::Instant(at) => Some(at),
-        _ => None,
-    });
+    let added_at = documents.iter().filter_map(|document| document[Field::AddedAt].as_instant());
     Keys {
         id: KeyRange::of(documents.iter().map(|document| document.text(Field::Id).to_owned())),
         date: KeyRange::of(dates()),

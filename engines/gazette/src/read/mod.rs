@@ -3,7 +3,10 @@
 mod body;
 mod lines;
 mod metadata;
+mod replies;
 mod xml;
+
+use std::borrow::Cow;
 
 use arrow_array::RecordBatch;
 use crisol_core::inputs::{FileBatch, InputFile};
@@ -16,6 +19,7 @@ use quick_xml::events::Event;
 
 use self::body::Body;
 use self::lines::Lines;
+pub use self::replies::{ApiError, check_document, read_summary};
 use self::xml::Parser;
 use crate::acts;
 use crate::document::{self, COLUMNS, Document, Field};
@@ -115,8 +119,15 @@ fn read_bytes(
     bytes: Vec<u8>,
     encoding: Option<&'static Encoding>,
 ) -> Result<Document> {
-    let encoding = encoding.or_else(|| declared_encoding(&bytes)).unwrap_or(UTF_8);
-    let (source, encoding, is_malformed) = encoding.decode(&bytes);
+    let source = decode(&bytes, encoding)?.into_owned();
+    document[Field::Original] =
+        Some(bytes).filter(|bytes| bytes != source.as_bytes()).map_or(Value::Null, Value::Bytes);
+    derive(document, source)
+}
+
+fn decode<'a>(bytes: &'a [u8], encoding: Option<&'static Encoding>) -> Result<Cow<'a, str>> {
+    let encoding = encoding.or_else(|| declared_encoding(bytes)).unwrap_or(UTF_8);
+    let (source, encoding, is_malformed) = encoding.decode(bytes);
     if is_malformed {
         let line = source
             .split(char::REPLACEMENT_CHARACTER)
@@ -127,10 +138,7 @@ fn read_bytes(
                 "if it is not cut short, give it apart from the others with --encoding, such as windows-1252",
             ));
     }
-    let source = source.into_owned();
-    document[Field::Original] =
-        Some(bytes).filter(|bytes| bytes != source.as_bytes()).map_or(Value::Null, Value::Bytes);
-    derive(document, source)
+    Ok(source)
 }
 
 fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
@@ -199,12 +207,7 @@ fn derive_gazette(document: &mut Document, source: &str) -> Result<()> {
     parser.end()?;
 
     let id = document.text(Field::Id);
-    // The id becomes a file name on export, and part of an address.
-    let is_safe = |c: char| c.is_ascii_alphanumeric() || "-_.".contains(c);
-    if !id.starts_with(|c: char| c.is_ascii_alphanumeric())
-        || !id.chars().all(is_safe)
-        || id.len() > 128
-    {
+    if !is_id(id) {
         return Err(Error::bad_input(
             "its <identificador> is missing, or is not an id such as BOE-A-2015-1234",
         )
@@ -219,6 +222,13 @@ fn derive_gazette(document: &mut Document, source: &str) -> Result<()> {
     document[Field::Text] = lines.collect::<Vec<_>>().join("\n").into();
     document[Field::Title] = title.into();
     Ok(())
+}
+
+/// An id becomes a file name on export, and part of an address.
+fn is_id(text: &str) -> bool {
+    text.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
+        && text.len() <= 128
 }
 
 /// A plain file's title is its first line.

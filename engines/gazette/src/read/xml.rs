@@ -41,12 +41,10 @@ impl<'a> Parser<'a> {
             };
             let name: String = name;
             return Err(if name.eq_ignore_ascii_case("html") {
-                self.error("it is an HTML page, perhaps an error page, and not a gazette document")
+                self.error("it is an HTML page, perhaps an error page, and not the gazette's XML")
             } else {
-                self.error(format_args!(
-                    "its root is <{name}>, where a gazette document has <{expected}>"
-                ))
-                .hint("leave it out; a day's summary only lists the documents to download")
+                self.error(format_args!("its root is <{name}>, where <{expected}> was expected"))
+                    .hint("leave it out; a day's summary only lists the documents to download")
             });
         }
     }

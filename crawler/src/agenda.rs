@@ -1,0 +1,136 @@
+//! Which days a crawl must visit, by what the dataset says of them, and how they stand afterwards.
+
+use std::collections::{BTreeMap, HashSet};
+
+use crisol_messages::crawl::{DayStatus, FIRST_DAY, Item, Sections, is_settled};
+use crisol_messages::{
+    Answer, Column, Days, Error, ErrorCode, Period, Question, Result, Row, Value, today,
+};
+use jiff::civil::Date;
+use jiff::{Timestamp, ToSpan};
+
+use crate::{Archive, Settings};
+
+/// How far a crawl that includes today reaches back, for late editions and for missed runs.
+const CATCH_UP_DAYS: i32 = 14;
+
+pub(crate) struct Agenda<'a> {
+    pub(crate) settings: &'a Settings,
+    pub(crate) archive: &'a Archive,
+    period: Period,
+    /// In order.
+    pub(crate) dates: Vec<Date>,
+}
+
+/// What the dataset has of a day.
+pub(crate) struct Known {
+    status: DayStatus,
+    checked_at: Option<Timestamp>,
+    sections: Sections,
+    pub(crate) has_gazette: bool,
+    stored: HashSet<String>,
+}
+
+impl Known {
+    fn from_row(columns: &[Column], mut row: Row) -> Result<(Date, Self)> {
+        let mut take = |name: &str| {
+            let slot = columns.iter().position(|column| column.name == name);
+            slot.and_then(|slot| row.get_mut(slot)).map_or(Value::Null, std::mem::take)
+        };
+        let known = Self {
+            status: take("status").to_string().parse()?,
+            checked_at: take("checked_at").as_instant(),
+            sections: Sections(take("sections").into_items().into_iter().collect()),
+            has_gazette: !take("editions").into_items().is_empty(),
+            stored: take("ids").into_items().into_iter().collect(),
+        };
+        Ok((take("date").as_date().ok_or_else(|| Error::internal("a day has no date"))?, known))
+    }
+
+    fn is_done(&self, date: Date, sections: &Sections) -> Result<bool> {
+        let has_all = match self.status {
+            DayStatus::Complete | DayStatus::NoGazette => true,
+            DayStatus::Partial => self.sections.includes_all(sections),
+            DayStatus::Incomplete | DayStatus::NotCrawled => false,
+        };
+        Ok(has_all && self.checked_at.map_or(Ok(false), |at| is_settled(date, at))?)
+    }
+}
+
+impl<'a> Agenda<'a> {
+    pub(crate) async fn draw_up(settings: &'a Settings, archive: &'a Archive) -> Result<Self> {
+        let today = today()?;
+        let period = possible_part(settings.period, today)?;
+        let mut agenda = Self { settings, archive, period, dates: Vec::new() };
+        let recent = today.saturating_sub(CATCH_UP_DAYS.days());
+        let first = if period.last == today { period.first.min(recent) } else { period.first };
+        let known = agenda.known(Period { first, ..period }, false).await?;
+
+        let crawled = known.iter().find(|(_, known)| known.status != DayStatus::NotCrawled);
+        agenda.period.first = crawled.map_or(period.first, |(&date, _)| date.min(period.first));
+        for date in agenda.period.days() {
+            let is_done = known.get(&date).map(|known| known.is_done(date, &settings.sections));
+            if agenda.refreshes(date) || is_done.transpose()? != Some(true) {
+                agenda.dates.push(date);
+            }
+        }
+        Ok(agenda)
+    }
+
+    fn refreshes(&self, date: Date) -> bool {
+        self.settings.refresh && date >= self.settings.period.first
+    }
+
+    pub(crate) fn wants(&self, date: Date, item: &Item, known: Option<&Known>) -> bool {
+        let is_stored = known.is_some_and(|known| known.stored.contains(&item.id));
+        item.has_xml
+            && self.settings.sections.includes(&item.section)
+            && (self.refreshes(date) || !is_stored)
+    }
+
+    /// Nothing, if there is no such dataset yet.
+    pub(crate) async fn known(&self, period: Period, ids: bool) -> Result<BTreeMap<Date, Known>> {
+        let days = Days { dataset: self.settings.dataset.clone(), period: Some(period), ids };
+        match self.archive.ask(Question::Days(days)).await {
+            Err(error) if error.code == ErrorCode::UnknownDataset => Ok(BTreeMap::new()),
+            Err(error) => Err(error),
+            Ok((answer, rows)) => {
+                rows.into_iter().map(|row| Known::from_row(&answer.columns, row)).collect()
+            }
+        }
+    }
+
+    /// Adds how the days stand, as the dataset tells it, and fails the answer if there are gaps.
+    pub(crate) async fn conclude(&self, answer: &mut Answer) -> Result<()> {
+        let known = self.known(self.period, false).await?;
+        let status = |date| known.get(&date).map_or(DayStatus::NotCrawled, |known| known.status);
+        answer.sections.push(DayStatus::tally(self.period.days().map(status)));
+
+        let is_gap = |status| matches!(status, DayStatus::Incomplete | DayStatus::NotCrawled);
+        // What is missing from other sections is not this crawl's to fetch.
+        let has_gaps =
+            self.settings.sections.is_all() && self.period.days().map(status).any(is_gap);
+        if answer.failure.is_none() && (has_gaps || !answer.refused.is_empty()) {
+            let dataset = &self.settings.dataset;
+            let error = Error::new(ErrorCode::Incomplete, "the crawl could not fetch everything");
+            answer.failure = Some(error.hint(format!(
+                "run it again to fetch what is missing; `crisol verify {dataset}` lists that"
+            )));
+        }
+        Ok(())
+    }
+}
+
+/// A year or a month may be the current one.
+fn possible_part(asked: Period, today: Date) -> Result<Period> {
+    if asked.first > today {
+        return Err(Error::bad_request(format!("{} is in the future", asked.first))
+            .hint(format!("today is {today} in Madrid")));
+    }
+    if asked.first < FIRST_DAY {
+        let year = FIRST_DAY.year();
+        return Err(Error::bad_request(format!("the publisher has no summaries before {year}"))
+            .hint("start the period later"));
+    }
+    Ok(Period { last: asked.last.min(today), ..asked })
+}

@@ -1,0 +1,131 @@
+//! Gathering what is fetched, and storing it while more comes.
+
+use std::pin::pin;
+use std::time::Duration;
+
+use crisol_messages::crawl::{Found, Harvest, Visit};
+use crisol_messages::{Answer, Changes, Error, Files, Ingest, Question, Result};
+use futures_util::FutureExt;
+use futures_util::future::{Fuse, FusedFuture};
+use jiff::Timestamp;
+use jiff::civil::Date;
+use tokio::sync::mpsc;
+use tokio::time::{Instant, sleep_until};
+
+use crate::agenda::Agenda;
+use crate::rounds::Event;
+
+/// With the time that a write takes, this is what a `kill -9` can lose.
+const WRITE_EVERY: Duration = Duration::from_secs(3);
+/// Two full segments. Fetching waits while this much is held for the next write.
+const HELD_BYTES_MAX: usize = 90 << 20;
+
+#[derive(Default)]
+pub struct CrawlProgress {
+    /// The latest day whose summary was asked for.
+    pub date: Option<Date>,
+    pub days_reached: u64,
+    pub days: u64,
+    pub documents: u64,
+    pub failures: u64,
+    /// Those that have ended, well or not.
+    pub requests: u64,
+    /// Those of the days reached.
+    requests_known: u64,
+}
+
+impl CrawlProgress {
+    /// If the days to come are like those so far.
+    pub fn requests_expected(&self) -> u64 {
+        self.requests_known.max(1) * self.days / self.days_reached.max(1)
+    }
+}
+
+#[derive(Default)]
+struct Barn {
+    harvest: Harvest,
+    held_bytes: usize,
+    progress: CrawlProgress,
+    answer: Answer,
+}
+
+impl Barn {
+    fn take_in(&mut self, event: Event) {
+        let progress = &mut self.progress;
+        progress.requests += u64::from(!matches!(event, Event::SummaryFailed(_)));
+        match event {
+            Event::Day(visit, documents) => {
+                (progress.date, progress.days_reached) =
+                    (Some(visit.date), progress.days_reached + 1);
+                progress.requests_known += 1 + documents as u64;
+                self.harvest.visits.push(visit);
+            }
+            Event::Document(download) => {
+                progress.documents += 1;
+                self.held_bytes += download.xml.len();
+                self.harvest.documents.push(download);
+            }
+            Event::SummaryFailed(refusal) | Event::DocumentFailed(refusal) => {
+                progress.failures += 1;
+                self.answer.refused.push(refusal);
+            }
+        }
+    }
+
+    fn is_empty(&self) -> bool {
+        self.harvest.documents.is_empty() && self.harvest.visits.is_empty()
+    }
+
+    fn count(&mut self, written: Answer) {
+        let (total, new) =
+            (self.answer.changes.get_or_insert_default(), written.changes.unwrap_or_default());
+        total.added += new.added;
+        total.replaced += new.replaced;
+        total.unchanged += new.unchanged;
+        self.answer.refused.extend(written.refused);
+        self.answer.warnings.extend(written.warnings);
+    }
+}
+
+/// Runs until `fetching` has ended, perhaps with why it did so early, and all of it is stored.
+pub(crate) async fn gather(
+    agenda: &Agenda<'_>,
+    fetching: impl Future<Output = Option<Error>>,
+    mut events: mpsc::Receiver<Event>,
+    mut on_progress: impl FnMut(&CrawlProgress),
+) -> Result<Answer> {
+    let mut barn = Barn::default();
+    (barn.answer.changes, barn.progress.days) =
+        (Some(Changes::default()), agenda.dates.len() as u64);
+    // The first write records every day as owed, so that a crawl cut short leaves them as gaps.
+    let owed = |&date| Visit { date, at: Timestamp::now(), found: Found::Nothing };
+    barn.harvest.visits.extend(agenda.dates.iter().map(owed));
+
+    let (mut fetching, mut writing) = (pin!(fetching.fuse()), pin!(Fuse::terminated()));
+    let (mut due, mut has_more) = (Instant::now() + WRITE_EVERY, true);
+    loop {
+        let is_full = barn.held_bytes >= HELD_BYTES_MAX;
+        let can_write = writing.is_terminated() && !barn.is_empty();
+        if can_write && (is_full || !has_more || Instant::now() >= due) {
+            let site = agenda.settings.base_url.to_string();
+            let files = Files::Harvest(Harvest { site, ..std::mem::take(&mut barn.harvest) });
+            let ingest = Ingest { dataset: agenda.settings.dataset.clone(), files };
+            writing.set(agenda.archive.ask(Question::Ingest(ingest)).fuse());
+            (due, barn.held_bytes) = (Instant::now() + WRITE_EVERY, 0);
+            continue;
+        }
+        tokio::select! {
+            cause = &mut fetching, if !fetching.is_terminated() => barn.answer.failure = cause,
+            event = events.recv(), if has_more && !is_full => match event {
+                Some(event) => {
+                    barn.take_in(event);
+                    on_progress(&barn.progress);
+                }
+                None => has_more = false,
+            },
+            written = &mut writing, if !writing.is_terminated() => barn.count(written?.0),
+            () = sleep_until(due), if can_write => {}
+            else => return Ok(barn.answer),
+        }
+    }
+}

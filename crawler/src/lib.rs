@@ -1,0 +1,70 @@
+//! `crawl`: downloading the gazette, and handing it to ingests every few seconds.
+//!
+//! A crawl keeps no state of its own. It asks the dataset what is missing, and each ingest publishes
+//! documents together with the record of their days.
+//!
+//! Internal to Crisol: it has no stable API.
+
+mod agenda;
+mod gather;
+mod manners;
+mod publisher;
+mod rounds;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crisol_messages::crawl::Sections;
+use crisol_messages::{Answer, DatasetName, Error, Period, Question, Result, Row};
+pub use reqwest::Url;
+
+pub use self::gather::CrawlProgress;
+pub use self::publisher::parse_base_url;
+
+pub struct Settings {
+    pub period: Period,
+    pub dataset: DatasetName,
+    pub sections: Sections,
+    pub refresh: bool,
+    pub base_url: Url,
+    /// Requests a second.
+    pub rate: f64,
+    pub retries: u32,
+    /// How long the publisher may be silent.
+    pub patience: Duration,
+}
+
+/// Runs a question, in this process or on a cluster, and gives its answer with all its rows.
+pub type Ask = dyn Fn(Question) -> Result<(Answer, Vec<Row>)> + Send + Sync;
+
+#[derive(Clone)]
+struct Archive(Arc<Ask>);
+
+impl Archive {
+    async fn ask(&self, question: Question) -> Result<(Answer, Vec<Row>)> {
+        let ask = self.0.clone();
+        tokio::task::spawn_blocking(move || ask(question)).await.map_err(Error::internal)?
+    }
+}
+
+/// If `stop` ends first, what has been fetched is stored, and its error is the answer's failure.
+pub async fn crawl(
+    settings: Settings,
+    ask: Arc<Ask>,
+    stop: impl Future<Output = Error>,
+    on_progress: impl FnMut(&CrawlProgress),
+) -> Result<Answer> {
+    let archive = Archive(ask);
+    let publisher = publisher::Publisher::new(&settings)?;
+    let agenda = agenda::Agenda::draw_up(&settings, &archive).await?;
+    let (sender, events) = rounds::channel();
+    let fetching = async {
+        tokio::select! {
+            made = rounds::make(&agenda, publisher, sender) => made.err(),
+            error = stop => Some(error),
+        }
+    };
+    let mut answer = gather::gather(&agenda, fetching, events, on_progress).await?;
+    agenda.conclude(&mut answer).await?;
+    Ok(answer)
+}

@@ -1,0 +1,180 @@
+//! The publisher's open-data API, over HTTP.
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
+use std::time::Duration;
+
+use crisol_core::inputs::FILE_BYTES_MAX;
+use crisol_gazette::{ApiError, check_document, read_summary};
+use crisol_messages::crawl::{Download, Summary};
+use crisol_messages::{Error, Result};
+use jiff::civil::Date;
+use reqwest::header::ACCEPT;
+use reqwest::{StatusCode, Url, redirect};
+use reqwest_middleware::{ClientBuilder, ClientWithMiddleware};
+use reqwest_retry::policies::ExponentialBackoff;
+use reqwest_retry::{Jitter, RetryError, RetryTransientMiddleware};
+
+use crate::Settings;
+use crate::manners::{BytesMax, Manners, WorthRetrying};
+
+const USER_AGENT: &str = concat!("Crisol/", env!("CARGO_PKG_VERSION"), " (gazette crawler)");
+/// The longest real one is under 1 MiB.
+const SUMMARY_BYTES_MAX: usize = 16 << 20;
+/// How many times the patience a whole reply may take.
+const PATIENCES_A_REPLY: u32 = 8;
+const BACK_OFF: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(30)];
+const REDIRECTS_MAX: usize = 3;
+/// So many requests in a row that found nobody, each after its retries, end the crawl.
+const UNREACHED_MAX: u32 = 3;
+
+pub(crate) struct Publisher {
+    client: ClientWithMiddleware,
+    base_url: Url,
+    manners: Arc<Manners>,
+    unreached: AtomicU32,
+}
+
+/// It ends in a slash, so that paths join below it.
+pub fn parse_base_url(text: &str) -> Result<Url> {
+    let is_plain = |url: &Url| {
+        matches!(url.scheme(), "http" | "https")
+            && (url.username(), url.password(), url.query(), url.fragment())
+                == ("", None, None, None)
+    };
+    let url = Url::parse(&format!("{}/", text.trim().trim_end_matches('/')));
+    url.ok().filter(is_plain).ok_or_else(|| {
+        Error::bad_request("it is not the address of a site")
+            .hint("write it as https://www.boe.es, with no login and no query")
+    })
+}
+
+impl Publisher {
+    pub(crate) fn new(settings: &Settings) -> Result<Self> {
+        // It fails only if there is one already.
+        #[allow(
+            deprecated,
+            reason = "the NATS client uses ring too, and public data needs no more"
+        )]
+        let _ = rustls::crypto::ring::default_provider().install_default();
+        let client = reqwest::Client::builder()
+            .user_agent(USER_AGENT)
+            .connect_timeout(settings.patience)
+            .read_timeout(settings.patience)
+            .timeout(settings.patience * PATIENCES_A_REPLY)
+            .redirect(redirect::Policy::custom(follow_within_the_site))
+            .build()
+            .map_err(|cause| {
+                Error::unavailable(format!("cannot set up HTTPS: {}", innermost(&cause)))
+                    .hint("install the system's certificates, such as the package ca-certificates")
+            })?;
+        let back_off = ExponentialBackoff::builder()
+            .retry_bounds(BACK_OFF[0], BACK_OFF[1])
+            .jitter(Jitter::Bounded)
+            .build_with_max_retries(settings.retries);
+        let manners = Arc::new(Manners::new(settings.rate));
+        let client = ClientBuilder::new(client)
+            .with(RetryTransientMiddleware::new_with_policy_and_strategy(back_off, WorthRetrying))
+            .with_arc(manners.clone())
+            .build();
+        Ok(Self { client, base_url: settings.base_url.clone(), manners, unreached: 0.into() })
+    }
+
+    /// Fails if it is no use asking for more.
+    pub(crate) fn check(&self) -> Result<()> {
+        if self.unreached.load(Ordering::Relaxed) >= UNREACHED_MAX {
+            return Err(Error::unavailable(format!("cannot reach {}", self.base_url))
+                .hint("check the network, any proxy and --base-url, and run the crawl again"));
+        }
+        self.manners.check()
+    }
+
+    /// Empty for a day with no gazette. Only the API's own 404 says that, and not any server's.
+    pub(crate) async fn summary(&self, date: Date, had_gazette: bool) -> Result<Summary, String> {
+        let path = format!("datosabiertos/api/boe/sumario/{}", date.strftime("%Y%m%d"));
+        let summary = async {
+            let (status, body) = self.get(self.url(&path)?, SUMMARY_BYTES_MAX).await?;
+            match (status, read_summary(&body, date)) {
+                (StatusCode::OK, Ok(Ok(summary))) => Ok(summary),
+                (StatusCode::NOT_FOUND, Ok(Err(ApiError { code, .. }))) if code == "404" => {
+                    let vanished =
+                        "the publisher listed a gazette before, and now says there is none";
+                    if had_gazette { Err(vanished.to_owned()) } else { Ok(Summary::default()) }
+                }
+                (_, Ok(Err(ApiError { code, text }))) => {
+                    Err(format!("HTTP {status}, with the error `{code:.10} {text:.200}`"))
+                }
+                (StatusCode::OK, Err(error)) => Err(error.message),
+                _ => Err(format!("HTTP {status}")),
+            }
+        };
+        summary.await.map_err(|cause| format!("no summary: {cause}"))
+    }
+
+    pub(crate) async fn document(&self, id: &str) -> Result<Download, String> {
+        let mut url = self.url("diario_boe/xml.php")?;
+        url.query_pairs_mut().append_pair("id", id);
+        let (status, xml) = self.get(url.clone(), FILE_BYTES_MAX as usize).await?;
+        if status != StatusCode::OK {
+            return Err(format!("HTTP {status}"));
+        }
+        check_document(&xml, id).map_err(|error| error.message)?;
+        Ok(Download { url: url.into(), xml })
+    }
+
+    fn url(&self, path: &str) -> Result<Url, String> {
+        self.base_url.join(path).map_err(|cause| cause.to_string())
+    }
+
+    async fn get(&self, url: Url, bytes_max: usize) -> Result<(StatusCode, Arc<[u8]>), String> {
+        let request = self.client.get(url).header(ACCEPT, "application/xml");
+        let reply = request.with_extension(BytesMax(bytes_max)).send().await;
+        if reply.as_ref().is_err_and(|error| last_attempt(error).is_connect()) {
+            self.unreached.fetch_add(1, Ordering::Relaxed);
+        } else {
+            self.unreached.store(0, Ordering::Relaxed);
+        }
+        let reply = reply.map_err(|error| describe(last_attempt(&error)))?;
+        let status = reply.status();
+        Ok((status, reply.bytes().await.map_err(|cause| innermost(&cause))?[..].into()))
+    }
+}
+
+/// No address is taken from a reply, unless it is on the same site.
+fn follow_within_the_site(attempt: redirect::Attempt) -> redirect::Action {
+    let site = attempt.url().origin();
+    if attempt.previous().iter().any(|earlier| earlier.origin() != site) {
+        let site = site.ascii_serialization();
+        attempt.error(format!("it redirects to another site, {site:.200}; see --base-url"))
+    } else if attempt.previous().len() > REDIRECTS_MAX {
+        attempt.error(format!("it redirects over {REDIRECTS_MAX} times"))
+    } else {
+        attempt.follow()
+    }
+}
+
+fn last_attempt(error: &reqwest_middleware::Error) -> &reqwest_middleware::Error {
+    let reqwest_middleware::Error::Middleware(wrapped) = error else { return error };
+    match wrapped.downcast_ref() {
+        Some(RetryError::WithRetries { err, .. } | RetryError::Error(err)) => err,
+        None => error,
+    }
+}
+
+fn describe(error: &reqwest_middleware::Error) -> String {
+    let cause = innermost(error);
+    if error.is_connect() {
+        format!("cannot connect: {cause}")
+    } else if error.is_timeout() {
+        "timed out waiting for the reply; --patience allows more".to_owned()
+    } else if error.is_body() || error.is_decode() || error.is_request() {
+        format!("the reply was cut short or garbled: {cause}")
+    } else {
+        cause
+    }
+}
+
+/// The outer errors only repeat the address.
+fn innermost(error: &dyn std::error::Error) -> String {
+    error.source().map_or_else(|| error.to_string(), innermost)
+}

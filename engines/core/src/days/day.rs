@@ -1,0 +1,181 @@
+use crisol_messages::crawl::{DayStatus, Found, Sections, Summary, Visit};
+use crisol_messages::{Column, ColumnType, Error, Result, Row, Value};
+use jiff::Timestamp;
+use jiff::civil::Date;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Day {
+    pub date: Date,
+    /// When its summary was last read.
+    pub checked_at: Option<Timestamp>,
+    pub editions: Vec<String>,
+    /// Those of every crawl so far.
+    pub sections: Sections,
+    /// The items of those sections that offer XML.
+    pub ids: Vec<String>,
+    /// Those of `ids` that are not stored.
+    pub missing: Vec<String>,
+    pub without_xml: Vec<String>,
+    /// How many items other sections have.
+    pub left_out: u64,
+    /// Why its summary has never been read.
+    pub note: Option<String>,
+}
+
+impl Day {
+    pub fn not_crawled(date: Date) -> Self {
+        let (checked_at, editions, sections, ids, missing, without_xml, left_out, note) =
+            Default::default();
+        Self { date, checked_at, editions, sections, ids, missing, without_xml, left_out, note }
+    }
+
+    pub fn status(&self) -> DayStatus {
+        match self.checked_at {
+            None if self.note.is_none() => DayStatus::NotCrawled,
+            None => DayStatus::Incomplete,
+            Some(_) if self.editions.is_empty() => DayStatus::NoGazette,
+            Some(_) if !self.missing.is_empty() => DayStatus::Incomplete,
+            Some(_) if self.left_out > 0 => DayStatus::Partial,
+            Some(_) => DayStatus::Complete,
+        }
+    }
+
+    /// A visit that learns less than is known changes nothing.
+    pub fn take(&mut self, visit: &Visit, is_stored: impl Fn(&str) -> bool) {
+        match &visit.found {
+            Found::Nothing => {}
+            Found::Failure(cause) => self.note = self.checked_at.is_none().then(|| cause.clone()),
+            Found::Summary(summary, _) if summary.editions.is_empty() && self.has_gazette() => {}
+            Found::Summary(summary, sections) => {
+                self.list(summary, sections);
+                (self.checked_at, self.note) = (Some(visit.at), None);
+                self.find_missing(is_stored);
+            }
+        }
+    }
+
+    pub fn find_missing(&mut self, is_stored: impl Fn(&str) -> bool) {
+        self.missing = self.ids.iter().filter(|id| !is_stored(id)).cloned().collect();
+    }
+
+    fn has_gazette(&self) -> bool {
+        !self.editions.is_empty()
+    }
+
+    fn list(&mut self, summary: &Summary, sections: &Sections) {
+        let sections =
+            if self.has_gazette() { self.sections.union(sections) } else { sections.clone() };
+        let wanted = || summary.items.iter().filter(|item| sections.includes(&item.section));
+        let ids = |has_xml: bool| {
+            wanted().filter(|item| item.has_xml == has_xml).map(|item| item.id.clone()).collect()
+        };
+        (self.ids, self.without_xml) = (ids(true), ids(false));
+        self.left_out = (summary.items.len() - wanted().count()) as u64;
+        (self.editions, self.sections) = (summary.editions.clone(), sections);
+    }
+
+    /// A stored format.
+    pub(super) fn columns() -> Vec<Column> {
+        use ColumnType::{Date, Instant, Integer, List, Text};
+        Column::list(&[
+            ("date", Date),
+            ("status", Text),
+            ("checked_at", Instant),
+            ("editions", List),
+            ("sections", List),
+            ("ids", List),
+            ("missing", List),
+            ("without_xml", List),
+            ("left_out", Integer),
+            ("note", Text),
+        ])
+    }
+
+    pub(super) fn to_row(&self) -> Row {
+        vec![
+            self.date.into(),
+            self.status().name().into(),
+            self.checked_at.into(),
+            self.editions.clone().into(),
+            Vec::from_iter(self.sections.0.iter().cloned()).into(),
+            self.ids.clone().into(),
+            self.missing.clone().into(),
+            self.without_xml.clone().into(),
+            self.left_out.into(),
+            self.note.clone().into(),
+        ]
+    }
+
+    pub(super) fn from_row(row: Row) -> Result<Self> {
+        let misfit = || Error::internal("a recorded day has other columns");
+        let [date, _, checked_at, editions, sections, ids, missing, without_xml, left_out, note] =
+            <[Value; 10]>::try_from(row).map_err(|_| misfit())?;
+        Ok(Self {
+            date: date.as_date().ok_or_else(misfit)?,
+            checked_at: checked_at.as_instant(),
+            editions: editions.into_items(),
+            sections: Sections(sections.into_items().into_iter().collect()),
+            ids: ids.into_items(),
+            missing: missing.into_items(),
+            without_xml: without_xml.into_items(),
+            left_out: left_out.as_integer().ok_or_else(misfit)? as u64,
+            note: note.as_text().map(str::to_owned),
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crisol_messages::crawl::Item;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
+    use super::*;
+
+    const SECTIONS: [&str; 4] = ["1", "2A", "2B", "3"];
+
+    fn summary() -> Summary {
+        let item =
+            |section: &str| Item { id: section.into(), section: section.into(), has_xml: true };
+        Summary { editions: vec!["1".into()], items: SECTIONS.map(item).into() }
+    }
+
+    fn found() -> impl Strategy<Value = Found> {
+        let sections = prop::collection::btree_set("1|2|2A|3", 0..3).prop_map(Sections);
+        prop_oneof![
+            Just(Found::Nothing),
+            Just(Found::Failure("it broke".into())),
+            Just(Found::Summary(Summary::default(), Sections::default())),
+            sections.prop_map(|sections| Found::Summary(summary(), sections)),
+        ]
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn no_visit_hides_a_gap(
+            visits in prop::collection::vec(found(), 0..6),
+            stored in prop::sample::subsequence(&SECTIONS, 0..=4),
+        ) {
+            let mut day = Day::not_crawled(Date::default());
+            let mut asked_for = Vec::new();
+            for found in visits {
+                if let Found::Summary(Summary { items, .. }, sections) = &found {
+                    let wanted = items.iter().filter(|item| sections.includes(&item.section));
+                    asked_for.extend(wanted.map(|item| item.id.clone()));
+                }
+                let visit = Visit { date: day.date, at: Timestamp::UNIX_EPOCH, found };
+                day.take(&visit, |id| stored.contains(&id));
+
+                for id in asked_for.iter().filter(|id| !stored.contains(&id.as_str())) {
+                    prop_assert!(day.missing.contains(id));
+                    prop_assert_eq!(day.status(), DayStatus::Incomplete);
+                }
+                prop_assert!(day.status() != DayStatus::Complete || stored == SECTIONS);
+                prop_assert!(day.status() != DayStatus::NoGazette || asked_for.is_empty());
+                prop_assert_eq!(&Day::from_row(day.to_row()).unwrap(), &day);
+            }
+        }
+    }
+}

@@ -1,0 +1,59 @@
+//! Bringing the record of crawled days up to date, in the commit that stores their documents.
+
+use std::collections::{BTreeSet, HashSet};
+
+use crisol_core::days::{self, Coverage, Day};
+use crisol_messages::Result;
+use crisol_messages::crawl::{DayStatus, Found, Visit};
+use crisol_store::{Dataset, Manifest};
+
+use super::intake::Arrival;
+use crate::days::ids_by_day;
+
+/// The client says only what a summary lists. What is stored is found out here, so that a day is
+/// complete on the word of nobody but the dataset. `arrivals` are in order.
+pub(super) fn update(
+    dataset: &Dataset,
+    manifest: &mut Manifest,
+    visits: &[Visit],
+    arrivals: &[Arrival],
+) -> Result<()> {
+    let mut coverage = Coverage::read(dataset)?;
+    let mut years = BTreeSet::from_iter(visits.iter().map(|visit| visit.date.year()));
+    if !arrivals.is_empty() {
+        years.extend(coverage.runs_of(DayStatus::Incomplete).map(|run| run.first.year()));
+    }
+    let has_arrived = |id: &str| arrivals.binary_search_by(|arrival| (*arrival.id).cmp(id)).is_ok();
+    let stored = stored_on_days_of(dataset, visits)?;
+
+    let mut has_changed = false;
+    for year in years {
+        let before = days::read_year(dataset, year)?;
+        let mut after = before.clone();
+        for day in after.values_mut() {
+            day.missing.retain(|id| !has_arrived(id));
+        }
+        for visit in visits.iter().filter(|visit| visit.date.year() == year) {
+            let day = after.entry(visit.date).or_insert(Day::not_crawled(visit.date));
+            day.take(visit, |id| has_arrived(id) || stored.contains(id));
+        }
+        if after != before {
+            days::stage_year(dataset, manifest, year, &after)?;
+            coverage.set_year(year, &after);
+            has_changed = true;
+        }
+    }
+    if has_changed { coverage.stage(dataset, manifest) } else { Ok(()) }
+}
+
+/// A document that bears another date than its summary's is not found. The crawl does not find it
+/// either, so it arrives again.
+fn stored_on_days_of(dataset: &Dataset, visits: &[Visit]) -> Result<HashSet<String>> {
+    let listed = visits.iter().filter(|visit| matches!(visit.found, Found::Summary(..)));
+    let dates = BTreeSet::from_iter(listed.map(|visit| visit.date));
+    let mut stored = HashSet::new();
+    for segment in dataset.segments() {
+        stored.extend(ids_by_day(dataset, segment, &dates)?.into_iter().map(|(_, id)| id));
+    }
+    Ok(stored)
+}
