@@ -1,13 +1,15 @@
 //! Asking the coordinator of this process.
 
+use std::collections::BTreeMap;
 use std::future::pending;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crisol_fusion::Blobs;
+use crisol_fusion::{Blobs, total_usage, usage_by_group};
+use crisol_messages::effort::Usage;
 use crisol_messages::work::{Address, Message, Progress};
-use crisol_messages::{Answer, Error, ErrorCode, JobId, NodeId, Question, Result};
+use crisol_messages::{Answer, Error, ErrorCode, GroupId, JobId, NodeId, Question, Result};
 use futures_util::{FutureExt, StreamExt};
 
 use crate::bus::Bus;
@@ -17,6 +19,7 @@ pub struct Reply {
     pub answer: Answer,
     /// Where the rows of a long answer are.
     pub blobs: Arc<dyn Blobs>,
+    pub usage: BTreeMap<GroupId, Usage>,
 }
 
 /// If `stop` ends first, the job is cancelled with its error.
@@ -37,10 +40,15 @@ pub async fn ask(
             error = &mut stop => bus.send(coordinator, Message::Cancel { job, error }).await,
             message = inbox.next() => match message {
                 Some(Message::Progress(progress)) => on_progress(progress),
-                Some(Message::Reply(result)) => {
-                    let mut answer = *result?;
-                    answer.stats.elapsed_ms = started.elapsed().as_micros() as f64 / 1000.0;
-                    return Ok(Reply { job, answer, blobs });
+                Some(Message::Reply(result, account)) => {
+                    let (mut answer, elapsed) = (*result?, started.elapsed());
+                    answer.stats.elapsed_ms = elapsed.as_micros() as f64 / 1000.0;
+                    let mut usage = BTreeMap::new();
+                    if answer.stats.tasks > 0 {
+                        usage = usage_by_group(&account, elapsed);
+                        answer.stats.usage = Some(total_usage(usage.values()));
+                    }
+                    return Ok(Reply { job, answer, blobs, usage });
                 }
                 _ => return Err(Error::internal("the bus closed before the answer came")),
             }

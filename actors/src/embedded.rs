@@ -1,5 +1,6 @@
 //! All four actors in this process.
 
+use std::future::pending;
 use std::num::NonZeroU32;
 use std::sync::Arc;
 use std::time::Duration;
@@ -9,6 +10,7 @@ use crisol_core::Registry;
 use crisol_messages::work::Progress;
 use crisol_messages::{GroupId, JobId, NodeId, Question, Result};
 use crisol_store::Store;
+use futures_util::future::join_all;
 
 use crate::{Bus, Host, InProcessBus, Member, Reply, Role, Roster, client};
 
@@ -64,5 +66,12 @@ impl Embedded {
     ) -> Result<Reply> {
         let (bus, stop) = (self.bus.as_ref(), client::deadline(timeout));
         self.system.block_on(client::ask(bus, HEAD, JobId::generate(), question, stop, on_progress))
+    }
+
+    pub fn ask_at_once(&self, questions: Vec<Question>) -> Result<Vec<Reply>> {
+        let ask = |question| {
+            client::ask(self.bus.as_ref(), HEAD, JobId::generate(), question, pending(), |_| ())
+        };
+        self.system.block_on(join_all(questions.into_iter().map(ask))).into_iter().collect()
     }
 }

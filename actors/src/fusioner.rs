@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use crisol_fusion::Ledger;
-use crisol_messages::work::{Address, Held, Message, Outcome, RoundSpec, Stage};
+use crisol_messages::work::{Address, Efforts, Held, Message, Outcome, RoundSpec, Stage};
 use crisol_messages::{NodeId, Payload, Result};
 
 use crate::host::Host;
@@ -26,7 +27,9 @@ struct Gathering {
     serial: u64,
     round: Arc<RoundSpec>,
     ledger: Ledger,
-    tasks: u64,
+    efforts: Efforts,
+    /// By this fusioner.
+    spent: Duration,
     waiting: Vec<Payload>,
     is_fusing: bool,
     ticks: u32,
@@ -36,7 +39,7 @@ struct Gathering {
 struct Part {
     index: u32,
     of: u32,
-    tasks: u32,
+    efforts: Efforts,
     partial: Option<Payload>,
 }
 
@@ -45,7 +48,7 @@ pub(crate) enum Fused {
     Finally(Outcome),
 }
 
-type Done = (Held, u64, Result<Fused>);
+type Done = (Held, u64, Result<(Fused, Duration)>);
 
 impl Fusioner {
     pub(crate) fn new(node: NodeId) -> Self {
@@ -59,14 +62,17 @@ impl Fusioner {
                 serial: self.opened,
                 round,
                 ledger: Ledger::new(part.of),
-                tasks: 0,
+                efforts: Efforts::new(),
+                spent: Duration::ZERO,
                 waiting: Vec::new(),
                 is_fusing: false,
                 ticks: 0,
             }
         });
         if gathering.ledger.admit(part.index) {
-            gathering.tasks += u64::from(part.tasks);
+            for (group, effort) in part.efforts {
+                *gathering.efforts.entry(group).or_default() += effort;
+            }
             gathering.waiting.extend(part.partial);
             self.advance(held, actions);
         }
@@ -79,12 +85,14 @@ impl Fusioner {
         };
         let (is_complete, round) = (gathering.ledger.is_complete(), gathering.round.clone());
         if let (Held::Share(share), true, 1) = (held, is_complete, gathering.waiting.len()) {
-            let (tasks, partial) = (gathering.tasks as u32, gathering.waiting.pop());
+            let (mut efforts, partial) =
+                (std::mem::take(&mut gathering.efforts), gathering.waiting.pop());
+            efforts.values_mut().for_each(|effort| effort.fuse = gathering.spent);
             self.gatherings.remove(&held);
-            tracing::debug!(job = %share.round.job, share = share.index, tasks, "share is fused");
+            tracing::debug!(job = %share.round.job, share = share.index, "share is fused");
             return actions.send(
                 Address::Fusioner(round.top_fusioner),
-                Message::SharePartial { round, share: share.index, tasks, partial },
+                Message::SharePartial { round, share: share.index, efforts, partial },
             );
         }
         if !is_complete && gathering.waiting.len() < WAITING_MAX {
@@ -93,13 +101,14 @@ impl Fusioner {
         gathering.is_fusing = true;
         let (serial, partials) = (gathering.serial, std::mem::take(&mut gathering.waiting));
         let fuse = move |host: &Host| {
-            let prepared = host.prepare(&round)?;
-            match held {
+            let (started, prepared) = (Instant::now(), host.prepare(&round)?);
+            let fused = match held {
                 Held::Round(_) if is_complete => {
-                    prepared.round()?.finish(partials).map(Fused::Finally)
+                    Fused::Finally(prepared.round()?.finish(partials)?)
                 }
-                _ => prepared.round()?.fuse(partials).map(Fused::Partly),
-            }
+                _ => Fused::Partly(prepared.round()?.fuse(partials)?),
+            };
+            Ok((fused, started.elapsed()))
         };
         actions.run(fuse, move |fused| (held, serial, fused));
     }
@@ -110,20 +119,21 @@ impl Machine for Fusioner {
 
     fn on_message(&mut self, message: Message, actions: &mut Actions<Done>) {
         match message {
-            Message::TaskPartial { ticket, partial, spent } => {
-                let run = ticket.id();
+            Message::TaskPartial { ticket, partial, effort } => {
+                let (run, spent) = (ticket.id(), effort.in_tasks());
                 actions.send(
                     Address::Splitter(ticket.share.splitter),
                     Message::TaskFused { run, spent },
                 );
+                let efforts = Efforts::from([(ticket.share.group, effort)]);
                 let part =
-                    Part { index: run.task, of: ticket.tasks, tasks: 1, partial: Some(partial) };
+                    Part { index: run.task, of: ticket.tasks, efforts, partial: Some(partial) };
                 self.take(Held::Share(run.share), ticket.share.round, part, actions);
             }
-            Message::SharePartial { round, share, tasks, partial } => {
+            Message::SharePartial { round, share, efforts, partial } => {
                 let fused = Message::ShareFused { round: round.id, share };
                 actions.send(Address::Coordinator(round.id.coordinator), fused);
-                let part = Part { index: share, of: round.shares, tasks, partial };
+                let part = Part { index: share, of: round.shares, efforts, partial };
                 self.take(Held::Round(round.id), round, part, actions);
             }
             Message::Abandon(abandoned) => {
@@ -139,15 +149,17 @@ impl Machine for Fusioner {
             return;
         };
         match fused {
-            Ok(Fused::Partly(partial)) => {
+            Ok((Fused::Partly(partial), spent)) => {
+                gathering.spent += spent;
                 gathering.is_fusing = false;
                 gathering.waiting.push(partial);
                 return self.advance(held, actions);
             }
-            Ok(Fused::Finally(outcome)) => {
-                let (round, tasks) = (held.round(), gathering.tasks);
-                tracing::debug!(job = %round.job, tasks, "round is finished");
-                let finished = Message::Finished { round, tasks, outcome };
+            Ok((Fused::Finally(outcome), spent)) => {
+                let (round, efforts) = (held.round(), std::mem::take(&mut gathering.efforts));
+                tracing::debug!(job = %round.job, "round is finished");
+                let finishing = gathering.spent + spent;
+                let finished = Message::Finished { round, efforts, finishing, outcome };
                 actions.send(Address::Coordinator(round.coordinator), finished);
             }
             Err(error) => actions.fail(held, error),

@@ -11,6 +11,7 @@ use crisol_store::{Dataset, Store};
 
 use crate::coordinator::Coordinator;
 use crate::fusioner::Fusioner;
+use crate::meters::Meters;
 use crate::shell::Shell;
 use crate::splitter::Splitter;
 use crate::worker::Worker;
@@ -20,6 +21,7 @@ pub struct Host {
     pub bus: Arc<dyn Bus>,
     pub(crate) registry: Arc<Registry>,
     pub store: Arc<Store>,
+    pub meters: Meters,
     roster: Mutex<Arc<Roster>>,
     busy_actors: AtomicIsize,
     rounds: Mutex<HashMap<RoundId, Weak<Prepared>>>,
@@ -36,8 +38,8 @@ impl Prepared {
 
 impl Host {
     pub fn new(bus: Arc<dyn Bus>, registry: Arc<Registry>, store: Arc<Store>) -> Self {
-        let (roster, busy_actors, rounds) = Default::default();
-        Self { bus, registry, store, roster, busy_actors, rounds }
+        let (meters, roster, busy_actors, rounds) = Default::default();
+        Self { bus, registry, store, meters, roster, busy_actors, rounds }
     }
 
     /// Starts an actor for each of a member's roles, in the current actix system.

@@ -16,6 +16,7 @@ mod embedded;
 mod fusioner;
 mod host;
 mod machine;
+mod meters;
 mod placement;
 mod roster;
 mod shell;

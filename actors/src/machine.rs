@@ -7,9 +7,10 @@ use std::time::Duration;
 use crisol_messages::work::{Address, Held, Message, Stage};
 use crisol_messages::{Error, ErrorCode, Result};
 
+use crate::meters::{Meters, Retry};
 use crate::{Host, Roster};
 
-/// The machines' only clock. It stands still while the bus is down.
+/// The only clock that machines decide by. It stands still while the bus is down.
 pub const TICK: Duration = Duration::from_millis(250);
 /// A node, or a piece of work, that is not heard of for this long is taken for lost.
 pub const SILENT_TICKS: u32 = 12;
@@ -30,6 +31,9 @@ pub(crate) trait Machine: Unpin + 'static {
     /// Whether no job would notice if it stopped.
     fn is_idle(&self) -> bool;
 
+    /// Sets the gauges that tell of its state.
+    fn show(&self, _meters: &Meters) {}
+
     /// How many of its chores run at once.
     fn threads_max(&self) -> usize {
         8
@@ -38,6 +42,7 @@ pub(crate) trait Machine: Unpin + 'static {
 
 pub(crate) enum Action<Done> {
     Send(Address, Message),
+    Count(Retry),
     /// Anything that computes or touches a disk. It runs on the pool, never on an actor's thread.
     Chore(Box<dyn FnOnce(&Host) -> Done + Send>),
 }
@@ -54,6 +59,10 @@ impl<Done> Actions<Done> {
 
     pub(crate) fn send(&mut self, to: Address, message: Message) {
         self.list.push(Action::Send(to, message));
+    }
+
+    pub(crate) fn count(&mut self, retry: Retry) {
+        self.list.push(Action::Count(retry));
     }
 
     pub(crate) fn fail(&mut self, held: Held, error: Error) {

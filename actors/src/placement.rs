@@ -6,8 +6,9 @@ use crisol_messages::GroupId;
 use crisol_messages::work::Unit;
 use twox_hash::XxHash3_64;
 
-/// How far above its fair share of bytes a group may go.
-const SLACK: f64 = 1.1;
+/// How far above its fair share of bytes a group may go. A job lasts as long as its fullest
+/// group, so this much of every other is wasted.
+const SLACK: f64 = 1.01;
 
 /// A key's home is the one for which this is highest.
 pub(crate) fn affinity(home: u64, key: u64) -> u64 {
@@ -54,7 +55,7 @@ mod tests {
     fn shares_are_even_and_a_new_group_moves_few_units() {
         let (before, after) = (homes(4), homes(5));
         assert_eq!(after.concat().len(), 1000);
-        assert!(after.iter().all(|share| share.len() <= 220));
+        assert!(after.iter().all(|share| share.len() <= 202));
         let stayed = before
             .iter()
             .zip(&after)

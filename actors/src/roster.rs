@@ -2,8 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::fmt;
+use std::num::NonZeroU32;
 use std::str::FromStr;
+use std::sync::Arc;
 
+use crisol_messages::trial::Allotment;
 use crisol_messages::{Error, GroupId, NodeId, Result};
 use serde::{Deserialize, Serialize};
 
@@ -55,7 +58,11 @@ pub struct Member {
 
 /// One node's view. Two views may differ for a moment, which can cost time but never exactness.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Roster(Vec<Member>);
+pub struct Roster {
+    members: Vec<Member>,
+    /// For a benchmark, the top fusioner does every group's fusing too.
+    has_one_fusioner: bool,
+}
 
 /// Who takes a group's share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -68,11 +75,36 @@ pub(crate) struct Crew {
 impl Roster {
     pub fn new(mut members: Vec<Member>) -> Self {
         members.sort_by_key(|member| (member.group, member.id));
-        Self(members)
+        Self { members, has_one_fusioner: false }
+    }
+
+    /// The cluster as a job sees it that may use only a part.
+    pub(crate) fn allot(self: &Arc<Self>, allotment: Allotment) -> Arc<Self> {
+        if allotment == Allotment::default() {
+            return self.clone();
+        }
+        let at_most = |limit: Option<NonZeroU32>| limit.map_or(u32::MAX, NonZeroU32::get);
+        let (mut members, mut groups) = (self.members.clone(), Vec::new());
+        let workers = members.iter_mut().filter(|member| member.roles.contains(&Role::Worker));
+        for (index, worker) in (0..).zip(workers) {
+            if index >= at_most(allotment.nodes) {
+                worker.roles.remove(&Role::Worker);
+                continue;
+            }
+            worker.cores = worker.cores.min(at_most(allotment.cores));
+            let Some(size) = allotment.group_size else { continue };
+            if index % size == 0 {
+                // A group that stays as it is keeps its id, and so its segments.
+                let is_taken = groups.contains(&worker.group);
+                groups.push(if is_taken { GroupId(worker.id.0) } else { worker.group });
+            }
+            worker.group = groups[groups.len() - 1];
+        }
+        Arc::new(Self { has_one_fusioner: allotment.no_group_fusioners, ..Self::new(members) })
     }
 
     pub(crate) fn has(&self, node: NodeId) -> bool {
-        self.0.iter().any(|member| member.id == node)
+        self.members.iter().any(|member| member.id == node)
     }
 
     /// Each group that has workers, with their cores.
@@ -113,7 +145,8 @@ impl Roster {
     pub(crate) fn crew(&self, group: GroupId, top_fusioner: NodeId) -> Result<Crew> {
         let splitters = self.able(Role::Splitter, |_| true).into_iter();
         let splitter = splitters.min_by_key(|member| member.group != group);
-        let fusioners = self.able(Role::Fusioner, |_| true).into_iter();
+        let may_fuse = |member: &Member| !self.has_one_fusioner || member.id == top_fusioner;
+        let fusioners = self.able(Role::Fusioner, may_fuse).into_iter();
         let fusioner =
             fusioners.max_by_key(|member| (member.id != top_fusioner, member.group == group));
         Ok(Crew {
@@ -125,7 +158,7 @@ impl Roster {
 
     fn able(&self, role: Role, is_wanted: impl Fn(&Member) -> bool) -> Vec<&Member> {
         let mut able: Vec<_> = self
-            .0
+            .members
             .iter()
             .filter(|member| member.roles.contains(&role) && is_wanted(member))
             .collect();
@@ -164,6 +197,31 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn an_allotment_limits_and_regroups_the_workers() {
+        let roster = Arc::new(Roster::new(
+            (0..9)
+                .map(|id| member(id * 10, &Role::ALL))
+                .map(|member| Member { group: GroupId(1000 + member.id.0 / 40), ..member })
+                .collect(),
+        ));
+        let cores = |nodes, cores, group_size| {
+            let [nodes, cores, group_size] = [nodes, cores, group_size].map(NonZeroU32::new);
+            let allotted =
+                roster.allot(Allotment { nodes, cores, group_size, ..Allotment::default() });
+            let mut cores = Vec::from_iter(allotted.groups().into_iter().map(|(_, cores)| cores));
+            cores.sort_unstable();
+            cores
+        };
+        assert_eq!(cores(1, 1, 0), [1]);
+        assert_eq!(cores(6, 0, 0), [4, 8]);
+        assert_eq!(cores(0, 1, 9), [9]);
+        assert_eq!(cores(7, 5, 2), [2, 4, 4, 4]);
+        let one_fusioner =
+            roster.allot(Allotment { no_group_fusioners: true, ..Allotment::default() });
+        assert_eq!(one_fusioner.crew(GroupId(1001), NodeId(10)).unwrap().fusioner, NodeId(10));
     }
 
     #[test]

@@ -49,6 +49,7 @@ impl<M: Machine> Shell<M> {
         for action in actions.list {
             self.perform(action, context);
         }
+        self.machine.show(&self.host.meters);
         if self.is_idle != self.machine.is_idle() {
             self.is_idle = !self.is_idle;
             self.host.count_busy(!self.is_idle);
@@ -63,6 +64,7 @@ impl<M: Machine> Shell<M> {
                     actix::spawn(sending);
                 }
             }
+            Action::Count(retry) => self.host.meters.count(retry),
             Action::Chore(chore) => {
                 let (host, threads, shell) =
                     (self.host.clone(), self.threads.clone(), context.address());

@@ -1,15 +1,19 @@
 //! Runs the tasks that it is given, and sends each partial to the group's fusioner.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::num::NonZeroU32;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use crisol_core::{Round, Stop};
+use crisol_messages::effort::Effort;
 use crisol_messages::work::{Address, Message, RunId, Task, Ticket};
 use crisol_messages::{ErrorCode, NodeId, Payload, Result};
+use crisol_store::time_spent_fetching;
 
 use crate::host::{Host, Prepared};
 use crate::machine::{Actions, Machine};
+use crate::meters::Meters;
 use crate::splitter::SPARE_TASKS;
 
 /// Rounds stay compiled for their next task, for a tick or two.
@@ -17,27 +21,59 @@ const RECENT_ROUNDS_MAX: usize = 16;
 
 pub(crate) struct Worker {
     cores: u32,
-    /// Each with its splitter.
-    running: BTreeMap<RunId, (NodeId, Arc<Stop>)>,
+    /// Each with its splitter. They have started, or are on deck.
+    held: BTreeMap<RunId, (NodeId, Arc<Stop>)>,
+    /// Tasks that wait for a core, in order.
+    deck: VecDeque<Task>,
     /// Latest first, each with whether a tick has passed since its use.
     recent: VecDeque<(Arc<Prepared>, bool)>,
 }
 
 pub(crate) struct Scanned {
     partial: Payload,
-    spent: Duration,
+    effort: Effort,
     prepared: Arc<Prepared>,
 }
 
+type Done = (Ticket, Result<Scanned>);
+
 impl Worker {
     pub(crate) fn new(cores: u32) -> Self {
-        Self { cores, running: BTreeMap::new(), recent: VecDeque::new() }
+        Self { cores, held: BTreeMap::new(), deck: VecDeque::new(), recent: VecDeque::new() }
+    }
+
+    fn started(&self) -> usize {
+        self.held.len() - self.deck.len()
+    }
+
+    fn has_core_for(&self, task: &Task) -> bool {
+        let allotted = task.ticket.share.round.allotment.cores.map_or(u32::MAX, NonZeroU32::get);
+        self.started() < self.cores.min(allotted) as usize
+    }
+
+    fn start(&self, Task { ticket, work, .. }: Task, actions: &mut Actions<Done>) {
+        let stop = self.held[&ticket.id()].1.clone();
+        let (round, queue) = (ticket.share.round.clone(), ticket.queued);
+        let chore = move |host: &Host| {
+            let (started, fetching_before) = (Instant::now(), time_spent_fetching());
+            // Where tests make a task last. Nothing outside a test build.
+            fail::fail_point!("task");
+            stop.check()?;
+            let prepared = host.prepare(&round)?;
+            let (partial, items) = scan(prepared.round()?, &work, &stop)?;
+            let (fetch, spent) = (time_spent_fetching() - fetching_before, started.elapsed());
+            host.meters.task_seconds.observe(spent.as_secs_f64());
+            let scan = spent.saturating_sub(fetch);
+            let effort = Effort { tasks: 1, items, queue, fetch, scan, ..Effort::default() };
+            Ok(Scanned { partial, effort, prepared })
+        };
+        actions.run(chore, |scanned| (ticket, scanned));
     }
 }
 
 /// A damaged copy is fetched anew by the next try, which costs the task none of its attempts. It may
 /// take two: one for a file that is open, and one for the file on disk.
-fn scan(round: &dyn Round, work: &Payload, stop: &Stop) -> Result<Payload> {
+fn scan(round: &dyn Round, work: &Payload, stop: &Stop) -> Result<(Payload, u64)> {
     for _ in 0..2 {
         match round.scan(work.clone(), stop) {
             Err(error) if error.code == ErrorCode::DamagedCopy => {
@@ -51,43 +87,39 @@ fn scan(round: &dyn Round, work: &Payload, stop: &Stop) -> Result<Payload> {
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        self.running.values().for_each(|(_, stop)| stop.set());
+        self.held.values().for_each(|(_, stop)| stop.set());
     }
 }
 
 impl Machine for Worker {
-    type Done = (Ticket, Result<Scanned>);
+    type Done = Done;
 
     fn on_message(&mut self, message: Message, actions: &mut Actions<Self::Done>) {
-        let Task { ticket, work } = match message {
-            Message::Task(task) if !self.running.contains_key(&task.ticket.id()) => task,
-            Message::StopTask(run) => {
-                return self.running.get(&run).map_or((), |(_, stop)| stop.set());
+        match message {
+            Message::Task(task) if !self.held.contains_key(&task.ticket.id()) => {
+                let must_wait = task.is_on_deck && !self.has_core_for(&task);
+                self.held.insert(task.ticket.id(), (task.ticket.share.splitter, Arc::default()));
+                if must_wait { self.deck.push_back(task) } else { self.start(task, actions) }
             }
-            _ => return,
-        };
-        let stop = Arc::new(Stop::default());
-        self.running.insert(ticket.id(), (ticket.share.splitter, stop.clone()));
-        let round = ticket.share.round.clone();
-        let chore = move |host: &Host| {
-            // Where tests make a task last. Nothing outside a test build.
-            fail::fail_point!("task");
-            let (started, prepared) = (Instant::now(), host.prepare(&round)?);
-            let partial = scan(prepared.round()?, &work, &stop)?;
-            Ok(Scanned { partial, spent: started.elapsed(), prepared })
-        };
-        actions.run(chore, |scanned| (ticket, scanned));
+            Message::StopTask(run) => self.held.get(&run).map_or((), |(_, stop)| stop.set()),
+            _ => {}
+        }
     }
 
     fn on_done(&mut self, (ticket, scanned): Self::Done, actions: &mut Actions<Self::Done>) {
         let (run, splitter, fusioner) = (ticket.id(), ticket.share.splitter, ticket.share.fusioner);
-        self.running.remove(&run);
+        self.held.remove(&run);
+        while self.deck.front().is_some_and(|next| self.has_core_for(next))
+            && let Some(next) = self.deck.pop_front()
+        {
+            self.start(next, actions);
+        }
         match scanned {
-            Ok(Scanned { partial, spent, prepared }) => {
+            Ok(Scanned { partial, effort, prepared }) => {
                 self.recent.retain(|(recent, _)| !Arc::ptr_eq(recent, &prepared));
                 self.recent.push_front((prepared, false));
                 self.recent.truncate(RECENT_ROUNDS_MAX);
-                let partial = Message::TaskPartial { ticket, partial, spent };
+                let partial = Message::TaskPartial { ticket, partial, effort };
                 actions.send(Address::Fusioner(fusioner), partial);
             }
             Err(error) => {
@@ -98,13 +130,17 @@ impl Machine for Worker {
 
     fn on_tick(&mut self, actions: &mut Actions<Self::Done>) {
         self.recent.retain_mut(|(_, is_stale)| !std::mem::replace(is_stale, true));
-        for (&run, &(splitter, _)) in &self.running {
+        for (&run, &(splitter, _)) in &self.held {
             actions.send(Address::Splitter(splitter), Message::TaskRunning(run));
         }
     }
 
     fn is_idle(&self) -> bool {
-        self.running.is_empty()
+        self.held.is_empty()
+    }
+
+    fn show(&self, meters: &Meters) {
+        meters.busy_cores.set(self.started().min(self.cores as usize) as i64);
     }
 
     fn threads_max(&self) -> usize {

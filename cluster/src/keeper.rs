@@ -3,14 +3,14 @@
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crisol_actors::{Host, Role, TICK, place};
+use crisol_actors::{Role, TICK, place};
 use crisol_core::segment_units;
 use crisol_messages::{Error, GroupId, Result};
-use crisol_store::{Intent, Mirror};
+use crisol_store::Intent;
 use tokio::time::sleep;
 
-use crate::members::{BEAT_TICKS, Directory};
-use crate::vault::NatsVault;
+use crate::members::BEAT_TICKS;
+use crate::node::Joined;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 const RETRY_AFTER: Duration = Duration::from_secs(4);
@@ -18,10 +18,7 @@ const RETRY_AFTER: Duration = Duration::from_secs(4);
 const SWEEP_EVERY: Duration = Duration::from_secs(600);
 
 pub(crate) struct Keeper {
-    pub(crate) host: Arc<Host>,
-    pub(crate) directory: Arc<Directory>,
-    pub(crate) vault: Arc<NatsVault>,
-    pub(crate) mirror: Arc<Mirror>,
+    pub(crate) node: Joined,
 }
 
 impl Keeper {
@@ -36,16 +33,16 @@ impl Keeper {
         loop {
             sleep(LOOK_EVERY).await;
             // While nodes come and go, each would fetch far more than its share.
-            let groups = self.host.roster().groups();
+            let groups = self.node.host.roster().groups();
             if std::mem::replace(&mut last_groups, groups.clone()) != groups {
                 continue;
             }
-            let state = self.vault.revision().await.map(|revision| (revision, groups.clone()));
+            let state = self.node.vault.revision().await.map(|revision| (revision, groups.clone()));
             if state.is_none() || state == kept {
                 continue;
             }
             let copied = self.chore("keep copies", move |keeper| {
-                let is_tidy = keeper.mirror.tidy(&keeper.directory.leases())?;
+                let is_tidy = keeper.node.mirror.tidy(&keeper.node.directory.leases())?;
                 keeper.fetch(&groups).map(|()| is_tidy)
             });
             match copied.await {
@@ -57,15 +54,15 @@ impl Keeper {
 
     /// What a coordinator will give this node's group.
     fn fetch(&self, groups: &[(GroupId, u32)]) -> Result<()> {
-        let own = self.directory.own().member();
+        let own = self.node.directory.own().member();
         let place_of_own = groups.iter().position(|&(group, _)| group == own.group);
         let Some(own) = place_of_own.filter(|_| own.roles.contains(&Role::Worker)) else {
             return Ok(());
         };
         let mut failure = Ok(());
-        for name in self.host.store.names()? {
+        for name in self.node.host.store.names()? {
             // Whoever asks about it is told what is wrong.
-            let Ok(dataset) = self.host.store.pin(&name, Intent::Use) else { continue };
+            let Ok(dataset) = self.node.host.store.pin(&name, Intent::Use) else { continue };
             for unit in
                 place(segment_units(&dataset, |segment| segment.file), groups).swap_remove(own)
             {
@@ -80,20 +77,22 @@ impl Keeper {
         loop {
             sleep(RETRY_AFTER).await;
             // Two sweeps at once would be safe, only wasteful.
-            let first = self.directory.cards().iter().map(|card| card.id).min();
-            if first != Some(self.directory.own().id) {
+            let first = self.node.directory.cards().iter().map(|card| card.id).min();
+            if first != Some(self.node.directory.own().id) {
                 continue;
             }
-            let Some(revision) = self.vault.revision().await else { continue };
+            let Some(revision) = self.node.vault.revision().await else { continue };
             if swept.is_some_and(|(of, at)| of == revision && at.elapsed() < SWEEP_EVERY) {
                 continue;
             }
-            let Some(sweep) = self.chore("list", |keeper| keeper.mirror.start_sweep()).await else {
+            let Some(sweep) = self.chore("list", |keeper| keeper.node.mirror.start_sweep()).await
+            else {
                 continue;
             };
             sleep(3 * BEAT_TICKS * TICK).await;
-            let finish =
-                |keeper: &Self| keeper.mirror.finish_sweep(sweep, &keeper.directory.leases());
+            let finish = |keeper: &Self| {
+                keeper.node.mirror.finish_sweep(sweep, &keeper.node.directory.leases())
+            };
             if self.chore("sweep", finish).await == Some(true) {
                 swept = Some((revision, Instant::now()));
             }

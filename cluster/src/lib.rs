@@ -9,6 +9,7 @@ mod client;
 mod keeper;
 mod link;
 mod members;
+mod monitor;
 mod node;
 mod scratch;
 mod seats;

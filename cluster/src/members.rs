@@ -58,10 +58,14 @@ impl Beat {
 }
 
 impl Card {
+    fn group_id(&self) -> GroupId {
+        GroupId(XxHash3_64::oneshot(self.group.as_bytes()))
+    }
+
     pub(crate) fn member(&self) -> Member {
         Member {
             id: NodeId(self.id),
-            group: GroupId(XxHash3_64::oneshot(self.group.as_bytes())),
+            group: self.group_id(),
             roles: self.roles.clone(),
             cores: self.cores.clamp(1, u16::MAX.into()),
             is_draining: self.state == State::Draining,
@@ -110,6 +114,13 @@ impl Directory {
         let known = self.known();
         let cards = known.others.values().map(|(beat, _)| &beat.card).chain([&known.own]);
         cards.filter(|card| !card.roles.is_empty()).cloned().collect()
+    }
+
+    pub(crate) fn group_names(&self) -> BTreeMap<GroupId, String> {
+        let known = self.known();
+        let cards = known.others.values().map(|(beat, _)| &beat.card).chain([&known.own]);
+        let workers = cards.filter(|card| card.roles.contains(&Role::Worker));
+        workers.map(|card| (card.group_id(), card.group.clone())).collect()
     }
 
     pub(crate) fn roster_of(&self, protocol: u32) -> Roster {

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::sync::Arc;
@@ -17,6 +18,7 @@ use twox_hash::XxHash3_64;
 
 use crate::keeper::Keeper;
 use crate::members::{Card, Directory, State};
+use crate::monitor::Monitor;
 use crate::seats::{Occupant, Seat, Usher};
 use crate::service::Desk;
 use crate::streams::SEAT_LIFETIME;
@@ -38,6 +40,7 @@ pub struct NodeSettings {
     pub page_cache_bytes: u64,
     pub jobs_max: usize,
     pub streams: Streams,
+    pub metrics: Option<SocketAddr>,
     pub protocol: u32,
 }
 
@@ -87,6 +90,22 @@ fn claim_folder(data: &Path) -> Result<(PathBuf, File)> {
     Err(Error::internal("every folder is taken"))
 }
 
+/// The parts of a node that has joined its cluster.
+#[derive(Clone)]
+pub(crate) struct Joined {
+    pub(crate) link: Link,
+    pub(crate) host: Arc<Host>,
+    pub(crate) directory: Arc<Directory>,
+    pub(crate) vault: Arc<NatsVault>,
+    pub(crate) mirror: Arc<Mirror>,
+}
+
+impl Joined {
+    pub(crate) fn is_coordinator(&self) -> bool {
+        self.directory.own().roles.contains(&Role::Coordinator)
+    }
+}
+
 struct Node {
     link: Link,
     host: Arc<Host>,
@@ -104,6 +123,10 @@ impl Node {
         let identity =
             XxHash3_64::oneshot(format!("{machine} {folder:?} {:?}", settings.name).as_bytes());
         let name = settings.name.clone().unwrap_or(format!("{machine}-{:04x}", identity as u16));
+        let monitor = Monitor::new()?;
+        if let Some(address) = settings.metrics {
+            monitor.serve(address).await?;
+        }
         let link = connect(settings, &name).await?;
         let occupant = Occupant { identity, protocol };
         let usher =
@@ -130,11 +153,21 @@ impl Node {
         };
         host.start(&card.member());
         let directory = Directory::start(&link, &host, card.clone()).await?;
-        let desk = match card.roles.contains(&Role::Coordinator) {
-            true => Some(Desk::open(&link, &host, &directory, settings.jobs_max).await?),
+        let joined = Joined {
+            link: link.clone(),
+            host: host.clone(),
+            directory: directory.clone(),
+            vault,
+            mirror,
+        };
+        let desk = match joined.is_coordinator() {
+            true => Some(Desk::open(&joined, monitor.clone(), settings.jobs_max).await?),
             false => None,
         };
-        Keeper { host: host.clone(), directory: directory.clone(), vault, mirror }.start();
+        if settings.metrics.is_some() {
+            monitor.watch(joined.clone())?;
+        }
+        Keeper { node: joined }.start();
         tracing::info!(name = card.name, %id, group = card.group, cores = card.cores, "node is ready");
         Ok(Self { link, host, directory, desk, streams, usher, seat })
     }

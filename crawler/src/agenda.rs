@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use crisol_messages::crawl::{DayStatus, FIRST_DAY, Item, Sections, is_settled};
 use crisol_messages::{
-    Answer, Column, Days, Error, ErrorCode, Period, Question, Result, Row, Value, today,
+    Answer, Column, Days, Error, ErrorCode, Period, Question, Result, Row, Value, Warning, today,
 };
-use jiff::civil::Date;
+use jiff::civil::{Date, Weekday};
 use jiff::{Timestamp, ToSpan};
 
 use crate::{Archive, Settings};
@@ -20,6 +20,8 @@ pub(crate) struct Agenda<'a> {
     period: Period,
     /// In order.
     pub(crate) dates: Vec<Date>,
+    /// The days since the last crawl, if it is too long ago to catch up on.
+    out_of_reach: Option<Period>,
 }
 
 /// What the dataset has of a day.
@@ -28,6 +30,7 @@ pub(crate) struct Known {
     checked_at: Option<Timestamp>,
     sections: Sections,
     pub(crate) has_gazette: bool,
+    items_without_xml: usize,
     stored: HashSet<String>,
 }
 
@@ -42,6 +45,7 @@ impl Known {
             checked_at: take("checked_at").as_instant(),
             sections: Sections(take("sections").into_items().into_iter().collect()),
             has_gazette: !take("editions").into_items().is_empty(),
+            items_without_xml: take("without_xml").into_items().len(),
             stored: take("ids").into_items().into_iter().collect(),
         };
         Ok((take("date").as_date().ok_or_else(|| Error::internal("a day has no date"))?, known))
@@ -61,13 +65,20 @@ impl<'a> Agenda<'a> {
     pub(crate) async fn draw_up(settings: &'a Settings, archive: &'a Archive) -> Result<Self> {
         let today = today()?;
         let period = possible_part(settings.period, today)?;
-        let mut agenda = Self { settings, archive, period, dates: Vec::new() };
+        let mut agenda = Self { settings, archive, period, dates: Vec::new(), out_of_reach: None };
         let recent = today.saturating_sub(CATCH_UP_DAYS.days());
         let first = if period.last == today { period.first.min(recent) } else { period.first };
-        let known = agenda.known(Period { first, ..period }, false).await?;
+        let known = agenda.known(Some(Period { first, ..period }), false).await?;
 
         let crawled = known.iter().find(|(_, known)| known.status != DayStatus::NotCrawled);
         agenda.period.first = crawled.map_or(period.first, |(&date, _)| date.min(period.first));
+        if crawled.is_none() && period.last == today {
+            let last_crawled = agenda.known(None, false).await?.into_keys().next_back();
+            agenda.out_of_reach = last_crawled.map(|last| Period {
+                first: last.saturating_add(1.day()),
+                last: period.first.saturating_sub(1.day()),
+            });
+        }
         for date in agenda.period.days() {
             let is_done = known.get(&date).map(|known| known.is_done(date, &settings.sections));
             if agenda.refreshes(date) || is_done.transpose()? != Some(true) {
@@ -88,11 +99,18 @@ impl<'a> Agenda<'a> {
             && (self.refreshes(date) || !is_stored)
     }
 
-    /// Nothing, if there is no such dataset yet.
-    pub(crate) async fn known(&self, period: Period, ids: bool) -> Result<BTreeMap<Date, Known>> {
-        let days = Days { dataset: self.settings.dataset.clone(), period: Some(period), ids };
+    /// Without a period, every recorded day. Nothing, if there is no such dataset or no record yet.
+    pub(crate) async fn known(
+        &self,
+        period: Option<Period>,
+        ids: bool,
+    ) -> Result<BTreeMap<Date, Known>> {
+        let days = Days { dataset: self.settings.dataset.clone(), period, ids };
         match self.archive.ask(Question::Days(days)).await {
             Err(error) if error.code == ErrorCode::UnknownDataset => Ok(BTreeMap::new()),
+            Err(error) if error.code == ErrorCode::BadRequest && period.is_none() => {
+                Ok(BTreeMap::new())
+            }
             Err(error) => Err(error),
             Ok((answer, rows)) => {
                 rows.into_iter().map(|row| Known::from_row(&answer.columns, row)).collect()
@@ -102,22 +120,61 @@ impl<'a> Agenda<'a> {
 
     /// Adds how the days stand, as the dataset tells it, and fails the answer if there are gaps.
     pub(crate) async fn conclude(&self, answer: &mut Answer) -> Result<()> {
-        let known = self.known(self.period, false).await?;
+        let known = self.known(Some(self.period), false).await?;
         let status = |date| known.get(&date).map_or(DayStatus::NotCrawled, |known| known.status);
         answer.sections.push(DayStatus::tally(self.period.days().map(status)));
 
-        let is_gap = |status| matches!(status, DayStatus::Incomplete | DayStatus::NotCrawled);
+        let is_gap =
+            |date: &Date| matches!(status(*date), DayStatus::Incomplete | DayStatus::NotCrawled);
+        let gaps = Period::describe(self.period.days().filter(is_gap).map(Period::of));
         // What is missing from other sections is not this crawl's to fetch.
-        let has_gaps =
-            self.settings.sections.is_all() && self.period.days().map(status).any(is_gap);
-        if answer.failure.is_none() && (has_gaps || !answer.refused.is_empty()) {
-            let dataset = &self.settings.dataset;
-            let error = Error::new(ErrorCode::Incomplete, "the crawl could not fetch everything");
-            answer.failure = Some(error.hint(format!(
-                "run it again to fetch what is missing; `crisol verify {dataset}` lists that"
-            )));
+        let has_failed =
+            !answer.refused.is_empty() || (gaps.is_some() && self.settings.sections.is_all());
+        if has_failed && answer.failure.is_none() {
+            let on = gaps.map(|days| format!(", and leaves gaps on {days}")).unwrap_or_default();
+            let error = Error::new(
+                ErrorCode::Incomplete,
+                format!("the crawl could not fetch everything{on}"),
+            );
+            answer.failure = Some(error.hint(self.settings.how_to_go_on()));
+        } else if let (Some(days), None) = (gaps, &answer.failure) {
+            let message =
+                format!("other sections lack documents on {days}; crawl without --section");
+            answer.warnings.push(Warning::new("incomplete_days", message));
         }
+        answer.warnings.extend(self.doubts(&known).into_iter().flatten());
         Ok(())
+    }
+
+    /// What is no failure, and yet leaves the user with less than they may think.
+    fn doubts(&self, known: &BTreeMap<Date, Known>) -> [Option<Warning>; 3] {
+        let visited = || self.dates.iter().filter_map(|date| Some((*date, known.get(date)?)));
+        let days = |is_doubtful: fn(Date, &Known) -> bool| {
+            let doubtful = visited().filter(|(date, known)| is_doubtful(*date, known));
+            Period::describe(doubtful.map(|(date, _)| Period::of(date)))
+        };
+        let unpublished = days(|date, known| {
+            known.status == DayStatus::NoGazette && date.weekday() != Weekday::Sunday
+        });
+        let items: usize = visited().map(|(_, known)| known.items_without_xml).sum();
+        [
+            unpublished.map(|days| {
+                let message = format!(
+                    "the publisher has no gazette, though it is not Sunday, for {days}; today's \
+                     comes at about 07:35 in Madrid, and --refresh asks again for earlier ones"
+                );
+                Warning::new("no_gazette_on_weekday", message)
+            }),
+            days(|_, known| known.items_without_xml > 0).map(|days| {
+                let message = format!("{items} item(s) offer no XML, and are left out, on {days}");
+                Warning::new("items_without_xml", message)
+            }),
+            Period::describe(self.out_of_reach).map(|days| {
+                let message =
+                    format!("since the last crawl, none has asked for {days}; crawl them");
+                Warning::new("days_not_crawled", message)
+            }),
+        ]
     }
 }
 

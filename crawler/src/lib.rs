@@ -34,6 +34,17 @@ pub struct Settings {
     pub patience: Duration,
 }
 
+impl Settings {
+    /// The hint for a crawl that did not finish.
+    pub fn how_to_go_on(&self) -> &'static str {
+        if self.refresh {
+            "what it fetched is stored; --refresh starts over, so give it the days that are left"
+        } else {
+            "what it fetched is stored; run it again to fetch the rest"
+        }
+    }
+}
+
 /// Runs a question, in this process or on a cluster, and gives its answer with all its rows.
 pub type Ask = dyn Fn(Question) -> Result<(Answer, Vec<Row>)> + Send + Sync;
 

@@ -7,7 +7,7 @@ use std::time::Duration;
 use crisol_core::inputs::FILE_BYTES_MAX;
 use crisol_gazette::{ApiError, check_document, read_summary};
 use crisol_messages::crawl::{Download, Summary};
-use crisol_messages::{Error, Result};
+use crisol_messages::{Error, ErrorCode, Result};
 use jiff::civil::Date;
 use reqwest::header::ACCEPT;
 use reqwest::{StatusCode, Url, redirect};
@@ -25,14 +25,16 @@ const SUMMARY_BYTES_MAX: usize = 16 << 20;
 const PATIENCES_A_REPLY: u32 = 8;
 const BACK_OFF: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(30)];
 const REDIRECTS_MAX: usize = 3;
-/// So many requests in a row that found nobody, each after its retries, end the crawl.
-const UNREACHED_MAX: u32 = 3;
+/// So many requests in a row that find nobody, or summaries that are forbidden, end the crawl.
+const IN_A_ROW_MAX: u32 = 3;
 
 pub(crate) struct Publisher {
     client: ClientWithMiddleware,
     base_url: Url,
     manners: Arc<Manners>,
     unreached: AtomicU32,
+    /// Summaries in a row.
+    forbidden: AtomicU32,
 }
 
 /// It ends in a slash, so that paths join below it.
@@ -77,14 +79,24 @@ impl Publisher {
             .with(RetryTransientMiddleware::new_with_policy_and_strategy(back_off, WorthRetrying))
             .with_arc(manners.clone())
             .build();
-        Ok(Self { client, base_url: settings.base_url.clone(), manners, unreached: 0.into() })
+        Ok(Self {
+            client,
+            base_url: settings.base_url.clone(),
+            manners,
+            unreached: 0.into(),
+            forbidden: 0.into(),
+        })
     }
 
     /// Fails if it is no use asking for more.
     pub(crate) fn check(&self) -> Result<()> {
-        if self.unreached.load(Ordering::Relaxed) >= UNREACHED_MAX {
+        if self.unreached.load(Ordering::Relaxed) >= IN_A_ROW_MAX {
             return Err(Error::unavailable(format!("cannot reach {}", self.base_url))
                 .hint("check the network, any proxy and --base-url, and run the crawl again"));
+        }
+        if self.forbidden.load(Ordering::Relaxed) >= IN_A_ROW_MAX {
+            return Err(Error::new(ErrorCode::Denied, format!("{} forbids access", self.base_url))
+                .hint("check any proxy and --base-url; if it has blocked this machine, wait, and lower --rate"));
         }
         self.manners.check()
     }
@@ -94,6 +106,7 @@ impl Publisher {
         let path = format!("datosabiertos/api/boe/sumario/{}", date.strftime("%Y%m%d"));
         let summary = async {
             let (status, body) = self.get(self.url(&path)?, SUMMARY_BYTES_MAX).await?;
+            count_in_a_row(&self.forbidden, matches!(status.as_u16(), 401 | 403 | 407));
             match (status, read_summary(&body, date)) {
                 (StatusCode::OK, Ok(Ok(summary))) => Ok(summary),
                 (StatusCode::NOT_FOUND, Ok(Err(ApiError { code, .. }))) if code == "404" => {
@@ -129,15 +142,17 @@ impl Publisher {
     async fn get(&self, url: Url, bytes_max: usize) -> Result<(StatusCode, Arc<[u8]>), String> {
         let request = self.client.get(url).header(ACCEPT, "application/xml");
         let reply = request.with_extension(BytesMax(bytes_max)).send().await;
-        if reply.as_ref().is_err_and(|error| last_attempt(error).is_connect()) {
-            self.unreached.fetch_add(1, Ordering::Relaxed);
-        } else {
-            self.unreached.store(0, Ordering::Relaxed);
-        }
+        let found_nobody = reply.as_ref().is_err_and(|error| last_attempt(error).is_connect());
+        count_in_a_row(&self.unreached, found_nobody);
         let reply = reply.map_err(|error| describe(last_attempt(&error)))?;
         let status = reply.status();
         Ok((status, reply.bytes().await.map_err(|cause| innermost(&cause))?[..].into()))
     }
+}
+
+fn count_in_a_row(count: &AtomicU32, has_happened: bool) {
+    let next = if has_happened { count.load(Ordering::Relaxed) + 1 } else { 0 };
+    count.store(next, Ordering::Relaxed);
 }
 
 /// No address is taken from a reply, unless it is on the same site.

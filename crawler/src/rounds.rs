@@ -45,7 +45,7 @@ pub(crate) async fn make(
         Rounds { agenda, publisher: publisher.into(), events, requests: JoinSet::new() };
     for dates in agenda.dates.chunk_by(|a, b| a.year() == b.year()) {
         let period = Period { first: dates[0], last: dates[dates.len() - 1] };
-        let mut known = agenda.known(period, true).await?;
+        let mut known = agenda.known(Some(period), true).await?;
         for &date in dates {
             rounds.visit(date, known.remove(&date)).await?;
         }

@@ -1,4 +1,5 @@
-//! Mergeable partial results, and the ledger that counts each of them once. No I/O of its own.
+//! Mergeable partial results, the ledger that counts each of them once, and the arithmetic of
+//! efficiency. No I/O of its own.
 //!
 //! Internal to Crisol: it has no stable API.
 
@@ -8,6 +9,7 @@ mod ledger;
 mod merge;
 mod rows;
 mod tally;
+mod usage;
 
 pub use blobs::{Blobs, MemoryBlobs};
 pub use counts::{CountOrder, Counts};
@@ -15,6 +17,7 @@ pub use ledger::Ledger;
 pub use merge::RowReader;
 pub use rows::SortedRows;
 pub use tally::Tally;
+pub use usage::{scaling_inefficiency, total_usage, usage_by_group};
 
 #[cfg(test)]
 mod tests;

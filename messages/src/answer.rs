@@ -3,6 +3,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use crate::effort::Usage;
 use crate::{BlobId, Column, Error, Row, Value};
 
 /// The outcome of a job that ran to its end.
@@ -120,6 +121,8 @@ pub struct Stats {
     pub tasks: u64,
     pub groups: u64,
     pub cached: bool,
+    /// Of all its groups. A job with no task has none.
+    pub usage: Option<Usage>,
     /// What the engine counted, so that a slow question explains itself.
     pub counters: BTreeMap<String, u64>,
 }

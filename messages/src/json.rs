@@ -6,8 +6,9 @@ use serde::{Serialize, Serializer};
 use serde_json::json;
 use serde_json::ser::Formatter;
 
+use crate::effort::STAGES;
 use crate::terminal::{is_unsafe, may_be_unsafe};
-use crate::{Answer, Changes, Column, Error, JobId, Row, Value, Warning};
+use crate::{Answer, Changes, Column, Error, JobId, Row, Stats, Value, Warning};
 
 /// An answer's rows as they are fetched. Each holds its values at the answer's `slots`.
 pub type Rows<'a> = &'a mut dyn Iterator<Item = io::Result<Row>>;
@@ -64,10 +65,7 @@ pub fn write_closing(out: &mut dyn Write, answer: &Answer, next: Option<&str>) -
     if let Some(failure) = &answer.failure {
         write_field(out, "error", &error_object(failure))?;
     }
-    let stats = &answer.stats;
-    let mut fields = json!({"elapsed_ms": stats.elapsed_ms, "tasks": stats.tasks, "groups": stats.groups, "cached": stats.cached});
-    stats.counters.iter().for_each(|(name, &count)| fields[name] = count.into());
-    write_field(out, "stats", &fields)?;
+    write_field(out, "stats", &stats_object(&answer.stats))?;
     out.write_all(b"}\n")
 }
 
@@ -88,6 +86,22 @@ pub fn write_changes(out: &mut dyn Write, answer: &Answer, changes: Changes) -> 
         write_field(out, "warnings", &answer.warnings)?;
     }
     out.write_all(b"}\n")
+}
+
+fn stats_object(stats: &Stats) -> serde_json::Value {
+    let mut fields = json!({"elapsed_ms": stats.elapsed_ms, "tasks": stats.tasks, "groups": stats.groups, "cached": stats.cached});
+    stats.counters.iter().for_each(|(name, &count)| fields[name] = count.into());
+    if let Some(usage) = stats.usage {
+        let in_ms = |seconds: f64| (seconds * 1e6).round() / 1e3;
+        fields["cores"] = usage.cores.into();
+        fields["task_ms"] = in_ms(usage.task_seconds()).into();
+        fields["efficiency"] = usage.efficiency().into();
+        fields["inefficiency"] = usage.inefficiency().into();
+        for (stage, seconds) in STAGES.into_iter().zip(usage.core_seconds) {
+            fields["time_ms"][stage] = in_ms(seconds / f64::from(usage.cores)).into();
+        }
+    }
+    fields
 }
 
 fn write_sections(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {

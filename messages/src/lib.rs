@@ -6,6 +6,7 @@ mod answer;
 pub mod api;
 pub mod codec;
 pub mod crawl;
+pub mod effort;
 mod error;
 mod ids;
 pub mod json;
@@ -13,6 +14,7 @@ mod payload;
 mod period;
 mod question;
 pub mod terminal;
+pub mod trial;
 mod value;
 pub mod work;
 

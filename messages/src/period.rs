@@ -49,12 +49,34 @@ impl Period {
     /// A period, or `A..B` from the start of one to the end of another.
     pub fn range(text: &str) -> Result<Self> {
         let Some((from, to)) = text.split_once("..") else { return text.parse() };
+        if from.trim().is_empty() || to.trim().is_empty() {
+            return Err(Error::bad_request("a range needs both ends").hint("write 2015..today"));
+        }
         let [from, to]: [Result<Self>; 2] = [from, to].map(|end| end.trim().parse());
         let (first, last) = (from?.first, to?.last);
         if first > last {
             return Err(Error::bad_request(format!("{first} is after {last}")).hint("swap them"));
         }
         Ok(Self { first, last })
+    }
+
+    /// For a message: how many days some periods have, and the first few runs of them. The periods
+    /// are in order. `None` if there are none.
+    pub fn describe(periods: impl IntoIterator<Item = Self>) -> Option<String> {
+        const NAMED_MAX: usize = 3;
+        let mut runs: Vec<Self> = Vec::new();
+        for period in periods {
+            match runs.last_mut() {
+                Some(run) if run.last.tomorrow().ok() == Some(period.first) => {
+                    run.last = period.last
+                }
+                _ => runs.push(period),
+            }
+        }
+        let days: usize = runs.iter().map(|run| run.length()).sum();
+        let named = Vec::from_iter(runs.iter().take(NAMED_MAX).map(Self::to_string)).join(", ");
+        let more = if runs.len() > NAMED_MAX { " and later" } else { "" };
+        (days > 0).then(|| format!("{days} day(s): {named}{more}"))
     }
 
     pub fn days(self) -> impl Iterator<Item = Date> {
@@ -169,6 +191,16 @@ mod tests {
         for text in ["2016..2015", "2015..", "..2015", "2015...2016", "2015..2016..2017"] {
             assert!(Period::range(text).is_err(), "{text}");
         }
+    }
+
+    #[test]
+    fn a_description_joins_neighbours_and_names_the_first_runs() {
+        let of = |texts: &[&str]| Period::describe(texts.iter().map(|text| text.parse().unwrap()));
+        assert_eq!(of(&[]), None);
+        assert_eq!(
+            of(&["2015-12-31", "2016-01", "2017-01-01", "2018-01-01", "2019-01-01"]).unwrap(),
+            "35 day(s): 2015-12-31..2016-01-31, 2017-01-01, 2018-01-01 and later"
+        );
     }
 
     #[test]

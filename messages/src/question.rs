@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::crawl::Harvest;
+use crate::trial::{Trial, Wait};
 use crate::{BlobId, DatasetName, Error, Period, Result};
 
 /// Anything that runs as a job.
@@ -21,9 +22,17 @@ pub enum Question {
     Verify { dataset: DatasetName, drop_damaged: bool },
     Drop { dataset: DatasetName },
     Days(Days),
+    Trial(Trial),
+    Wait(Wait),
 }
 
 impl Question {
+    /// What a cluster's jobs are called in logs and metrics: the last words of their subjects.
+    pub const KINDS: [&str; 10] = [
+        "search", "report", "datasets", "describe", "days", "ingest", "compact", "verify", "drop",
+        "bench",
+    ];
+
     pub fn dataset(&self) -> Option<&DatasetName> {
         match self {
             Self::Search(Search { source, .. }) | Self::Report(Report { source, .. }) => {
@@ -39,7 +48,7 @@ impl Question {
             | Self::Describe { dataset }
             | Self::Verify { dataset, .. }
             | Self::Drop { dataset } => Some(dataset),
-            Self::Datasets => None,
+            Self::Datasets | Self::Trial(_) | Self::Wait(_) => None,
         }
     }
 }

@@ -1,10 +1,13 @@
 //! What actors say to each other.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use crate::effort::{Account, Effort};
+use crate::trial::Allotment;
 use crate::{Answer, DatasetName, Error, GroupId, JobId, NodeId, Payload, Question, Result};
 
 /// Nodes work together only if they have the same number. Raise it on any change to what one node
@@ -54,6 +57,7 @@ pub struct RoundSpec {
     pub pins: Vec<Pin>,
     pub top_fusioner: NodeId,
     pub shares: u32,
+    pub allotment: Allotment,
 }
 
 /// A part of a round's input, such as a segment or a batch of files.
@@ -98,6 +102,8 @@ pub struct Ticket {
     pub task: u32,
     pub tasks: u32,
     pub attempt: u32,
+    /// Core time that other shares have had, since this one's last ticket, while it had tasks waiting.
+    pub queued: Duration,
 }
 
 impl Ticket {
@@ -110,6 +116,8 @@ impl Ticket {
 pub struct Task {
     pub ticket: Ticket,
     pub work: Payload,
+    /// It is sent ahead, and waits on its worker for the next free core.
+    pub is_on_deck: bool,
 }
 
 /// How a round ends.
@@ -193,6 +201,8 @@ pub enum Stage {
     Fusing,
 }
 
+pub type Efforts = BTreeMap<GroupId, Effort>;
+
 /// Any of them may be lost, repeated or late, except between a client and its coordinator.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Message {
@@ -211,15 +221,15 @@ pub enum Message {
     /// Worker to splitter.
     TaskFailed { run: RunId, error: Error },
     /// Worker to its group's fusioner.
-    TaskPartial { ticket: Ticket, partial: Payload, spent: Duration },
+    TaskPartial { ticket: Ticket, partial: Payload, effort: Effort },
     /// Fusioner to splitter: it has the partial, and the worker's core is free.
     TaskFused { run: RunId, spent: Duration },
     /// A group to the top fusioner. A share in which nothing can match has no partial.
-    SharePartial { round: Arc<RoundSpec>, share: u32, tasks: u32, partial: Option<Payload> },
+    SharePartial { round: Arc<RoundSpec>, share: u32, efforts: Efforts, partial: Option<Payload> },
     /// Top fusioner to coordinator.
     ShareFused { round: RoundId, share: u32 },
     /// Top fusioner to coordinator.
-    Finished { round: RoundId, tasks: u64, outcome: Outcome },
+    Finished { round: RoundId, efforts: Efforts, finishing: Duration, outcome: Outcome },
     /// Splitter or fusioner to coordinator, on every tick.
     Holding { held: Held, holder: Address, stage: Stage },
     /// Splitter or fusioner to coordinator. Unless `is_final`, another attempt may do better.
@@ -229,5 +239,5 @@ pub enum Message {
     /// Coordinator to client.
     Progress(Progress),
     /// Coordinator to client.
-    Reply(Result<Box<Answer>>),
+    Reply(Result<Box<Answer>>, Account),
 }

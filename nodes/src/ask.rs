@@ -95,7 +95,7 @@ fn in_process(
 ) -> Result<Answer> {
     let engine = Embedded::start(registry(), store, global.topology());
     let mut bar = ProgressBar::new();
-    let Reply { job, mut answer, blobs } =
+    let Reply { job, mut answer, blobs, .. } =
         engine.ask(question, global.timeout, |progress| bar.update(progress))?;
     drop((bar, engine));
 

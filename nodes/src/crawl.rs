@@ -9,12 +9,12 @@ use crisol_actors::deadline;
 use crisol_cluster::stop_signal;
 use crisol_crawler::{CrawlProgress, Settings, Url, crawl, parse_base_url};
 use crisol_messages::crawl::Sections;
-use crisol_messages::{DatasetName, Error, ErrorCode, JobId, Period, Result, parse_duration};
+use crisol_messages::{DatasetName, Error, ErrorCode, Period, Result, parse_duration};
 
 use crate::Exit;
 use crate::ask::{Venue, exit_of};
 use crate::cli::Global;
-use crate::output::{Subject, counted, print_answer};
+use crate::output::{counted, print_table};
 use crate::progress::ProgressBar;
 
 const RATE_MIN: f64 = 0.001;
@@ -62,19 +62,19 @@ pub(crate) fn run(arguments: CrawlArgs, global: &Global) -> Result<Exit> {
         (Sections(section.into_iter().collect()), patience.min(PATIENCE_MAX));
     let settings =
         Settings { period, dataset: into, sections, refresh, base_url, rate, retries, patience };
-    let venue = Venue::of(global)?;
+    let (venue, how_to_go_on) = (Venue::of(global)?, settings.how_to_go_on());
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     let (mut bar, signal) = (ProgressBar::new(), AtomicI32::new(0));
     let answer = runtime.map_err(Error::internal)?.block_on(async {
         let stopped = stop_signal()?;
         let stop = async {
             tokio::select! {
-                error = deadline(global.timeout) => error.hint("run it again to go on"),
+                error = deadline(global.timeout) => error.hint(how_to_go_on),
                 number = stopped => {
                     signal.store(number, Ordering::Relaxed);
                     leave_at_the_next_signal();
                     Error::new(ErrorCode::Cancelled, "the crawl was interrupted")
-                        .hint("what it had fetched is stored; run it again to go on")
+                        .hint(how_to_go_on)
                 }
             }
         };
@@ -82,8 +82,7 @@ pub(crate) fn run(arguments: CrawlArgs, global: &Global) -> Result<Exit> {
         crawl(settings, ask, stop, |progress| show(&mut bar, progress)).await
     })?;
     drop(bar);
-    let no_rows = &mut std::iter::empty();
-    print_answer(JobId::generate(), &answer, 0, no_rows, global.format, Subject::Other)?;
+    print_table(&answer, global.format)?;
     match signal.into_inner() {
         0 => Ok(exit_of(&answer)),
         signal => std::process::exit(128 + signal),

@@ -3,6 +3,7 @@
 //! Internal to Crisol: it has no stable API.
 
 mod ask;
+mod bench;
 mod cli;
 mod crawl;
 mod node;
@@ -64,6 +65,10 @@ pub fn main() -> ExitCode {
 
 fn run(cli: Cli) -> Result<Exit> {
     let Cli { global, command } = cli;
+    if global.cores.len() > 1 && !matches!(command, Command::Bench(_)) {
+        return Err(Error::bad_request("--cores takes a list only in `crisol bench`")
+            .hint("give one number"));
+    }
     let request = match command {
         Command::Job(command) => Request::Run(command.into_question(&global)?),
         Command::Status => Request::Status,
@@ -72,6 +77,7 @@ fn run(cli: Cli) -> Result<Exit> {
         Command::Crawl(arguments) => return crawl::run(*arguments, &global),
         Command::Node(arguments) => return node::run(*arguments, global).map(|()| Exit::Done),
         Command::Up(arguments) => return up::run(&arguments, &global).map(|()| Exit::Done),
+        Command::Bench(command) => return bench::run(*command, &global).map(|()| Exit::Done),
         Command::Schema { name } => return print_schema(&name).map(|()| Exit::Done),
         Command::Completions { shell } => {
             return output::print_bytes(&cli::completions(shell)).map(|()| Exit::Done);

@@ -11,6 +11,7 @@ pub(crate) fn registry() -> Registry {
             Box::new(crisol_gazette::ExportEngine),
             Box::new(crisol_gazette::DaysEngine),
             Box::new(crisol_catalog::CatalogEngine),
+            Box::new(crisol_timed::TimedEngine),
         ],
         readers: vec![Box::new(crisol_gazette::DocumentReader)],
         indexes: vec![Box::new(crisol_search::NgramIndex)],

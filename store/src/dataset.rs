@@ -181,7 +181,7 @@ pub(crate) fn damaged_file(
     let message = format!("dataset `{name}` is damaged: {}: {cause}", path.display());
     Error::new(ErrorCode::Damaged, message).hint(format!(
         "restore that file from a backup, or run `crisol verify {name} --drop-damaged` and \
-         ingest its documents again"
+         ingest or crawl its documents again"
     ))
 }
 

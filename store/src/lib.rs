@@ -22,7 +22,9 @@ pub use catalog::{Intent, Store};
 pub use dataset::{Dataset, Published};
 pub use encode::{ColumnLayout, encode_parquet};
 pub use manifest::{Contents, DatasetKind, FileInfo, KeyRange, Keys, Manifest, SegmentInfo};
-pub use mirror::{Lease, MemoryVault, Mirror, Receipt, Sweep, Upload, Vault};
+pub use mirror::{
+    Lease, MemoryVault, Mirror, Receipt, Sweep, Traffic, Upload, Vault, time_spent_fetching,
+};
 pub use seekable::{Run, RunReader};
 pub use segment::Segment;
 pub use side::{SideFile, SideIndex};

@@ -69,6 +69,10 @@ impl PageCache {
         }
     }
 
+    pub(crate) fn hits_misses_and_bytes(&self) -> [u64; 3] {
+        [Cache::hits, Cache::misses, Cache::weight].map(|of| of(&self.texts) + of(&self.pieces))
+    }
+
     pub(crate) fn text(&self, segment: u64) -> Option<Arc<Vec<u8>>> {
         let Page::Bytes(text) = self.texts.get(&(segment, 0))? else { return None };
         Some(text)

@@ -27,11 +27,15 @@ def wait_until(holds):
         time.sleep(0.05)
 
 
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        return free.getsockname()[1]
+
+
 class Cluster:
     def __init__(self, folder):
         self.folder, self.processes = folder, {}
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.port = free.getsockname()[1]
+        self.port = free_port()
         self.url = f"nats://127.0.0.1:{self.port}"
 
     def __enter__(self):
@@ -58,10 +62,10 @@ class Cluster:
         command = [NATS_SERVER, "--config", self.folder / "nats.conf"]
         self.start("nats", command, "Server is ready", **variables)
 
-    def start_node(self, name, *options, **variables):
+    def start_node(self, name, *options, ready="node is ready", **variables):
         command = [os.environ["CRISOL"], "node", "--name", name, "--log", "debug", *options]
         variables = {"CRISOL_SERVER": self.url, "CRISOL_DATA": str(self.folder)} | variables
-        self.start(name, command, "node is ready", **variables)
+        self.start(name, command, ready, **variables)
 
     def log(self, name):
         return (self.folder / f"{name}.log").read_text()

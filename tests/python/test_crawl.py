@@ -71,7 +71,9 @@ def test_every_item_of_every_edition_counts_however_it_is_nested(user, site):
     for name in names:
         site.put(name, document(name, "20150301"))
 
-    assert user.crawl("2015-03-01")["days"] == [{"status": "complete", "count": 1}]
+    crawled = user.crawl("2015-03-01")
+    assert crawled["days"] == [{"status": "complete", "count": 1}]
+    assert [warning["code"] for warning in crawled["warnings"]] == ["items_without_xml"]
     assert user.asked_for() == ["20150301", *names]
     day = user.days()["2015-03-01"]
     assert (day["editions"], day["without_xml"]) == (["52", "51"], ["BOE-A-2015-9"])
@@ -121,6 +123,23 @@ def test_a_daily_crawl_catches_late_editions_and_missed_runs(user, site):
     publish(site, today)
     assert counts(user.crawl(f"today..{days_ago(-400).year}")) == [3, 0, 0]
     assert user.statuses() == ["complete"] * 4
+
+
+def test_a_daily_crawl_warns_of_a_pause_too_long_to_catch_up_on(user, site):
+    for day in (days_ago(20), days_ago(0)):
+        publish(site, f"{day:%Y%m%d}")
+    user.crawl(str(days_ago(20)))
+    [warning] = user.crawl("today")["warnings"]
+    assert f"19 day(s): {days_ago(19)}..{days_ago(1)}" in warning["message"]
+
+
+def test_no_gazette_is_doubted_on_any_day_but_sunday(user, site):
+    assert "warnings" not in user.crawl("2015-01-04")
+    publish(site, "20150102")
+    [warning] = user.crawl("2015-01-01..2015-01-02")["warnings"]
+    assert (warning["code"], "2015-01-01" in warning["message"]) == ("no_gazette_on_weekday", True)
+    codes = [warning["code"] for warning in user.run("verify", "boe")["warnings"]]
+    assert codes == ["missed_edition", "days_not_crawled"]
 
 
 def test_sections_limit_a_crawl_and_the_record_says_so(user, site):

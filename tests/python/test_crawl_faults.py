@@ -142,6 +142,12 @@ def test_a_long_retry_after_ends_the_crawl(user, site):
     assert user.asked_for() == ["20150301", "20150302"]
 
 
+def test_a_site_that_forbids_everything_is_soon_left_alone(user, site):
+    site.faults = {f"201503{day:02}": replying(403, PAGE) for day in range(1, 32)}
+    user.crawl("2015-03", exits=3)
+    assert ("forbids access" in user.err, len(site.requests)) == (True, 3)
+
+
 def test_it_names_itself_keeps_to_its_rate_and_reuses_a_few_connections(user, site):
     publish(site, "20150302", count=30)
     started = time.monotonic()

@@ -5,8 +5,11 @@ mod scattered;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
-use crisol_messages::work::{Address, Commit, Held, Message, Outcome, RoundId};
+use crisol_messages::effort::Account;
+use crisol_messages::trial::Allotment;
+use crisol_messages::work::{Address, Commit, Efforts, Held, Message, Outcome, RoundId};
 use crisol_messages::{Answer, Error, ErrorCode, JobId, NodeId, Question, Result, codec};
 use crisol_store::{Dataset, Published, Receipt};
 
@@ -14,6 +17,7 @@ use self::planning::{Planned, Start};
 use self::scattered::Scattered;
 use crate::host::Host;
 use crate::machine::{Actions, Machine};
+use crate::meters::Retry;
 
 /// Each conflict means that another writer got through, so this many are a sign of a fault.
 const CONFLICTS_MAX: u32 = 100;
@@ -33,7 +37,8 @@ struct Job {
     round_attempt: u32,
     phase: Phase,
     conflicts: u32,
-    tasks: u64,
+    allotment: Allotment,
+    account: Account,
     groups: usize,
     /// The latest pins. They also protect what the job has staged, so there is never a gap.
     datasets: Vec<Arc<Dataset>>,
@@ -47,7 +52,7 @@ enum Phase {
 
 pub(crate) enum Done {
     Planned(RoundId, Result<Planned>),
-    Published(JobId, Result<(Published, Box<Commit>)>),
+    Published(JobId, Duration, Result<(Published, Box<Commit>)>),
 }
 
 impl Coordinator {
@@ -59,13 +64,18 @@ impl Coordinator {
         if self.jobs.contains_key(&id) {
             return;
         }
+        let (question, allotment) = match question {
+            Question::Trial(trial) => (trial.workload.question(), trial.allotment),
+            question => (question, Allotment::default()),
+        };
         let job = Job {
             question: Arc::new(question),
             round: 0,
             round_attempt: 1,
             phase: Phase::Planning,
             conflicts: 0,
-            tasks: 0,
+            allotment,
+            account: Account::default(),
             groups: 0,
             datasets: Vec::new(),
         };
@@ -78,10 +88,11 @@ impl Coordinator {
         self.rounds += 1;
         (job.round, job.phase) = (self.rounds, Phase::Planning);
         let round = RoundId { job: id, coordinator: self.node, number: job.round };
-        let (question, pinned, roster) =
-            (job.question.clone(), job.datasets.clone(), actions.roster.clone());
+        let (question, pinned, allotment) =
+            (job.question.clone(), job.datasets.clone(), job.allotment);
+        let roster = actions.roster.allot(allotment);
         actions.run(
-            move |host| planning::plan(host, &roster, round, &question, start, pinned),
+            move |host| planning::plan(host, &roster, round, &question, allotment, start, pinned),
             move |planned| Done::Planned(round, planned),
         );
     }
@@ -91,6 +102,8 @@ impl Coordinator {
         match planned {
             Ok(Planned::Round(layout)) => {
                 job.datasets.clone_from(&layout.datasets);
+                job.account.plan += layout.spent;
+                job.account.cores.extend(layout.offered.iter().copied());
                 job.groups = job.groups.max(layout.shares.len());
                 job.phase = Phase::Scattered(Box::new(Scattered::new(*layout, actions)));
             }
@@ -144,6 +157,7 @@ impl Coordinator {
             return Err(Error { message, ..cause });
         }
         tracing::warn!(job = %id, cause = ?cause.message, "round runs again");
+        actions.count(Retry::Round);
         scattered.abandon(actions);
         let plan = scattered.plan.clone();
         self.plan(id, Start::Next(plan), actions);
@@ -153,21 +167,25 @@ impl Coordinator {
     fn conclude(
         &mut self,
         round: RoundId,
-        tasks: u64,
+        (efforts, finishing): (Efforts, Duration),
         outcome: Outcome,
         actions: &mut Actions<Done>,
     ) {
         let Some(job @ Job { phase: Phase::Scattered(_), .. }) = self.job_in(round) else { return };
         (job.phase, job.round_attempt) = (Phase::Publishing, 1);
-        job.tasks += tasks;
+        job.account.finish += finishing;
+        for (group, effort) in efforts {
+            *job.account.efforts.entry(group).or_default() += effort;
+        }
         match outcome {
             Outcome::Answer(answer) => self.reply(round.job, Ok(*answer), actions),
             Outcome::Next(plan) => self.plan(round.job, Start::Next(plan), actions),
             Outcome::Commit(commit) => {
                 let datasets = job.datasets.clone();
+                let started = Instant::now();
                 actions.run(
                     move |host| Ok((publish(host, round.job, &datasets, &commit)?, commit)),
-                    move |published| Done::Published(round.job, published),
+                    move |published| Done::Published(round.job, started.elapsed(), published),
                 );
             }
         }
@@ -192,10 +210,12 @@ impl Coordinator {
             scattered.abandon(actions);
         }
         let with_stats = |mut answer: Answer| {
-            (answer.stats.tasks, answer.stats.groups) = (job.tasks, job.groups as u64);
+            answer.stats.tasks = job.account.efforts.values().map(|effort| effort.tasks).sum();
+            answer.stats.groups = job.groups as u64;
             Box::new(answer)
         };
-        actions.send(Address::Client(id), Message::Reply(result.map(with_stats)));
+        let result = result.map(with_stats);
+        actions.send(Address::Client(id), Message::Reply(result, job.account));
     }
 }
 
@@ -231,8 +251,8 @@ impl Machine for Coordinator {
                     scattered.mark_fused(share);
                 }
             }
-            Message::Finished { round, tasks, outcome } => {
-                self.conclude(round, tasks, outcome, actions)
+            Message::Finished { round, efforts, finishing, outcome } => {
+                self.conclude(round, (efforts, finishing), outcome, actions)
             }
             Message::Failed { held, error, is_final } => {
                 self.recover(held, error, is_final, actions)
@@ -244,13 +264,14 @@ impl Machine for Coordinator {
     fn on_done(&mut self, done: Done, actions: &mut Actions<Done>) {
         match done {
             Done::Planned(round, planned) => self.scatter(round, planned, actions),
-            Done::Published(id, Ok((Published::Done, commit))) => {
-                self.reply(id, Ok(commit.answer), actions)
+            Done::Published(id, spent, published) => {
+                self.jobs.entry(id).and_modify(|job| job.account.finish += spent);
+                match published {
+                    Ok((Published::Done, commit)) => self.reply(id, Ok(commit.answer), actions),
+                    Ok((Published::Conflict, commit)) => self.after_conflict(id, *commit, actions),
+                    Err(error) => self.reply(id, Err(error), actions),
+                }
             }
-            Done::Published(id, Ok((Published::Conflict, commit))) => {
-                self.after_conflict(id, *commit, actions)
-            }
-            Done::Published(id, Err(error)) => self.reply(id, Err(error), actions),
         }
     }
 

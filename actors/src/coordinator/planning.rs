@@ -1,14 +1,18 @@
 //! From a question, or the end of a round, to the next round. It runs on the pool.
 
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
+use crisol_messages::trial::Allotment;
 use crisol_messages::work::{Plan, RoundId, RoundSpec, Unit};
-use crisol_messages::{Answer, Question, Result, codec};
+use crisol_messages::{Answer, Error, ErrorCode, GroupId, Question, Result, codec};
 use crisol_store::{Dataset, Intent};
 
 use crate::host::{Host, Prepared};
 use crate::roster::Crew;
 use crate::{Roster, place};
+
+const COPIED_UNITS_MAX: usize = 1 << 20;
 
 /// Where a round's plan and datasets come from.
 pub(super) enum Start {
@@ -32,6 +36,9 @@ pub(crate) struct Layout {
     pub(super) datasets: Vec<Arc<Dataset>>,
     pub(super) prepared: Arc<Prepared>,
     pub(super) shares: Vec<(Crew, Vec<Unit>)>,
+    /// Every group, with its cores.
+    pub(super) offered: Vec<(GroupId, u32)>,
+    pub(super) spent: Duration,
 }
 
 pub(super) fn plan(
@@ -39,9 +46,11 @@ pub(super) fn plan(
     roster: &Roster,
     id: RoundId,
     question: &Question,
+    allotment: Allotment,
     start: Start,
     pinned: Vec<Arc<Dataset>>,
 ) -> Result<Planned> {
+    let started = Instant::now();
     let (engine, wanted) = host.registry.claim(question)?;
     let datasets = if let Start::Next(_) = start {
         pinned
@@ -60,7 +69,10 @@ pub(super) fn plan(
         datasets?
     };
     let plan = match start {
-        Start::Afresh => engine.plan(question, &host.context(id.job, datasets.clone()))?,
+        Start::Afresh => {
+            let plan = engine.plan(question, &host.context(id.job, datasets.clone()))?;
+            Plan { units: multiply(plan.units, allotment)?, ..plan }
+        }
         Start::Next(plan) | Start::Again(plan) => plan,
     };
     let top_fusioner = roster.top_fusioner(id.coordinator)?;
@@ -78,11 +90,24 @@ pub(super) fn plan(
         pins: datasets.iter().map(|dataset| dataset.pin().clone()).collect(),
         top_fusioner,
         shares: shares.len().max(1) as u32,
+        allotment,
     });
     // A bad question is refused here, before any group hears of it.
     let prepared = host.prepare(&spec)?;
     if !plan.units.is_empty() {
         roster.check()?;
     }
-    Ok(Planned::Round(Box::new(Layout { spec, plan, datasets, prepared, shares })))
+    let (offered, spent) = (groups, started.elapsed());
+    Ok(Planned::Round(Box::new(Layout { spec, plan, datasets, prepared, shares, offered, spent })))
+}
+
+/// A benchmark's copies of the data. Each has a key of its own, as another segment would.
+fn multiply(units: Vec<Unit>, allotment: Allotment) -> Result<Vec<Unit>> {
+    let Some(copies) = allotment.copies.map(|copies| copies.get()) else { return Ok(units) };
+    if units.len() * usize::from(copies) > COPIED_UNITS_MAX {
+        let message = format!("{copies} copies make over {COPIED_UNITS_MAX} tasks");
+        return Err(Error::new(ErrorCode::TooLarge, message).hint("ask for fewer"));
+    }
+    let copy = |unit: &Unit, copy: u16| Unit { key: unit.key ^ u64::from(copy), ..unit.clone() };
+    Ok(units.iter().flat_map(|unit| (0..copies).map(move |number| copy(unit, number))).collect())
 }

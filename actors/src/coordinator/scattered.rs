@@ -10,6 +10,7 @@ use crisol_messages::{Error, Result};
 use super::planning::Layout;
 use crate::host::Prepared;
 use crate::machine::{Actions, patience_ticks};
+use crate::meters::Retry;
 use crate::roster::Crew;
 
 const SHARE_ATTEMPTS_MAX: u32 = 6;
@@ -52,8 +53,12 @@ impl Scattered {
     pub(super) fn new<Done>(layout: Layout, actions: &mut Actions<Done>) -> Self {
         let Layout { spec, plan, prepared, shares, .. } = layout;
         if shares.is_empty() {
-            let nothing =
-                Message::SharePartial { round: spec.clone(), share: 0, tasks: 0, partial: None };
+            let nothing = Message::SharePartial {
+                round: spec.clone(),
+                share: 0,
+                efforts: [].into(),
+                partial: None,
+            };
             actions.send(Address::Fusioner(spec.top_fusioner), nothing);
         }
         let give = |(index, (Crew { group, splitter, fusioner }, units))| {
@@ -104,7 +109,7 @@ impl Scattered {
 
     /// Gives out again the shares that are lost. False if the top fusioner is, and so the round.
     pub(super) fn tick<Done>(&mut self, attempt: u32, actions: &mut Actions<Done>) -> Result<bool> {
-        let roster = actions.roster.clone();
+        let roster = actions.roster.allot(self.spec.allotment);
         self.silent_ticks += u32::from(self.shares.iter().all(|given| given.is_fused));
         if !roster.has(self.spec.top_fusioner) || self.silent_ticks > patience_ticks(attempt) {
             return Ok(false);
@@ -145,14 +150,16 @@ impl Scattered {
             return Err(Error { message, ..cause });
         }
         tracing::warn!(job = %self.spec.id.job, share = index, cause = ?cause.message, "share goes out again");
+        actions.count(Retry::Share);
         given.abandon(actions);
         // Its own group has the data, so that one gets a second chance.
-        let groups = actions.roster.groups();
+        let roster = actions.roster.allot(self.spec.allotment);
+        let groups = roster.groups();
         let group = match groups.iter().position(|&(group, _)| group == given.share.group) {
             Some(own) => groups[(own + usize::from(attempt > 2)) % groups.len()].0,
             None => groups[index % groups.len()].0,
         };
-        let Crew { splitter, fusioner, .. } = actions.roster.crew(group, self.spec.top_fusioner)?;
+        let Crew { splitter, fusioner, .. } = roster.crew(group, self.spec.top_fusioner)?;
         let share = Share { attempt, group, splitter, fusioner, ..given.share.clone() };
         *given = Given::send(share, std::mem::take(&mut given.units), actions);
         Ok(())

@@ -169,6 +169,7 @@ impl World {
         for action in actions.list {
             match action {
                 Action::Send(to, message) => self.send(id, to, message),
+                Action::Count(_) => {}
                 Action::Chore(chore) => {
                     let is_late = self.random.random_bool(self.faults.delay);
                     let most_ms = if is_late { 3 * NOTICE_MS } else { chore_ms };
@@ -214,7 +215,7 @@ impl World {
             (Address::Fusioner(id), m) => {
                 self.step(id, |n| &mut n.fusioner, |it, a| it.on_message(m, a))
             }
-            (Address::Client(job), Message::Reply(result)) => {
+            (Address::Client(job), Message::Reply(result, _)) => {
                 let numbers = result.map_err(|error| error.code).map(|answer| {
                     answer.rows.inline.iter().filter_map(|row| row[0].as_integer()).collect()
                 });

@@ -7,6 +7,7 @@ use std::time::Duration;
 use crisol_messages::NodeId;
 use crisol_messages::work::{Share, Task, Ticket, Unit};
 
+use crate::Roster;
 use crate::host::Prepared;
 
 /// A share drops a rank each time that its use of cores doubles past this.
@@ -15,6 +16,10 @@ pub(super) const QUANTUM: Duration = Duration::from_millis(25);
 pub(super) struct Cut {
     pub(super) share: Share,
     arrival: u64,
+    /// Those that it may use, each with its cores.
+    pub(super) workers: Vec<(NodeId, u32)>,
+    /// For its next ticket.
+    pub(super) queued: Duration,
     /// `None` until the engine has split the share.
     prepared: Option<Arc<Prepared>>,
     pub(super) tasks: Vec<Piece>,
@@ -42,6 +47,8 @@ impl Cut {
         Self {
             share,
             arrival,
+            workers: Vec::new(),
+            queued: Duration::ZERO,
             prepared: None,
             tasks: Vec::new(),
             waiting: VecDeque::new(),
@@ -52,6 +59,20 @@ impl Cut {
             ticks: 0,
             starved_ticks: 0,
         }
+    }
+
+    pub(super) fn find_workers(&mut self, roster: &Arc<Roster>) {
+        let roster = roster.allot(self.share.round.allotment);
+        let workers = roster.workers(self.share.group).into_iter();
+        self.workers = workers.map(|worker| (worker.id, worker.cores)).collect();
+    }
+
+    pub(super) fn cores(&self) -> usize {
+        self.workers.iter().map(|&(_, cores)| cores as usize).sum()
+    }
+
+    pub(super) fn has_untried(&self, piece: &Piece) -> bool {
+        self.workers.iter().any(|(worker, _)| !piece.lost_on.contains(worker))
     }
 
     pub(super) fn is_split(&self) -> bool {
@@ -75,13 +96,14 @@ impl Cut {
     }
 
     /// Another attempt at a task.
-    pub(super) fn launch(&mut self, task: u32) -> Task {
+    pub(super) fn launch(&mut self, task: u32, is_on_deck: bool) -> Task {
         self.stop_waiting(task);
         self.starved_ticks = 0;
         let (tasks, piece) = (self.tasks.len() as u32, &mut self.tasks[task as usize]);
         piece.runs += 1;
-        let ticket = Ticket { share: self.share.clone(), task, tasks, attempt: piece.runs };
-        Task { ticket, work: piece.unit.work.clone() }
+        let (share, queued) = (self.share.clone(), std::mem::take(&mut self.queued));
+        let ticket = Ticket { share, task, tasks, attempt: piece.runs, queued };
+        Task { ticket, work: piece.unit.work.clone(), is_on_deck }
     }
 
     /// True if that was the last task.

@@ -1,15 +1,16 @@
 //! Which task goes to which worker next.
 
+use std::cell::LazyCell;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crisol_messages::NodeId;
-use crisol_messages::work::{RunId, ShareId};
+use crisol_messages::work::ShareId;
 
 use super::cut::{Cut, QUANTUM};
-use super::{Run, SPARE_TASKS, Splitter};
+use super::{SPARE_TASKS, Splitter, runs_of};
 use crate::machine::TICK;
 use crate::placement::affinity;
-use crate::{Member, Roster};
 
 /// How far down a share's queue a free worker looks for a task that it has seen before.
 const LOOK_AHEAD: usize = 16;
@@ -22,41 +23,95 @@ pub(super) struct Choice {
     pub(super) share: ShareId,
     pub(super) task: u32,
     pub(super) worker: NodeId,
+    pub(super) is_on_deck: bool,
+}
+
+/// How far a task may be from having a core to itself.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Room {
+    Core,
+    /// It runs at once, beside those that have the cores.
+    Spare,
+    /// It waits on the worker, one for each core. A core that ends a task then has its next at
+    /// hand, and need not idle for the three messages that would bring it.
+    Deck,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Load {
+    tasks: usize,
+    has_deck: bool,
+    is_silent: bool,
+}
+
+struct Loads(BTreeMap<NodeId, Load>);
+
+impl Loads {
+    fn workers_with(&self, room: Room, cut: &Cut) -> Vec<NodeId> {
+        let has_room = |&&(worker, cores): &&(NodeId, u32)| {
+            let (load, cores) = (self.0.get(&worker).copied().unwrap_or_default(), cores as usize);
+            let tasks_max = match room {
+                Room::Core => cores,
+                Room::Spare => cores + SPARE_TASKS + if load.has_deck { cores } else { 0 },
+                Room::Deck => 2 * cores,
+            };
+            load.tasks < tasks_max && !load.is_silent
+        };
+        cut.workers.iter().filter(has_room).map(|&(worker, _)| worker).collect()
+    }
 }
 
 impl Splitter {
+    fn loads(&self) -> Loads {
+        let mut loads: BTreeMap<NodeId, Load> = BTreeMap::new();
+        for run in self.runs.values() {
+            let load = loads.entry(run.worker).or_default();
+            load.tasks += 1;
+            load.has_deck |= run.is_on_deck;
+            load.is_silent |= run.silent_ticks >= SLOW_TICKS;
+        }
+        Loads(loads)
+    }
+
     /// The most urgent task that has a core to go to.
-    pub(super) fn next_task(&self, roster: &Roster) -> Option<Choice> {
+    pub(super) fn next_task(&self) -> Option<Choice> {
         let mut cuts: Vec<&Cut> =
             self.cuts.values().filter(|cut| !cut.waiting.is_empty()).collect();
         cuts.sort_unstable_by_key(|cut| cut.rank());
-        cuts.into_iter().find_map(|cut| self.next_task_of(cut, &roster.workers(cut.share.group)))
+        let loads = LazyCell::new(|| self.loads());
+        let waiting = cuts.iter().map(|cut| cut.waiting.len()).sum();
+        cuts.into_iter().find_map(|cut| self.next_task_of(cut, waiting, &loads))
     }
 
-    fn next_task_of(&self, cut: &Cut, workers: &[&Member]) -> Option<Choice> {
+    fn next_task_of(&self, cut: &Cut, all_waiting: usize, loads: &Loads) -> Option<Choice> {
         let share = cut.share.id();
-        let is_short = cut.spent < 4 * QUANTUM && self.runs_of(share).next().is_none();
+        let is_short = cut.spent < 4 * QUANTUM && runs_of(&self.runs, share).next().is_none();
         let has_tiny_tasks = cut.slowest.is_some_and(|slowest| slowest < TINY);
-        let mut free = self.free_workers(workers, 0);
-        if free.is_empty() && (is_short || has_tiny_tasks) {
-            free = self.free_workers(workers, SPARE_TASKS);
-        }
-        if free.is_empty() {
-            return None;
-        }
+        // A benchmark of one core must not get three.
+        let may_exceed = cut.share.round.allotment.cores.is_none();
+        // The last tasks go to whichever core is free first, and so do long ones.
+        let may_wait =
+            all_waiting > cut.cores() && cut.slowest.is_some_and(|slowest| slowest < TICK);
+        let rooms = [
+            (Room::Core, true),
+            (Room::Spare, may_exceed && (is_short || has_tiny_tasks)),
+            (Room::Deck, may_wait),
+        ];
+        let rooms = rooms.into_iter().filter(|&(_, is_allowed)| is_allowed);
+        let (room, free) = (rooms.map(|(room, _)| (room, loads.workers_with(room, cut))))
+            .find(|(_, free)| !free.is_empty())?;
         let mut second_best = None;
         for &task in cut.waiting.iter().take(LOOK_AHEAD) {
             let piece = &cut.tasks[task as usize];
-            let is_untried = |worker: NodeId| !piece.lost_on.contains(&worker);
-            let has_untried = workers.iter().any(|worker| is_untried(worker.id));
-            let suits = |worker: &NodeId| is_untried(*worker) || !has_untried;
+            let has_untried = cut.has_untried(piece);
+            let suits = |worker: &NodeId| !piece.lost_on.contains(worker) || !has_untried;
             // The same segment keeps going to the same node, whose caches then hold it.
             let liking = |worker: &NodeId| affinity(worker.0, piece.unit.key);
             let Some(worker) = free.iter().copied().filter(suits).max_by_key(liking) else {
                 continue;
             };
-            let choice = Choice { share, task, worker };
-            if workers.iter().all(|other| liking(&other.id) <= liking(&worker)) {
+            let choice = Choice { share, task, worker, is_on_deck: room == Room::Deck };
+            if cut.workers.iter().all(|(other, _)| liking(other) <= liking(&worker)) {
                 return Some(choice);
             }
             second_best = second_best.or(Some(choice));
@@ -65,35 +120,22 @@ impl Splitter {
     }
 
     /// A slow task, and an idle core of another node to copy it onto.
-    pub(super) fn next_copy(&self, roster: &Roster) -> Option<Choice> {
+    pub(super) fn next_copy(&self) -> Option<Choice> {
+        let loads = self.loads();
         self.runs.iter().find_map(|(id, run)| {
             let cut = self.cuts.get(&id.share)?;
             let usual = cut.slowest.map_or(Duration::MAX, |slowest| slowest.saturating_mul(2));
             let is_slow = run.silent_ticks >= SLOW_TICKS
                 || (run.ticks >= SLOW_TICKS && TICK * run.ticks > usual);
             let is_alone =
-                || self.runs_of(id.share).filter(|(of, _)| of.task == id.task).count() == 1;
+                || runs_of(&self.runs, id.share).filter(|(of, _)| of.task == id.task).count() == 1;
             let piece = cut.tasks.get(id.task as usize)?;
             if !is_slow || piece.is_fused || !is_alone() {
                 return None;
             }
-            let mut free = self.free_workers(&roster.workers(cut.share.group), 0).into_iter();
+            let mut free = loads.workers_with(Room::Core, cut).into_iter();
             let worker = free.find(|free| *free != run.worker && !piece.lost_on.contains(free))?;
-            Some(Choice { share: id.share, task: id.task, worker })
+            Some(Choice { share: id.share, task: id.task, worker, is_on_deck: false })
         })
-    }
-
-    fn free_workers(&self, workers: &[&Member], spare: usize) -> Vec<NodeId> {
-        let is_free = |worker: &&&Member| {
-            let runs = || self.runs.values().filter(|run| run.worker == worker.id);
-            runs().count() < worker.cores as usize + spare
-                && runs().all(|run| run.silent_ticks < SLOW_TICKS)
-        };
-        workers.iter().filter(is_free).map(|worker| worker.id).collect()
-    }
-
-    pub(super) fn runs_of(&self, share: ShareId) -> impl Iterator<Item = (&RunId, &Run)> {
-        let first = RunId { share, task: 0, attempt: 0 };
-        self.runs.range(first..).take_while(move |(id, _)| id.share == share)
     }
 }

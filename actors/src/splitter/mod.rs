@@ -5,14 +5,17 @@ mod dispatch;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::Instant;
 
 use crisol_messages::work::{Address, Held, Message, RunId, Share, ShareId, Stage, Unit};
 use crisol_messages::{Error, ErrorCode, NodeId, Result};
 
 use self::cut::Cut;
 use self::dispatch::{Choice, SLOW_TICKS};
+use crate::Roster;
 use crate::host::{Host, Prepared};
 use crate::machine::{Actions, Machine, TICK, patience_ticks};
+use crate::meters::{Meters, Retry};
 
 const ATTEMPTS_MAX: usize = 4;
 /// A worker takes this many tasks beyond its cores, if they are tiny or their share has barely
@@ -25,12 +28,21 @@ pub(crate) struct Splitter {
     /// What takes a core, even if its share has ended.
     runs: BTreeMap<RunId, Run>,
     arrivals: u64,
+    /// What the cuts' workers were taken from.
+    roster: Arc<Roster>,
+    last_event: Option<Instant>,
 }
 
 struct Run {
     worker: NodeId,
+    is_on_deck: bool,
     ticks: u32,
     silent_ticks: u32,
+}
+
+fn runs_of(runs: &BTreeMap<RunId, Run>, share: ShareId) -> impl Iterator<Item = (&RunId, &Run)> {
+    let first = RunId { share, task: 0, attempt: 0 };
+    runs.range(first..).take_while(move |(id, _)| id.share == share)
 }
 
 type Done = (ShareId, Result<(Arc<Prepared>, Vec<Unit>)>);
@@ -43,7 +55,10 @@ impl Splitter {
         }
         self.arrivals += 1;
         let bytes = units.iter().map(|unit| unit.bytes).sum();
-        self.cuts.insert(id, Cut::new(share, self.arrivals, bytes));
+        self.cuts
+            .entry(id)
+            .or_insert(Cut::new(share, self.arrivals, bytes))
+            .find_workers(&self.roster);
         let split = move |host: &Host| {
             let prepared = host.prepare(&round)?;
             let tasks = prepared.round()?.split(units)?;
@@ -52,31 +67,47 @@ impl Splitter {
         actions.run(split, move |tasks| (id, tasks));
     }
 
+    /// Before each event: follows the roster, and counts what the shares have lost to each other.
+    fn catch_up(&mut self, roster: &Arc<Roster>) {
+        if !Arc::ptr_eq(&self.roster, roster) {
+            self.roster = roster.clone();
+            self.cuts.values_mut().for_each(|cut| cut.find_workers(roster));
+        }
+        let passed = self.last_event.replace(Instant::now()).map(|last| last.elapsed());
+        for (&id, cut) in self.cuts.iter_mut().filter(|(_, cut)| !cut.waiting.is_empty()) {
+            let others = self.runs.len() - runs_of(&self.runs, id).count();
+            let their_cores =
+                (others * cut.cores()) as f64 / self.runs.len().max(cut.cores()).max(1) as f64;
+            cut.queued +=
+                passed.unwrap_or_default().mul_f64(their_cores.min(cut.waiting.len() as f64));
+        }
+    }
+
     fn release(&mut self, actions: &mut Actions<Done>) {
-        while let Some(choice) = self.next_task(&actions.roster) {
+        while let Some(choice) = self.next_task() {
             self.launch(choice, actions);
         }
     }
 
-    fn launch(&mut self, Choice { share, task, worker }: Choice, actions: &mut Actions<Done>) {
+    fn launch(&mut self, choice: Choice, actions: &mut Actions<Done>) {
+        let Choice { share, task, worker, is_on_deck } = choice;
         let Some(cut) = self.cuts.get_mut(&share) else { return };
-        let task = cut.launch(task);
-        self.runs.insert(task.ticket.id(), Run { worker, ticks: 0, silent_ticks: 0 });
+        let task = cut.launch(task, is_on_deck);
+        self.runs.insert(task.ticket.id(), Run { worker, is_on_deck, ticks: 0, silent_ticks: 0 });
         actions.send(Address::Worker(worker), Message::Task(task));
     }
 
     /// An attempt came to nothing.
     fn lose(&mut self, id: RunId, error: Error, actions: &mut Actions<Done>) {
         let Some(Run { worker, .. }) = self.runs.remove(&id) else { return };
-        let has_copy = self.runs_of(id.share).any(|(other, _)| other.task == id.task);
+        let has_copy = runs_of(&self.runs, id.share).any(|(other, _)| other.task == id.task);
         let Some(cut) = self.cuts.get_mut(&id.share) else { return };
         let Some(piece) = cut.tasks.get_mut(id.task as usize).filter(|piece| !piece.is_fused)
         else {
             return;
         };
         piece.lost_on.push(worker);
-        let workers = actions.roster.workers(cut.share.group);
-        let has_untried = workers.iter().any(|worker| !piece.lost_on.contains(&worker.id));
+        let piece = &cut.tasks[id.task as usize];
         let error = match error.code {
             ErrorCode::Unavailable | ErrorCode::Io if has_copy => return,
             ErrorCode::Unavailable | ErrorCode::Io if piece.lost_on.len() >= ATTEMPTS_MAX => {
@@ -86,9 +117,10 @@ impl Splitter {
                 }
             }
             // One worker's disk may be full where another's is not.
-            ErrorCode::Io if !has_untried => error,
+            ErrorCode::Io if !cut.has_untried(piece) => error,
             ErrorCode::Unavailable | ErrorCode::Io => {
                 tracing::warn!(job = %id.share.round.job, %worker, cause = ?error.message, "task goes out again");
+                actions.count(Retry::Task);
                 return cut.waiting.push_front(id.task);
             }
             _ => error,
@@ -121,6 +153,7 @@ impl Machine for Splitter {
     type Done = Done;
 
     fn on_message(&mut self, message: Message, actions: &mut Actions<Done>) {
+        self.catch_up(&actions.roster);
         match message {
             Message::Assign { share, units } => return self.accept(share, units, actions),
             Message::TaskRunning(id) => {
@@ -147,6 +180,7 @@ impl Machine for Splitter {
     }
 
     fn on_done(&mut self, (id, split): Done, actions: &mut Actions<Done>) {
+        self.catch_up(&actions.roster);
         let Some(cut) = self.cuts.get_mut(&id).filter(|cut| !cut.is_split()) else { return };
         match split {
             Ok((prepared, tasks)) if !tasks.is_empty() => {
@@ -156,8 +190,12 @@ impl Machine for Splitter {
             Ok(_) => {
                 let round = cut.share.round.clone();
                 let top = Address::Fusioner(round.top_fusioner);
-                let nothing =
-                    Message::SharePartial { round, share: id.index, tasks: 0, partial: None };
+                let nothing = Message::SharePartial {
+                    round,
+                    share: id.index,
+                    efforts: [].into(),
+                    partial: None,
+                };
                 actions.send(top, nothing);
             }
             Err(error) => actions.fail(Held::Share(id), error),
@@ -166,6 +204,7 @@ impl Machine for Splitter {
     }
 
     fn on_tick(&mut self, actions: &mut Actions<Done>) {
+        self.catch_up(&actions.roster);
         self.find_lost_runs(actions);
         for id in self.runs.keys() {
             self.cuts.entry(id.share).and_modify(|cut| cut.spent += TICK);
@@ -173,7 +212,7 @@ impl Machine for Splitter {
         self.cuts.retain(|&id, cut| {
             cut.ticks += 1;
             cut.starved_ticks += 1;
-            let stage = if actions.roster.workers(cut.share.group).is_empty() {
+            let stage = if cut.workers.is_empty() {
                 Stage::Waiting
             } else {
                 Stage::Scanning { left_bytes: cut.left_bytes }
@@ -181,10 +220,15 @@ impl Machine for Splitter {
             actions.hold(Held::Share(id), Address::Splitter(cut.share.splitter), stage, cut.ticks)
         });
         self.release(actions);
-        while let Some(choice) = self.next_copy(&actions.roster) {
+        while let Some(choice) = self.next_copy() {
             tracing::info!(job = %choice.share.round.job, worker = %choice.worker, "slow task is copied");
+            actions.count(Retry::SlowTask);
             self.launch(choice, actions);
         }
+    }
+
+    fn show(&self, meters: &Meters) {
+        meters.queued_tasks.set(self.cuts.values().map(|cut| cut.waiting.len() as i64).sum());
     }
 
     fn is_idle(&self) -> bool {

@@ -99,12 +99,9 @@ impl Client {
     ) -> Result<RemoteReply<'_>> {
         let asked = || {
             let request = match request {
-                Request::Run(question) => {
-                    let (engine, _) = registry.claim(&question)?;
-                    Request::Run(
-                        engine.send_files(question, &Sending { client: self, on_progress })?,
-                    )
-                }
+                Request::Run(question) => Request::Run(
+                    registry.send_files(question, &Sending { client: self, on_progress })?,
+                ),
                 other => other,
             };
             self.request(&request, Terms { job: Some(self.job), ..terms }, on_progress)
@@ -145,6 +142,23 @@ impl Client {
         })?;
         let rows = (0..shown).map(move |_| Ok(serde_json::from_slice(&next_line()?)?));
         Ok(RemoteReply { job, answer, shown, rows: Box::new(rows) })
+    }
+
+    /// Of each worker. It fails if the cluster lacks a role, which is best known before any upload.
+    pub fn worker_cores(&self) -> Result<Vec<u32>> {
+        let RemoteReply { answer, rows, .. } =
+            self.request(&Request::Status, Terms::default(), &|_| ())?;
+        if let Some(missing) = answer.warnings.iter().find(|warning| warning.code == "missing_role")
+        {
+            return Err(Error::unavailable(&missing.message).hint("start one with `crisol node`"));
+        }
+        let slot = |name: &str| answer.columns.iter().position(|column| column.name == name);
+        let worker = Role::Worker.to_string();
+        let cores = |row: Row| match (row.get(slot("roles")?)?, row.get(slot("cores")?)?) {
+            (Value::List(roles), cores) if roles.contains(&worker) => cores.as_integer(),
+            _ => None,
+        };
+        Ok(rows.map_while(Result::ok).filter_map(cores).map(|cores| cores as u32).collect())
     }
 
     /// The cluster's datasets, for a job that runs in this process. Their files are fetched into a
@@ -200,20 +214,7 @@ struct Sending<'a> {
 
 impl Courier for Sending<'_> {
     fn cores(&self) -> Result<usize> {
-        let RemoteReply { answer, rows, .. } =
-            self.client.request(&Request::Status, Terms::default(), &|_| ())?;
-        // Better now than after sending everything.
-        if let Some(missing) = answer.warnings.iter().find(|warning| warning.code == "missing_role")
-        {
-            return Err(Error::unavailable(&missing.message).hint("start one with `crisol node`"));
-        }
-        let slot = |name: &str| answer.columns.iter().position(|column| column.name == name);
-        let worker = Role::Worker.to_string();
-        let cores = |row: Row| match (row.get(slot("roles")?)?, row.get(slot("cores")?)?) {
-            (Value::List(roles), cores) if roles.contains(&worker) => cores.as_integer(),
-            _ => None,
-        };
-        Ok(rows.map_while(Result::ok).filter_map(cores).sum::<i64>() as usize)
+        Ok(self.client.worker_cores()?.iter().sum::<u32>() as usize)
     }
 
     fn blobs(&self) -> &dyn Blobs {

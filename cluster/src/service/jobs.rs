@@ -34,6 +34,7 @@ impl Desk {
 
     pub(super) async fn admit(self: &Arc<Self>, caller: Caller, question: Question, terms: Terms) {
         if let Some((caller, error)) = self.start(caller, question, terms) {
+            self.monitor.jobs.count_end(caller.endpoint.name(), Some(&error));
             caller.respond(Err(error)).await;
         }
     }
@@ -68,7 +69,7 @@ impl Desk {
                 Error::new(ErrorCode::TooLarge, message).hint("lower the timeout"),
             ));
         }
-        let (form, cancel) = (caller.form(), Arc::new(Notify::new()));
+        let (kind, form, cancel) = (caller.endpoint.name(), caller.form(), Arc::new(Notify::new()));
         let dataset = question.dataset().map(ToString::to_string);
         let progress = Progress { activity: "starting".to_owned(), ..Progress::default() };
         jobs.insert(
@@ -76,19 +77,22 @@ impl Desk {
             Running { caller, dataset, started: Instant::now(), progress, cancel: cancel.clone() },
         );
         let terms = Terms { timeout: Some(timeout), ..terms };
-        tokio::spawn(self.clone().run(job, question, terms, form, cancel));
+        tokio::spawn(self.clone().run(job, kind, question, terms, form, cancel));
         None
     }
 
     async fn run(
         self: Arc<Self>,
         job: JobId,
+        kind: &'static str,
         question: Question,
         terms: Terms,
         form: Form,
         cancel: Arc<Notify>,
     ) {
-        let ends_at = terms.timeout.map(|timeout| Instant::now() + timeout);
+        let (started, metrics) = (Instant::now(), &self.monitor.jobs);
+        let ends_at = terms.timeout.map(|timeout| started + timeout);
+        metrics.running.inc();
         let is_survey = matches!(question, Question::Search(_) | Question::Report(_));
         let stop = async {
             tokio::select! {
@@ -104,14 +108,20 @@ impl Desk {
             Err(error) => error.code.fault() == Fault::System || error.code == ErrorCode::TooLarge,
         };
         let page = match reply {
-            Ok(reply) => self.first_page(reply, terms.limit, form, ends_at).await,
+            Ok(reply) => {
+                metrics.count_work(kind, &reply, &self.directory.group_names());
+                self.first_page(reply, terms.limit, form, ends_at).await
+            }
             Err(error) => Err(error),
         };
+        metrics.running.dec();
+        let outcome = metrics.count_end(kind, page.as_ref().err());
+        let elapsed_ms = started.elapsed().as_millis() as u64;
         match &page {
             Err(error) if error.code.fault() == Fault::System => {
-                tracing::warn!(%job, cause = ?error.message, "job failed")
+                tracing::warn!(%job, kind, outcome, elapsed_ms, cause = ?error.message, "job failed")
             }
-            _ => tracing::debug!(%job, "job is answered"),
+            _ => tracing::info!(%job, kind, outcome, elapsed_ms, "job is answered"),
         }
         let running = self.jobs().remove(&job);
         if let Some(running) = running {

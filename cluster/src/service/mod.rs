@@ -19,6 +19,8 @@ use self::jobs::Running;
 use self::pages::Form;
 use crate::link::Link;
 use crate::members::{Directory, State};
+use crate::monitor::Monitor;
+use crate::node::Joined;
 
 /// Requests that are no jobs, such as for a page.
 const ERRANDS_MAX: usize = 256;
@@ -29,6 +31,7 @@ pub(crate) struct Desk {
     link: Link,
     host: Arc<Host>,
     directory: Arc<Directory>,
+    monitor: Arc<Monitor>,
     node: NodeId,
     jobs: Mutex<HashMap<JobId, Running>>,
     jobs_max: usize,
@@ -44,16 +47,17 @@ struct Caller {
 
 impl Desk {
     pub(crate) async fn open(
-        link: &Link,
-        host: &Arc<Host>,
-        directory: &Arc<Directory>,
+        node: &Joined,
+        monitor: Arc<Monitor>,
         jobs_max: usize,
     ) -> Result<Arc<Self>> {
+        let Joined { link, host, directory, .. } = node;
         let own = directory.own();
         let desk = Arc::new(Self {
             link: link.clone(),
             host: host.clone(),
             directory: directory.clone(),
+            monitor,
             node: NodeId(own.id),
             jobs: Mutex::default(),
             jobs_max,
@@ -176,7 +180,7 @@ impl Desk {
             Request::Run(_) | Request::Job { .. } => return Err(Error::internal("not an errand")),
         };
         let job = terms.job.unwrap_or_else(JobId::generate);
-        let reply = Reply { job, answer, blobs: self.host.bus.blobs(job) };
+        let reply = Reply { job, answer, blobs: self.host.bus.blobs(job), usage: [].into() };
         self.first_page(reply, terms.limit, form, None).await
     }
 }

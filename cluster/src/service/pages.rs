@@ -72,7 +72,7 @@ pub(super) fn cut(
     form: Form,
     ends_at: Option<Instant>,
 ) -> Result<Vec<u8>> {
-    let Reply { job, mut answer, blobs } = reply;
+    let Reply { job, mut answer, blobs, .. } = reply;
     let shown = answer.shown();
     let rows = RowReader::new(std::mem::take(&mut answer.rows), blobs.as_ref());
     let rows: json::Rows = &mut rows.map(|row| row.map_err(io::Error::other));

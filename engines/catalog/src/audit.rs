@@ -48,28 +48,44 @@ impl Audit {
 
     /// Adds the gaps to an answer. Gives an error if any is in a day that a crawl asked for.
     pub(crate) fn report(&self, dataset: &str, answer: &mut Answer) -> Result<Option<Error>> {
-        let Some(span) = span_of(self.days().map(|day| day.date)) else { return Ok(None) };
+        let Some((first, last)) = self.days().next().zip(self.days().last()) else {
+            return Ok(None);
+        };
+        let span = Period { first: first.date, last: last.date };
         let status = |date| self.day(date).map_or(DayStatus::NotCrawled, Day::status);
         let statuses = Vec::from_iter(span.days().map(|date| (date, status(date))));
         answer.sections.push(DayStatus::tally(statuses.iter().map(|&(_, status)| status)));
         answer.sections.push(self.gaps(&statuses));
-        let crawl = |period| format!("crisol crawl {period} --into {dataset}");
         answer.warnings.extend(self.missed_edition());
-        if let Some(early) = span_of_early_summaries(self.days())? {
-            let message = format!(
-                "days in {early} were crawled while an edition could still come; `{}` asks again",
-                crawl(early)
-            );
-            answer.warnings.push(Warning::new("days_unsettled", message));
-        }
+        let mut warn = |code, dates: Vec<Date>, trouble: &str| {
+            let message = describe(dates).map(|days| format!("{trouble} {days}; crawl them"));
+            answer.warnings.extend(message.map(|message| Warning::new(code, message)));
+        };
+        let holes = span.days().filter(|&date| self.day(date).is_none()).collect();
+        warn("days_not_crawled", holes, "between its crawls, none asked for");
+        warn(
+            "days_unsettled",
+            self.read_too_early()?,
+            "an edition may have come after the crawl of",
+        );
 
         let has_gap =
             |day: &&Day| matches!(day.status(), DayStatus::Incomplete | DayStatus::NotCrawled);
-        let gaps = || self.days().filter(has_gap).map(|day| day.date);
-        Ok(span_of(gaps()).map(|all| {
-            let message = format!("`{dataset}` has {} incomplete day(s) in {all}", gaps().count());
-            Error::new(ErrorCode::Incomplete, message).hint(format!("run `{}`", crawl(all)))
+        Ok(describe(self.days().filter(has_gap).map(|day| day.date)).map(|days| {
+            Error::new(ErrorCode::Incomplete, format!("`{dataset}` has gaps on {days}"))
+                .hint("crawl them to fetch what is missing")
         }))
+    }
+
+    /// The days whose summary was not final when it was read, and would be now.
+    fn read_too_early(&self) -> Result<Vec<Date>> {
+        let mut early = Vec::new();
+        for (date, checked_at) in self.days().filter_map(|day| Some((day.date, day.checked_at?))) {
+            if !is_settled(date, checked_at)? && is_settled(date, Timestamp::now())? {
+                early.push(date);
+            }
+        }
+        Ok(early)
     }
 
     fn gaps(&self, statuses: &[(Date, DayStatus)]) -> Section {
@@ -100,7 +116,7 @@ impl Audit {
         Section { name: "gaps".to_owned(), columns: Column::list(&columns), rows }
     }
 
-    /// Issue numbers run through a year, so one that no day between two others has was missed.
+    /// Issue numbers run from 1 through a year, so one that no day between two others has was missed.
     fn missed_edition(&self) -> Option<Warning> {
         let mut missed = Vec::new();
         for days in self.0.values() {
@@ -110,6 +126,7 @@ impl Audit {
                     day.editions.iter().filter_map(|number| Some((number.parse().ok()?, day.date)))
                 });
                 let mut numbers: Vec<(u32, Date)> = numbered.collect();
+                numbers.extend((run[0].date.day_of_year() == 1).then_some((0, run[0].date)));
                 numbers.sort_unstable();
                 let skips = numbers.windows(2).filter(|pair| pair[1].0 - pair[0].0 > 1);
                 missed.extend(skips.map(|pair| (pair[0], pair[1])));
@@ -125,19 +142,6 @@ impl Audit {
     }
 }
 
-/// Of dates in order.
-fn span_of(mut dates: impl Iterator<Item = Date>) -> Option<Period> {
-    let first = dates.next()?;
-    Some(Period { first, last: dates.last().unwrap_or(first) })
-}
-
-/// The days whose summary was not final when it was read, and would be now.
-fn span_of_early_summaries<'a>(days: impl Iterator<Item = &'a Day>) -> Result<Option<Period>> {
-    let mut early = Vec::new();
-    for (date, checked_at) in days.filter_map(|day| Some((day.date, day.checked_at?))) {
-        if !is_settled(date, checked_at)? && is_settled(date, Timestamp::now())? {
-            early.push(date);
-        }
-    }
-    Ok(span_of(early.into_iter()))
+fn describe(dates: impl IntoIterator<Item = Date>) -> Option<String> {
+    Period::describe(dates.into_iter().map(Period::of))
 }

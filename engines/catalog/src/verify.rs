@@ -69,6 +69,10 @@ impl Analysis for Verify {
         Ok(verdicts)
     }
 
+    fn items(&self, verdicts: &Verdicts) -> u64 {
+        verdicts.tally.searched
+    }
+
     fn empty(&self) -> Verdicts {
         Verdicts::default()
     }

@@ -22,6 +22,7 @@ pub trait Engine: Send + Sync {
     fn claim(&self, question: &Question) -> Option<Claim>;
 
     /// On a client: sends a cluster the files that a question names, and names what was sent instead.
+    /// A question of another engine comes back as it is.
     fn send_files(&self, question: Question, _courier: &dyn Courier) -> Result<Question> {
         Ok(question)
     }
@@ -37,7 +38,8 @@ pub trait Engine: Send + Sync {
 pub trait Round: Send + Sync {
     /// Turns a share into tasks.
     fn split(&self, units: Vec<Unit>) -> Result<Vec<Unit>>;
-    fn scan(&self, work: Payload, stop: &Stop) -> Result<Payload>;
+    /// Gives the partial, and how many items it covers.
+    fn scan(&self, work: Payload, stop: &Stop) -> Result<(Payload, u64)>;
     fn fuse(&self, partials: Vec<Payload>) -> Result<Payload>;
     fn finish(&self, partials: Vec<Payload>) -> Result<Outcome>;
 }
@@ -54,6 +56,12 @@ pub trait Analysis: Send + Sync {
 
     /// May run twice for the same work, and only one result is used.
     fn scan(&self, work: Self::Work, stop: &Stop) -> Result<Self::Partial>;
+
+    /// The documents, rows or events that a task covered, for the job's speed. Only one of a job's
+    /// rounds should count them.
+    fn items(&self, _partial: &Self::Partial) -> u64 {
+        0
+    }
 
     /// The partial of no work at all.
     fn empty(&self) -> Self::Partial;
@@ -75,8 +83,10 @@ impl<A: Analysis> Round for A {
         Ok(tasks)
     }
 
-    fn scan(&self, work: Payload, stop: &Stop) -> Result<Payload> {
-        Analysis::scan(self, work.take()?, stop).map(Payload::new)
+    fn scan(&self, work: Payload, stop: &Stop) -> Result<(Payload, u64)> {
+        let partial = Analysis::scan(self, work.take()?, stop)?;
+        let items = self.items(&partial);
+        Ok((Payload::new(partial), items))
     }
 
     fn fuse(&self, partials: Vec<Payload>) -> Result<Payload> {

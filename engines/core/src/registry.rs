@@ -3,7 +3,7 @@ use crisol_fusion::{Blobs, Tally};
 use crisol_messages::{Column, Error, Question, Result};
 use crisol_store::{DatasetKind, Segment, SideIndex};
 
-use crate::inputs::FileBatch;
+use crate::inputs::{Courier, FileBatch};
 use crate::{Claim, Engine};
 
 /// Turns files into the rows of one kind of dataset. It lets an engine work on files in place
@@ -50,6 +50,12 @@ impl Registry {
     pub fn claim(&self, question: &Question) -> Result<(&dyn Engine, Claim)> {
         let mut claims = self.engines.iter().filter_map(|e| Some((e.as_ref(), e.claim(question)?)));
         claims.next().ok_or_else(|| Error::internal("no engine answers this question"))
+    }
+
+    /// On a client: the question that a cluster is to get, after any files have been sent.
+    pub fn send_files(&self, question: Question, courier: &dyn Courier) -> Result<Question> {
+        let mut engines = self.engines.iter();
+        engines.try_fold(question, |question, engine| engine.send_files(question, courier))
     }
 
     pub fn reader(&self, kind: DatasetKind) -> Result<&dyn Reader> {

@@ -50,12 +50,16 @@ impl Engine for DaysEngine {
 }
 
 fn period(question: &Days, dataset: &Dataset) -> Result<Period> {
-    let (period, today) = (question.period.or(Coverage::read(dataset)?.span()), today()?);
+    let period = question.period.or(Coverage::read(dataset)?.span());
     let period = period.ok_or_else(|| {
         Error::bad_request(format!("nothing has been crawled into `{}`", dataset.name()))
             .hint("`crisol crawl` makes the record of days")
     })?;
-    Ok(Period { first: period.first.max(FIRST_DAY), last: period.last.min(today) })
+    let possible = Period { first: FIRST_DAY, last: today()? };
+    period.overlap(possible).ok_or_else(|| {
+        Error::bad_request(format!("no day of {period} can have been crawled"))
+            .hint(format!("ask for days in {possible}"))
+    })
 }
 
 fn may_hold(segment: &SegmentInfo, dates: &BTreeSet<Date>) -> bool {

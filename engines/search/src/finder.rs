@@ -106,10 +106,15 @@ impl SearchFinder {
         let mut texts = IndexedTexts {
             layout: &layout,
             reader: RunReader::new(segment, layout.runs(), is_scan)?,
+            bytes_examined: 0,
         };
         let spans = |term: usize, row: usize| candidates[term].spans(&layout, row);
         self.verify(&rows, &mut texts, &spans, sink)?;
         sink.tally().count("bytes_decoded", texts.reader.bytes_decoded());
+        // Several patterns can examine the same text.
+        let examined = texts.bytes_examined.min(layout.text_bytes());
+        sink.tally().count("bytes_examined", examined as u64);
+        sink.tally().count("bytes_skipped", (layout.text_bytes() - examined) as u64);
         Ok(())
     }
 

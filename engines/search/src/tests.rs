@@ -113,8 +113,10 @@ impl Corpus {
     fn rows(&self, search: &Search) -> Vec<Row> {
         let plan = SearchEngine.plan(&Question::Search(search.clone()), &self.context).unwrap();
         let round = SearchEngine.prepare(plan.step, self.context.clone()).unwrap();
-        let partials =
-            plan.units.into_iter().map(|unit| round.scan(unit.work, &Default::default()).unwrap());
+        let partials = plan
+            .units
+            .into_iter()
+            .map(|unit| round.scan(unit.work, &Default::default()).unwrap().0);
         let Ok(Outcome::Answer(answer)) = round.finish(partials.collect()) else {
             panic!("no answer")
         };

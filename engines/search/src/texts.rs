@@ -49,11 +49,14 @@ impl Texts for ColumnTexts {
 pub(crate) struct IndexedTexts<'a> {
     pub(crate) layout: &'a Layout,
     pub(crate) reader: RunReader<'a>,
+    pub(crate) bytes_examined: usize,
 }
 
 impl Texts for IndexedTexts<'_> {
     fn part(&mut self, row: usize, range: Range<usize>) -> Result<Option<&[u8]>> {
         let text = self.layout.place(row);
-        self.reader.read(text.start + range.start..text.start + range.end.min(text.len())).map(Some)
+        let part = text.start + range.start..text.start + range.end.min(text.len());
+        self.bytes_examined += part.len();
+        self.reader.read(part).map(Some)
     }
 }

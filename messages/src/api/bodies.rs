@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::spelling::{Several, Typed};
 use super::{Body, Request, Terms};
+use crate::trial::{Allotment, Trial, Workload};
 use crate::{
     BlobId, DatasetName, Days, Error, Files, Ingest, JobId, Listing, MatchOptions, Period,
     Question, Report, ReportKind, Result, Scope, Search, Source, parse_duration, parse_instant,
@@ -335,6 +336,18 @@ asks!(DropBody, "crisol.admin.drop", |DropBody { dataset, yes, .. }| {
             .hint("set `yes` to true to go ahead"));
     }
     Request::Run(Question::Drop { dataset })
+});
+
+body! {
+    /// Run one job of `crisol bench scale`, on a part of the cluster.
+    BenchBody {
+        workload: Workload,
+        #[serde(default)]
+        allotment: Allotment,
+    }
+}
+asks!(BenchBody, "crisol.admin.bench", |BenchBody { workload, allotment, .. }| {
+    Request::Run(Question::Trial(Trial { workload, allotment }))
 });
 
 body! {

@@ -11,6 +11,7 @@ use serde::de::DeserializeOwned;
 
 use self::bodies::*;
 pub use self::replies::JobState;
+use crate::trial::Trial;
 use crate::{Error, ErrorCode, Files, JobId, Question, Result};
 
 pub const REQUEST_BYTES_MAX: usize = 256 << 10;
@@ -58,7 +59,7 @@ trait Body: DeserializeOwned + serde::Serialize + JsonSchema {
 
 pub const JOB_SUBJECT: &str = JobBody::SUBJECT;
 
-pub static ENDPOINTS: [Endpoint; 14] = [
+pub static ENDPOINTS: [Endpoint; 15] = [
     Endpoint::of::<SearchBody>(),
     Endpoint::of::<ReportBody>(),
     Endpoint::of::<DatasetsBody>(),
@@ -71,6 +72,7 @@ pub static ENDPOINTS: [Endpoint; 14] = [
     Endpoint::of::<CompactBody>(),
     Endpoint::of::<VerifyBody>(),
     Endpoint::of::<DropBody>(),
+    Endpoint::of::<BenchBody>(),
     Endpoint::of::<JobsBody>(),
     Endpoint::of::<CancelBody>(),
 ];
@@ -144,8 +146,11 @@ impl Request {
                 VerifyBody::new(dataset, drop_damaged, terms).encode()
             }
             Self::Run(Question::Drop { dataset }) => DropBody::new(dataset, true, terms).encode(),
-            Self::Run(Question::Export { .. }) => {
-                Err(Error::internal("a client exports by itself"))
+            Self::Run(Question::Trial(Trial { workload, allotment })) => {
+                BenchBody::new(workload, allotment, terms).encode()
+            }
+            Self::Run(Question::Export { .. } | Question::Wait(_)) => {
+                Err(Error::internal("that question has no subject"))
             }
             Self::Status => StatusBody::new(terms).encode(),
             Self::Jobs => JobsBody::new(terms).encode(),

@@ -51,6 +51,16 @@ struct Stats {
     tasks: u64,
     groups: u64,
     cached: bool,
+    /// The cores that were offered to it. This and the next four come with any job that had tasks.
+    cores: Option<u64>,
+    /// Core time spent in tasks.
+    task_ms: Option<f64>,
+    /// Items covered for each core and second.
+    efficiency: Option<f64>,
+    /// The share of the core time offered that was not spent in tasks.
+    inefficiency: Option<f64>,
+    /// `elapsed_ms`, by stage.
+    time_ms: Option<BTreeMap<String, f64>>,
     #[serde(flatten)]
     counters: BTreeMap<String, u64>,
 }

@@ -17,6 +17,7 @@ use crisol_messages::{Error, JobId, Result, api, parse_duration};
 
 pub(crate) use self::access::AccessArgs;
 use self::jobs::JobCommand;
+use crate::bench::BenchCommand;
 use crate::crawl::CrawlArgs;
 use crate::node::NodeArgs;
 use crate::output::Format;
@@ -84,6 +85,9 @@ An option goes before its variable, and that before the config file.")]
         #[command(subcommand)]
         action: Option<JobsAction>,
     },
+    /// Measure how Crisol scales
+    #[command(subcommand, after_help = "Example:\n  crisol bench scale boe --out results")]
+    Bench(Box<BenchCommand>),
     /// Print the JSON Schema of a request over NATS, or of a reply
     #[command(after_help = "Example:\n  crisol schema search")]
     Schema {
@@ -126,9 +130,9 @@ pub(crate) struct Global {
     #[arg(long, global = true, value_name = "TIME", value_parser = parse_duration)]
     pub(crate) timeout: Option<Duration>,
     /// How many of this machine's cores to use [default: all]
-    #[arg(long, global = true, env = "CRISOL_CORES", value_name = "N")]
+    #[arg(long, global = true, env = "CRISOL_CORES", value_name = "N", value_delimiter = ',')]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=CORES_MAX))]
-    pub(crate) cores: Option<u32>,
+    pub(crate) cores: Vec<u32>,
     /// Divide the cores into groups, as on a cluster. For testing that it changes no answer
     #[arg(long, global = true, hide = true, default_value = "1")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=CORES_MAX))]
@@ -155,14 +159,16 @@ impl Global {
     }
 
     pub(crate) fn topology(&self) -> Topology {
-        let available =
-            || std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32);
         let at_least_one = |count| NonZeroU32::new(count).unwrap_or(NonZeroU32::MIN);
         Topology {
-            cores: at_least_one(self.cores.unwrap_or_else(available)),
+            cores: at_least_one(self.cores.first().copied().unwrap_or_else(machine_cores)),
             groups: at_least_one(self.groups),
         }
     }
+}
+
+pub(crate) fn machine_cores() -> u32 {
+    std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32)
 }
 
 pub(crate) fn completions(shell: Shell) -> Vec<u8> {

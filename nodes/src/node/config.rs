@@ -9,6 +9,7 @@ use crisol_messages::{Error, Result};
 use serde::Deserialize;
 
 use super::NodeArgs;
+use super::log::LogFormat;
 use crate::cli::Global;
 
 #[derive(Deserialize)]
@@ -32,6 +33,8 @@ struct ConfigFile {
     replicas: Option<u32>,
     jobs_max: Option<u32>,
     log: Option<String>,
+    log_format: Option<LogFormat>,
+    metrics: Option<Word>,
 }
 
 #[derive(Deserialize)]
@@ -55,6 +58,15 @@ impl Listed {
 enum Word {
     Text(String),
     Number(u32),
+}
+
+impl Word {
+    fn text(self) -> String {
+        match self {
+            Self::Text(text) => text,
+            Self::Number(number) => number.to_string(),
+        }
+    }
 }
 
 /// Sets from the file whatever no option or variable has set.
@@ -81,10 +93,6 @@ pub(super) fn fill_in(path: &Path, node: &mut NodeArgs, global: &mut Global) -> 
     });
     let log =
         file.log.map(|level| level.parse().map_err(|_| format!("`{level}` is not a log level")));
-    let group = file.group.map(|group| match group {
-        Word::Text(name) => name,
-        Word::Number(number) => number.to_string(),
-    });
 
     fn fill<T>(given: &mut Option<T>, from_file: Option<T>) {
         *given = given.take().or(from_file);
@@ -99,14 +107,16 @@ pub(super) fn fill_in(path: &Path, node: &mut NodeArgs, global: &mut Global) -> 
     fill(&mut access.tlscert, beside(file.tlscert));
     fill(&mut access.tlskey, beside(file.tlskey));
     fill(&mut global.data, beside(file.data));
-    fill(&mut global.cores, file.cores);
+    global.cores.extend(file.cores.filter(|_| global.cores.is_empty()));
     fill(&mut node.name, file.name);
-    fill(&mut node.group, group);
+    fill(&mut node.group, file.group.map(Word::text));
     fill(&mut node.group_size, file.group_size);
     fill(&mut node.roles, roles.transpose().map_err(|cause: Error| refuse(&cause))?);
     fill(&mut node.page_cache, file.page_cache);
     fill(&mut node.replicas, file.replicas);
     fill(&mut node.jobs_max, file.jobs_max);
+    fill(&mut node.metrics, file.metrics.map(Word::text));
+    fill(&mut node.log_format, file.log_format);
     fill(&mut node.log, log.transpose().map_err(|cause| refuse(&cause))?);
     Ok(())
 }

@@ -1,7 +1,9 @@
 //! `crisol node`: from options, variables and a file to a running node.
 
 mod config;
+mod log;
 
+use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
 
@@ -10,13 +12,12 @@ use clap::Args;
 use crisol_actors::Role;
 use crisol_cluster::{NodeSettings, Streams, run_node};
 use crisol_messages::work::PROTOCOL;
-use crisol_messages::{Answer, Column, ColumnType, Error, JobId, Result};
+use crisol_messages::{Answer, Column, ColumnType, Error, Result};
 use tracing::Level;
-use tracing_subscriber::filter::Targets;
-use tracing_subscriber::layer::SubscriberExt;
 
+use self::log::LogFormat;
 use crate::cli::{CORES_MAX, Global};
-use crate::output::{Format, Subject, print_answer};
+use crate::output::{Format, print_table};
 use crate::registry::registry;
 
 pub(crate) const GROUP_SIZES: RangeInclusive<u32> = 1..=64;
@@ -57,6 +58,12 @@ pub(crate) struct NodeArgs {
     /// What to log on stderr: error, warn, info or debug [default: info]
     #[arg(long, env = "CRISOL_LOG", value_name = "LEVEL")]
     log: Option<Level>,
+    /// How to write the log [default: text]
+    #[arg(long, env = "CRISOL_LOG_FORMAT", value_name = "FORMAT", ignore_case = true)]
+    log_format: Option<LogFormat>,
+    /// Serve /metrics and /health on HOST:PORT; a port alone is on 127.0.0.1
+    #[arg(long, env = "CRISOL_METRICS", value_name = "ADDR")]
+    metrics: Option<String>,
     /// Pose as another version. For testing upgrades
     #[arg(long, hide = true, default_value_t = PROTOCOL)]
     protocol: u32,
@@ -70,11 +77,7 @@ pub(crate) fn run(mut arguments: NodeArgs, mut global: Global) -> Result<()> {
     if arguments.check {
         return print_settings(&settings, global.format);
     }
-    // The NATS library's own logs stay off: at their finest they hold the credentials.
-    let ours = Targets::new().with_target("crisol", arguments.log.unwrap_or(Level::INFO));
-    let log = tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false);
-    tracing::subscriber::set_global_default(log.with_max_level(Level::TRACE).finish().with(ours))
-        .map_err(Error::internal)?;
+    log::start(arguments.log.unwrap_or(Level::INFO), arguments.log_format.unwrap_or_default())?;
     run_node(&settings, registry())
 }
 
@@ -88,7 +91,7 @@ fn settings(arguments: &NodeArgs, global: &Global) -> Result<NodeSettings> {
     if roles.is_empty() {
         return Err(Error::bad_request("`roles` is empty").hint("leave it out for all four"));
     }
-    within("cores", global.cores, 1..=CORES_MAX as u32)?;
+    within("cores", global.cores.first().copied(), 1..=CORES_MAX as u32)?;
     Ok(NodeSettings {
         access,
         name: word("name", &arguments.name, "-_.")?,
@@ -102,7 +105,17 @@ fn settings(arguments: &NodeArgs, global: &Global) -> Result<NodeSettings> {
         streams: Streams {
             replicas: within("replicas", arguments.replicas, 1..=5)?.map(|n| n as usize),
         },
+        metrics: arguments.metrics.as_deref().map(address).transpose()?,
         protocol: arguments.protocol,
+    })
+}
+
+fn address(text: &str) -> Result<SocketAddr> {
+    let on_loopback =
+        text.trim_start_matches(':').parse().map(|port| (Ipv4Addr::LOCALHOST, port).into());
+    on_loopback.ok().or_else(|| text.to_socket_addrs().ok()?.next()).ok_or_else(|| {
+        Error::bad_request(format!("`metrics` cannot be `{text}`"))
+            .hint("write 9464 for this machine alone, or 0.0.0.0:9464 for any that can reach it")
     })
 }
 
@@ -151,10 +164,9 @@ fn print_settings(settings: &NodeSettings, format: Format) -> Result<()> {
         ("page_cache", ByteSize(settings.page_cache_bytes).to_string()),
         ("replicas", settings.streams.replicas.map_or("as they are".to_owned(), |n| n.to_string())),
         ("jobs_max", settings.jobs_max.to_string()),
+        ("metrics", settings.metrics.map_or("none".to_owned(), |address| address.to_string())),
     ];
     let columns = Column::list(&[("setting", ColumnType::Text), ("value", ColumnType::Text)]);
-    let answer =
-        Answer::table(columns, lines.map(|(key, value)| vec![key.into(), value.into()]).into());
-    let rows = &mut answer.rows.inline.iter().cloned().map(Ok);
-    print_answer(JobId::generate(), &answer, answer.total, rows, format, Subject::Other)
+    let rows = lines.map(|(key, value)| vec![key.into(), value.into()]);
+    print_table(&Answer::table(columns, rows.into()), format)
 }

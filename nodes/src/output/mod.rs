@@ -54,6 +54,12 @@ pub(crate) fn print_answer(
     printed.map(|_| ())
 }
 
+/// For an answer that the command made itself.
+pub(crate) fn print_table(answer: &Answer, format: Format) -> Result<()> {
+    let rows = &mut answer.rows.inline.iter().cloned().map(Ok);
+    print_answer(JobId::generate(), answer, answer.total, rows, format, Subject::Other)
+}
+
 fn cut_notice(shown: u64, total: u64) -> String {
     format!("showing the first {} of {} rows; --all shows them all", grouped(shown), grouped(total))
 }

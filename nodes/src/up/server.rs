@@ -19,11 +19,8 @@ pub(super) fn find(named: Option<&Path>) -> Result<PathBuf> {
     let name = named.unwrap_or(Path::new("nats-server"));
     let found = which::which(name).or_else(|_| which::which_in(name, Some(SYSTEM_FOLDERS), "/"));
     found.ok().and_then(|path| std::path::absolute(path).ok()).ok_or_else(|| {
-        Error::unavailable(format!(
-            "`crisol up` needs the program {}, 2.9 or later",
-            name.display()
-        ))
-        .hint(HOW_TO_GET)
+        Error::unavailable(format!("a cluster needs the program {}, 2.9 or later", name.display()))
+            .hint(HOW_TO_GET)
     })
 }
 

@@ -3,11 +3,14 @@
 
 mod entry;
 mod sweep;
+mod traffic;
 mod vault;
 
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
 
 use crisol_messages::{DatasetName, Error, ErrorCode, Result, Warning};
 use quick_cache::sync::Cache;
@@ -16,6 +19,7 @@ use tempfile::NamedTempFile;
 pub use self::entry::Receipt;
 pub(crate) use self::entry::Ticket;
 pub use self::sweep::{Lease, Sweep};
+pub use self::traffic::{Traffic, time_spent_fetching};
 pub use self::vault::{MemoryVault, Upload, Vault};
 use crate::checked::{SUMS, side_file};
 use crate::folder::{MANIFESTS, SEGMENTS};
@@ -39,6 +43,7 @@ pub struct Mirror {
     pages: Arc<PageCache>,
     /// Keep two tasks from fetching one file at once.
     fetch_locks: [Mutex<()>; FETCH_LOCKS],
+    fetched_bytes: AtomicU64,
 }
 
 impl Mirror {
@@ -56,7 +61,14 @@ impl Mirror {
             open: Cache::new(OPEN_SEGMENTS_MAX),
             pages: Arc::new(PageCache::new(page_cache_bytes)),
             fetch_locks: std::array::from_fn(|_| Mutex::default()),
+            fetched_bytes: AtomicU64::new(0),
         }
+    }
+
+    pub fn traffic(&self) -> Traffic {
+        let [cache_hits, cache_misses, cache_bytes] = self.pages.hits_misses_and_bytes();
+        let fetched_bytes = self.fetched_bytes.load(Ordering::Relaxed);
+        Traffic { cache_hits, cache_misses, cache_bytes, fetched_bytes }
     }
 
     pub(crate) fn root(&self) -> &Path {
@@ -129,6 +141,13 @@ impl Mirror {
 
     /// Makes a durable copy of a file, with its side files, unless there is one.
     pub(crate) fn fetch(&self, name: &DatasetName, file: &str) -> Result<()> {
+        let started = Instant::now();
+        let fetched = self.copy(name, file);
+        traffic::count_fetching(started.elapsed());
+        fetched
+    }
+
+    fn copy(&self, name: &DatasetName, file: &str) -> Result<()> {
         let lock = twox_hash::XxHash3_64::oneshot(file.as_bytes()) as usize % FETCH_LOCKS;
         let _fetching = self.fetch_locks[lock].lock().unwrap_or_else(PoisonError::into_inner);
         let path = self.folder(name).join(file);
@@ -149,6 +168,8 @@ impl Mirror {
     fn download(&self, name: &DatasetName, file: &str) -> Result<Option<NamedTempFile>> {
         let copy = durable::blank_beside(&self.folder(name).join(file))?;
         let is_whole = self.vault.get(&object(name, file), copy.path())?;
+        let bytes = copy.path().metadata().map_or(0, |copy| copy.len());
+        self.fetched_bytes.fetch_add(bytes, Ordering::Relaxed);
         Ok((is_whole && is_sound(copy.path(), file)).then_some(copy))
     }
 
@@ -206,7 +227,7 @@ fn lost(name: &DatasetName, file: &str) -> Error {
     let message = format!("dataset `{name}` is damaged: the object store has no sound {file}");
     Error::new(ErrorCode::Damaged, message).hint(format!(
         "`crisol verify {name}` restores it if a node has a copy; if none has, add --drop-damaged \
-         and ingest its documents again"
+         and ingest or crawl its documents again"
     ))
 }
 

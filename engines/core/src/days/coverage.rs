@@ -85,26 +85,25 @@ impl Coverage {
             let runs = self.0.iter().filter(|(_, status)| statuses.contains(status));
             runs.filter_map(|(run, _)| run.overlap(asked)).collect()
         };
-        let mut warnings = Vec::new();
-        let mut warn = |code, runs: Vec<Period>, trouble: &str| {
-            let days: usize = runs.iter().map(|run| run.length()).sum();
-            if let Some((first, last)) = runs.first().zip(runs.last()) {
-                let all = Period { first: first.first, last: last.last };
-                let message = format!(
-                    "the answer may lack documents: {days} day(s) in {all} {trouble}; \
-                     `crisol crawl {all} --into {dataset}` fetches what is missing"
-                );
-                warnings.push(Warning::new(code, message));
-            }
+        let warning = |code, runs: Vec<Period>, trouble: &str| {
+            let message = format!(
+                "the answer may lack documents, as `{dataset}` {trouble} {}; crawl them to fetch \
+                 what is missing",
+                Period::describe(runs)?
+            );
+            Some(Warning::new(code, message))
         };
         let gaps = within(&[DayStatus::Incomplete, DayStatus::NotCrawled]);
-        warn("incomplete_days", gaps, "are incomplete");
-        warn("partial_days", within(&[DayStatus::Partial]), "were crawled for some sections only");
+        let mut warnings = vec![
+            warning("incomplete_days", gaps, "is incomplete on"),
+            warning("partial_days", within(&[DayStatus::Partial]), "has only some sections of"),
+        ];
         // Somebody who crawls two years and names no period means those two.
         if scope.from.is_some() || scope.to.is_some() {
-            warn("days_not_crawled", holes(asked, within(&DayStatus::ALL)), "were never crawled");
+            let holes = holes(asked, within(&DayStatus::ALL));
+            warnings.push(warning("days_not_crawled", holes, "has no crawl of"));
         }
-        Ok(warnings)
+        Ok(warnings.into_iter().flatten().collect())
     }
 }
 

@@ -183,6 +183,10 @@ impl<F: Finder> Analysis for Survey<F> {
         Ok(findings)
     }
 
+    fn items(&self, findings: &Findings) -> u64 {
+        findings.tally.searched
+    }
+
     fn empty(&self) -> Findings {
         let rows = SortedRows::new(self.shape.limit);
         Findings { tally: Tally::default(), hits: 0, rows, counts: Counts::default() }

@@ -46,6 +46,7 @@ impl IntakeRound {
         lot.sort_by(|(a_place, a), (b_place, b)| {
             (&a[Field::Id], a_place).cmp(&(&b[Field::Id], b_place))
         });
+        intake.tally.count("bytes_ingested", lot.iter().map(|(_, it)| it.source_bytes()).sum());
         let arrival = |(place, document): &(u64, Document)| Arrival {
             id: document.text(Field::Id).into(),
             place: *place,
@@ -94,7 +95,12 @@ impl Analysis for IntakeRound {
             stop.check()?;
             self.take_in(lot, &mut intake)
         })?;
-        Ok(Intake { tally, ..intake })
+        intake.tally.fuse(tally);
+        Ok(intake)
+    }
+
+    fn items(&self, intake: &Intake) -> u64 {
+        intake.arrivals.len() as u64
     }
 
     fn empty(&self) -> Intake {

@@ -80,6 +80,10 @@ impl Layout {
         self.table_start() + ((1 << self.bucket_bits) + 1) * WORD_BYTES
     }
 
+    pub(crate) fn text_bytes(&self) -> usize {
+        (0..self.rows.len()).map(|row| self.place(row).len()).sum()
+    }
+
     pub(crate) fn runs(&self) -> &[Run] {
         &self.runs
     }

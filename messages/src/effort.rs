@@ -1,0 +1,83 @@
+//! What a job took: as its actors add it up, and as its statistics give it.
+
+use std::collections::BTreeMap;
+use std::ops::AddAssign;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::GroupId;
+
+/// What some tasks took. Only those whose partial was used count.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Effort {
+    pub tasks: u64,
+    /// Documents, rows or events covered.
+    pub items: u64,
+    /// Core time that other jobs had while these tasks waited.
+    pub queue: Duration,
+    pub fetch: Duration,
+    pub scan: Duration,
+    /// By their group's fusioner.
+    pub fuse: Duration,
+}
+
+impl Effort {
+    pub fn in_tasks(&self) -> Duration {
+        self.fetch + self.scan
+    }
+}
+
+impl AddAssign for Effort {
+    fn add_assign(&mut self, other: Self) {
+        self.tasks += other.tasks;
+        self.items += other.items;
+        self.queue += other.queue;
+        self.fetch += other.fetch;
+        self.scan += other.scan;
+        self.fuse += other.fuse;
+    }
+}
+
+/// What a job took over all its rounds.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Account {
+    pub plan: Duration,
+    /// By the top fusioner, and to publish.
+    pub finish: Duration,
+    /// The cores that each group offered, whether or not it got a share.
+    pub cores: BTreeMap<GroupId, u32>,
+    pub efforts: BTreeMap<GroupId, Effort>,
+}
+
+/// The names of [`Usage::core_seconds`]. They are keys in answers, and labels of metrics.
+pub const STAGES: [&str; 6] = ["plan", "queue", "fetch", "scan", "fuse", "idle"];
+
+/// What became of the cores that were offered to a job, for as long as it lasted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Usage {
+    pub cores: u32,
+    pub items: u64,
+    /// They add up to its cores times its wall time.
+    pub core_seconds: [f64; STAGES.len()],
+}
+
+impl Usage {
+    pub fn offered_seconds(&self) -> f64 {
+        self.core_seconds.iter().sum()
+    }
+
+    pub fn task_seconds(&self) -> f64 {
+        let [_, _, fetch, scan, ..] = self.core_seconds;
+        fetch + scan
+    }
+
+    /// Items for each core and second.
+    pub fn efficiency(&self) -> f64 {
+        self.items as f64 / self.offered_seconds()
+    }
+
+    pub fn inefficiency(&self) -> f64 {
+        1.0 - self.task_seconds() / self.offered_seconds()
+    }
+}

@@ -1,0 +1,117 @@
+//! `crisol bench scale`: the same questions on more and more of a cluster.
+
+mod page;
+mod plot;
+mod points;
+mod studies;
+mod track;
+
+use std::fs;
+use std::num::{NonZeroU16, NonZeroU32};
+use std::path::{Path, PathBuf};
+
+use clap::{Args, Subcommand};
+use crisol_messages::trial::Workload;
+use crisol_messages::{Answer, Column, ColumnType, DatasetName, Error, ReportKind, Result};
+
+use self::points::Point;
+use self::studies::{Axes, Grouping};
+use self::track::Track;
+use crate::cli::Global;
+use crate::output::print_table;
+use crate::progress::ProgressBar;
+use crate::up::NODES_MAX;
+
+const REPORTS: [(&str, ReportKind); 4] = [
+    ("pardons", ReportKind::Pardons),
+    ("nationality", ReportKind::Nationality),
+    ("signatures", ReportKind::Signatures),
+    ("faults", ReportKind::Faults),
+];
+
+#[derive(Subcommand)]
+pub(crate) enum BenchCommand {
+    /// Time the four reports and a search on more and more cores, nodes, jobs and data
+    #[command(after_help = "\
+Examples:
+  crisol bench scale boe --out results                             # in this process
+  crisol bench scale boe --out results --cores 1,2,4 --copies 1,10
+  crisol bench scale boe --out results --server nats://lab1:4222   # on parts of a real cluster
+  crisol bench scale boe --out results --emulate 64                # 64 nodes with timed workers
+
+--cores is a list here, of cores for each node. Every list starts from 1, which is the baseline.")]
+    Scale(ScaleArgs),
+}
+
+#[derive(Args)]
+pub(crate) struct ScaleArgs {
+    dataset: DatasetName,
+    /// The folder for scale.csv and scale.html, which are overwritten
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// How many nodes [default: up to the cluster's, or to 8 in this process]
+    #[arg(long, value_name = "N,…", value_delimiter = ',')]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(NODES_MAX)))]
+    nodes: Vec<u32>,
+    /// Nodes to a group, or `flat` for one group of all
+    #[arg(long, value_name = "N,…", value_delimiter = ',', default_value = "4,flat")]
+    group_size: Vec<Grouping>,
+    /// How many times over the data is read [default: 1,10, and none with --emulate]
+    #[arg(long, value_name = "N,…", value_delimiter = ',', conflicts_with = "emulate")]
+    copies: Vec<NonZeroU16>,
+    /// How many jobs at once
+    #[arg(long, value_name = "N,…", value_delimiter = ',', default_value = "1,4,8")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=64))]
+    jobs: Vec<u32>,
+    /// Timed runs of each point, of which the median counts
+    #[arg(long, value_name = "N", default_value = "3")]
+    runs: NonZeroU32,
+    /// The search; no index can help the default, so it is a full scan
+    #[arg(long, default_value = "[0-9]{12}", allow_hyphen_values = true)]
+    pattern: String,
+    /// Start NATS and so many nodes here, whose workers only wait out the search's task time
+    #[arg(long, value_name = "NODES")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(NODES_MAX)))]
+    emulate: Option<u32>,
+    /// With --emulate, the server program [default: nats-server, on PATH or in /usr/sbin]
+    #[arg(long, env = "CRISOL_NATS_SERVER", value_name = "FILE")]
+    nats_server: Option<PathBuf>,
+}
+
+pub(crate) fn run(BenchCommand::Scale(arguments): BenchCommand, global: &Global) -> Result<()> {
+    let ScaleArgs { dataset, out, pattern, runs, .. } = &arguments;
+    let search = Workload::Search { dataset: dataset.clone(), pattern: pattern.clone() };
+    let track = Track::open(&arguments, &search, global)?;
+    fs::create_dir_all(out).map_err(|cause| Error::io("create", out, &cause))?;
+
+    let report = |(name, report)| (name, Workload::Report { dataset: dataset.clone(), report });
+    let reports = REPORTS.into_iter().filter(|_| arguments.emulate.is_none()).map(report);
+    let questions = Vec::from_iter([("search", search)].into_iter().chain(reports));
+    let studies = Axes::of(&arguments, &global.cores, &track)?.studies();
+
+    let (mut points, mut bar) = (Vec::<Point>::new(), ProgressBar::new());
+    let total = questions.len() * studies.iter().map(|study| study.setups().count()).sum::<usize>();
+    for (question, workload) in &questions {
+        let mut timings = points::Timings::new(&track, workload, *runs);
+        for study in &studies {
+            for (series, setup) in study.setups() {
+                bar.show(points.len() as u64, total as u64, |_| {
+                    format!("{question}, by {}", study.name)
+                });
+                points.push(timings.point(question, study, series, setup)?);
+            }
+        }
+    }
+    drop(bar);
+
+    let page = page::write(dataset, pattern, &track.method(), &studies, &points)?;
+    let files = [("scale.csv", points::csv(&points)?), ("scale.html", page.into_bytes())];
+    let written = files.iter().map(|(name, bytes)| Ok(vec![write(&out.join(name), bytes)?.into()]));
+    let columns = Column::list(&[("file", ColumnType::Text)]);
+    print_table(&Answer::table(columns, written.collect::<Result<_>>()?), global.format)
+}
+
+fn write(path: &Path, bytes: &[u8]) -> Result<String> {
+    fs::write(path, bytes).map_err(|cause| Error::io("write", path, &cause))?;
+    Ok(path.display().to_string())
+}

@@ -1,0 +1,115 @@
+//! A NATS server and its nodes, as children of this process.
+
+use std::fs::{self, File};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use crisol_cluster::{Access, Client};
+use crisol_messages::api::{Request, Terms};
+use crisol_messages::{Error, ErrorCode, Result};
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
+
+use super::children::{Children, LOOK_EVERY};
+use super::server;
+
+const START_MAX: Duration = Duration::from_secs(120);
+
+pub(crate) struct LocalSettings<'a> {
+    pub(crate) folder: &'a Path,
+    pub(crate) nats_server: Option<&'a Path>,
+    pub(crate) port: u16,
+    pub(crate) group_size: u32,
+    /// The options of each node.
+    pub(crate) nodes: Vec<Vec<String>>,
+}
+
+/// Dropping it stops the nodes, and then the server.
+pub(crate) struct LocalCluster {
+    pub(super) nodes: Children,
+    pub(super) server: Children,
+    pub(crate) url: String,
+    stop: Arc<AtomicBool>,
+}
+
+impl LocalCluster {
+    /// Returns once every node is live, or at a signal. From then on signals only show in
+    /// [`Self::is_stopping`].
+    pub(crate) fn start(settings: &LocalSettings) -> Result<Self> {
+        let LocalSettings { folder, group_size, .. } = *settings;
+        let program = server::find(settings.nats_server)?;
+        let (lock, address) = (lock(folder)?, server::address(settings.port)?);
+        let (nodes, server, stop) = Default::default();
+        let mut cluster = Self { nodes, server, url: format!("nats://{address}"), stop };
+        for signal in [SIGINT, SIGTERM, SIGHUP] {
+            signal_hook::flag::register(signal, cluster.stop.clone()).map_err(Error::internal)?;
+        }
+
+        // The server holds the lock, so that no second one opens its store even if this process is killed.
+        let mut server = server::command(&program, address, folder)?;
+        cluster.server.start("nats-server", server.stdin(lock), folder)?;
+        for (index, options) in (0..).zip(&settings.nodes) {
+            let (name, mut node) = (format!("node{index}"), node_command(&cluster.url)?);
+            // A node stays in its group across restarts, so its copies stay useful.
+            node.args(["--name", &name, "--group", &format!("g{}", index / group_size)]);
+            node.args(options).arg("--data").arg(folder.join(&name));
+            cluster.nodes.start(&name, &mut node, folder)?;
+        }
+        let pids = cluster.server.pids().chain(cluster.nodes.pids());
+        fs::write(folder.join("pids"), String::from_iter(pids.map(|pid| format!("{pid}\n"))))
+            .map_err(|cause| Error::io("write to", folder, &cause))?;
+
+        let started = Instant::now();
+        while cluster.live_nodes() != Some(settings.nodes.len() as u64) {
+            let all_live = cluster.server.check().and(cluster.nodes.check());
+            if cluster.is_stopping() {
+                break;
+            }
+            all_live?;
+            if started.elapsed() > START_MAX {
+                return Err(Error::unavailable("the cluster did not start")
+                    .hint(format!("see the logs in {}", folder.display())));
+            }
+            sleep(LOOK_EVERY);
+        }
+        Ok(cluster)
+    }
+
+    /// Ctrl-C reaches the children too, and their end is then no news.
+    pub(crate) fn is_stopping(&self) -> bool {
+        self.stop.load(Ordering::Relaxed)
+    }
+
+    fn live_nodes(&self) -> Option<u64> {
+        let client = Client::connect(&Access::to(&self.url)).ok()?;
+        Some(client.request(&Request::Status, Terms::default(), &|_| ()).ok()?.answer.total)
+    }
+}
+
+fn lock(folder: &Path) -> Result<File> {
+    let opened = fs::create_dir_all(folder).and_then(|()| File::open(folder));
+    let lock = opened.map_err(|cause| Error::io("use", folder, &cause))?;
+    lock.try_lock().map_err(|_| {
+        Error::new(ErrorCode::Busy, format!("a cluster is running on {} already", folder.display()))
+            .hint("use that one, or give this one another --data; if its `crisol up` was killed, end the processes in that folder's `pids`")
+    })?;
+    Ok(lock)
+}
+
+fn node_command(url: &str) -> Result<Command> {
+    let mut node = Command::new(std::env::current_exe().map_err(Error::internal)?);
+    node.args(["node", "--server", url]).stdin(Stdio::null());
+    // These may be set for another cluster.
+    for (variable, _) in std::env::vars_os() {
+        let name = variable.to_string_lossy();
+        if name.starts_with("NATS_")
+            || (name.starts_with("CRISOL_") && !name.starts_with("CRISOL_LOG"))
+        {
+            node.env_remove(&variable);
+        }
+    }
+    Ok(node)
+}
