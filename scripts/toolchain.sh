@@ -1,17 +1,19 @@
 # shellcheck shell=bash
 # Sourced by the other scripts. Installs whatever they need and this machine lacks.
 
+as_root() {
+    if [ "$(id -u)" -eq 0 ]; then "$@"; else sudo "$@"; fi
+}
+
 # apt_install PACKAGE…
 apt_install() {
     if ! command -v apt-get >/dev/null; then
         echo "error: install what Debian calls: $*" >&2
         return 1
     fi
-    local as_root=()
-    [ "$(id -u)" -eq 0 ] || as_root=(sudo)
     echo "installing $*" >&2
-    "${as_root[@]}" apt-get update -qq >&2
-    "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$@" >&2
+    as_root apt-get update -qq >&2
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq "$@" >&2
 }
 
 need_rust() {

@@ -141,19 +141,18 @@ impl Roster {
     }
 
     /// Every coordinator picks the same splitter for a group, so that one actor knows how busy its
-    /// cores are. A group that lacks a role borrows it.
+    /// cores are. The fusioner is on the splitter's node if it can be: one of a task's three
+    /// messages then stays off the network. A group that lacks a role borrows it.
     pub(crate) fn crew(&self, group: GroupId, top_fusioner: NodeId) -> Result<Crew> {
         let splitters = self.able(Role::Splitter, |_| true).into_iter();
         let splitter = splitters.min_by_key(|member| member.group != group);
+        let splitter = splitter.ok_or_else(|| missing(Role::Splitter))?.id;
         let may_fuse = |member: &Member| !self.has_one_fusioner || member.id == top_fusioner;
         let fusioners = self.able(Role::Fusioner, may_fuse).into_iter();
-        let fusioner =
-            fusioners.max_by_key(|member| (member.id != top_fusioner, member.group == group));
-        Ok(Crew {
-            group,
-            splitter: splitter.ok_or_else(|| missing(Role::Splitter))?.id,
-            fusioner: fusioner.ok_or_else(|| missing(Role::Fusioner))?.id,
-        })
+        let fusioner = fusioners.max_by_key(|member| {
+            (member.id != top_fusioner, member.group == group, member.id == splitter)
+        });
+        Ok(Crew { group, splitter, fusioner: fusioner.ok_or_else(|| missing(Role::Fusioner))?.id })
     }
 
     fn able(&self, role: Role, is_wanted: impl Fn(&Member) -> bool) -> Vec<&Member> {
@@ -193,6 +192,7 @@ mod tests {
                     let crew = roster.crew(group, top).unwrap();
                     assert_ne!(crew.fusioner, top);
                     assert_eq!(crew.splitter, NodeId(group.0 * 4));
+                    assert!(crew.fusioner == crew.splitter || crew.splitter == top);
                     assert!(crew.fusioner.0 / 4 == group.0 || roster.workers(group).len() == 1);
                 }
             }

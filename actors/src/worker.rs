@@ -21,12 +21,19 @@ const RECENT_ROUNDS_MAX: usize = 16;
 
 pub(crate) struct Worker {
     cores: u32,
-    /// Each with its splitter. They have started, or are on deck.
-    held: BTreeMap<RunId, (NodeId, Arc<Stop>)>,
+    /// They have started, or are on deck.
+    held: BTreeMap<RunId, HeldTask>,
     /// Tasks that wait for a core, in order.
     deck: VecDeque<Task>,
     /// Latest first, each with whether a tick has passed since its use.
     recent: VecDeque<(Arc<Prepared>, bool)>,
+}
+
+struct HeldTask {
+    splitter: NodeId,
+    stop: Arc<Stop>,
+    /// No tick has passed since it came. Most tasks end before their splitter needs word of them.
+    is_new: bool,
 }
 
 pub(crate) struct Scanned {
@@ -52,7 +59,7 @@ impl Worker {
     }
 
     fn start(&self, Task { ticket, work, .. }: Task, actions: &mut Actions<Done>) {
-        let stop = self.held[&ticket.id()].1.clone();
+        let stop = self.held[&ticket.id()].stop.clone();
         let (round, queue) = (ticket.share.round.clone(), ticket.queued);
         let chore = move |host: &Host| {
             let (started, fetching_before) = (Instant::now(), time_spent_fetching());
@@ -87,7 +94,7 @@ fn scan(round: &dyn Round, work: &Payload, stop: &Stop) -> Result<(Payload, u64)
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        self.held.values().for_each(|(_, stop)| stop.set());
+        self.held.values().for_each(|held| held.stop.set());
     }
 }
 
@@ -98,10 +105,11 @@ impl Machine for Worker {
         match message {
             Message::Task(task) if !self.held.contains_key(&task.ticket.id()) => {
                 let must_wait = task.is_on_deck && !self.has_core_for(&task);
-                self.held.insert(task.ticket.id(), (task.ticket.share.splitter, Arc::default()));
+                let (splitter, stop) = (task.ticket.share.splitter, Arc::default());
+                self.held.insert(task.ticket.id(), HeldTask { splitter, stop, is_new: true });
                 if must_wait { self.deck.push_back(task) } else { self.start(task, actions) }
             }
-            Message::StopTask(run) => self.held.get(&run).map_or((), |(_, stop)| stop.set()),
+            Message::StopTask(run) => self.held.get(&run).map_or((), |held| held.stop.set()),
             _ => {}
         }
     }
@@ -130,8 +138,10 @@ impl Machine for Worker {
 
     fn on_tick(&mut self, actions: &mut Actions<Self::Done>) {
         self.recent.retain_mut(|(_, is_stale)| !std::mem::replace(is_stale, true));
-        for (&run, &(splitter, _)) in &self.held {
-            actions.send(Address::Splitter(splitter), Message::TaskRunning(run));
+        for (&run, held) in &mut self.held {
+            if !std::mem::take(&mut held.is_new) {
+                actions.send(Address::Splitter(held.splitter), Message::TaskRunning(run));
+            }
         }
     }
 

@@ -1,5 +1,6 @@
 //! A node's housekeeping: fetching its group's segments, and deleting what nothing lists.
 
+use std::cmp::Reverse;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -9,7 +10,7 @@ use crisol_messages::{Error, GroupId, Result};
 use crisol_store::Intent;
 use tokio::time::sleep;
 
-use crate::members::BEAT_TICKS;
+use crate::members::BEAT_TICKS_MAX;
 use crate::node::Joined;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
@@ -34,7 +35,9 @@ impl Keeper {
             sleep(LOOK_EVERY).await;
             // While nodes come and go, each would fetch far more than its share.
             let groups = self.node.host.roster().groups();
-            if std::mem::replace(&mut last_groups, groups.clone()) != groups {
+            if std::mem::replace(&mut last_groups, groups.clone()) != groups
+                || self.node.directory.stands_aside()
+            {
                 continue;
             }
             let state = self.node.vault.revision().await.map(|revision| (revision, groups.clone()));
@@ -77,8 +80,9 @@ impl Keeper {
         loop {
             sleep(RETRY_AFTER).await;
             // Two sweeps at once would be safe, only wasteful.
-            let first = self.node.directory.cards().iter().map(|card| card.id).min();
-            if first != Some(self.node.directory.own().id) {
+            let cards = self.node.directory.cards();
+            let sweeper = cards.iter().min_by_key(|card| (Reverse(card.rollout), card.id));
+            if sweeper.is_none_or(|card| card.id != self.node.directory.own().id) {
                 continue;
             }
             let Some(revision) = self.node.vault.revision().await else { continue };
@@ -89,7 +93,7 @@ impl Keeper {
             else {
                 continue;
             };
-            sleep(3 * BEAT_TICKS * TICK).await;
+            sleep(3 * BEAT_TICKS_MAX * TICK).await;
             let finish = |keeper: &Self| {
                 keeper.node.mirror.finish_sweep(sweep, &keeper.node.directory.leases())
             };

@@ -11,6 +11,7 @@ mod link;
 mod members;
 mod monitor;
 mod node;
+mod rollouts;
 mod scratch;
 mod seats;
 mod service;

@@ -1,6 +1,8 @@
 //! Who is alive, from heartbeats.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_nats::Subscriber;
@@ -13,10 +15,14 @@ use tokio::time::MissedTickBehavior;
 use twox_hash::XxHash3_64;
 
 use crate::link::Link;
+use crate::rollouts::Rollouts;
 
 /// It has no version in it, so that nodes of any two versions see each other.
 const SUBJECT: &str = "crisol.work.members";
 pub(crate) const BEAT_TICKS: u32 = 2;
+/// Every node hears every beat, so past `CROWD` nodes they beat this seldom.
+pub(crate) const BEAT_TICKS_MAX: u32 = 4;
+const CROWD: usize = 16;
 const MEMBERS_MAX: usize = 4096;
 const BEAT_BYTES_MAX: usize = 256 << 10;
 
@@ -32,6 +38,8 @@ pub(crate) struct Card {
     pub(crate) version: String,
     pub(crate) protocol: u32,
     pub(crate) state: State,
+    /// Which rollout installed it. A node without one is never outdated, and outdates none.
+    pub(crate) rollout: Option<u32>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -78,6 +86,7 @@ pub(crate) struct Directory {
     link: Link,
     host: Arc<Host>,
     known: Mutex<Known>,
+    stands_aside: AtomicBool,
 }
 
 struct Known {
@@ -90,7 +99,8 @@ impl Directory {
     pub(crate) async fn start(link: &Link, host: &Arc<Host>, own: Card) -> Result<Arc<Self>> {
         let beats = link.client.subscribe(SUBJECT).await.map_err(Error::internal)?;
         let known = Mutex::new(Known { own, others: BTreeMap::new() });
-        let directory = Arc::new(Self { link: link.clone(), host: host.clone(), known });
+        let (link, host) = (link.clone(), host.clone());
+        let directory = Arc::new(Self { link, host, known, stands_aside: false.into() });
         directory.change(|_| ()).await;
         tokio::spawn(directory.clone().listen(beats));
         // The others reply to a newcomer by their next tick, or on a busy machine a little later.
@@ -125,9 +135,14 @@ impl Directory {
 
     pub(crate) fn roster_of(&self, protocol: u32) -> Roster {
         let cards = self.cards();
-        Roster::new(
-            cards.iter().filter(|card| card.protocol == protocol).map(Card::member).collect(),
-        )
+        let rollouts = Rollouts::of(&cards);
+        let member =
+            |card: &Card| Member { is_draining: rollouts.stands_aside(card), ..card.member() };
+        Roster::new(cards.iter().filter(|card| card.protocol == protocol).map(member).collect())
+    }
+
+    pub(crate) fn stands_aside(&self) -> bool {
+        self.stands_aside.load(Relaxed)
     }
 
     /// Of every node.
@@ -143,7 +158,9 @@ impl Directory {
     }
 
     fn update_roster(&self) {
-        self.host.set_roster(self.roster_of(self.own().protocol));
+        let own = self.own();
+        self.stands_aside.store(Rollouts::of(&self.cards()).stands_aside(&own), Relaxed);
+        self.host.set_roster(self.roster_of(own.protocol));
     }
 
     async fn beat(&self) {
@@ -168,7 +185,8 @@ impl Directory {
                     }
                     if ticks_to_beat == 0 {
                         self.beat().await;
-                        ticks_to_beat = BEAT_TICKS;
+                        let is_crowded = self.known().others.len() >= CROWD;
+                        ticks_to_beat = if is_crowded { BEAT_TICKS_MAX } else { BEAT_TICKS };
                     }
                     ticks_to_beat -= 1;
                 }

@@ -42,6 +42,7 @@ pub struct NodeSettings {
     pub streams: Streams,
     pub metrics: Option<SocketAddr>,
     pub protocol: u32,
+    pub rollout: Option<u32>,
 }
 
 /// Runs until SIGTERM or SIGINT. The process must then end.
@@ -150,6 +151,7 @@ impl Node {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             protocol,
             state: State::Ready,
+            rollout: settings.rollout,
         };
         host.start(&card.member());
         let directory = Directory::start(&link, &host, card.clone()).await?;

@@ -214,7 +214,7 @@ pub enum Message {
     Assign { share: Share, units: Vec<Unit> },
     /// Splitter to a worker with a free core.
     Task(Task),
-    /// Worker to splitter, on every tick.
+    /// Worker to splitter, on every tick but the first.
     TaskRunning(RunId),
     /// Splitter to worker: nobody waits for this any longer.
     StopTask(RunId),

@@ -18,7 +18,7 @@ use tokio::sync::{Semaphore, watch};
 use self::jobs::Running;
 use self::pages::Form;
 use crate::link::Link;
-use crate::members::{Directory, State};
+use crate::members::Directory;
 use crate::monitor::Monitor;
 use crate::node::Joined;
 
@@ -84,7 +84,7 @@ impl Desk {
         self.jobs().is_empty() && self.errands.available_permits() == ERRANDS_MAX
     }
 
-    /// Not while draining, nor while only nodes of another protocol have all that a job needs.
+    /// Not while it stands aside, nor while only nodes of another protocol have all that a job needs.
     fn is_wanted(&self) -> bool {
         let can_work = |protocol: u32| self.directory.roster_of(protocol).check().is_ok();
         let others_can = || {
@@ -92,8 +92,7 @@ impl Desk {
             let coordinators = cards.iter().filter(|card| card.roles.contains(&Role::Coordinator));
             BTreeSet::from_iter(coordinators.map(|card| card.protocol)).into_iter().any(can_work)
         };
-        self.directory.own().state == State::Ready
-            && (self.host.roster().check().is_ok() || !others_can())
+        !self.directory.stands_aside() && (self.host.roster().check().is_ok() || !others_can())
     }
 
     async fn keep_hours(self: Arc<Self>, service: Service, mut open: Option<watch::Sender<()>>) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crisol_actors::Role;
-use crisol_messages::ColumnType::{Integer, List, Text};
+use crisol_messages::ColumnType::{Boolean, Integer, List, Text};
 use crisol_messages::api::{JobState, Request, Terms};
 use crisol_messages::{Answer, Column, Error, ErrorCode, JobId, Result, Row, Value, Warning};
 use futures_util::StreamExt;
@@ -13,6 +13,7 @@ use tokio::time::{sleep, timeout};
 
 use super::{Desk, is_safe_reply};
 use crate::members::{Card, State};
+use crate::rollouts::Rollouts;
 
 /// Every coordinator, of any version, replies with its jobs as JSON.
 const JOBS_SUBJECT: &str = "crisol.work.jobs";
@@ -23,6 +24,7 @@ impl Desk {
         let mut cards = self.directory.cards();
         let in_order = |text: &String| (text.len(), text.clone());
         cards.sort_by_key(|card| (in_order(&card.group), in_order(&card.name)));
+        let rollouts = Rollouts::of(&cards);
         let row = |card: &Card| -> Row {
             vec![
                 card.name.as_str().into(),
@@ -32,6 +34,7 @@ impl Desk {
                 card.version.as_str().into(),
                 u64::from(card.protocol).into(),
                 if card.state == State::Draining { "draining" } else { "ready" }.into(),
+                Value::Boolean(rollouts.is_outdated(card)),
             ]
         };
         let columns = Column::list(&[
@@ -42,6 +45,7 @@ impl Desk {
             ("version", Text),
             ("protocol", Integer),
             ("state", Text),
+            ("outdated", Boolean),
         ]);
         let mut answer = Answer::table(columns, cards.iter().map(row).collect());
         answer.searched = answer.total;
@@ -52,6 +56,11 @@ impl Desk {
                 protocols.len()
             );
             answer.warnings.push(Warning::new("mixed_protocols", message));
+        }
+        let outdated = cards.iter().filter(|card| rollouts.is_outdated(card)).count();
+        if outdated > 0 {
+            let message = format!("{outdated} node(s) lack the latest upgrade; run it again");
+            answer.warnings.push(Warning::new("outdated_nodes", message));
         }
         let mut names = BTreeSet::new();
         if let Some(twin) = cards.iter().find(|card| !names.insert(&card.name)) {

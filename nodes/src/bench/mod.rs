@@ -73,6 +73,10 @@ pub(crate) struct ScaleArgs {
     #[arg(long, value_name = "NODES")]
     #[arg(value_parser = clap::value_parser!(u32).range(1..=i64::from(NODES_MAX)))]
     emulate: Option<u32>,
+    /// With --emulate, how long a task takes [default: as measured, and 25 at least]
+    #[arg(long, value_name = "MS", requires = "emulate")]
+    #[arg(value_parser = clap::value_parser!(u64).range(1..=4000))]
+    task_ms: Option<u64>,
     /// With --emulate, the server program [default: nats-server, on PATH or in /usr/sbin]
     #[arg(long, env = "CRISOL_NATS_SERVER", value_name = "FILE")]
     nats_server: Option<PathBuf>,

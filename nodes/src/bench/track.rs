@@ -190,7 +190,8 @@ impl Emulation {
         let tasks = probe.stats.tasks.max(1);
         let task_seconds = probe.stats.usage.unwrap_or_default().task_seconds() / tasks as f64;
         let measured_task_time = Duration::from_secs_f64(task_seconds);
-        let task_time = measured_task_time.clamp(TASK_TIME_MIN, EMULATED_TIME);
+        let asked = arguments.task_ms.map(Duration::from_millis);
+        let task_time = asked.unwrap_or(measured_task_time.clamp(TASK_TIME_MIN, EMULATED_TIME));
         let task_items =
             (probe.searched / tasks) as f64 * task_time.div_duration_f64(measured_task_time);
 

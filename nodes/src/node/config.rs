@@ -35,6 +35,7 @@ struct ConfigFile {
     log: Option<String>,
     log_format: Option<LogFormat>,
     metrics: Option<Word>,
+    rollout: Option<u32>,
 }
 
 #[derive(Deserialize)]
@@ -116,6 +117,7 @@ pub(super) fn fill_in(path: &Path, node: &mut NodeArgs, global: &mut Global) -> 
     fill(&mut node.replicas, file.replicas);
     fill(&mut node.jobs_max, file.jobs_max);
     fill(&mut node.metrics, file.metrics.map(Word::text));
+    fill(&mut node.rollout, file.rollout);
     fill(&mut node.log_format, file.log_format);
     fill(&mut node.log, log.transpose().map_err(|cause| refuse(&cause))?);
     Ok(())

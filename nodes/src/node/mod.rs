@@ -64,6 +64,9 @@ pub(crate) struct NodeArgs {
     /// Serve /metrics and /health on HOST:PORT; a port alone is on 127.0.0.1
     #[arg(long, env = "CRISOL_METRICS", value_name = "ADDR")]
     metrics: Option<String>,
+    /// A number that rises with each upgrade. Nodes with a lower one are outdated
+    #[arg(long, env = "CRISOL_ROLLOUT", value_name = "N")]
+    rollout: Option<u32>,
     /// Pose as another version. For testing upgrades
     #[arg(long, hide = true, default_value_t = PROTOCOL)]
     protocol: u32,
@@ -107,6 +110,7 @@ fn settings(arguments: &NodeArgs, global: &Global) -> Result<NodeSettings> {
         },
         metrics: arguments.metrics.as_deref().map(address).transpose()?,
         protocol: arguments.protocol,
+        rollout: arguments.rollout,
     })
 }
 
@@ -165,6 +169,7 @@ fn print_settings(settings: &NodeSettings, format: Format) -> Result<()> {
         ("replicas", settings.streams.replicas.map_or("as they are".to_owned(), |n| n.to_string())),
         ("jobs_max", settings.jobs_max.to_string()),
         ("metrics", settings.metrics.map_or("none".to_owned(), |address| address.to_string())),
+        ("rollout", settings.rollout.map_or("none".to_owned(), |n| n.to_string())),
     ];
     let columns = Column::list(&[("setting", ColumnType::Text), ("value", ColumnType::Text)]);
     let rows = lines.map(|(key, value)| vec![key.into(), value.into()]);

@@ -61,6 +61,30 @@ fn nodes_of_two_protocols_share_the_data_and_never_a_job() {
 }
 
 #[test]
+fn a_node_that_missed_an_upgrade_shows_and_works_only_if_it_must() {
+    let mut cluster = Cluster::of(0);
+    cluster.start_nodes(&["new0 --rollout 2", "new1 --rollout 2"]);
+    let desk = Desk::at(&cluster);
+    let documents = desk.write_bulk("in");
+    desk.ingest(&["in"]);
+    cluster.start_nodes(&["old0 --rollout 1", "old1 --rollout 1 --protocol 98"]);
+    let status = desk.ask(&["status"]);
+    assert_eq!(warning_codes(&status), ["mixed_protocols", "outdated_nodes"]);
+    let mut outdated = cells(&status, &["name", "outdated"]);
+    outdated.sort();
+    assert_eq!(outdated, ["new0|false", "new1|false", "old0|true", "old1|true"]);
+
+    for _ in 0..12 {
+        let answer = desk.ask(&["search", "texto", "boe"]);
+        let took_part = cluster.who_logged(answer["job"].as_str().unwrap());
+        assert!(took_part.iter().all(|name| name.starts_with("new")), "{took_part:?}");
+        assert_eq!(answer["total"], 16);
+    }
+    cluster.kill(&["new0", "new1"]);
+    assert_eq!(desk.contents(), documents);
+}
+
+#[test]
 fn settings_come_from_options_then_variables_then_the_file() {
     let desk = Desk::new();
     let config = "\u{feff}server = ['nats://ana:s3cret@127.0.0.1:1', '127.0.0.1:2']\r\nname = 'file'\r\ngroup = 7\r\n\

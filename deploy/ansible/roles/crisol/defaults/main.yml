@@ -1,0 +1,11 @@
+crisol_data_dir: /var/lib/crisol
+crisol_memory_mb: "{{ [ansible_facts.memtotal_mb // 2, 512] | max }}"
+crisol_page_cache_mb: "{{ crisol_memory_mb | int // 4 }}"
+crisol_cores: "{{ [[ansible_facts.processor_vcpus - 1, crisol_cores_in_memory | int] | min, 1] | max }}"
+crisol_nice: 10
+crisol_cpu_weight: 20
+crisol_log: info
+crisol_crawl: false
+crisol_crawl_time: "08:30 UTC"
+crisol_crawl_options: []
+crisol_crawl_proxy: ""

@@ -1,0 +1,3 @@
+- name: Reload systemd
+  ansible.builtin.systemd:
+    daemon_reload: true

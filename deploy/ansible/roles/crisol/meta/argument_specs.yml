@@ -1,0 +1,42 @@
+argument_specs:
+  preflight: &settings
+    short_description: A Crisol node that gives way to the machine's users
+    options:
+      crisol_group:
+        description: The host's group. Without it, hosts fill groups of four in the inventory's order.
+        type: raw
+      crisol_data_dir:
+        description: Where the node keeps its copies of segments.
+        type: str
+      crisol_memory_mb:
+        description: The most memory that the node can take, in MiB.
+        type: int
+      crisol_page_cache_mb:
+        description: How much of that holds decoded text and index pages.
+        type: int
+      crisol_cores:
+        description: How many tasks it runs at once, and how many cores' time it can take.
+        type: int
+      crisol_nice:
+        description: Its niceness.
+        type: int
+      crisol_cpu_weight:
+        description: Its share of busy cores, against 100 for everyone who is logged in.
+        type: int
+      crisol_log:
+        description: What it writes to the journal.
+        type: str
+        choices: [error, warn, info, debug]
+      crisol_crawl:
+        description: Whether one node crawls the gazette each day.
+        type: bool
+      crisol_crawl_time:
+        description: When, as a systemd calendar time.
+        type: str
+      crisol_crawl_options:
+        description: More arguments for `crisol crawl today`.
+        type: list
+      crisol_crawl_proxy:
+        description: The address of a proxy, if the lab needs one to reach the publisher.
+        type: str
+  main: *settings

@@ -1,0 +1,65 @@
+- name: Install the service
+  ansible.builtin.import_role:
+    name: service
+    tasks_from: install
+  vars:
+    service: "{{ crisol_service }}"
+
+# Weights count only among siblings, so this must stand beside user.slice.
+- name: Write the slice that gives way to the machine's users
+  ansible.builtin.template:
+    src: crisol.slice.j2
+    dest: /etc/systemd/system/crisol.slice
+    mode: "0644"
+  notify: Reload systemd
+
+- name: Install the authority's certificate
+  ansible.builtin.copy:
+    src: "{{ lab_state }}/ca.pem"
+    dest: /etc/crisol-node/ca.pem
+    mode: "0644"
+
+- name: Put the binary in use
+  ansible.builtin.file:
+    src: "{{ crisol_build }}"
+    dest: /usr/local/bin/crisol
+    state: link
+    follow: false
+    force: true
+
+- name: Write the config
+  ansible.builtin.template:
+    src: node.toml.j2
+    dest: /etc/crisol-node/node.toml
+    group: crisol-node
+    mode: "0640"
+    validate: /usr/local/bin/crisol node --check --config %s
+  diff: false
+
+- name: Start the node
+  ansible.builtin.import_role:
+    name: service
+    tasks_from: start
+  vars:
+    service: "{{ crisol_service }}"
+
+- name: Look for old binaries and a crawl's timer
+  ansible.builtin.find:
+    paths: ["{{ crisol_builds }}", /etc/systemd/system]
+    patterns: ["crisol-????????????", crisol-crawl.timer]
+    excludes: ["{{ crisol_build | basename }}"]
+  register: crisol_found
+
+- name: Delete old binaries
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop: "{{ crisol_found.files | map(attribute='path') | select('match', crisol_builds) }}"
+
+- name: Crawl each day
+  ansible.builtin.include_tasks: crawl.yml
+  when: crisol_is_crawler
+
+- name: Stop crawling
+  ansible.builtin.include_tasks: remove_crawl.yml
+  when: not crisol_is_crawler and crisol_timer in crisol_found.files | map(attribute='path')

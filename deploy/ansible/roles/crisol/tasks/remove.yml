@@ -1,0 +1,22 @@
+- name: Look for a crawl's timer
+  ansible.builtin.stat:
+    path: "{{ crisol_timer }}"
+  register: crisol_found
+
+- name: Stop crawling
+  ansible.builtin.include_tasks: remove_crawl.yml
+  when: crisol_found.stat.exists
+
+- name: Remove the service
+  ansible.builtin.import_role:
+    name: service
+    tasks_from: remove
+  vars:
+    service: "{{ crisol_service }}"
+
+- name: Delete the binary and the slice
+  ansible.builtin.file:
+    path: "{{ item }}"
+    state: absent
+  loop: [/usr/local/bin/crisol, "{{ crisol_builds }}", /etc/systemd/system/crisol.slice]
+  notify: Reload systemd

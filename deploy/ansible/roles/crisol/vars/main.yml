@@ -1,0 +1,25 @@
+crisol_name: "{{ inventory_hostname | regex_replace('[^A-Za-z0-9_.-]', '-') | truncate(64, true, '', 0) }}"
+crisol_builds: /usr/local/lib/crisol
+crisol_build: "{{ crisol_builds }}/crisol-{{ lab_layout.binary[:12] }}"
+# A core that ingests takes about this much.
+crisol_mb_per_core: 256
+crisol_cores_in_memory: "{{ (crisol_memory_mb | int - crisol_page_cache_mb | int) // crisol_mb_per_core }}"
+crisol_service:
+  name: crisol-node
+  description: Crisol node
+  command: [/usr/local/bin/crisol, node, --config, /etc/crisol-node/node.toml]
+  data: "{{ crisol_data_dir }}"
+  ports: ["{{ lab_metrics_port }}"]
+  health: http://127.0.0.1:{{ lab_metrics_port }}/health
+  settings:
+    Slice: crisol.slice
+    CPUQuota: "{{ 100 * crisol_cores | int }}%"
+    MemoryMax: "{{ crisol_memory_mb }}M"
+    MemorySwapMax: 0
+    Nice: "{{ crisol_nice }}"
+    OOMScoreAdjust: 500
+    LimitNOFILE: 65536
+    # It drains for 30 s at most.
+    TimeoutStopSec: 45
+crisol_is_crawler: "{{ crisol_crawl | bool and inventory_hostname == lab_layout.crawler }}"
+crisol_timer: /etc/systemd/system/crisol-crawl.timer

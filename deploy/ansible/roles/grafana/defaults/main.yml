@@ -1,0 +1,2 @@
+grafana_deb: ""
+grafana_repository: https://apt.grafana.com

@@ -1,0 +1,8 @@
+galaxy_info:
+  standalone: false
+  author: Crisol
+  description: A NATS server for Crisol, alone or as one of three
+  license: MIT
+  min_ansible_version: "2.14"
+  platforms: [{name: Debian, versions: [all]}, {name: Ubuntu, versions: [all]}]
+dependencies: [{role: lab}]
