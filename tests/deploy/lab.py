@@ -15,7 +15,7 @@ class Lab:
         self.nodes, self.always_on, self.runs = {}, [], 0
         self.variables = {
             "ansible_ssh_common_args": f"-F {folder}/ssh_config",
-            # Emulated machines are slow.
+            # These machines are slow.
             "ansible_ssh_timeout": 40,
         }
 

@@ -1,5 +1,10 @@
-"""Debian machines under QEMU, on a switch of their own, reached through ports on loopback."""
+"""Debian machines on a switch of their own, reached through ports on loopback.
 
+Each is a User-mode Linux kernel, which needs no KVM and runs Ansible faster than an emulator does.
+"""
+
+import os
+import signal
 import subprocess
 import time
 
@@ -23,25 +28,15 @@ class Machine:
                 f" IdentityFile {image}/key\n IdentitiesOnly yes\n LogLevel error\n"
                 f" StrictHostKeyChecking accept-new\n UserKnownHostsFile {folder}/known_hosts\n"
             )
-        forwards = f"hostfwd=tcp:127.0.0.1:{self.ssh_port}-:22"
-        forwards += f",hostfwd=tcp:127.0.0.1:{self.nats_port}-:4222"
-        kernel = f"root=/dev/vda rw console=ttyS0 mitigations=off systemd.hostname={self.name}"
+        ports = {self.ssh_port: 22, self.nats_port: 4222}
+        self.forwards = [f"127.0.0.1:{at}:10.0.2.10{number}:{to}" for at, to in ports.items()]
         self.command = [
-            *["qemu-system-x86_64", "-accel", "tcg", "-m", "1536", "-nodefaults", "-no-shutdown"],
-            *["-display", "none", "-monitor", "stdio", "-serial", f"file:{folder}/{self.name}.log"],
-            *["-kernel", image / "kernel", "-initrd", image / "initrd", "-append", kernel],
-            *["-drive", f"file={image}/disk.img,format=raw,if=virtio,snapshot=on"],
-            *[
-                "-device",
-                "virtio-rng-pci",
-                "-netdev",
-                f"user,id=in,restrict=on,ipv6=off,{forwards}",
-            ],
-            *["-device", "virtio-net-pci,netdev=in,mac=52:54:00:00:00:01"],
-            *["-netdev", f"vde,id=lab,sock={folder}/switch"],
-            *["-device", f"virtio-net-pci,netdev=lab,mac=52:54:00:00:01:0{number}"],
+            *["linux.uml", "mem=1536M", f"uml_dir={folder}", "con=null", "con0=null,fd:1"],
+            *[f"ubd0={folder}/{self.name}.cow,{image}/disk.img", "root=/dev/ubda", "rw"],
+            f"eth0=vde,{folder}/switch,52:54:00:00:00:0{number}",
+            f"systemd.hostname={self.name}",
         ]
-        self.process = start(self.command)
+        self.log, self.process = folder / f"{self.name}.log", None
 
     def try_to(self, command, stdin=""):
         ssh = ["ssh", "-F", self.ssh_config, "-o", "ConnectTimeout=60", self.name, command]
@@ -55,35 +50,46 @@ class Machine:
     def wait_for_boot(self):
         wait_until(lambda: self.try_to("true").returncode == 0)
 
-    def press(self, *buttons):
-        self.process.stdin.write("".join(f"{button}\n" for button in buttons).encode())
-        self.process.stdin.flush()
+    def switch_on(self):
+        with open(self.log, "a") as log:
+            self.process = start(self.command, log)
 
     def cut_the_power(self):
-        self.press("stop", "system_reset")
-
-    def switch_on(self):
-        self.press("cont")
-        self.wait_for_boot()
+        if self.process:
+            end(self.process)
+            self.process = None
 
 
-def start(command):
-    return subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL)
+def start(command, log=subprocess.DEVNULL):
+    return subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=log, stderr=log, start_new_session=True
+    )
+
+
+def end(process):
+    os.killpg(process.pid, signal.SIGKILL)
+    process.wait()
 
 
 class Room(dict):
     """Machines by name."""
 
     def __init__(self, size, image, folder):
-        self.switch = start(["vde_switch", "--sock", folder / "switch"])
-        wait_until((folder / "switch" / "ctl").exists)
         machines = [Machine(number, image, folder) for number in range(1, size + 1)]
         super().__init__((machine.name, machine) for machine in machines)
+        self.network = [start(["vde_switch", "--sock", folder / "switch"])]
+        wait_until((folder / "switch" / "ctl").exists)
+        forwards = ",".join(forward for machine in machines for forward in machine.forwards)
+        plug = ["vde_plug", f"vde://{folder}/switch", f"slirp:///tcpfwd={forwards}"]
+        self.network.append(start(plug))
 
     def __enter__(self):
+        for machine in self.values():
+            machine.switch_on()
         return self
 
     def __exit__(self, *_):
-        for process in [*(machine.process for machine in self.values()), self.switch]:
-            process.kill()
-            process.wait()
+        for machine in self.values():
+            machine.cut_the_power()
+        for process in reversed(self.network):
+            end(process)
