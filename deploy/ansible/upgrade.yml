@@ -12,7 +12,8 @@
     - name: Upgrade a group
       ansible.builtin.include_role:
         name: crisol
-      loop: "{{ ansible_play_hosts | lab_waves(lab_layout.groups) }}"
+        public: true
+      loop: "{{ groups.crisol | select('in', ansible_play_hosts) | list | lab_waves(lab_layout.groups) }}"
       loop_control:
         loop_var: lab_wave
       when: inventory_hostname in lab_wave

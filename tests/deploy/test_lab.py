@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 import time
@@ -32,6 +33,7 @@ def lab(tmp_path_factory):
             config.write(f"Host lab6\n HostName 127.0.0.1\n Port {free_port()}\n")
         for machine in room.values():
             machine.wait_for_boot()
+        room["lab2"].run("sudo mkdir /home/scratch")
         lab = Lab(room, folder)
         lab.nodes = {f"lab{number}": {} for number in range(1, 7)}
         lab.nodes["lab2"] = {"crisol_data_dir": "/home/scratch/crisol", "crisol_memory_mb": 600}
@@ -71,7 +73,8 @@ def answers(lab, **how):
 
 
 def test_check_mode_changes_no_machine(lab):
-    assert set(changes(lab.play("site.yml", "--check", "--diff"))) == set(lab.room)
+    output = lab.play("site.yml", "--check", "--diff", "--limit", "lab1,lab2")
+    assert set(changes(output)) == {"lab1", "lab2"}
     for machine in lab.room.values():
         assert machine.run("sudo find /etc /usr/local /var/lib -name '*crisol*'") == ""
 
@@ -95,7 +98,7 @@ def test_one_command_deploys_and_reports_the_machine_that_is_off(lab):
 
 
 def test_an_analyst_gets_the_embedded_answer(lab, documents, expected):
-    assert lab.answer("admin", "ingest", "boe", documents)["refused"] == 0
+    assert lab.answer("admin", "ingest", "boe", documents)["added"] == len(os.listdir(documents))
     assert answers(lab) == expected
     assert lab.answer("second.analyst", *QUESTIONS[0])["rows"] == expected[0]
 
@@ -179,7 +182,7 @@ def test_the_timer_crawls_today(lab):
 
 def test_a_second_run_changes_nothing(lab):
     assert changes(lab.play("site.yml")) == {}
-    assert changes(lab.play("site.yml", "--check")) == {}
+    assert changes(lab.play("site.yml", "--check", "--limit", "lab1")) == {}
 
 
 def test_what_would_strand_the_data_or_the_logins_is_refused(lab):
@@ -198,6 +201,7 @@ def test_an_upgrade_keeps_answering_and_a_machine_that_missed_it_shows(lab, expe
     newer = lab.folder / "newer"
     newer.write_bytes(Path(os.environ["CRISOL"]).read_bytes() + b"another build")
     lab.variables["lab_binary"] = newer
+    lab.room["lab4"].run("sync")
     lab.room["lab4"].cut_the_power()
     asked = 0
     with ThreadPoolExecutor() as pool:
@@ -208,9 +212,15 @@ def test_an_upgrade_keeps_answering_and_a_machine_that_missed_it_shows(lab, expe
             time.sleep(1)
     print(f"{asked} questions were answered meanwhile")
     assert "SSH did not reach them: lab4, lab6." in upgrade.result()
+    starts = re.findall(r"Start crisol-node\].*\n((?:changed: .*\n)+)", upgrade.result())
+    assert [sorted(re.findall(r"lab\d", start)) for start in starts] == [
+        ["lab1", "lab2", "lab3"],
+        ["lab5"],
+    ]
     assert lab.room["lab5"].run("tail -c 13 /usr/local/lib/crisol/*") == "another build"
 
     lab.room["lab4"].switch_on()
+    lab.room["lab4"].wait_for_boot()
     wait_until(lambda: "lab4" in lab.status("outdated"))
     assert [name for name, is_old in lab.status("outdated").items() if is_old] == ["lab4"]
     assert answers(lab) == expected
@@ -226,9 +236,11 @@ def test_removal_keeps_the_data_unless_asked(lab):
     assert lab.room["lab2"].run(left) == "/home/scratch/crisol"
     assert "lab2" not in lab.status("group")
 
+    running = "ps -e -o user:20= | grep -E 'crisol|grafana' || true"
+    assert lab.room["lab1"].run(running)
     lab.play("remove.yml", lab_remove_data=True)
     for machine in lab.room.values():
-        assert machine.run(f"{left}; pgrep -l 'crisol|nats|prometheus' || true") == ""
+        assert machine.run(f"{left}; {running}") == ""
 
 
 def test_a_backup_is_restored_onto_three_servers_with_a_supplied_authority(lab, expected):

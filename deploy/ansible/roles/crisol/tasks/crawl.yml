@@ -4,6 +4,12 @@
   changed_when: false
   check_mode: false
 
+- name: Install the authorities that the crawl trusts
+  ansible.builtin.apt:
+    name: ca-certificates
+    update_cache: true
+  when: not ansible_check_mode and crisol_timer not in crisol_found.files | map(attribute='path')
+
 - name: Write the crawl's login
   ansible.builtin.template:
     src: crawl.env.j2

@@ -46,7 +46,8 @@
 - name: Look for old binaries and a crawl's timer
   ansible.builtin.find:
     paths: ["{{ crisol_builds }}", /etc/systemd/system]
-    patterns: ["crisol-????????????", crisol-crawl.timer]
+    patterns: ["crisol-[0-9a-f]+$", "crisol-crawl[.]timer$"]
+    use_regex: true
     excludes: ["{{ crisol_build | basename }}"]
   register: crisol_found
 

@@ -9,5 +9,9 @@
   ansible.builtin.file:
     path: "{{ item }}"
     state: absent
-  loop: [/etc/crisol-crawl.env, /etc/systemd/system/crisol-crawl.service, "{{ crisol_timer }}"]
+  loop:
+    - /etc/crisol-crawl.env
+    - /var/lib/systemd/timers/stamp-crisol-crawl.timer
+    - /etc/systemd/system/crisol-crawl.service
+    - "{{ crisol_timer }}"
   notify: Reload systemd
