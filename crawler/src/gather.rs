@@ -4,7 +4,7 @@ use std::pin::pin;
 use std::time::Duration;
 
 use crisol_messages::crawl::{Found, Harvest, Visit};
-use crisol_messages::{Answer, Changes, Error, Files, Ingest, Question, Result};
+use crisol_messages::{Answer, Changes, DatasetKind, Error, Files, Ingest, Question, Result};
 use futures_util::FutureExt;
 use futures_util::future::{Fuse, FusedFuture};
 use jiff::Timestamp;
@@ -109,7 +109,11 @@ pub(crate) async fn gather(
         if can_write && (is_full || !has_more || Instant::now() >= due) {
             let site = agenda.settings.base_url.to_string();
             let files = Files::Harvest(Harvest { site, ..std::mem::take(&mut barn.harvest) });
-            let ingest = Ingest { dataset: agenda.settings.dataset.clone(), files };
+            let ingest = Ingest {
+                dataset: agenda.settings.dataset.clone(),
+                kind: DatasetKind::Documents,
+                files,
+            };
             writing.set(agenda.archive.ask(Question::Ingest(ingest)).fuse());
             (due, barn.held_bytes) = (Instant::now() + WRITE_EVERY, 0);
             continue;

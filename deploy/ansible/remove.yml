@@ -1,4 +1,7 @@
 # Takes Crisol off the machines, or with --limit off some. Data stays without -e lab_remove_data=true.
+- name: Check the inventory
+  ansible.builtin.import_playbook: inventory.yml
+
 - name: Find the machines that are on
   hosts: crisol:always_on
   gather_facts: false

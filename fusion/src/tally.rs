@@ -17,6 +17,10 @@ impl Tally {
         *self.counters.entry(counter.to_owned()).or_default() += amount;
     }
 
+    pub fn counter(&self, counter: &str) -> u64 {
+        self.counters.get(counter).copied().unwrap_or_default()
+    }
+
     pub fn fuse(&mut self, other: Self) {
         self.searched += other.searched;
         self.refused.extend(other.refused);

@@ -35,6 +35,7 @@ groups:
         expr: >-
           sum by (kind) (rate(crisol_jobs_total{outcome=~"failed|busy"}[15m]))
           / sum by (kind) (rate(crisol_jobs_total[15m])) > 0.05
+          and sum by (kind) (increase(crisol_jobs_total{outcome=~"failed|busy"}[15m])) >= 3
         for: 5m
         labels: {severity: critical}
         annotations:

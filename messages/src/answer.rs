@@ -4,7 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::effort::Usage;
-use crate::{BlobId, Column, Error, Row, Value};
+use crate::{BlobId, Column, DatasetKind, Error, Row, Value};
 
 /// The outcome of a job that ran to its end.
 ///
@@ -14,6 +14,8 @@ use crate::{BlobId, Column, Error, Row, Value};
 pub struct Answer {
     /// Documents that the question covered.
     pub searched: u64,
+    /// What `searched` counts, if not documents.
+    pub kind: DatasetKind,
     /// Rows in the whole answer, however many `rows` holds.
     pub total: u64,
     pub columns: Vec<Column>,
@@ -45,6 +47,11 @@ impl Answer {
             rows: RowSet { inline: rows, ..RowSet::default() },
             ..Self::default()
         }
+    }
+
+    /// Where a column's value is in a row.
+    pub fn slot(&self, name: &str) -> Option<usize> {
+        self.slots.get(self.columns.iter().position(|column| column.name == name)?).copied()
     }
 
     /// How many rows reading `rows` gives.

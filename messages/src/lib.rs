@@ -8,6 +8,7 @@ pub mod codec;
 pub mod crawl;
 pub mod effort;
 mod error;
+pub mod events;
 mod ids;
 pub mod json;
 mod payload;
@@ -24,6 +25,7 @@ pub use ids::{BlobId, DatasetName, GroupId, JobId, NodeId};
 pub use payload::Payload;
 pub use period::{Period, parse_duration, parse_instant, today};
 pub use question::{
-    Days, Files, Ingest, Listing, MatchOptions, Question, Report, ReportKind, Scope, Search, Source,
+    DatasetKind, Days, Files, Ingest, Listing, MatchOptions, Question, Reading, Report, ReportKind,
+    Scope, Search, Source,
 };
 pub use value::{Column, ColumnType, Row, Value};

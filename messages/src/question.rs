@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::crawl::Harvest;
+use crate::events::{Alerts, Detect, Watch};
 use crate::trial::{Trial, Wait};
 use crate::{BlobId, DatasetName, Error, Period, Result};
 
@@ -24,25 +25,30 @@ pub enum Question {
     Days(Days),
     Trial(Trial),
     Wait(Wait),
+    Detect(Detect),
+    Alerts(Alerts),
+    Watch(Watch),
 }
 
 impl Question {
     /// What a cluster's jobs are called in logs and metrics: the last words of their subjects.
-    pub const KINDS: [&str; 10] = [
-        "search", "report", "datasets", "describe", "days", "ingest", "compact", "verify", "drop",
-        "bench",
+    pub const KINDS: [&str; 13] = [
+        "search", "report", "detect", "alerts", "datasets", "describe", "days", "ingest", "watch",
+        "compact", "verify", "drop", "bench",
     ];
 
     pub fn dataset(&self) -> Option<&DatasetName> {
         match self {
-            Self::Search(Search { source, .. }) | Self::Report(Report { source, .. }) => {
-                match source {
-                    Source::Dataset(dataset) => Some(dataset),
-                    Source::Path { .. } => None,
-                }
-            }
+            Self::Search(Search { source, .. })
+            | Self::Report(Report { source, .. })
+            | Self::Detect(Detect { source, .. }) => match source {
+                Source::Dataset(dataset) => Some(dataset),
+                Source::Path { .. } => None,
+            },
             Self::Ingest(Ingest { dataset, .. })
             | Self::Days(Days { dataset, .. })
+            | Self::Alerts(Alerts { dataset, .. })
+            | Self::Watch(Watch { dataset, .. })
             | Self::Compact { dataset }
             | Self::Export { dataset, .. }
             | Self::Describe { dataset }
@@ -53,13 +59,44 @@ impl Question {
     }
 }
 
+/// These names are in answers and in stored manifests.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "snake_case")]
+pub enum DatasetKind {
+    #[default]
+    Documents,
+    Events,
+    Alerts,
+}
+
+impl DatasetKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Documents => "documents",
+            Self::Events => "events",
+            Self::Alerts => "alerts",
+        }
+    }
+}
+
+/// What the user says of files that do not say it themselves. Uploads hold it as JSON.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reading {
+    pub encoding: Option<String>,
+    pub delimiter: Option<u8>,
+    pub date_format: Option<String>,
+    pub time_zone: Option<String>,
+    pub channel: Option<String>,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Source {
     Dataset(DatasetName),
     /// A file or folder read in place.
     Path {
         path: PathBuf,
-        encoding: Option<String>,
+        reading: Reading,
     },
 }
 
@@ -145,6 +182,7 @@ pub struct Report {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Ingest {
     pub dataset: DatasetName,
+    pub kind: DatasetKind,
     pub files: Files,
 }
 
@@ -152,7 +190,7 @@ pub struct Ingest {
 pub enum Files {
     Paths {
         paths: Vec<PathBuf>,
-        encoding: Option<String>,
+        reading: Reading,
     },
     Harvest(Harvest),
     /// The content that a client sent ahead, among its job's blobs.

@@ -11,6 +11,7 @@ mod output;
 mod progress;
 mod registry;
 mod up;
+mod watch;
 
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -75,6 +76,7 @@ fn run(cli: Cli) -> Result<Exit> {
         Command::Jobs { action: None } => Request::Jobs,
         Command::Jobs { action: Some(JobsAction::Cancel { job }) } => Request::Cancel(job),
         Command::Crawl(arguments) => return crawl::run(*arguments, &global),
+        Command::Watch(arguments) => return watch::run(*arguments, &global),
         Command::Node(arguments) => return node::run(*arguments, global).map(|()| Exit::Done),
         Command::Up(arguments) => return up::run(&arguments, &global).map(|()| Exit::Done),
         Command::Bench(command) => return bench::run(*command, &global).map(|()| Exit::Done),

@@ -8,12 +8,21 @@ pub(crate) fn registry() -> Registry {
             Box::new(crisol_search::SearchEngine),
             Box::new(crisol_gazette::ReportEngine),
             Box::new(crisol_gazette::IngestEngine),
-            Box::new(crisol_gazette::ExportEngine),
+            Box::new(crisol_gazette::EXPORT_ENGINE),
             Box::new(crisol_gazette::DaysEngine),
+            Box::new(crisol_events::DetectEngine),
+            Box::new(crisol_events::IngestEngine),
+            Box::new(crisol_events::WatchEngine),
+            Box::new(crisol_events::AlertsEngine),
+            Box::new(crisol_events::EXPORT_ENGINE),
             Box::new(crisol_catalog::CatalogEngine),
             Box::new(crisol_timed::TimedEngine),
         ],
-        readers: vec![Box::new(crisol_gazette::DocumentReader)],
+        readers: vec![
+            Box::new(crisol_gazette::DocumentReader),
+            Box::new(crisol_events::EventReader),
+            Box::new(crisol_events::AlertReader),
+        ],
         indexes: vec![Box::new(crisol_search::NgramIndex)],
     }
 }

@@ -151,7 +151,7 @@ impl Dataset {
             read => read,
         };
         let bytes = bytes.map_err(|cause| damaged(&cause))?;
-        decode::read_whole(Bytes::from(bytes)).map(Some).map_err(|cause| damaged(&cause))
+        decode::decode_parquet(Bytes::from(bytes)).map(Some).map_err(|cause| damaged(&cause))
     }
 
     /// Swaps the manifest, or with `None` removes it, if the dataset is still as it was pinned.
@@ -181,7 +181,7 @@ pub(crate) fn damaged_file(
     let message = format!("dataset `{name}` is damaged: {}: {cause}", path.display());
     Error::new(ErrorCode::Damaged, message).hint(format!(
         "restore that file from a backup, or run `crisol verify {name} --drop-damaged` and \
-         ingest or crawl its documents again"
+         ingest or crawl what it held again"
     ))
 }
 

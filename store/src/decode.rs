@@ -43,7 +43,8 @@ pub(crate) fn read(
     one_batch(reader.with_batch_size(rows.map_or(all_rows, <[u32]>::len).max(1)))
 }
 
-pub(crate) fn read_whole(file: Bytes) -> Result<RecordBatch, ParquetError> {
+/// Every row of a file in memory.
+pub fn decode_parquet(file: Bytes) -> Result<RecordBatch, ParquetError> {
     one_batch(ParquetRecordBatchReaderBuilder::try_new(file)?.with_batch_size(usize::MAX))
 }
 

@@ -19,9 +19,11 @@ mod segment;
 mod side;
 
 pub use catalog::{Intent, Store};
+pub use crisol_messages::DatasetKind;
 pub use dataset::{Dataset, Published};
+pub use decode::decode_parquet;
 pub use encode::{ColumnLayout, encode_parquet};
-pub use manifest::{Contents, DatasetKind, FileInfo, KeyRange, Keys, Manifest, SegmentInfo};
+pub use manifest::{Contents, FileInfo, KeyRange, Keys, Manifest, SegmentInfo};
 pub use mirror::{
     Lease, MemoryVault, Mirror, Receipt, Sweep, Traffic, Upload, Vault, time_spent_fetching,
 };

@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
-use crisol_messages::{Column, Error, ErrorCode, Result};
+use crisol_messages::{Column, DatasetKind, Error, ErrorCode, Result};
 use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-const FORMAT: u64 = 1;
+/// Format 2 adds kinds. Documents stay in format 1, which earlier versions can still read.
+const FORMAT: u64 = 2;
 const CHECKSUM: &str = "checksum";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -20,20 +21,6 @@ pub struct Manifest {
     pub segments: Vec<SegmentInfo>,
     /// Lists too long for a file that every question parses, by name.
     pub lists: BTreeMap<String, FileInfo>,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum DatasetKind {
-    Documents,
-}
-
-impl DatasetKind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Documents => "documents",
-        }
-    }
 }
 
 /// An immutable Parquet file, named by the BLAKE3 hash of its bytes.
@@ -120,7 +107,8 @@ impl SegmentInfo {
 
 impl Manifest {
     pub fn new(kind: DatasetKind, columns: Vec<Column>) -> Self {
-        Self { format: FORMAT, kind, columns, segments: Vec::new(), lists: BTreeMap::new() }
+        let format = if kind == DatasetKind::Documents { 1 } else { FORMAT };
+        Self { format, kind, columns, segments: Vec::new(), lists: BTreeMap::new() }
     }
 
     pub fn rows(&self) -> u64 {

@@ -115,6 +115,11 @@ impl Segment {
         self.fresh_sums().map(|_| ())
     }
 
+    /// The whole file.
+    pub fn bytes(&self) -> Result<Bytes> {
+        self.get_bytes(0, self.info().bytes as usize).map_err(|cause| self.failure(&cause))
+    }
+
     /// What was mended while reading.
     pub fn take_warnings(&self) -> Vec<Warning> {
         std::mem::take(&mut self.0.warnings.lock().unwrap_or_else(PoisonError::into_inner))

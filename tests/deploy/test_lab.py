@@ -34,9 +34,11 @@ def lab(tmp_path_factory):
         for machine in room.values():
             machine.wait_for_boot()
         room["lab2"].run("sudo mkdir /home/scratch")
+        room["lab3"].run("mkdir drop; cat >drop/lighthouse.yml", "regex: (?i)faro")
         lab = Lab(room, folder)
         lab.nodes = {f"lab{number}": {} for number in range(1, 7)}
         lab.nodes["lab2"] = {"crisol_data_dir": "/home/scratch/crisol", "crisol_memory_mb": 600}
+        lab.nodes["lab3"] = {"crisol_watch_dir": "/home/teacher/drop"}
         lab.always_on = ["lab1"]
         lab.variables |= {
             "lab_analysts": ["analyst1", "second.analyst"],
@@ -94,7 +96,7 @@ def test_one_command_deploys_and_reports_the_machine_that_is_off(lab):
     assert "5 node(s) in 2 group(s) are up at tls://lab1:4222" in output
     assert "SSH did not reach them: lab6." in output
     assert lab.status("group") == dict(lab1="g0", lab2="g0", lab3="g0", lab4="g0", lab5="g1")
-    assert lab.answer("admin", "datasets")["rows"] == []
+    assert {row["name"] for row in lab.answer("admin", "datasets")["rows"]} <= {"alerts"}
 
 
 def test_an_analyst_gets_the_embedded_answer(lab, documents, expected):
@@ -178,6 +180,13 @@ def test_the_timer_crawls_today(lab):
     assert machine.run("systemctl is-active crisol-crawl.timer") == "active"
     machine.run("sudo systemctl start crisol-crawl || ! sudo journalctl -u crisol-crawl")
     assert lab.answer("analyst1", "search", "Vega Soto", "daily")["total"] == 1
+
+
+def test_the_watch_checks_a_log_that_is_dropped(lab):
+    machine, log = lab.room["lab3"], (ROOT / "examples" / "events" / "System.xml").read_text()
+    assert machine.run("sudo systemd-analyze verify crisol-watch.service 2>&1") == ""
+    machine.run("cat >drop/System_1.xml", log.replace("Ayudante", "Faro"))
+    wait_until(lambda: '"rule":"lighthouse"' in lab.crisol("analyst1", "alerts").stdout, 120)
 
 
 def test_a_second_run_changes_nothing(lab):

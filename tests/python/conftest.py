@@ -2,17 +2,42 @@ import os
 
 import pytest
 from crawling import User
+from logs import Desk
 from publisher import Publisher
 from rig import ROOT, Cluster
 
 
-@pytest.fixture(scope="session")
-def real_data():
-    folder = ROOT.parent / "shared" / "data" / "boe"
+def shared_data(name):
+    folder = ROOT.parent / "shared" / "data" / name
     if not folder.is_dir():
         assert os.environ.get("CI") != "true", f"{folder} is missing"
         pytest.skip(f"{folder} is missing")
     return folder
+
+
+@pytest.fixture(scope="session")
+def real_data():
+    return shared_data("boe")
+
+
+@pytest.fixture(scope="session")
+def real_events():
+    return shared_data("events")
+
+
+@pytest.fixture
+def desk(tmp_path):
+    return Desk(tmp_path)
+
+
+@pytest.fixture(params=["in one process", "on a cluster"])
+def desk_anywhere(request, tmp_path):
+    with Cluster(tmp_path) as cluster:
+        if request.param == "on a cluster":
+            cluster.start_server()
+            cluster.start_node("a", "--group", "g0")
+            cluster.start_node("b", "--group", "g1")
+        yield Desk(tmp_path, cluster if cluster.processes else None)
 
 
 @pytest.fixture

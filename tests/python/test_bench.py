@@ -2,6 +2,7 @@
 
 import csv
 import html.parser
+import os
 
 import pytest
 from rig import NATS_SERVER, SAMPLES, Cluster
@@ -65,7 +66,10 @@ def test_on_a_cluster_each_job_is_held_to_its_nodes_and_cores(tmp_path):
         for name in "abc":
             cluster.start_node(name, "--cores", "2")
         rows, _ = bench(cluster, "--group-size", "2,flat", "--jobs", "2", "--copies", "6")
-        assert (values(rows, "mode"), values(rows, "nodes")) == (["measured"], ["1", "2", "3"])
+        assert values(rows, "nodes") == ["1", "2", "3"]
+        for row in rows:
+            fits = int(row["cores"]) <= len(os.sched_getaffinity(0))
+            assert row["mode"] == ("measured" if fits else "oversubscribed")
 
         def run(**allotment):
             wait = {"tasks": 12, "task_micros": 50_000, "task_items": 1}

@@ -51,7 +51,7 @@ pub(super) fn plan(
     pinned: Vec<Arc<Dataset>>,
 ) -> Result<Planned> {
     let started = Instant::now();
-    let (engine, wanted) = host.registry.claim(question)?;
+    let wanted = host.registry.claim(question)?;
     let datasets = if let Start::Next(_) = start {
         pinned
     } else {
@@ -68,6 +68,7 @@ pub(super) fn plan(
         }
         datasets?
     };
+    let engine = host.registry.choose(question, &datasets)?;
     let plan = match start {
         Start::Afresh => {
             let plan = engine.plan(question, &host.context(id.job, datasets.clone()))?;

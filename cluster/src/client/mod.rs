@@ -144,6 +144,28 @@ impl Client {
         Ok(RemoteReply { job, answer, shown, rows: Box::new(rows) })
     }
 
+    /// Sends each body to its subject, for whoever listens now.
+    pub fn publish(&self, messages: impl Iterator<Item = Result<(String, Vec<u8>)>>) -> Result<()> {
+        const PATIENCE: Duration = Duration::from_secs(60);
+        let failed = |cause: &dyn std::fmt::Display| {
+            Error::unavailable(format!("NATS did not take one: {cause}"))
+        };
+        let send = async {
+            for message in messages {
+                let (subject, body) = message?;
+                self.link
+                    .client
+                    .publish(subject, body.into())
+                    .await
+                    .map_err(|cause| failed(&cause))?;
+            }
+            self.link.client.flush().await.map_err(|cause| failed(&cause))
+        };
+        self.link
+            .block_on(async { timeout(PATIENCE, send).await })
+            .map_err(|cause| failed(&cause))?
+    }
+
     /// Of each worker. It fails if the cluster lacks a role, which is best known before any upload.
     pub fn worker_cores(&self) -> Result<Vec<u32>> {
         let RemoteReply { answer, rows, .. } =
@@ -152,12 +174,12 @@ impl Client {
         {
             return Err(Error::unavailable(&missing.message).hint("start one with `crisol node`"));
         }
-        let slot = |name: &str| answer.columns.iter().position(|column| column.name == name);
         let worker = Role::Worker.to_string();
-        let cores = |row: Row| match (row.get(slot("roles")?)?, row.get(slot("cores")?)?) {
-            (Value::List(roles), cores) if roles.contains(&worker) => cores.as_integer(),
-            _ => None,
-        };
+        let cores =
+            |row: Row| match (row.get(answer.slot("roles")?)?, row.get(answer.slot("cores")?)?) {
+                (Value::List(roles), cores) if roles.contains(&worker) => cores.as_integer(),
+                _ => None,
+            };
         Ok(rows.map_while(Result::ok).filter_map(cores).map(|cores| cores as u32).collect())
     }
 

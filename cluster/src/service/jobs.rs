@@ -93,7 +93,11 @@ impl Desk {
         let (started, metrics) = (Instant::now(), &self.monitor.jobs);
         let ends_at = terms.timeout.map(|timeout| started + timeout);
         metrics.running.inc();
-        let is_survey = matches!(question, Question::Search(_) | Question::Report(_));
+        let is_survey = matches!(
+            question,
+            Question::Search(_) | Question::Report(_) | Question::Detect(_) | Question::Alerts(_)
+        );
+        let has_rules = matches!(question, Question::Detect(_));
         let stop = async {
             tokio::select! {
                 error = deadline(terms.timeout) => error,
@@ -121,14 +125,14 @@ impl Desk {
             Err(error) if error.code.fault() == Fault::System => {
                 tracing::warn!(%job, kind, outcome, elapsed_ms, cause = ?error.message, "job failed")
             }
-            _ => tracing::info!(%job, kind, outcome, elapsed_ms, "job is answered"),
+            _ => tracing::info!(%job, kind, outcome, elapsed_ms, "job has ended"),
         }
         let running = self.jobs().remove(&job);
         if let Some(running) = running {
             running.caller.respond(page).await;
         }
         // A write's blobs are its client's to delete, since it may have to ask again.
-        if is_survey && may_have_blobs {
+        if is_survey && (may_have_blobs || has_rules) {
             JobBlobs::new(&self.link, job).purge().await;
         }
     }

@@ -46,6 +46,7 @@ pub(crate) fn describe(context: &Context) -> Result<Outcome> {
     ];
     Ok(Outcome::Answer(Box::new(Answer {
         searched: manifest.rows(),
+        kind: manifest.kind,
         facts: facts.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
         sections: vec![segments(&manifest.segments), sources(dataset)?],
         ..Answer::table(Column::list(&[("name", Text), ("type", Text)]), rows)

@@ -4,7 +4,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use crisol_fusion::Blobs;
 use crisol_messages::work::{Outcome, Plan, Unit};
 use crisol_messages::{DatasetName, Error, Payload, Question, Result};
-use crisol_store::{Dataset, Intent, Manifest, SegmentInfo, Store};
+use crisol_store::{Dataset, DatasetKind, Intent, Manifest, SegmentInfo, Store};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -20,6 +20,12 @@ pub trait Engine: Send + Sync {
 
     /// The datasets to pin for a question, or `None` if it belongs to another engine.
     fn claim(&self, question: &Question) -> Option<Claim>;
+
+    /// Whether it can work on a dataset of this kind. Of the engines that claim a question, the
+    /// first that can gets it, so they must all claim the same datasets.
+    fn serves(&self, _kind: DatasetKind) -> bool {
+        true
+    }
 
     /// On a client: sends a cluster the files that a question names, and names what was sent instead.
     /// A question of another engine comes back as it is.

@@ -3,11 +3,13 @@
 //! Internal to Crisol: it has no stable API.
 
 pub mod columns;
+pub mod compaction;
 mod contract;
 pub mod days;
+pub mod export;
 pub mod inputs;
 pub mod letters;
-mod lists;
+pub mod lists;
 mod registry;
 pub mod sources;
 pub mod survey;

@@ -6,13 +6,13 @@ use crisol_store::{Dataset, Manifest, encode_parquet};
 use crate::columns;
 
 /// No rows if there is no such list.
-pub(crate) fn read(dataset: &Dataset, list: &str, columns: &[Column]) -> Result<Vec<Row>> {
+pub fn read(dataset: &Dataset, list: &str, columns: &[Column]) -> Result<Vec<Row>> {
     let names = Vec::from_iter(columns.iter().map(|column| column.name.as_str()));
     dataset.read_list(list)?.map_or(Ok(Vec::new()), |batch| columns::rows(&batch, &names, None))
 }
 
 /// Stages a list, and names it in `manifest`. Its first column is never null.
-pub(crate) fn stage(
+pub fn stage(
     dataset: &Dataset,
     manifest: &mut Manifest,
     list: &str,

@@ -1,9 +1,12 @@
+use std::path::PathBuf;
+use std::sync::Arc;
+
 use arrow_array::RecordBatch;
 use crisol_fusion::{Blobs, Tally};
-use crisol_messages::{Column, Error, Question, Result};
-use crisol_store::{DatasetKind, Segment, SideIndex};
+use crisol_messages::{Column, Error, Question, Reading, Result};
+use crisol_store::{Dataset, DatasetKind, Segment, SideIndex};
 
-use crate::inputs::{Courier, FileBatch};
+use crate::inputs::{self, Courier, Cuts, FileBatch, InputFile};
 use crate::{Claim, Engine};
 
 /// Turns files into the rows of one kind of dataset. It lets an engine work on files in place
@@ -16,8 +19,19 @@ pub trait Reader: Send + Sync {
 
     fn columns(&self) -> Vec<Column>;
 
+    /// The columns that say where a match was found, beside its id, date and title.
+    fn whereabouts(&self) -> &'static [&'static str];
+
     /// Lowercase, without the dot.
     fn extensions(&self) -> &'static [&'static str];
+
+    /// Whether a file with one of its extensions, which starts so, is surely of its kind.
+    fn recognises(&self, extension: &str, start: &str) -> bool;
+
+    /// Where a file can be cut into parts of about so many rows, each of which reads by itself.
+    fn cuts(&self, _file: &InputFile, _rows: u32) -> Option<Cuts> {
+        None
+    }
 
     /// Gives batches in order of date and id. A file that it cannot read goes into the tally.
     fn read(
@@ -46,10 +60,43 @@ impl Registry {
         found.map(AsRef::as_ref).ok_or_else(|| Error::internal(format_args!("no engine `{name}`")))
     }
 
-    /// The engine for a question, and the datasets that it wants pinned.
-    pub fn claim(&self, question: &Question) -> Result<(&dyn Engine, Claim)> {
-        let mut claims = self.engines.iter().filter_map(|e| Some((e.as_ref(), e.claim(question)?)));
-        claims.next().ok_or_else(|| Error::internal("no engine answers this question"))
+    /// The datasets that a question wants pinned.
+    pub fn claim(&self, question: &Question) -> Result<Claim> {
+        let claim = self.engines.iter().find_map(|engine| engine.claim(question));
+        claim.ok_or_else(|| Error::internal("no engine answers this question"))
+    }
+
+    /// The engine for a question, once its datasets are pinned.
+    pub fn choose(&self, question: &Question, pinned: &[Arc<Dataset>]) -> Result<&dyn Engine> {
+        let mut kinds = pinned.iter().filter_map(|it| Some((it.name(), it.manifest()?.kind)));
+        let can = |engine: &&dyn Engine| {
+            engine.claim(question).is_some() && kinds.clone().all(|(_, kind)| engine.serves(kind))
+        };
+        let found = self.engines.iter().map(AsRef::as_ref).find(can);
+        found.ok_or_else(|| match kinds.next() {
+            Some((name, kind)) => Error::bad_request(format!(
+                "`{name}` holds {}, which is not the kind for this",
+                kind.name()
+            ))
+            .hint("name another dataset; `crisol datasets` lists their kinds"),
+            None => Error::internal("no engine answers this question"),
+        })
+    }
+
+    /// The kind of the first file below the paths that a reader recognises.
+    pub fn kind_of(&self, paths: &[PathBuf], reading: &Reading) -> Option<DatasetKind> {
+        const FILES_TRIED_MAX: usize = 1000;
+        inputs::files_below(paths).take(FILES_TRIED_MAX).find_map(|file| {
+            let extension = file.extension();
+            let mut readers = self
+                .readers
+                .iter()
+                .filter(|it| it.extensions().contains(&extension.as_str()))
+                .peekable();
+            readers.peek()?;
+            let start = file.start(reading);
+            readers.find(|reader| reader.recognises(&extension, &start)).map(|reader| reader.kind())
+        })
     }
 
     /// On a client: the question that a cluster is to get, after any files have been sent.

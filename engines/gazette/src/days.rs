@@ -8,7 +8,8 @@ use crisol_messages::ColumnType::{self, Instant, Integer, List, Text};
 use crisol_messages::crawl::FIRST_DAY;
 use crisol_messages::work::{Outcome, Plan};
 use crisol_messages::{
-    Answer, Column, Days, Error, ErrorCode, Payload, Period, Question, Result, Row, Value, today,
+    Answer, Column, DatasetKind, Days, Error, ErrorCode, Payload, Period, Question, Result, Row,
+    Value, today,
 };
 use crisol_store::{Dataset, Intent, SegmentInfo};
 use jiff::civil::Date;
@@ -28,6 +29,10 @@ impl Engine for DaysEngine {
     fn claim(&self, question: &Question) -> Option<Claim> {
         let Question::Days(Days { dataset, .. }) = question else { return None };
         Some(vec![(dataset.clone(), Intent::Use)])
+    }
+
+    fn serves(&self, kind: DatasetKind) -> bool {
+        kind == DatasetKind::Documents
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {

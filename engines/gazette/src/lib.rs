@@ -11,7 +11,7 @@ mod read;
 mod report;
 
 pub use days::DaysEngine;
-pub use export::ExportEngine;
+pub use export::EXPORT_ENGINE;
 pub use ingest::IngestEngine;
 pub use read::{ApiError, DocumentReader, check_document, read_summary};
 pub use report::ReportEngine;

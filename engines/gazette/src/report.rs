@@ -3,7 +3,9 @@
 use crisol_core::survey::{self, Finder, Layout, Sink, Step, Survey, Table};
 use crisol_core::{Claim, Context, Engine, Round, columns, letters};
 use crisol_messages::work::Plan;
-use crisol_messages::{Column, Error, Payload, Question, Report, ReportKind, Result, Row, Warning};
+use crisol_messages::{
+    Column, DatasetKind, Error, Payload, Question, Report, ReportKind, Result, Row, Warning,
+};
 use fixedbitset::FixedBitSet;
 
 use crate::acts;
@@ -21,18 +23,22 @@ impl Engine for ReportEngine {
         Some(survey::claim(&report.source))
     }
 
+    fn serves(&self, kind: DatasetKind) -> bool {
+        kind == DatasetKind::Documents
+    }
+
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
         let Question::Report(report) = question else {
             return Err(Error::internal("not a report"));
         };
-        survey::plan(report.clone(), &report.source, context)
+        survey::plan(report.clone(), &report.source, DatasetKind::Documents, context)
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
-        let Step::<Report> { question, mut tally } = step.take()?;
+        let Step::<Report> { question, kind, mut tally } = step.take()?;
         let finder = ReportFinder::new(&question)?;
         tally.warnings.extend(advice(&question));
-        Ok(Box::new(Survey::new(context, finder, question.scope, &question.listing, tally)?))
+        Ok(Box::new(Survey::new(context, kind, finder, question.scope, &question.listing, tally)?))
     }
 }
 

@@ -3,11 +3,11 @@
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
-use crisol_core::columns;
-use crisol_core::survey::{Finder, Layout as RowLayout, Sink, Table, find_column};
+use crisol_core::survey::{Finder, Layout as RowLayout, Sink, Table, find_column, stored_columns};
+use crisol_core::{Reader, columns};
 use crisol_messages::ColumnType::{Bytes, Integer, Text};
 use crisol_messages::{Column, Error, ErrorCode, Highlight, Result, Row, Search, Warning};
-use crisol_store::{RunReader, Segment};
+use crisol_store::{RunReader, Segment, SideIndex};
 use fixedbitset::FixedBitSet;
 
 use crate::index::{Candidates, Layout, Lookup, NgramIndex, Requirement, TEXT};
@@ -17,7 +17,7 @@ use crate::texts::{ColumnTexts, IndexedTexts, Texts};
 const CONDITIONS_MAX: usize = 32;
 /// On each side of a match, within its line.
 const CONTEXT_BYTES: usize = 80;
-const SHOWN: [&str; 6] = ["id", "date", "title", "match", "context", "url"];
+const SHOWN: [&str; 5] = ["id", "date", "title", "match", "context"];
 
 pub(crate) struct SearchFinder {
     /// The main pattern, then `--and`, then `--not`.
@@ -25,6 +25,7 @@ pub(crate) struct SearchFinder {
     column: String,
     only_matching: bool,
     uses_index: bool,
+    shown: Vec<&'static str>,
 }
 
 struct Term {
@@ -50,7 +51,7 @@ pub(crate) fn advice(search: &Search) -> Option<Warning> {
 }
 
 impl SearchFinder {
-    pub(crate) fn new(search: &Search, stored: &[Column]) -> Result<Self> {
+    pub(crate) fn new(search: &Search, reader: &dyn Reader) -> Result<Self> {
         if search.and.len() + search.not.len() > CONDITIONS_MAX {
             let message = format!("there are over {CONDITIONS_MAX} --and and --not patterns");
             return Err(Error::new(ErrorCode::TooLarge, message).hint("join the --not ones with |"));
@@ -63,17 +64,18 @@ impl SearchFinder {
             },
         );
         let searchable: Vec<Column> =
-            stored.iter().filter(|column| column.kind != Bytes).cloned().collect();
+            stored_columns(reader).into_iter().filter(|column| column.kind != Bytes).collect();
         let column = find_column(&searchable, search.column.as_deref().unwrap_or(TEXT), "--in")?;
         let column = searchable[column].name.clone();
         let finder = Self {
             terms: terms.collect::<Result<_>>()?,
-            uses_index: column == TEXT && !search.no_index,
+            uses_index: column == TEXT && !search.no_index && NgramIndex.serves(reader.kind()),
+            shown: [&SHOWN, reader.whereabouts()].concat(),
             column,
             only_matching: search.only_matching,
         };
         if let Some(name) =
-            finder.group_names().find(|name| SHOWN.contains(name) || name.starts_with('_'))
+            finder.group_names().find(|name| finder.shown.contains(name) || name.starts_with('_'))
         {
             let message =
                 format!("a group cannot be named `{name}`: the answer keeps that name for itself");
@@ -224,7 +226,8 @@ impl Finder for SearchFinder {
     fn layout(&self) -> RowLayout {
         let mut own = Column::list(&[("match", Text), ("context", Text), ("_offset", Integer)]);
         own.extend(self.group_names().map(|name| Column::new(name, Text)));
-        let shown = SHOWN.into_iter().chain(self.group_names()).map(str::to_owned).collect();
+        let shown =
+            self.shown.iter().copied().chain(self.group_names()).map(str::to_owned).collect();
         RowLayout { own, shown, highlight: Some(Highlight { matched: 0, context: 1, offset: 2 }) }
     }
 

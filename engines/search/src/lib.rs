@@ -10,7 +10,7 @@ mod texts;
 use crisol_core::survey::{self, Step, Survey};
 use crisol_core::{Claim, Context, Engine, Round};
 use crisol_messages::work::Plan;
-use crisol_messages::{Error, Payload, Question, Result, Search};
+use crisol_messages::{Error, Payload, Question, Result, Search, Source};
 
 use self::finder::SearchFinder;
 pub use self::index::NgramIndex;
@@ -31,14 +31,20 @@ impl Engine for SearchEngine {
         let Question::Search(search) = question else {
             return Err(Error::internal("not a search"));
         };
-        survey::plan(search.clone(), &search.source, context)
+        let kind = match &search.source {
+            Source::Path { path, reading } => {
+                context.registry.kind_of(std::slice::from_ref(path), reading)
+            }
+            Source::Dataset(_) => None,
+        };
+        survey::plan(search.clone(), &search.source, kind.unwrap_or_default(), context)
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
-        let Step::<Search> { question, mut tally } = step.take()?;
-        let finder = SearchFinder::new(&question, &survey::stored_columns(&context)?)?;
+        let Step::<Search> { question, kind, mut tally } = step.take()?;
+        let finder = SearchFinder::new(&question, context.registry.reader(kind)?)?;
         tally.warnings.extend(finder::advice(&question));
-        Ok(Box::new(Survey::new(context, finder, question.scope, &question.listing, tally)?))
+        Ok(Box::new(Survey::new(context, kind, finder, question.scope, &question.listing, tally)?))
     }
 }
 

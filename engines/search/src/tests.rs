@@ -42,6 +42,12 @@ impl Reader for Columns {
     fn extensions(&self) -> &'static [&'static str] {
         &[]
     }
+    fn whereabouts(&self) -> &'static [&'static str] {
+        &["url"]
+    }
+    fn recognises(&self, _: &str, _: &str) -> bool {
+        false
+    }
     fn read(
         &self,
         _: &FileBatch,

@@ -3,149 +3,15 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
+use super::keys::{is_default, read, upload_of};
 use super::spelling::{Several, Typed};
 use super::{Body, Request, Terms};
 use crate::trial::{Allotment, Trial, Workload};
 use crate::{
-    BlobId, DatasetName, Days, Error, Files, Ingest, JobId, Listing, MatchOptions, Period,
-    Question, Report, ReportKind, Result, Scope, Search, Source, parse_duration, parse_instant,
+    BlobId, DatasetKind, DatasetName, Days, Error, Files, Ingest, JobId, Listing, MatchOptions,
+    Period, Question, Report, ReportKind, Result, Scope, Search, Source, parse_duration,
+    parse_instant,
 };
-
-/// So that a node of an earlier version meets no key of an option that was not used.
-fn is_default<T: Default + PartialEq>(value: &T) -> bool {
-    *value == T::default()
-}
-
-/// A body with the keys of [`Terms`]. Serde cannot flatten a struct and still refuse a misspelt key.
-macro_rules! body {
-    (
-        $(#[$about:meta])* $name:ident {
-            $($(#[$meta:meta])* $key:ident: $kind:ty,)*
-        } $(optional {
-            $($(#[$optional_meta:meta])* $optional:ident: $optional_kind:ty,)*
-        })?
-    ) => {
-        $(#[$about])*
-        #[derive(Serialize, Deserialize, JsonSchema)]
-        #[serde(deny_unknown_fields)]
-        pub(super) struct $name {
-            $($(#[$meta])* $key: $kind,)*
-            $($($(#[$optional_meta])* $optional: $optional_kind,)*)?
-            /// Show at most this many rows; counts still cover everything. 100 for a search.
-            #[serde(skip_serializing_if = "Option::is_none")]
-            limit: Option<u64>,
-            /// Show every row.
-            #[serde(default, skip_serializing_if = "is_default")]
-            all: bool,
-            /// Compute the answer again.
-            #[serde(default, skip_serializing_if = "is_default")]
-            no_cache: bool,
-            /// Give up after this long: seconds, or such as `500ms` or `2h`.
-            #[serde(skip_serializing_if = "Option::is_none")]
-            timeout: Option<Typed>,
-            /// A new, random id for the job, by which to follow it, cancel it or safely repeat it.
-            #[serde(skip_serializing_if = "Option::is_none")]
-            job: Option<JobId>,
-        }
-
-        impl $name {
-            pub(super) fn new($($key: $kind,)* terms: &Terms) -> Self {
-                Self {
-                    $($key,)*
-                    $($($optional: Default::default(),)*)?
-                    limit: terms.limit,
-                    all: terms.limit.is_none(),
-                    no_cache: false,
-                    timeout: terms.timeout.map(|timeout| Typed::Number(timeout.as_secs_f64())),
-                    job: terms.job,
-                }
-            }
-
-            fn terms(&self) -> Result<Terms> {
-                if self.all && self.limit.is_some() {
-                    return Err(Error::bad_request("`all` and `limit` cannot both be given"));
-                }
-                let timeout = read("timeout", &self.timeout, parse_duration)?;
-                Ok(Terms { job: self.job, limit: self.limit, timeout })
-            }
-        }
-    };
-}
-
-/// A body with the keys of a [`Scope`] and a [`Listing`] too.
-macro_rules! survey_body {
-    ($(#[$about:meta])* $name:ident $required:tt optional { $($optional:tt)* }) => {
-        body! {
-            $(#[$about])* $name $required optional {
-                $($optional)*
-                /// Published in or after: 2015, `2015-03`, `2015-03-14` or `today`.
-                #[serde(skip_serializing_if = "Option::is_none")]
-                from: Option<Typed>,
-                /// Published in or before.
-                #[serde(skip_serializing_if = "Option::is_none")]
-                to: Option<Typed>,
-                /// Stored since: `2015-03-14T08:00Z`, `today` or `24h`.
-                #[serde(skip_serializing_if = "Option::is_none")]
-                added_since: Option<Typed>,
-                /// Count by a column, or by `year` or `month`.
-                #[serde(skip_serializing_if = "Option::is_none")]
-                by: Option<String>,
-                /// Columns to add to each row.
-                #[serde(skip_serializing_if = "Option::is_none")]
-                with: Option<Several>,
-            }
-        }
-
-        impl $name {
-            fn surveying(self, scope: Scope, listing: Listing) -> Self {
-                Self {
-                    from: scope.from.map(Typed::of),
-                    to: scope.to.map(Typed::of),
-                    added_since: scope.added_since.map(Typed::of),
-                    by: listing.by,
-                    with: Several::of(listing.with),
-                    limit: listing.limit,
-                    all: listing.limit.is_none(),
-                    ..self
-                }
-            }
-
-            fn survey(&self) -> Result<(Scope, Listing)> {
-                let scope = Scope {
-                    from: read("from", &self.from, str::parse::<Period>)?.map(|from| from.first),
-                    to: read("to", &self.to, str::parse::<Period>)?.map(|to| to.last),
-                    added_since: read("added_since", &self.added_since, parse_instant)?,
-                };
-                let with = Several::items(self.with.clone());
-                let with: Vec<String> =
-                    with.iter().flat_map(|names| names.split(',')).map(str::to_owned).collect();
-                if self.by.is_some() && !with.is_empty() {
-                    return Err(Error::bad_request("`by` and `with` cannot both be given"));
-                }
-                Ok((scope, Listing { by: self.by.clone(), with, limit: self.limit }))
-            }
-        }
-    };
-}
-
-/// Gives a body its subject, and says what it asks for.
-macro_rules! asks {
-    ($name:ident, $subject:literal, |$body:pat_param| $request:expr) => {
-        impl Body for $name {
-            const SUBJECT: &str = $subject;
-
-            fn into_request(self) -> Result<(Request, Terms)> {
-                let (terms, $body) = (self.terms()?, self);
-                Ok(($request, terms))
-            }
-        }
-    };
-}
-
-fn read<T>(key: &str, given: &Option<Typed>, parse: fn(&str) -> Result<T>) -> Result<Option<T>> {
-    let named = |error: Error| Error { message: format!("{key}: {}", error.message), ..error };
-    given.clone().map(|given| parse(&given.text())).transpose().map_err(named)
-}
 
 survey_body! {
     /// Find the documents that match a regular expression.
@@ -295,10 +161,24 @@ asks!(StatusBody, "crisol.ask.status", |_| Request::Status);
 
 body! {
     /// Store the files that `crisol ingest` has uploaded under this job's id.
-    IngestBody { dataset: DatasetName, upload: u64, }
+    IngestBody {
+        dataset: DatasetName,
+        upload: u64,
+    } optional {
+        /// What the files hold.
+        #[serde(default, skip_serializing_if = "is_default")]
+        kind: DatasetKind,
+    }
 }
-asks!(IngestBody, "crisol.admin.ingest", |IngestBody { dataset, upload, .. }| {
-    Request::Run(Question::Ingest(Ingest { dataset, files: Files::Uploaded(BlobId(upload)) }))
+
+impl IngestBody {
+    pub(super) fn of(Ingest { dataset, kind, files }: Ingest, terms: &Terms) -> Result<Self> {
+        Ok(Self { kind, ..Self::new(dataset, upload_of(&files)?, terms) })
+    }
+}
+
+asks!(IngestBody, "crisol.admin.ingest", |IngestBody { dataset, upload, kind, .. }| {
+    Request::Run(Question::Ingest(Ingest { dataset, kind, files: Files::Uploaded(BlobId(upload)) }))
 });
 
 body! {

@@ -1,6 +1,10 @@
 //! The public API over NATS. Programs rely on it: add subjects and keys, never rename or remove one.
 
+#[macro_use]
+mod keys;
+
 mod bodies;
+mod events;
 mod replies;
 mod spelling;
 
@@ -10,11 +14,14 @@ use schemars::{JsonSchema, Schema, schema_for};
 use serde::de::DeserializeOwned;
 
 use self::bodies::*;
+use self::events::{AlertsBody, DetectBody, WatchBody};
 pub use self::replies::JobState;
 use crate::trial::Trial;
-use crate::{Error, ErrorCode, Files, JobId, Question, Result};
+use crate::{Error, ErrorCode, JobId, Question, Result};
 
 pub const REQUEST_BYTES_MAX: usize = 256 << 10;
+/// For a request that holds rules. It leaves room for headers in a NATS message of 1 MiB.
+const RULES_REQUEST_BYTES_MAX: usize = 1000 << 10;
 
 /// What a client wants of a cluster.
 #[derive(Clone, Debug)]
@@ -49,19 +56,23 @@ pub struct Endpoint {
 
 trait Body: DeserializeOwned + serde::Serialize + JsonSchema {
     const SUBJECT: &str;
+    const BYTES_MAX: usize = REQUEST_BYTES_MAX;
 
     fn into_request(self) -> Result<(Request, Terms)>;
 
     fn encode(&self) -> Result<(&'static str, Vec<u8>)> {
-        Ok((Self::SUBJECT, serde_json::to_vec(self).map_err(Error::internal)?))
+        let body = serde_json::to_vec(self).map_err(Error::internal)?;
+        check_size(&body, Self::BYTES_MAX).map(|()| (Self::SUBJECT, body))
     }
 }
 
 pub const JOB_SUBJECT: &str = JobBody::SUBJECT;
 
-pub static ENDPOINTS: [Endpoint; 15] = [
+pub static ENDPOINTS: [Endpoint; 18] = [
     Endpoint::of::<SearchBody>(),
     Endpoint::of::<ReportBody>(),
+    Endpoint::of::<DetectBody>(),
+    Endpoint::of::<AlertsBody>(),
     Endpoint::of::<DatasetsBody>(),
     Endpoint::of::<DescribeBody>(),
     Endpoint::of::<DaysBody>(),
@@ -69,6 +80,7 @@ pub static ENDPOINTS: [Endpoint; 15] = [
     Endpoint::of::<PageBody>(),
     Endpoint::of::<JobBody>(),
     Endpoint::of::<IngestBody>(),
+    Endpoint::of::<WatchBody>(),
     Endpoint::of::<CompactBody>(),
     Endpoint::of::<VerifyBody>(),
     Endpoint::of::<DropBody>(),
@@ -88,7 +100,6 @@ impl Endpoint {
     }
 
     pub fn parse(&self, body: &[u8]) -> Result<(Request, Terms)> {
-        check_size(body)?;
         (self.parse)(body)
     }
 }
@@ -102,15 +113,16 @@ fn last_word(subject: &str) -> &str {
     subject.rsplit('.').next().unwrap_or_default()
 }
 
-fn check_size(body: &[u8]) -> Result<()> {
-    if body.len() > REQUEST_BYTES_MAX {
-        let message = format!("the request is over the limit of {} KiB", REQUEST_BYTES_MAX >> 10);
+fn check_size(body: &[u8], bytes_max: usize) -> Result<()> {
+    if body.len() > bytes_max {
+        let message = format!("the request is over the limit of {} KiB", bytes_max >> 10);
         return Err(Error::new(ErrorCode::TooLarge, message).hint("split the question"));
     }
     Ok(())
 }
 
 fn parse<B: Body>(body: &[u8]) -> Result<(Request, Terms)> {
+    check_size(body, B::BYTES_MAX)?;
     let body = match body.trim_ascii() {
         b"" => b"{}",
         // Serde would take an array too, as the values of the keys in order.
@@ -131,16 +143,16 @@ fn parse<B: Body>(body: &[u8]) -> Result<(Request, Terms)> {
 impl Request {
     /// The subject and the body that ask for this.
     pub fn encode(&self, terms: &Terms) -> Result<(&'static str, Vec<u8>)> {
-        let (subject, body) = match self.clone() {
+        match self.clone() {
             Self::Run(Question::Search(search)) => SearchBody::of(search, terms)?.encode(),
             Self::Run(Question::Report(report)) => ReportBody::of(report, terms)?.encode(),
             Self::Run(Question::Datasets) => DatasetsBody::new(terms).encode(),
             Self::Run(Question::Describe { dataset }) => DescribeBody::new(dataset, terms).encode(),
             Self::Run(Question::Days(days)) => DaysBody::of(days, terms).encode(),
-            Self::Run(Question::Ingest(ingest)) => match ingest.files {
-                Files::Uploaded(blob) => IngestBody::new(ingest.dataset, blob.0, terms).encode(),
-                _ => Err(Error::internal("the files have not been uploaded")),
-            },
+            Self::Run(Question::Ingest(ingest)) => IngestBody::of(ingest, terms)?.encode(),
+            Self::Run(Question::Detect(detect)) => DetectBody::of(detect, terms)?.encode(),
+            Self::Run(Question::Alerts(alerts)) => AlertsBody::of(alerts, terms).encode(),
+            Self::Run(Question::Watch(watch)) => WatchBody::of(watch, terms)?.encode(),
             Self::Run(Question::Compact { dataset }) => CompactBody::new(dataset, terms).encode(),
             Self::Run(Question::Verify { dataset, drop_damaged }) => {
                 VerifyBody::new(dataset, drop_damaged, terms).encode()
@@ -157,8 +169,7 @@ impl Request {
             Self::Cancel(job) => CancelBody { job }.encode(),
             Self::Page(next) => PageBody { next }.encode(),
             Self::Job { job, cancel } => JobBody { job, cancel }.encode(),
-        }?;
-        check_size(&body).map(|()| (subject, body))
+        }
     }
 }
 

@@ -12,7 +12,9 @@ use std::path::{Path, PathBuf};
 
 use clap::{Args, Subcommand};
 use crisol_messages::trial::Workload;
-use crisol_messages::{Answer, Column, ColumnType, DatasetName, Error, ReportKind, Result};
+use crisol_messages::{
+    Answer, Column, ColumnType, DatasetName, Error, ErrorCode, ReportKind, Result,
+};
 
 use self::points::Point;
 use self::studies::{Axes, Grouping};
@@ -85,7 +87,18 @@ pub(crate) struct ScaleArgs {
 pub(crate) fn run(BenchCommand::Scale(arguments): BenchCommand, global: &Global) -> Result<()> {
     let ScaleArgs { dataset, out, pattern, runs, .. } = &arguments;
     let search = Workload::Search { dataset: dataset.clone(), pattern: pattern.clone() };
-    let track = Track::open(&arguments, &search, global)?;
+    // Clap drops a requirement that conflicts with another option, as --emulate does with --copies.
+    if arguments.task_ms.is_some() && arguments.emulate.is_none() {
+        return Err(Error::bad_request("--task-ms needs --emulate"));
+    }
+    if global.timeout.is_some() {
+        return Err(Error::bad_request("a benchmark takes no --timeout")
+            .hint("ask for fewer points or --runs"));
+    }
+    let track = Track::open(&arguments, &search, global).map_err(|error| match error.code {
+        ErrorCode::BadPattern => error.hint("escape special characters with \\"),
+        _ => error,
+    })?;
     fs::create_dir_all(out).map_err(|cause| Error::io("create", out, &cause))?;
 
     let report = |(name, report)| (name, Workload::Report { dataset: dataset.clone(), report });

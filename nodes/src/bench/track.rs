@@ -90,11 +90,17 @@ impl Track {
         matches!(self.venue, Venue::Here(..))
     }
 
+    /// As `crisol up` is: other machines cannot reach a server on loopback.
+    fn is_one_machine(&self) -> bool {
+        let Venue::Cluster(access) = &self.venue else { return true };
+        ["127.", "localhost", "::1", "[::1]"].iter().any(|host| access.hosts().starts_with(host))
+    }
+
     /// What a point's figures are worth.
     pub(super) fn mode(&self, setup: Setup) -> &'static str {
         match self.emulation {
             Some(_) => "emulated",
-            None if self.is_one_process() && setup.nodes * setup.cores > machine_cores() => {
+            None if self.is_one_machine() && setup.nodes * setup.cores > machine_cores() => {
                 "oversubscribed"
             }
             None => "measured",

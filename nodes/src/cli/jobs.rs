@@ -3,14 +3,15 @@
 use std::path::PathBuf;
 
 use clap::{Args, Subcommand, ValueEnum};
+use crisol_messages::events::{ALERTS_DATASET, Alerts, Detect, Level, Rules};
 use crisol_messages::{
-    DatasetName, Days, Error, ErrorCode, Files, Ingest, Listing, MatchOptions, Period, Question,
-    Report, ReportKind, Result, Scope, Search, Source, parse_instant,
+    DatasetName, Days, Error, Files, Ingest, Listing, MatchOptions, Period, Question, Report,
+    ReportKind, Result, Scope, Search, Source, parse_instant,
 };
-use crisol_store::Store;
 use jiff::Timestamp;
 
-use super::Global;
+use super::source::{kind_to_ingest, source};
+use super::{Global, ReadingArgs};
 
 #[derive(Subcommand)]
 pub(crate) enum JobCommand {
@@ -35,20 +36,56 @@ Examples:
   crisol report signatures boe --all-acts --by office
   crisol report faults boe --by department")]
     Report(ReportArgs),
-    /// Store and index files; a document whose id is already there replaces the old one
+    /// Check Windows event logs against Sigma rules
+    #[command(after_help = "\
+Examples:
+  crisol detect Security.evtx --rules examples/rules
+  crisol detect logs --rules sigma/rules/windows --level high --with text
+  crisol detect logs --rules examples/rules --by computer --from 2030-03
+
+A rule file can be one line, such as  regex: (?i)mimikatz")]
+    Detect {
+        /// Sigma files, or folders of them
+        #[arg(long, value_name = "PATH", required = true, num_args = 1..)]
+        rules: Vec<PathBuf>,
+        /// Only rules of this level or higher: informational, low, medium, high or critical
+        #[arg(long, default_value = "informational")]
+        level: Level,
+        #[command(flatten)]
+        survey: SurveyArgs,
+    },
+    /// List the alerts that `crisol watch` has stored
+    #[command(after_help = "\
+Examples:
+  crisol alerts --level high --from today
+  crisol alerts --added-since 24h --by rule")]
+    Alerts {
+        /// Only alerts of this level or higher: informational, low, medium, high or critical
+        #[arg(long, default_value = "informational")]
+        level: Level,
+        /// The dataset that the watch was given with --into
+        #[arg(long, default_value = ALERTS_DATASET)]
+        dataset: DatasetName,
+        /// List the files that were checked instead
+        #[arg(long, conflicts_with_all = ["level", "from", "to", "added_since", "by", "with"])]
+        files: bool,
+        #[command(flatten)]
+        rows: RowArgs,
+    },
+    /// Store documents or event logs; a document whose id is already there replaces the old one
     #[command(after_help = "\
 Examples:
   crisol ingest boe ~/Downloads/boe
+  crisol ingest logs Security.evtx exports/
   crisol ingest notes minutes.txt drafts/ --encoding windows-1252")]
     Ingest {
         /// Created if need be
         dataset: DatasetName,
-        /// Gazette .xml, .txt or .md files, perhaps gzipped, or folders of them
+        /// Files, perhaps gzipped, or folders. Documents: .xml, .txt, .md. Events: .evtx, .xml, .jsonl, .csv
         #[arg(required = true, value_name = "PATH")]
         paths: Vec<PathBuf>,
-        /// The encoding of files with no byte order mark [default: as declared, else UTF-8]
-        #[arg(long, value_name = "E")]
-        encoding: Option<String>,
+        #[command(flatten)]
+        reading: ReadingArgs,
     },
     /// List the datasets
     #[command(after_help = "Example:\n  crisol datasets --format json")]
@@ -67,7 +104,7 @@ Examples:
         #[arg(long)]
         ids: bool,
     },
-    /// Write every document back as a file, byte for byte
+    /// Write every document back as a file, byte for byte; events and alerts as Parquet
     #[command(after_help = "Example:\n  crisol export boe backup/    # writes backup/YEAR/ID.xml")]
     Export {
         dataset: DatasetName,
@@ -158,16 +195,24 @@ enum ReportName {
 }
 
 #[derive(Args)]
-struct SurveyArgs {
+pub(crate) struct SurveyArgs {
     /// A dataset, or a file or folder to read in place
     source: PathBuf,
-    /// Only documents published in or after this year, month or day: 2015, 2015-03, 2015-03-14, today
+    #[command(flatten)]
+    rows: RowArgs,
+    #[command(flatten)]
+    reading: ReadingArgs,
+}
+
+#[derive(Args)]
+pub(crate) struct RowArgs {
+    /// Only what is dated in or after this year, month or day: 2015, 2015-03, 2015-03-14, today
     #[arg(long, value_name = "DATE")]
     from: Option<Period>,
-    /// Only documents published in or before this year, month or day
+    /// Only what is dated in or before this year, month or day
     #[arg(long, value_name = "DATE")]
     to: Option<Period>,
-    /// Only documents stored since then: 2015-03-14T08:00Z, 2015-03-14, today, 24h
+    /// Only what was stored since then: 2015-03-14T08:00Z, 2015-03-14, today, 24h
     #[arg(long, value_name = "INSTANT", value_parser = parse_instant)]
     added_since: Option<Timestamp>,
     /// Count by a column, or by year or month
@@ -176,47 +221,22 @@ struct SurveyArgs {
     /// Add columns to each row; `crisol describe` lists them
     #[arg(long, value_name = "COLUMN,…", value_delimiter = ',', conflicts_with = "by")]
     with: Vec<String>,
-    /// For files in place: the encoding of those with no byte order mark
-    #[arg(long, value_name = "E")]
-    encoding: Option<String>,
+}
+
+impl RowArgs {
+    fn into_parts(self, limit: Option<u64>) -> (Scope, Listing) {
+        let (from, to) = (self.from.map(|from| from.first), self.to.map(|to| to.last));
+        (
+            Scope { from, to, added_since: self.added_since },
+            Listing { by: self.by, with: self.with, limit },
+        )
+    }
 }
 
 impl SurveyArgs {
     fn into_parts(self, limit: Option<u64>, global: &Global) -> Result<(Source, Scope, Listing)> {
-        let (from, to) = (self.from.map(|from| from.first), self.to.map(|to| to.last));
-        let scope = Scope { from, to, added_since: self.added_since };
-        let listing = Listing { by: self.by, with: self.with, limit };
-        Ok((source(self.source, self.encoding, global)?, scope, listing))
-    }
-}
-
-fn source(path: PathBuf, encoding: Option<String>, global: &Global) -> Result<Source> {
-    let text = path.to_string_lossy();
-    let store = global
-        .server()
-        .is_none()
-        .then(|| global.data_folder())
-        .transpose()?
-        .map(|data| Store::new(&data));
-    let may_exist = |name: &DatasetName| store.as_ref().is_none_or(|store| store.contains(name));
-    // A name that is neither is reported as a missing dataset, with those that there are.
-    if let Some(name) = text.parse().ok().filter(|name| may_exist(name) || !path.exists()) {
-        if encoding.is_some() {
-            return Err(Error::bad_request(format!(
-                "--encoding is for files, and `{name}` names a dataset"
-            ))
-            .hint("leave it out"));
-        }
-        return Ok(Source::Dataset(name));
-    }
-    match text.to_lowercase().parse() {
-        Ok(name) if may_exist(&name) && !path.exists() => {
-            let message = format!("there is no dataset or file `{text}`");
-            Err(Error::new(ErrorCode::UnknownDataset, message)
-                .hint(format!("a dataset's name is in lowercase: `{name}`")))
-        }
-        _ if store.is_none() => Source::Path { path, encoding }.into_dataset().map(Source::Dataset),
-        _ => Ok(Source::Path { path, encoding }),
+        let (scope, listing) = self.rows.into_parts(limit);
+        Ok((source(self.source, self.reading.into(), global)?, scope, listing))
     }
 }
 
@@ -256,8 +276,24 @@ impl JobCommand {
                 let (source, scope, listing) = survey.into_parts(global.limit, global)?;
                 Question::Report(Report { source, kind, minister, all_acts, scope, listing })
             }
-            Self::Ingest { dataset, paths, encoding } => {
-                Question::Ingest(Ingest { dataset, files: Files::Paths { paths, encoding } })
+            Self::Detect { rules, level, survey } => {
+                let (source, scope, listing) = survey.into_parts(global.limit, global)?;
+                Question::Detect(Detect {
+                    source,
+                    rules: Rules::Paths(rules),
+                    level,
+                    scope,
+                    listing,
+                })
+            }
+            Self::Alerts { level, dataset, files, rows } => {
+                let (scope, listing) = rows.into_parts(global.limit);
+                Question::Alerts(Alerts { dataset, level, files, scope, listing })
+            }
+            Self::Ingest { dataset, paths, reading } => {
+                let reading = reading.into();
+                let kind = kind_to_ingest(&dataset, &paths, &reading, global)?;
+                Question::Ingest(Ingest { dataset, kind, files: Files::Paths { paths, reading } })
             }
             Self::Datasets => Question::Datasets,
             Self::Describe { dataset } => Question::Describe { dataset },

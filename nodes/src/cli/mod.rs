@@ -2,6 +2,8 @@
 
 mod access;
 mod jobs;
+mod reading;
+mod source;
 
 use std::ffi::OsString;
 use std::num::NonZeroU32;
@@ -17,11 +19,13 @@ use crisol_messages::{Error, JobId, Result, api, parse_duration};
 
 pub(crate) use self::access::AccessArgs;
 use self::jobs::JobCommand;
+pub(crate) use self::reading::ReadingArgs;
 use crate::bench::BenchCommand;
 use crate::crawl::CrawlArgs;
 use crate::node::NodeArgs;
 use crate::output::Format;
 use crate::up::UpArgs;
+use crate::watch::WatchArgs;
 
 pub(crate) const CORES_MAX: i64 = 1024;
 
@@ -37,6 +41,7 @@ Examples:
   crisol ingest boe ~/Downloads/boe
   crisol search 'Real Decreto.* indult.*' boe
   crisol report signatures boe --by minister
+  crisol detect Security.evtx --rules examples/rules
 
 Exit codes: 0 done, 1 search matched nothing, 2 bad usage or input, 3 could not finish."
 )]
@@ -60,6 +65,14 @@ Examples:
 
 Stop it at any time: running it again goes on from there. It exits with 3 if it leaves gaps.")]
     Crawl(Box<CrawlArgs>),
+    /// Check the event logs that are dropped in a folder, and store their alerts
+    #[command(after_help = "\
+Examples:
+  crisol watch /srv/logs --rules sigma/rules/windows --level high
+  crisol watch /srv/logs --once    # with the rule files that are in the folder
+
+Stop it at any time: running it again goes on from there. `crisol alerts` lists what it found.")]
+    Watch(Box<WatchArgs>),
     /// Start a NATS server and some nodes on this machine, until Ctrl-C
     #[command(after_help = "\
 Example:

@@ -4,17 +4,20 @@ use std::io::{self, Write};
 
 use console::{measure_text_width, style};
 use crisol_messages::api::Request;
-use crisol_messages::{Answer, Highlight, Question, Row};
+use crisol_messages::{Answer, DatasetKind, Highlight, Question, Row};
 
 use super::table::{Table, write_pairs};
 use super::text::{counted, cut, grouped, printable};
-use super::{Rows, cut_notice};
+use super::{Rows, alerts, cut_notice};
 
 /// What an answer's rows are, for its closing line.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Subject {
     Documents,
     Matches,
+    Alerts,
+    /// The alerts of one turn of a watch.
+    Turn,
     Datasets,
     Jobs,
     Other,
@@ -25,6 +28,8 @@ impl Subject {
         match request {
             Request::Run(Question::Search(search)) if search.only_matching => Self::Matches,
             Request::Run(Question::Search(_) | Question::Report(_)) => Self::Documents,
+            Request::Run(Question::Alerts(alerts)) if alerts.files => Self::Other,
+            Request::Run(Question::Detect(_) | Question::Alerts(_)) => Self::Alerts,
             Request::Run(Question::Datasets) => Self::Datasets,
             Request::Jobs => Self::Jobs,
             _ => Self::Other,
@@ -63,6 +68,9 @@ impl Page<'_> {
         }
         match answer.highlight.zip(width) {
             Some((highlight, width)) => self.write_hits(out, rows, highlight, width)?,
+            None if let Some(width) = self.alerts_width().filter(|_| !answer.counted) => {
+                alerts::write_alerts(out, answer, rows, width)?;
+            }
             None => Table {
                 columns: &answer.columns,
                 slots: &answer.slots,
@@ -75,10 +83,23 @@ impl Page<'_> {
         self.write_summary(out)
     }
 
+    fn alerts_width(&self) -> Option<usize> {
+        self.width.filter(|_| matches!(self.subject, Subject::Alerts | Subject::Turn))
+    }
+
     fn write_sections(&self, out: &mut dyn Write) -> io::Result<()> {
         for section in self.answer.sections.iter().filter(|section| !section.rows.is_empty()) {
+            if self.subject == Subject::Turn && section.name == "files" {
+                out.write_all(if self.shown > 0 { b"\n" } else { b"" })?;
+                alerts::write_files(out, section)?;
+                continue;
+            }
             let (initial, rest) = section.name.split_at(1);
             writeln!(out, "\n{}", style(initial.to_uppercase() + rest).underlined())?;
+            if self.alerts_width().is_some() {
+                alerts::write_rules(out, section)?;
+                continue;
+            }
             let slots = &Vec::from_iter(0..section.columns.len());
             Table { columns: &section.columns, slots, width: self.width, counted: false }
                 .write(out, &mut section.rows.iter().cloned().map(Ok))?;
@@ -131,17 +152,27 @@ impl Page<'_> {
     fn write_summary(&self, out: &mut dyn Write) -> io::Result<()> {
         let answer = self.answer;
         let hits = answer.stats.counters.get("hits").copied().unwrap_or(answer.total);
-        let documents = counted(answer.searched, "document", "documents");
+        let items = answer.kind.name();
+        let documents = counted(answer.searched, items.trim_end_matches('s'), items);
         let found = match self.subject {
             Subject::Documents => Some(format!("{} of {documents}", grouped(hits))),
             Subject::Matches => {
                 Some(format!("{} in {documents}", counted(hits, "match", "matches")))
             }
+            Subject::Alerts if answer.kind == DatasetKind::Events => {
+                let rules =
+                    |counter: &str| answer.stats.counters.get(counter).copied().unwrap_or(0);
+                let not_run = Some(rules("rules_not_run")).filter(|&count| count > 0);
+                let not_run = not_run
+                    .map(|count| format!("; {} not run", counted(count, "rule was", "rules were")));
+                Some(alerts::found(hits, answer.searched) + &not_run.unwrap_or_default())
+            }
+            Subject::Alerts => Some(format!("{} of {documents}", grouped(hits))),
             Subject::Datasets if answer.total == 0 => {
                 Some("no datasets yet; `crisol crawl` or `crisol ingest` makes one".to_owned())
             }
             Subject::Jobs if answer.total == 0 => Some("no job is running".to_owned()),
-            Subject::Datasets | Subject::Jobs | Subject::Other => None,
+            Subject::Datasets | Subject::Jobs | Subject::Turn | Subject::Other => None,
         };
         let notice = (self.shown < answer.total).then(|| cut_notice(self.shown, answer.total));
         let summary = found.into_iter().chain(notice).collect::<Vec<_>>().join(", ");

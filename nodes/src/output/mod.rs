@@ -1,11 +1,13 @@
 //! Printing: answers to stdout, everything else to stderr.
 
+mod alerts;
 mod csv;
 mod human;
 mod table;
 mod text;
 
 use std::io::{self, BufWriter, ErrorKind, Write, stderr, stdout};
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::ValueEnum;
 use console::{Style, Term};
@@ -119,11 +121,21 @@ enum Printed {
     PipeClosed,
 }
 
+static IS_STDOUT_CLOSED: AtomicBool = AtomicBool::new(false);
+
+/// For a command that would otherwise go on for ever.
+pub(crate) fn is_stdout_closed() -> bool {
+    IS_STDOUT_CLOSED.load(Ordering::Relaxed)
+}
+
 fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Printed> {
     let mut out = BufWriter::with_capacity(64 << 10, stdout().lock());
     match write(&mut out).and_then(|()| out.flush()) {
         Ok(()) => Ok(Printed::Whole),
-        Err(cause) if cause.kind() == ErrorKind::BrokenPipe => Ok(Printed::PipeClosed),
+        Err(cause) if cause.kind() == ErrorKind::BrokenPipe => {
+            IS_STDOUT_CLOSED.store(true, Ordering::Relaxed);
+            Ok(Printed::PipeClosed)
+        }
         // Fetching the rows can fail too, with an error of its own.
         Err(cause) => Err(cause.downcast().unwrap_or_else(|cause| {
             Error::new(ErrorCode::Io, format!("cannot print the answer: {cause}"))

@@ -133,8 +133,10 @@ impl Mirror {
 
     /// Stores a staged file, and its side files, in the vault.
     pub(crate) fn upload(&self, name: &DatasetName, file: &str) -> Result<()> {
-        let mut files = self.side_files(file).into_iter().chain([file.to_owned()]);
-        files.try_for_each(|file| {
+        // Not every kind of dataset has every index.
+        let sides =
+            self.side_files(file).into_iter().filter(|side| self.folder(name).join(side).exists());
+        sides.chain([file.to_owned()]).try_for_each(|file| {
             self.vault.put(&object(name, &file), &self.folder(name).join(file))
         })
     }
@@ -227,7 +229,7 @@ fn lost(name: &DatasetName, file: &str) -> Error {
     let message = format!("dataset `{name}` is damaged: the object store has no sound {file}");
     Error::new(ErrorCode::Damaged, message).hint(format!(
         "`crisol verify {name}` restores it if a node has a copy; if none has, add --drop-damaged \
-         and ingest or crawl its documents again"
+         and ingest or crawl what it held again"
     ))
 }
 

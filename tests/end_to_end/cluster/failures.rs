@@ -170,9 +170,5 @@ fn nodes_drain_and_join_while_jobs_run() {
         leaving.into_iter().for_each(|node| _ = node.wait().exits(0));
     });
     assert_eq!(lab.cluster.who_logged("goes out again"), [""; 0]);
-    assert_eq!(
-        lab.cluster.log("c0").matches("job is answered").count(),
-        3,
-        "it ended its own jobs"
-    );
+    assert_eq!(lab.cluster.log("c0").matches("job has ended").count(), 3, "it ended its own jobs");
 }

@@ -1,45 +1,25 @@
 //! The files that a user names: finding them, batching them, and reading their bytes.
 
+mod file;
+mod text;
 mod upload;
 
-use std::fs::File;
-use std::io::{self, Read};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 
 use crisol_fusion::{Blobs, Tally};
-use crisol_messages::crawl::{Download, Harvest, Visit};
+use crisol_messages::crawl::{Harvest, Visit};
 use crisol_messages::work::Unit;
-use crisol_messages::{BlobId, Error, ErrorCode, Payload, Refusal, Result, Warning};
-use encoding_rs::Encoding;
-use flate2::read::MultiGzDecoder;
+use crisol_messages::{BlobId, Payload, Reading, Refusal, Result, Warning};
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
+pub use self::file::{Cuts, FILE_BYTES_MAX, FILE_OVERHEAD_BYTES, FilePart, InputFile};
+pub use self::text::{decode, encoding_of};
 pub use self::upload::Courier;
+use crate::Reader;
 
-/// After decompression.
-pub const FILE_BYTES_MAX: u64 = 128 << 20;
-/// What gzip makes of gazette XML, near enough for sizing batches.
-const GZIP_RATIO: u64 = 5;
-/// A file costs about this much before its first byte, which bounds a batch of tiny ones.
-pub const FILE_OVERHEAD_BYTES: u64 = 2 << 10;
 /// Below this, a batch is not worth a core of its own.
 const BATCH_BYTES_MIN: u64 = 4 << 20;
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct InputFile {
-    pub path: PathBuf,
-    /// How many of the path's last components lie below the folder that the user named.
-    depth: usize,
-    bytes: u64,
-    /// Set if the path is an address, and says nothing of the format.
-    #[serde(default)]
-    extension: Option<String>,
-    /// A download's content. It leaves its process only as an upload.
-    #[serde(skip)]
-    held: Option<Arc<[u8]>>,
-}
 
 /// The files of one task.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -47,7 +27,7 @@ pub struct FileBatch {
     /// The place of its first file among all the job's files.
     pub first_place: u64,
     files: Vec<InputFile>,
-    encoding: Option<String>,
+    pub reading: Reading,
     /// Set if a client has sent the files' content. Their paths are then only names.
     content: Option<BlobId>,
 }
@@ -74,73 +54,24 @@ impl FileBatch {
     fn weight_bytes(&self) -> u64 {
         self.files.iter().map(InputFile::weight_bytes).sum()
     }
-
-    /// What the user said the files' encoding is.
-    pub fn encoding(&self) -> Result<Option<&'static Encoding>> {
-        self.encoding.as_deref().map(encoding_named).transpose()
-    }
 }
 
-fn encoding_named(label: &str) -> Result<&'static Encoding> {
-    Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
-        Error::bad_request(format!("`{label}` is not a known encoding"))
-            .hint("give --encoding a name such as utf-8, windows-1252, iso-8859-15 or utf-16le")
-    })
+/// What is below a path and is no folder, without hidden files.
+fn entries(root: &Path) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
+    let is_hidden = |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
+    let in_order = |a: &DirEntry, b: &DirEntry| {
+        let (a, b) = (a.file_name(), b.file_name());
+        natord::compare(&a.to_string_lossy(), &b.to_string_lossy()).then_with(|| a.cmp(b))
+    };
+    let walk = WalkDir::new(root).follow_links(true).sort_by(in_order).into_iter();
+    walk.filter_entry(move |entry| entry.depth() == 0 || !is_hidden(entry))
+        .filter(|entry| !entry.as_ref().is_ok_and(|entry| entry.file_type().is_dir()))
 }
 
-impl InputFile {
-    fn is_gzipped(&self) -> bool {
-        self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
-    }
-
-    /// Its path below the folder that the user named, without `.gz`.
-    pub fn name(&self) -> PathBuf {
-        let above = self.path.iter().count().saturating_sub(self.depth);
-        let name: PathBuf = self.path.iter().skip(above).collect();
-        if self.is_gzipped() { name.with_extension("") } else { name }
-    }
-
-    /// In lowercase, and the one before `.gz` if it is gzipped.
-    pub fn extension(&self) -> String {
-        let of_name =
-            || self.name().extension().unwrap_or_default().to_string_lossy().to_lowercase();
-        self.extension.clone().unwrap_or_else(of_name)
-    }
-
-    pub fn refusal(&self, cause: impl ToString) -> Refusal {
-        Refusal { source: self.path.display().to_string(), message: cause.to_string() }
-    }
-
-    fn read(&self) -> Result<Vec<u8>> {
-        let too_large = || {
-            let message = format!("it is over the limit of {} MiB a file", FILE_BYTES_MAX >> 20);
-            Error::new(ErrorCode::TooLarge, message).hint("split it")
-        };
-        if self.bytes > FILE_BYTES_MAX {
-            return Err(too_large());
-        }
-        if let Some(held) = &self.held {
-            return Ok(held.to_vec());
-        }
-        let mut bytes = Vec::with_capacity(self.bytes as usize + 1);
-        let mut read = || -> io::Result<usize> {
-            let file = File::open(&self.path)?;
-            let content: Box<dyn Read> = if self.is_gzipped() {
-                Box::new(MultiGzDecoder::new(file))
-            } else {
-                Box::new(file)
-            };
-            content.take(FILE_BYTES_MAX + 1).read_to_end(&mut bytes)
-        };
-        let length =
-            read().map_err(|cause| Error::bad_input(format!("cannot read it: {cause}")))?;
-        if length as u64 > FILE_BYTES_MAX { Err(too_large()) } else { Ok(bytes) }
-    }
-
-    fn weight_bytes(&self) -> u64 {
-        let bytes = self.bytes.min(FILE_BYTES_MAX);
-        FILE_OVERHEAD_BYTES + if self.is_gzipped() { bytes * GZIP_RATIO } else { bytes }
-    }
+/// Those that can be listed, of any kind.
+pub fn files_below(paths: &[PathBuf]) -> impl Iterator<Item = InputFile> {
+    let entries = paths.iter().flat_map(|path| entries(path));
+    entries.filter_map(|entry| entry.and_then(InputFile::found).ok()?.ok())
 }
 
 /// The files below some paths, in an order that puts `…-9.xml` before `…-10.xml`, which keeps a
@@ -148,7 +79,7 @@ impl InputFile {
 #[derive(Default)]
 pub struct Inputs {
     files: Vec<InputFile>,
-    encoding: Option<String>,
+    reading: Reading,
     sources: Vec<String>,
     visits: Vec<Visit>,
     /// What could not be listed, or was left out.
@@ -156,26 +87,40 @@ pub struct Inputs {
 }
 
 impl Inputs {
-    pub fn find(paths: &[PathBuf], extensions: &[&str], encoding: Option<&str>) -> Result<Self> {
-        encoding.map(encoding_named).transpose()?;
-        let encoding = encoding.map(str::to_owned);
+    pub fn find(paths: &[PathBuf], extensions: &[&str], reading: &Reading) -> Result<Self> {
+        encoding_of(reading)?;
         let found = paths.iter().filter_map(|path| path.canonicalize().ok());
         let sources = found.map(|path| path.display().to_string()).collect();
-        let mut inputs = Self { encoding, sources, ..Self::default() };
+        let mut inputs = Self { reading: reading.clone(), sources, ..Self::default() };
         for path in paths {
             inputs.walk(path, extensions);
         }
         Ok(inputs)
     }
 
+    /// A reader's files, with the large ones cut into parts of about so many rows.
+    pub fn for_reader(
+        reader: &dyn Reader,
+        paths: &[PathBuf],
+        reading: &Reading,
+        rows: u32,
+    ) -> Result<Self> {
+        let mut inputs = Self::find(paths, reader.extensions(), reading)?;
+        for file in std::mem::take(&mut inputs.files) {
+            match reader.cuts(&file, rows).filter(|cuts| !cuts.offsets.is_empty()) {
+                Some(cuts) => inputs.files.extend(file.into_parts(cuts)),
+                None => inputs.files.push(file),
+            }
+        }
+        Ok(inputs)
+    }
+
+    pub fn into_files(self) -> (Vec<InputFile>, Tally) {
+        (self.files, self.tally)
+    }
+
     pub fn harvested(harvest: &Harvest, extension: &str) -> Self {
-        let file = |Download { url, xml }: &Download| InputFile {
-            path: url.into(),
-            depth: 1,
-            bytes: xml.len() as u64,
-            extension: Some(extension.to_owned()),
-            held: Some(xml.clone()),
-        };
+        let file = |download| InputFile::downloaded(download, extension);
         let (files, sources) =
             (harvest.documents.iter().map(file).collect(), vec![harvest.site.clone()]);
         Self { files, sources, visits: harvest.visits.clone(), ..Self::default() }
@@ -184,27 +129,14 @@ impl Inputs {
     fn walk(&mut self, root: &Path, extensions: &[&str]) {
         let readable =
             format!(".{} (perhaps gzipped; the extension decides)", extensions.join(", ."));
-        let is_hidden = |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
-        let in_order = |a: &DirEntry, b: &DirEntry| {
-            let (a, b) = (a.file_name(), b.file_name());
-            natord::compare(&a.to_string_lossy(), &b.to_string_lossy()).then_with(|| a.cmp(b))
-        };
-        let walk = WalkDir::new(root).follow_links(true).sort_by(in_order).into_iter();
         let (first, mut skipped) = (self.files.len(), Vec::new());
         let refused_before = self.tally.refused.len();
-        for entry in walk.filter_entry(|entry| entry.depth() == 0 || !is_hidden(entry)) {
-            match entry.and_then(|entry| Ok((entry.metadata()?, entry))) {
-                Ok((metadata, _)) if metadata.is_dir() => {}
-                Ok((metadata, entry)) => {
-                    let (depth, bytes) = (entry.depth().max(1), metadata.len());
-                    let file =
-                        InputFile { path: entry.into_path(), depth, bytes, ..InputFile::default() };
-                    if metadata.is_file() && extensions.contains(&file.extension().as_str()) {
-                        self.files.push(file);
-                    } else {
-                        skipped.push(file.path);
-                    }
+        for entry in entries(root) {
+            match entry.and_then(InputFile::found) {
+                Ok(Ok(file)) if extensions.contains(&file.extension().as_str()) => {
+                    self.files.push(file)
                 }
+                Ok(Ok(InputFile { path, .. }) | Err(path)) => skipped.push(path),
                 // What a link loops back to is being read already.
                 Err(cause) if cause.loop_ancestor().is_some() => {}
                 Err(cause) => {
@@ -229,7 +161,7 @@ impl Inputs {
     }
 
     /// Batches of about equal size, at most `bytes_max` or one file over it, and enough of them to
-    /// keep `cores` busy.
+    /// keep `cores` busy. A part of a file ends its batch.
     pub fn into_batches(self, bytes_max: u64, cores: usize) -> Batches {
         let total: u64 = self.files.iter().map(InputFile::weight_bytes).sum();
         let count = total.div_ceil(bytes_max).max(1).next_multiple_of(cores.max(1) as u64);
@@ -240,10 +172,11 @@ impl Inputs {
         let last_place = self.files.len() as u64;
         for (next_place, file) in (1..).zip(self.files) {
             bytes += file.weight_bytes();
+            let is_part = file.part.is_some();
             files.push(file);
-            if bytes >= target || next_place == last_place {
-                let (files, encoding) = (std::mem::take(&mut files), self.encoding.clone());
-                batches.push(FileBatch { first_place, files, encoding, content: None });
+            if bytes >= target || is_part || next_place == last_place {
+                let (files, reading) = (std::mem::take(&mut files), self.reading.clone());
+                batches.push(FileBatch { first_place, files, reading, content: None });
                 (bytes, first_place) = (0, next_place);
             }
         }

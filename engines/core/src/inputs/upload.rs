@@ -5,14 +5,13 @@
 //! its bytes or why it could not be read.
 
 use std::io::{self, BufReader, Cursor, Read, Write};
-use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use crisol_fusion::{Blobs, Tally};
 use crisol_messages::crawl::Visit;
 use crisol_messages::work::Progress;
-use crisol_messages::{BlobId, Error, Result};
+use crisol_messages::{BlobId, Error, Reading, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Batches, FILE_BYTES_MAX, FileBatch, InputFile};
@@ -45,7 +44,8 @@ struct Upload {
 struct SentBatch {
     first_place: u64,
     files: Vec<InputFile>,
-    encoding: Option<String>,
+    #[serde(flatten)]
+    reading: Reading,
     content: BlobId,
 }
 
@@ -83,10 +83,10 @@ impl Batches {
     pub fn uploaded(blob: BlobId, blobs: &dyn Blobs) -> Result<Self> {
         let Upload { batches, sources, visits, tally } =
             serde_json::from_slice(&blobs.get(blob)?).map_err(garbled)?;
-        let received = |SentBatch { first_place, files, encoding, content }| FileBatch {
+        let received = |SentBatch { first_place, files, reading, content }| FileBatch {
             first_place,
             files,
-            encoding,
+            reading,
             content: Some(content),
         };
         Ok(Self { batches: batches.into_iter().map(received).collect(), sources, visits, tally })
@@ -96,13 +96,8 @@ impl Batches {
 impl FileBatch {
     fn send(self, blobs: &dyn Blobs) -> Result<SentBatch> {
         let content = blobs.put(&pack(&self.files).map_err(Error::internal)?)?;
-        // JSON holds only Unicode, and so do the ids and messages that these names become.
-        let in_unicode = |file: InputFile| InputFile {
-            path: PathBuf::from(file.path.to_string_lossy().into_owned()),
-            ..file
-        };
-        let files = self.files.into_iter().map(in_unicode).collect();
-        Ok(SentBatch { first_place: self.first_place, files, encoding: self.encoding, content })
+        let files = self.files.into_iter().map(InputFile::in_unicode).collect();
+        Ok(SentBatch { first_place: self.first_place, files, reading: self.reading, content })
     }
 }
 

@@ -4,12 +4,13 @@
 //! place, `--from` and `--to`, `--by`, `--with`, `--limit`, order and fusion.
 
 mod horizon;
-mod scope;
+pub mod scope;
 mod shape;
 mod sink;
 mod table;
 
 use crisol_fusion::{Counts, SortedRows, Tally};
+use crisol_messages::events::BATCH_EVENTS;
 use crisol_messages::work::{Outcome, Plan};
 use crisol_messages::{Answer, Column, Error, Listing, Payload, Result, Scope, Source, Warning};
 use crisol_store::{DatasetKind, Intent, SegmentInfo};
@@ -27,7 +28,7 @@ use crate::inputs::{FileBatch, Inputs};
 use crate::{Analysis, Claim, Context, Reader, Stop, segment_units};
 
 /// About 50 ms of parsing.
-const IN_PLACE_BATCH_BYTES: u64 = 8 << 20;
+pub const IN_PLACE_BATCH_BYTES: u64 = 8 << 20;
 
 pub trait Finder: Send + Sync {
     fn layout(&self) -> Layout;
@@ -40,6 +41,7 @@ pub trait Finder: Send + Sync {
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Step<Q> {
     pub question: Q,
+    pub kind: DatasetKind,
     /// What listing the files turned up.
     pub tally: Tally,
 }
@@ -65,36 +67,37 @@ pub fn claim(source: &Source) -> Claim {
     }
 }
 
+/// `kind` is that of files in place. A dataset has its own.
 pub fn plan<Q: Serialize + Send + Sync + 'static>(
     question: Q,
     source: &Source,
+    kind: DatasetKind,
     context: &Context,
 ) -> Result<Plan> {
+    let kind = context.manifest().map_or(kind, |manifest| manifest.kind);
     let (units, tally) = match source {
         Source::Dataset(_) => (segment_units(context.dataset()?, Part::Segment), Tally::default()),
-        Source::Path { path, encoding } => {
-            let extensions = reader(context)?.extensions();
-            let inputs = Inputs::find(std::slice::from_ref(path), extensions, encoding.as_deref())?;
+        Source::Path { path, reading } => {
+            let (reader, paths) = (context.registry.reader(kind)?, std::slice::from_ref(path));
+            let inputs = Inputs::for_reader(reader, paths, reading, BATCH_EVENTS.get())?;
             inputs.into_batches(IN_PLACE_BATCH_BYTES, context.cores).into_units(Part::Files)
         }
     };
     if let (true, Some(refusal)) = (units.is_empty(), tally.refused.first()) {
         return Err(Error::bad_input(format!("{}: {}", refusal.source, refusal.message)));
     }
-    Ok(Plan { step: Payload::new(Step { question, tally }), units, activity: "reading".to_owned() })
+    let step = Payload::new(Step { question, kind, tally });
+    Ok(Plan { step, units, activity: "reading".to_owned() })
 }
 
 /// The columns that users can name.
-pub fn stored_columns(context: &Context) -> Result<Vec<Column>> {
-    Ok(reader(context)?.columns().into_iter().filter(|column| !column.is_hidden()).collect())
-}
-
-fn reader(context: &Context) -> Result<&dyn Reader> {
-    context.registry.reader(context.manifest().map_or(DatasetKind::Documents, |m| m.kind))
+pub fn stored_columns(reader: &dyn Reader) -> Vec<Column> {
+    reader.columns().into_iter().filter(|column| !column.is_hidden()).collect()
 }
 
 pub struct Survey<F> {
     context: Context,
+    kind: DatasetKind,
     finder: F,
     scope: Scope,
     shape: Shape,
@@ -106,16 +109,27 @@ pub struct Survey<F> {
 impl<F: Finder> Survey<F> {
     pub fn new(
         context: Context,
+        kind: DatasetKind,
         finder: F,
         scope: Scope,
         listing: &Listing,
         tally: Tally,
     ) -> Result<Self> {
         scope::check(&scope, context.datasets.is_empty())?;
-        let shape = Shape::new(finder.layout(), listing, &stored_columns(&context)?)?;
-        let reader_version = reader(&context)?.version();
+        let reader = context.registry.reader(kind)?;
+        let shape = Shape::new(finder.layout(), listing, &stored_columns(reader))?;
+        let reader_version = reader.version();
         let horizon = Horizon::new(listing.limit);
-        Ok(Self { context, finder, scope, shape, horizon, reader_version, opening_tally: tally })
+        Ok(Self {
+            context,
+            kind,
+            finder,
+            scope,
+            shape,
+            horizon,
+            reader_version,
+            opening_tally: tally,
+        })
     }
 
     fn scan_segment(&self, info: &SegmentInfo, findings: &mut Findings, stop: &Stop) -> Result<()> {
@@ -128,7 +142,8 @@ impl<F: Finder> Survey<F> {
                  `crisol compact {name}` makes it fast again"
             );
             findings.tally.warnings.insert(Warning::new("reader_outdated", message));
-            let table = Table::Read(reader(&self.context)?.derive_again(&segment)?);
+            let table =
+                Table::Read(self.context.registry.reader(self.kind)?.derive_again(&segment)?);
             self.scan_table(&table, findings, stop)?;
         } else {
             self.scan_table(&Table::Stored(segment.clone()), findings, stop)?;
@@ -171,7 +186,7 @@ impl<F: Finder> Analysis for Survey<F> {
             Part::Segment(info) => self.scan_segment(&info, &mut findings, stop)?,
             Part::Files(files) => {
                 let mut tally = Tally::default();
-                reader(&self.context)?.read(
+                self.context.registry.reader(self.kind)?.read(
                     &files,
                     self.context.blobs.as_ref(),
                     &mut tally,
@@ -206,7 +221,8 @@ impl<F: Finder> Analysis for Survey<F> {
             whole.tally.warnings.extend(gaps);
         }
         whole.tally.count("hits", whole.hits);
-        let answer: Answer = self.shape.answer(whole.hits, whole.rows, whole.counts);
+        let answer =
+            Answer { kind: self.kind, ..self.shape.answer(whole.hits, whole.rows, whole.counts) };
         Ok(Outcome::Answer(Box::new(whole.tally.finish(answer))))
     }
 }

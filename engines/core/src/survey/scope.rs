@@ -9,13 +9,13 @@ use crate::columns;
 
 /// How many of a segment's rows are within a scope.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Overlap {
+pub enum Overlap {
     None,
     Some,
     All,
 }
 
-pub(super) fn check(scope: &Scope, in_place: bool) -> Result<()> {
+pub fn check(scope: &Scope, in_place: bool) -> Result<()> {
     if let (Some(from), Some(to)) = (scope.from, scope.to)
         && from > to
     {
@@ -32,7 +32,7 @@ pub(super) fn check(scope: &Scope, in_place: bool) -> Result<()> {
     Ok(())
 }
 
-pub(super) fn overlap(scope: &Scope, keys: &Keys) -> Overlap {
+pub fn overlap(scope: &Scope, keys: &Keys) -> Overlap {
     let dates = range_overlap(scope.from, scope.to, keys.date.as_ref(), keys.undated_rows > 0);
     dates.min(range_overlap(scope.added_since, None, keys.added_at.as_ref(), false))
 }
@@ -56,7 +56,7 @@ fn range_overlap<T: Ord + Copy>(
     }
 }
 
-pub(super) fn rows_within(scope: &Scope, table: &Table) -> Result<FixedBitSet> {
+pub fn rows_within(scope: &Scope, table: &Table) -> Result<FixedBitSet> {
     let mut rows = FixedBitSet::with_capacity(table.row_count());
     rows.insert_range(..);
     if matches!(table, Table::Stored(segment) if overlap(scope, &segment.info().keys) == Overlap::All)

@@ -9,7 +9,6 @@
 //! If another writer got there first, settling and
 //! rewriting run again on the new manifest; the files are not read again.
 
-mod compaction;
 mod intake;
 mod record;
 mod rewrite;
@@ -18,12 +17,13 @@ mod write;
 
 use std::sync::Arc;
 
+use crisol_core::compaction::SEGMENT_SOURCE_BYTES;
 use crisol_core::inputs::{Batches, Courier, Inputs};
-use crisol_core::{Claim, Context, Engine, Round};
+use crisol_core::{Claim, Context, Engine, Reader, Round};
 use crisol_fusion::{Blobs, Tally};
 use crisol_messages::crawl::Visit;
 use crisol_messages::work::Plan;
-use crisol_messages::{Error, Files, Ingest, Payload, Question, Result};
+use crisol_messages::{DatasetKind, Error, Files, Ingest, Payload, Question, Result};
 use crisol_store::Intent;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -31,9 +31,6 @@ use serde::{Deserialize, Serialize};
 use self::intake::{Intake, IntakeRound};
 use self::rewrite::{Draft, RewriteRound};
 use crate::read;
-
-/// The input that makes one segment: a scan of it is a task of some tens of milliseconds.
-const SEGMENT_SOURCE_BYTES: u64 = 48 << 20;
 
 pub struct IngestEngine;
 
@@ -61,16 +58,26 @@ impl Engine for IngestEngine {
 
     fn claim(&self, question: &Question) -> Option<Claim> {
         match question {
-            Question::Ingest(ingest) => Some(vec![(ingest.dataset.clone(), Intent::Create)]),
+            Question::Ingest(Ingest { dataset, kind: DatasetKind::Documents, .. }) => {
+                Some(vec![(dataset.clone(), Intent::Create)])
+            }
             Question::Compact { dataset } => Some(vec![(dataset.clone(), Intent::Change)]),
             _ => None,
         }
     }
 
     fn send_files(&self, question: Question, courier: &dyn Courier) -> Result<Question> {
-        let Question::Ingest(Ingest { dataset, files }) = question else { return Ok(question) };
+        let Question::Ingest(Ingest { dataset, kind: kind @ DatasetKind::Documents, files }) =
+            question
+        else {
+            return Ok(question);
+        };
         let sent = batches(&files, courier.cores()?, courier.blobs())?.upload(courier)?;
-        Ok(Question::Ingest(Ingest { dataset, files: Files::Uploaded(sent) }))
+        Ok(Question::Ingest(Ingest { dataset, kind, files: Files::Uploaded(sent) }))
+    }
+
+    fn serves(&self, kind: DatasetKind) -> bool {
+        kind == DatasetKind::Documents
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
@@ -102,8 +109,8 @@ impl Engine for IngestEngine {
 
 fn batches(files: &Files, cores: usize, blobs: &dyn Blobs) -> Result<Batches> {
     match files {
-        Files::Paths { paths, encoding } => {
-            let inputs = Inputs::find(paths, read::EXTENSIONS, encoding.as_deref())?;
+        Files::Paths { paths, reading } => {
+            let inputs = Inputs::find(paths, read::DocumentReader.extensions(), reading)?;
             Ok(inputs.into_batches(SEGMENT_SOURCE_BYTES, cores))
         }
         Files::Harvest(harvest) => {

@@ -3,16 +3,15 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crisol_core::{Analysis, Context, Stop, sources};
-use crisol_messages::ColumnType::Integer;
+use crisol_core::{Analysis, Context, Stop, compaction, sources};
 use crisol_messages::work::{Commit, Outcome, Plan, Unit};
-use crisol_messages::{Answer, Column, Payload, Result};
+use crisol_messages::{Answer, Payload, Result};
 use crisol_store::{DatasetKind, Manifest, SegmentInfo};
 use serde::{Deserialize, Serialize};
 
 use super::intake::Intake;
 use super::settle::Settled;
-use super::{Request, Step, compaction, intake_plan, record, write};
+use super::{Request, Step, intake_plan, record, write};
 use crate::document::{COLUMNS, Field};
 use crate::read;
 
@@ -97,13 +96,7 @@ impl Draft {
 
         let has_news = answer.changes.is_some_and(|changes| changes.added + changes.replaced > 0);
         if request.merge_all {
-            let columns =
-                Column::list(&[("segments_before", Integer), ("segments_after", Integer)]);
-            answer = Answer::table(
-                columns,
-                vec![vec![dataset.segments().len().into(), manifest.segments.len().into()]],
-            );
-            answer.searched = manifest.rows();
+            answer = compaction::answer(dataset.segments(), &manifest);
         }
         let lists = manifest.lists.clone();
         record::update(dataset, &mut manifest, &request.visits, &intake.arrivals)?;

@@ -6,16 +6,13 @@ mod metadata;
 mod replies;
 mod xml;
 
-use std::borrow::Cow;
-
 use arrow_array::RecordBatch;
-use crisol_core::inputs::{FileBatch, InputFile};
+use crisol_core::inputs::{FileBatch, InputFile, decode, encoding_of};
 use crisol_core::{Reader, columns};
 use crisol_fusion::{Blobs, Tally};
 use crisol_messages::{Column, Error, Result, Value};
 use crisol_store::{DatasetKind, Segment};
-use encoding_rs::{Encoding, UTF_8};
-use quick_xml::events::Event;
+use encoding_rs::Encoding;
 
 use self::body::Body;
 use self::lines::Lines;
@@ -27,7 +24,7 @@ use crate::document::{self, COLUMNS, Document, Field};
 /// Raise it whenever the same source would give other columns. Segments of earlier versions are
 /// then derived again from their `xml`.
 pub(crate) const VERSION: u32 = 1;
-pub(crate) const EXTENSIONS: &[&str] = &[GAZETTE_FORMAT, "txt", "md"];
+const EXTENSIONS: &[&str] = &[GAZETTE_FORMAT, "txt", "md"];
 pub(crate) const GAZETTE_FORMAT: &str = "xml";
 
 const DOCUMENT_URL: &str = "https://www.boe.es/diario_boe/txt.php?id=";
@@ -54,6 +51,14 @@ impl Reader for DocumentReader {
 
     fn extensions(&self) -> &'static [&'static str] {
         EXTENSIONS
+    }
+
+    fn whereabouts(&self) -> &'static [&'static str] {
+        &["url"]
+    }
+
+    fn recognises(&self, extension: &str, start: &str) -> bool {
+        extension == GAZETTE_FORMAT && start.contains("<documento")
     }
 
     fn read(
@@ -86,7 +91,7 @@ pub(crate) fn read_files(
     tally: &mut Tally,
     mut visit: impl FnMut(Vec<(u64, Document)>) -> Result<()>,
 ) -> Result<()> {
-    let encoding = batch.encoding()?;
+    let encoding = encoding_of(&batch.reading)?;
     let (mut lot, mut bytes) = (Vec::new(), 0);
     batch.each_file(blobs, |place, file, content| {
         match content.and_then(|content| read_bytes(named_after(file), content, encoding)) {
@@ -123,30 +128,6 @@ fn read_bytes(
     document[Field::Original] =
         Some(bytes).filter(|bytes| bytes != source.as_bytes()).map_or(Value::Null, Value::Bytes);
     derive(document, source)
-}
-
-fn decode<'a>(bytes: &'a [u8], encoding: Option<&'static Encoding>) -> Result<Cow<'a, str>> {
-    let encoding = encoding.or_else(|| declared_encoding(bytes)).unwrap_or(UTF_8);
-    let (source, encoding, is_malformed) = encoding.decode(bytes);
-    if is_malformed {
-        let line = source
-            .split(char::REPLACEMENT_CHARACTER)
-            .next()
-            .map_or(1, |good| good.split('\n').count());
-        return Err(Error::bad_input(format!("line {line} is not valid {}", encoding.name()))
-            .hint(
-                "if it is not cut short, give it apart from the others with --encoding, such as windows-1252",
-            ));
-    }
-    Ok(source)
-}
-
-fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
-    match quick_xml::Reader::from_reader(bytes.trim_ascii_start()).read_event() {
-        // A declaration that could be read as ASCII is not in UTF-16, whatever it says.
-        Ok(Event::Decl(declaration)) => declaration.encoder().map(Encoding::output_encoding),
-        _ => None,
-    }
 }
 
 /// A segment's documents, derived afresh from their sources.

@@ -9,3 +9,7 @@ crisol_crawl: false
 crisol_crawl_time: "08:30 UTC"
 crisol_crawl_options: []
 crisol_crawl_proxy: ""
+crisol_watch_dir: ""
+crisol_watch_rules: []
+crisol_watch_options: []
+crisol_watch_group: ""

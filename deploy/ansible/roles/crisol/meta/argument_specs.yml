@@ -39,4 +39,16 @@ argument_specs:
       crisol_crawl_proxy:
         description: The address of a proxy, if the lab needs one to reach the publisher.
         type: str
+      crisol_watch_dir:
+        description: A folder of this host in which `crisol watch` checks event logs. Set it for that host alone.
+        type: str
+      crisol_watch_rules:
+        description: Sigma files or folders on that host. Without any, the rules are those in the watched folder.
+        type: list
+      crisol_watch_options:
+        description: More arguments for `crisol watch`.
+        type: list
+      crisol_watch_group:
+        description: A group that can read the logs, if not everyone can.
+        type: str
   main: *settings

@@ -12,7 +12,7 @@
 
 - name: Write the crawl's login
   ansible.builtin.template:
-    src: crawl.env.j2
+    src: admin.env.j2
     dest: /etc/crisol-crawl.env
     mode: "0600"
   diff: false

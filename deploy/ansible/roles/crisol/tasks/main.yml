@@ -43,10 +43,10 @@
   vars:
     service: "{{ crisol_service }}"
 
-- name: Look for old binaries and a crawl's timer
+- name: Look for old binaries, a crawl's timer and a watch
   ansible.builtin.find:
     paths: ["{{ crisol_builds }}", /etc/systemd/system]
-    patterns: ["crisol-[0-9a-f]+$", "crisol-crawl[.]timer$"]
+    patterns: ["crisol-[0-9a-f]+$", "crisol-crawl[.]timer$", "crisol-watch[.]service$"]
     use_regex: true
     excludes: ["{{ crisol_build | basename }}"]
   register: crisol_found
@@ -64,3 +64,11 @@
 - name: Stop crawling
   ansible.builtin.include_tasks: remove_crawl.yml
   when: not crisol_is_crawler and crisol_timer in crisol_found.files | map(attribute='path')
+
+- name: Watch a folder of event logs
+  ansible.builtin.include_tasks: watch.yml
+  when: crisol_watch_dir | length > 0
+
+- name: Stop watching
+  ansible.builtin.include_tasks: remove_watch.yml
+  when: not crisol_watch_dir and crisol_watch_unit in crisol_found.files | map(attribute='path')

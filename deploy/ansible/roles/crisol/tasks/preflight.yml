@@ -17,6 +17,12 @@
     quiet: true
     fail_msg: crisol_group can have up to 64 unaccented letters, digits, `-` and `_`.
 
+- name: Check the watch's paths
+  ansible.builtin.assert:
+    that: ([crisol_watch_dir] + crisol_watch_rules) | select | reject('match', '/[\\w./+-]+$') | list == []
+    quiet: true
+    fail_msg: crisol_watch_dir and crisol_watch_rules must be absolute paths of letters, digits and `._+-`.
+
 - name: Check the port and the folder
   ansible.builtin.import_role:
     name: service

@@ -1,11 +1,16 @@
-- name: Look for a crawl's timer
+- name: Look for a crawl's timer and a watch
   ansible.builtin.stat:
-    path: "{{ crisol_timer }}"
+    path: "{{ item }}"
+  loop: ["{{ crisol_timer }}", "{{ crisol_watch_unit }}"]
   register: crisol_found
 
 - name: Stop crawling
   ansible.builtin.include_tasks: remove_crawl.yml
-  when: crisol_found.stat.exists
+  when: crisol_found.results[0].stat.exists
+
+- name: Stop watching
+  ansible.builtin.include_tasks: remove_watch.yml
+  when: crisol_found.results[1].stat.exists
 
 - name: Remove the service
   ansible.builtin.import_role:

@@ -23,3 +23,5 @@ crisol_service:
     TimeoutStopSec: 45
 crisol_is_crawler: "{{ crisol_crawl | bool and inventory_hostname == lab_layout.crawler }}"
 crisol_timer: /etc/systemd/system/crisol-crawl.timer
+crisol_watch_unit: /etc/systemd/system/crisol-watch.service
+crisol_watch_words: "{{ [crisol_watch_dir] + crisol_watch_rules | map('regex_replace', '^', '--rules=') | list + crisol_watch_options }}"

@@ -1,12 +1,14 @@
 //! Which small segments to merge.
 //!
 //! Segments are merged with others of their own size, four or more at a time. A year of daily
-//! additions then rewrites each document about twice, and leaves a handful of small segments.
+//! additions then rewrites each row about twice, and leaves a handful of small segments.
 
-use crisol_store::SegmentInfo;
+use crisol_messages::ColumnType::Integer;
+use crisol_messages::{Answer, Column};
+use crisol_store::{Manifest, SegmentInfo};
 
-use super::SEGMENT_SOURCE_BYTES;
-
+/// The input that makes one segment: a scan of it is a task of some tens of milliseconds.
+pub const SEGMENT_SOURCE_BYTES: u64 = 48 << 20;
 const SMALL_BYTES: u64 = SEGMENT_SOURCE_BYTES / 2;
 /// A merge takes no more once it is this large, so it ends below 1¼ of a full segment.
 const FULL_BYTES: u64 = SEGMENT_SOURCE_BYTES * 3 / 4;
@@ -15,7 +17,7 @@ const FAN_IN: usize = 4;
 const LAST_TIER: u32 = 3;
 
 /// Groups of two or more segments, each to become one.
-pub(super) fn merges<'a>(
+pub fn merges<'a>(
     segments: impl Iterator<Item = &'a SegmentInfo>,
     merge_all: bool,
 ) -> Vec<Vec<&'a SegmentInfo>> {
@@ -45,6 +47,13 @@ pub(super) fn merges<'a>(
     }
     merges.retain(|merge| merge.len() > 1);
     merges
+}
+
+/// What `compact` answers.
+pub fn answer(before: &[SegmentInfo], after: &Manifest) -> Answer {
+    let columns = Column::list(&[("segments_before", Integer), ("segments_after", Integer)]);
+    let row = vec![before.len().into(), after.segments.len().into()];
+    Answer { searched: after.rows(), ..Answer::table(columns, vec![row]) }
 }
 
 #[cfg(test)]

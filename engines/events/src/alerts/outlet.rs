@@ -1,0 +1,181 @@
+//! From alerts to an answer: a list or counts, and the summary by rule.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use crisol_core::survey::find_column;
+use crisol_fusion::{Blobs, CountOrder, Counts, SortedRows, Tally};
+use crisol_messages::ColumnType::{Integer, Text};
+use crisol_messages::events::Level;
+use crisol_messages::{Answer, Column, DatasetKind, Listing, Result, Row, Section, Value};
+use jiff::tz::Offset;
+use serde::{Deserialize, Serialize};
+
+use super::{AUTHOR, COLUMNS, FIRST, LEVEL, RULE, RULE_ID, TIME, is_of_rule};
+
+const SHOWN: [&str; 11] = [
+    "time",
+    "level",
+    "rule",
+    "computer",
+    "channel",
+    "event_id",
+    "record_id",
+    "group",
+    "rule_id",
+    "author",
+    "source",
+];
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum CountBy {
+    Slot(usize),
+    Year,
+    Month,
+}
+
+pub(crate) struct Shape {
+    /// What an alert's row holds.
+    pub(crate) held: Vec<Column>,
+    shown: Vec<usize>,
+    by: Option<(CountBy, Column)>,
+    limit: Option<u64>,
+}
+
+impl Shape {
+    pub(crate) fn new(listing: &Listing) -> Result<Self> {
+        let mut held = COLUMNS[..FIRST.len()].to_vec();
+        let mut slot = |column: &Column| {
+            held.iter().position(|it| it == column).unwrap_or_else(|| {
+                held.push(column.clone());
+                held.len() - 1
+            })
+        };
+        let mut shown = Vec::new();
+        for name in SHOWN.into_iter().chain(listing.with.iter().map(String::as_str)) {
+            let slot = slot(&COLUMNS[find_column(&COLUMNS, name, "--with")?]);
+            shown.extend((!shown.contains(&slot)).then_some(slot));
+        }
+        let known = [&COLUMNS[..], &Column::list(&[("year", Integer), ("month", Text)])].concat();
+        let by = listing.by.as_deref().map(|name| find_column(&known, name, "--by")).transpose()?;
+        let by = by.map(|place| match place.checked_sub(COLUMNS.len()) {
+            None => (CountBy::Slot(slot(&known[place])), known[place].clone()),
+            Some(0) => (CountBy::Year, known[place].clone()),
+            Some(_) => (CountBy::Month, known[place].clone()),
+        });
+        Ok(Self { held, shown, by, limit: listing.limit })
+    }
+
+    /// With every column of a stored alert.
+    pub(crate) fn whole() -> Result<Self> {
+        Ok(Self { held: COLUMNS.clone(), ..Self::new(&Listing::default())? })
+    }
+
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.held.iter().map(|column| column.name.as_str())
+    }
+
+    pub(crate) fn event_names(&self) -> Vec<&str> {
+        self.names()
+            .enumerate()
+            .filter(|(slot, _)| !is_of_rule(*slot))
+            .map(|(_, name)| name)
+            .collect()
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Outlet {
+    pub(crate) tally: Tally,
+    rows: SortedRows,
+    counts: Counts,
+    /// By level, rule, id and author.
+    by_rule: BTreeMap<[Value; 4], u64>,
+}
+
+impl Outlet {
+    pub(crate) fn new(shape: &Shape) -> Self {
+        let (tally, counts, by_rule) = Default::default();
+        Self { tally, rows: SortedRows::new(shape.limit), counts, by_rule }
+    }
+
+    pub(crate) fn add(&mut self, shape: &Shape, mut alert: Row, blobs: &dyn Blobs) -> Result<()> {
+        let rule = [LEVEL, RULE, RULE_ID, AUTHOR].map(|slot| std::mem::take(&mut alert[slot]));
+        match self.by_rule.get_mut(&rule) {
+            Some(count) => *count += 1,
+            None => _ = self.by_rule.insert(rule.clone(), 1),
+        }
+        [alert[LEVEL], alert[RULE], alert[RULE_ID], alert[AUTHOR]] = rule;
+        let date = || alert[TIME].as_instant().map(|time| Offset::UTC.to_datetime(time).date());
+        let key = match shape.by {
+            None => return self.rows.push(alert, blobs),
+            Some((CountBy::Slot(slot), _)) => alert.swap_remove(slot),
+            Some((CountBy::Year, _)) => {
+                date().map_or(Value::Null, |it| Value::Integer(it.year().into()))
+            }
+            Some((CountBy::Month, _)) => date().map(|it| it.strftime("%Y-%m").to_string()).into(),
+        };
+        self.counts.add(key, 1)
+    }
+
+    pub(crate) fn fuse(&mut self, other: Self, blobs: &dyn Blobs) -> Result<()> {
+        self.tally.fuse(other.tally);
+        other
+            .by_rule
+            .into_iter()
+            .for_each(|(rule, count)| *self.by_rule.entry(rule).or_default() += count);
+        self.counts.fuse(other.counts)?;
+        self.rows.fuse(other.rows, blobs)
+    }
+
+    pub(crate) fn finish(mut self, shape: &Shape, kind: DatasetKind) -> Answer {
+        let total = self.by_rule.values().sum();
+        self.tally.count("hits", total);
+        let mut answer = match &shape.by {
+            None => {
+                let columns = shape.shown.iter().map(|&slot| shape.held[slot].clone()).collect();
+                Answer {
+                    total,
+                    columns,
+                    slots: shape.shown.clone(),
+                    rows: self.rows.finish(),
+                    ..Answer::default()
+                }
+            }
+            Some((by, column)) => {
+                let order = if let CountBy::Slot(_) = by {
+                    CountOrder::LargestFirst
+                } else {
+                    CountOrder::ByValue
+                };
+                let columns = vec![column.clone(), Column::new("count", Integer)];
+                let mut answer =
+                    Answer { counted: true, ..Answer::table(columns, self.counts.finish(order)) };
+                answer.rows.limit = shape.limit;
+                answer
+            }
+        };
+        let mut rules = Vec::from_iter(self.by_rule);
+        rules.sort_by_key(|([level, ..], count)| Reverse((level_of(level), *count)));
+        let row = |([level, rule, id, author], count): ([Value; 4], u64)| {
+            vec![level, count.into(), rule, author, id]
+        };
+        let columns = Column::list(&[
+            ("level", Text),
+            ("count", Integer),
+            ("rule", Text),
+            ("author", Text),
+            ("rule_id", Text),
+        ]);
+        answer.sections.push(Section {
+            name: "rules".to_owned(),
+            columns,
+            rows: rules.into_iter().map(row).collect(),
+        });
+        self.tally.finish(Answer { kind, ..answer })
+    }
+}
+
+pub(super) fn level_of(value: &Value) -> Level {
+    value.as_text().and_then(|name| name.parse().ok()).unwrap_or_default()
+}

@@ -1,0 +1,146 @@
+//! `alerts`: what a watch has stored.
+
+use arrow_array::RecordBatch;
+use crisol_core::inputs::FileBatch;
+use crisol_core::survey::Table;
+use crisol_core::survey::scope::{self, Overlap};
+use crisol_core::{Analysis, Claim, Context, Engine, Reader, Round, Stop, segment_units};
+use crisol_fusion::{Blobs, Tally};
+use crisol_messages::events::Alerts;
+use crisol_messages::work::{Outcome, Plan};
+use crisol_messages::{Answer, Column, DatasetKind, Error, Payload, Question, Result};
+use crisol_store::{Intent, Segment, SegmentInfo};
+
+use super::outlet::level_of;
+use super::{COLUMNS, LEVEL, Outlet, Shape};
+use crate::event::VERSION;
+use crate::read::EventReader;
+use crate::watch::record;
+
+/// Names the columns. Alerts come from no file.
+pub struct AlertReader;
+
+impl Reader for AlertReader {
+    fn kind(&self) -> DatasetKind {
+        DatasetKind::Alerts
+    }
+
+    fn version(&self) -> u32 {
+        VERSION
+    }
+
+    fn columns(&self) -> Vec<Column> {
+        COLUMNS.clone()
+    }
+
+    fn whereabouts(&self) -> &'static [&'static str] {
+        &["time", "level", "rule", "author", "computer", "record_id"]
+    }
+
+    fn extensions(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    fn recognises(&self, _: &str, _: &str) -> bool {
+        false
+    }
+
+    fn read(
+        &self,
+        _: &FileBatch,
+        _: &dyn Blobs,
+        _: &mut Tally,
+        _: &mut dyn FnMut(RecordBatch) -> Result<()>,
+    ) -> Result<()> {
+        Err(Error::internal("alerts are not read from files"))
+    }
+
+    fn derive_again(&self, segment: &Segment) -> Result<RecordBatch> {
+        EventReader.derive_again(segment)
+    }
+}
+
+pub struct AlertsEngine;
+
+impl Engine for AlertsEngine {
+    fn name(&self) -> &'static str {
+        "alerts"
+    }
+
+    fn claim(&self, question: &Question) -> Option<Claim> {
+        let Question::Alerts(alerts) = question else { return None };
+        Some(vec![(alerts.dataset.clone(), Intent::Use)])
+    }
+
+    fn serves(&self, kind: DatasetKind) -> bool {
+        kind == DatasetKind::Alerts
+    }
+
+    fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
+        let Question::Alerts(alerts) = question else {
+            return Err(Error::internal("not about alerts"));
+        };
+        let units = if alerts.files {
+            Vec::new()
+        } else {
+            segment_units(context.dataset()?, |segment| segment)
+        };
+        Ok(Plan { step: Payload::new(alerts.clone()), units, activity: "reading".to_owned() })
+    }
+
+    fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
+        let question: Alerts = step.take()?;
+        scope::check(&question.scope, false)?;
+        Ok(Box::new(Listing { shape: Shape::new(&question.listing)?, question, context }))
+    }
+}
+
+struct Listing {
+    context: Context,
+    question: Alerts,
+    shape: Shape,
+}
+
+impl Analysis for Listing {
+    type Work = SegmentInfo;
+    type Partial = Outlet;
+
+    fn is_needed(&self, info: &SegmentInfo) -> bool {
+        scope::overlap(&self.question.scope, &info.keys) != Overlap::None
+    }
+
+    fn scan(&self, info: SegmentInfo, _: &Stop) -> Result<Outlet> {
+        let (segment, mut outlet) = (self.context.dataset()?.open_segment(&info)?, self.empty());
+        let table = Table::Stored(segment.clone());
+        let rows = Vec::from_iter(
+            scope::rows_within(&self.question.scope, &table)?.ones().map(|row| row as u32),
+        );
+        outlet.tally.searched = rows.len() as u64;
+        for alert in table.rows(&Vec::from_iter(self.shape.names()), &rows)? {
+            if level_of(&alert[LEVEL]) >= self.question.level {
+                outlet.add(&self.shape, alert, self.context.blobs.as_ref())?;
+            }
+        }
+        outlet.tally.warnings.extend(segment.take_warnings());
+        Ok(outlet)
+    }
+
+    fn items(&self, outlet: &Outlet) -> u64 {
+        outlet.tally.searched
+    }
+
+    fn empty(&self) -> Outlet {
+        Outlet::new(&self.shape)
+    }
+
+    fn fuse(&self, left: &mut Outlet, right: Outlet) -> Result<()> {
+        left.fuse(right, self.context.blobs.as_ref())
+    }
+
+    fn finish(&self, whole: Outlet) -> Result<Outcome> {
+        Ok(Outcome::Answer(Box::new(match self.question.files {
+            true => Answer::table(record::file_columns(), record::files(self.context.dataset()?)?),
+            false => whole.finish(&self.shape, DatasetKind::Alerts),
+        })))
+    }
+}

@@ -1,0 +1,24 @@
+//! Windows event logs: reading them, storing them, and checking them against Sigma rules.
+//!
+//! Internal to Crisol: it has no stable API.
+
+mod alerts;
+mod checker;
+mod detect;
+mod event;
+mod export;
+mod fields;
+mod ingest;
+mod matcher;
+mod read;
+mod rules;
+mod segments;
+mod watch;
+
+pub use alerts::{AlertReader, AlertsEngine};
+pub use detect::DetectEngine;
+pub use export::EXPORT_ENGINE;
+pub use ingest::IngestEngine;
+pub use read::{EXTENSIONS, EventReader};
+pub use rules::{RULE_EXTENSIONS, is_named_after, is_named_after_a_known_log, read_rule_files};
+pub use watch::WatchEngine;

@@ -1,0 +1,138 @@
+//! From log files to batches of events.
+
+mod clock;
+mod csv;
+mod cut;
+mod evtx;
+mod intake;
+mod json;
+mod names;
+mod parquet;
+mod xml;
+
+use std::collections::BTreeMap;
+
+use arrow_array::RecordBatch;
+use crisol_core::Reader;
+use crisol_core::inputs::{Cuts, FileBatch, InputFile, decode, encoding_of};
+use crisol_fusion::{Blobs, Tally};
+use crisol_messages::{Column, DatasetKind, Error, Reading, Result};
+use crisol_store::Segment;
+use jiff::Timestamp;
+
+use self::clock::Clock;
+use self::intake::Intake;
+use crate::event::{COLUMNS, Lot, VERSION};
+use crate::segments;
+
+pub const EXTENSIONS: &[&str] =
+    &["evtx", "xml", "jsonl", "ndjson", "json", "csv", "tsv", "parquet"];
+/// The columns that say which event it is.
+pub(crate) const WHEREABOUTS: &[&str] = &["time", "computer", "channel", "event_id", "record_id"];
+
+pub struct EventReader;
+
+impl Reader for EventReader {
+    fn kind(&self) -> DatasetKind {
+        DatasetKind::Events
+    }
+
+    fn version(&self) -> u32 {
+        VERSION
+    }
+
+    fn columns(&self) -> Vec<Column> {
+        COLUMNS.clone()
+    }
+
+    fn whereabouts(&self) -> &'static [&'static str] {
+        WHEREABOUTS
+    }
+
+    fn extensions(&self) -> &'static [&'static str] {
+        EXTENSIONS
+    }
+
+    fn recognises(&self, extension: &str, start: &str) -> bool {
+        match extension {
+            "evtx" | "parquet" => true,
+            "xml" => xml::recognises(start),
+            "csv" | "tsv" => csv::recognises(start),
+            _ => json::recognises(start),
+        }
+    }
+
+    fn cuts(&self, file: &InputFile, rows: u32) -> Option<Cuts> {
+        // A file that cannot be read is refused when its turn comes.
+        cut::cuts(file.seekable()?, &file.extension(), rows).ok()?
+    }
+
+    fn read(
+        &self,
+        files: &FileBatch,
+        blobs: &dyn Blobs,
+        tally: &mut Tally,
+        visit: &mut dyn FnMut(RecordBatch) -> Result<()>,
+    ) -> Result<()> {
+        let visit = &mut |batch| visit(segments::in_order(&batch)?);
+        read_files(files, blobs, Lots::CHECKED, tally, visit).map(|_| ())
+    }
+
+    fn derive_again(&self, _: &Segment) -> Result<RecordBatch> {
+        Err(Error::internal("events keep no source to be read again"))
+    }
+}
+
+/// How events are gathered into batches.
+#[derive(Clone, Copy)]
+pub(crate) struct Lots {
+    pub(crate) bytes_max: usize,
+    pub(crate) added_at: Option<Timestamp>,
+}
+
+impl Lots {
+    /// Small enough to be in the processor's cache still when they are checked.
+    pub(crate) const CHECKED: Self = Self { bytes_max: 2 << 20, added_at: None };
+}
+
+/// Finds a bad option before any file is read.
+pub(crate) fn check(reading: &Reading) -> Result<()> {
+    Clock::new(reading).map(|_| ())
+}
+
+/// Gives how many events each file had, unless it was refused.
+pub(crate) fn read_files(
+    files: &FileBatch,
+    blobs: &dyn Blobs,
+    lots: Lots,
+    tally: &mut Tally,
+    visit: &mut dyn FnMut(RecordBatch) -> Result<()>,
+) -> Result<BTreeMap<String, u64>> {
+    let (mut lot, mut counts) = (Lot::new(lots.added_at), BTreeMap::new());
+    files.each_file(blobs, |_, file, content| {
+        let mut intake = Intake::new(file, &files.reading, lots, &mut lot, visit)?;
+        let read = content.and_then(|bytes| {
+            tally.count("bytes_read", bytes.len() as u64);
+            read_file(file, bytes, &mut intake)
+        });
+        if let Some(events) = intake.close(read, tally)? {
+            *counts.entry(file.path.display().to_string()).or_default() += events;
+        }
+        Ok(())
+    })?;
+    if lot.rows() > 0 {
+        visit(lot.take()?)?;
+    }
+    Ok(counts)
+}
+
+fn read_file(file: &InputFile, bytes: Vec<u8>, intake: &mut Intake) -> Result<()> {
+    let read_text = match file.extension().as_str() {
+        "evtx" => return evtx::read(&bytes, file.part, intake),
+        "parquet" => return parquet::read(bytes, intake),
+        "xml" => xml::read,
+        "csv" | "tsv" => csv::read,
+        _ => json::read,
+    };
+    read_text(&decode(&bytes, encoding_of(intake.reading)?)?, intake)
+}

@@ -1,0 +1,25 @@
+//! The files that `crisol export` writes, so that a backup can be restored.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use arrow_array::RecordBatch;
+use crisol_messages::{Error, Result};
+use crisol_store::decode_parquet;
+
+use super::intake::Intake;
+use crate::event::{self, SCHEMA};
+
+pub(super) fn read(bytes: Vec<u8>, intake: &mut Intake) -> Result<()> {
+    let foreign =
+        || Error::bad_input("it is not a whole file that `crisol export` wrote from events");
+    let decoded = catch_unwind(AssertUnwindSafe(|| decode_parquet(bytes.into())));
+    let batch = decoded.ok().and_then(Result::ok).ok_or_else(foreign)?;
+    let arrays = SCHEMA.fields().iter().map(|field| match field.name().as_str() {
+        "added_at" => Some(event::added_at(intake.lots.added_at, batch.num_rows())),
+        name => batch.column_by_name(name).cloned(),
+    });
+    let arrays =
+        arrays.collect::<Option<Vec<_>>>().filter(|_| batch.column_by_name("rule_id").is_none());
+    let batch = RecordBatch::try_new(SCHEMA.clone(), arrays.ok_or_else(foreign)?);
+    intake.accept_batch(batch.map_err(|_| foreign())?)
+}

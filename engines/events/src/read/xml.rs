@@ -1,0 +1,171 @@
+//! Events as the XML of Event Viewer and of `wevtutil`, which has no root.
+
+use crisol_messages::{Error, Result};
+use quick_xml::Reader;
+use quick_xml::escape::{resolve_xml_entity, unescape};
+use quick_xml::events::{BytesStart, Event};
+
+use super::intake::{Intake, LineCounter};
+use super::names;
+use crate::event::Draft;
+
+const DEPTH_MAX: usize = 100;
+
+pub(super) fn recognises(start: &str) -> bool {
+    !start.contains("<documento") && (next_event(start, 0).is_some() || start.contains("<Events"))
+}
+
+pub(super) fn next_event(text: &str, from: usize) -> Option<usize> {
+    let is_tag =
+        |at: &usize| text.as_bytes().get(at + 6).is_none_or(|&it| it <= b' ' || it == b'>');
+    memchr::memmem::find_iter(&text.as_bytes()[from..], b"<Event").map(|at| from + at).find(is_tag)
+}
+
+/// Each event is read by itself, so that a bad one costs no other.
+pub(super) fn read(text: &str, intake: &mut Intake) -> Result<()> {
+    let (mut walker, mut lines) = (Walker::default(), LineCounter::default());
+    let mut next = next_event(text, 0);
+    if next.is_none() && !text.trim().is_empty() && !text.contains("<Events") {
+        return Err(Error::bad_input("it has no <Event>").hint("export the log as XML or .evtx"));
+    }
+    while let Some(start) = next {
+        let (accepted, end) = match walker.fill(&text[start..], &mut intake.draft) {
+            Ok(length) => (intake.accept()?, start + length),
+            Err(cause) => (Err(cause), start + 1),
+        };
+        if let Err(cause) = accepted {
+            intake.lose(1, format_args!("the event on line {}: {cause}", lines.at(text, start)));
+        }
+        next = next_event(text, end);
+    }
+    Ok(())
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Section {
+    System,
+    EventData,
+    UserData,
+    RenderingInfo,
+    Other,
+}
+
+#[derive(Default)]
+pub(super) struct Walker {
+    /// Of the element that is open, while it is a leaf.
+    name: String,
+    value: String,
+}
+
+impl Walker {
+    /// Reads the event that a text starts with, and gives its length.
+    pub(super) fn fill(&mut self, text: &str, draft: &mut Draft) -> Result<usize, String> {
+        draft.clear();
+        let mut reader = Reader::from_str(text);
+        let (mut depth, mut section, mut is_leaf) = (0, Section::Other, false);
+        loop {
+            let event = reader.read_event().map_err(ill_formed)?;
+            if let Event::Start(element) | Event::Empty(element) = &event {
+                depth += 1;
+                match depth {
+                    1 => {}
+                    2 => section = section_of(element)?,
+                    DEPTH_MAX.. => {
+                        return Err(format!("it nests over the limit of {DEPTH_MAX} deep"));
+                    }
+                    _ => self.open(element, section, draft)?,
+                }
+                is_leaf = depth > 2;
+            }
+            match event {
+                Event::End(_) | Event::Empty(_) => {
+                    if std::mem::take(&mut is_leaf) {
+                        self.close(section, draft);
+                    }
+                    depth -= 1;
+                    if depth == 0 {
+                        return Ok(reader.buffer_position() as usize);
+                    }
+                }
+                Event::Text(piece) if is_leaf => self.value.push_str(&piece),
+                Event::CData(piece) if is_leaf => self.value.push_str(&piece),
+                Event::GeneralRef(entity) if is_leaf => match entity.resolve_char_ref() {
+                    Ok(Some(letter)) => self.value.push(letter),
+                    _ => match resolve_xml_entity(&entity) {
+                        Some(letter) => self.value.push_str(letter),
+                        None => self.value.extend(["&", &entity, ";"]),
+                    },
+                },
+                Event::Eof => return Err("it is cut short".to_owned()),
+                _ => {}
+            }
+        }
+    }
+
+    fn open(
+        &mut self,
+        element: &BytesStart,
+        section: Section,
+        draft: &mut Draft,
+    ) -> Result<(), String> {
+        let name = element.local_name().into_inner();
+        if name == "Event" && section != Section::UserData {
+            return Err(CUT_BY_NEXT.to_owned());
+        }
+        name.clone_into(&mut self.name);
+        self.value.clear();
+        if element.attributes_raw().is_empty() {
+            return Ok(());
+        }
+        for attribute in element.attributes().with_checks(false) {
+            let attribute = attribute.map_err(ill_formed)?;
+            let key = attribute.key.into_inner();
+            let value = || unescape(&attribute.value).map_err(ill_formed);
+            match section {
+                Section::System if let Some(slot) = names::in_system(name, key) => {
+                    draft.set(slot, &value()?)
+                }
+                Section::EventData if key == "Name" && !attribute.value.is_empty() => {
+                    value()?.as_ref().clone_into(&mut self.name);
+                }
+                Section::UserData if !key.starts_with("xmlns") => {
+                    draft.push_field(&format!("{name:.100}_{key}"), &value()?);
+                }
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    fn close(&self, section: Section, draft: &mut Draft) {
+        match section {
+            Section::System if !self.value.is_empty() => {
+                names::in_system(&self.name, "")
+                    .into_iter()
+                    .for_each(|slot| draft.set(slot, &self.value));
+            }
+            Section::EventData | Section::UserData => draft.push_field(&self.name, &self.value),
+            Section::RenderingInfo if self.name == "Message" => {
+                draft.push_field(&self.name, &self.value)
+            }
+            _ => {}
+        }
+    }
+}
+
+const CUT_BY_NEXT: &str = "the next one starts before it ends";
+
+fn section_of(element: &BytesStart) -> Result<Section, String> {
+    Ok(match element.local_name().into_inner() {
+        "System" => Section::System,
+        "EventData" => Section::EventData,
+        "UserData" | "DebugData" | "ProcessingErrorData" => Section::UserData,
+        "RenderingInfo" => Section::RenderingInfo,
+        "Event" => return Err(CUT_BY_NEXT.to_owned()),
+        _ => Section::Other,
+    })
+}
+
+fn ill_formed(cause: impl std::fmt::Display) -> String {
+    format!("it is not well-formed XML ({cause})")
+}

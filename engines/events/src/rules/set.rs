@@ -1,0 +1,245 @@
+//! All of a job's rules, with the correlations and filters tied to the rules that they name.
+
+use std::collections::{HashMap, HashSet};
+use std::thread;
+
+use crisol_fusion::Tally;
+use crisol_messages::events::{Level, RuleFile};
+use crisol_messages::{Error, Result, Warning};
+use rsigma_parser::ConditionOperator::{Eq, Gt, Gte, Lt, Lte, Neq};
+use rsigma_parser::{CorrelationCondition, CorrelationRule, CorrelationType, WindowMode};
+
+use super::parse::{Filter, Parsed, parse};
+use super::{Condition, Correlation, Detection, Feed, Label};
+
+/// Sigma's parser recurses once for each bracket of a condition, of which there can be 65,536.
+const PARSER_STACK_BYTES: usize = 128 << 20;
+const PARSERS_MAX: usize = 8;
+
+#[derive(Default)]
+pub(crate) struct RuleSet {
+    pub(crate) detections: Vec<Detection>,
+    pub(crate) correlations: Vec<Correlation>,
+    /// What could not be run, and how many rules were.
+    pub(crate) tally: Tally,
+    /// The detections by id and by name.
+    places: HashMap<String, usize>,
+}
+
+impl RuleSet {
+    pub(crate) fn new(files: &[RuleFile], level: Level, paired: &[String]) -> Result<Self> {
+        let mut texts = HashSet::new();
+        // The same file, given twice or copied, is one.
+        let files = Vec::from_iter(files.iter().filter(|file| texts.insert(&file.text)));
+        let (mut set, mut ids) = (Self::default(), HashSet::new());
+        let (mut correlations, mut filters) = (Vec::new(), Vec::new());
+        set.tally.count("rules_not_run", 0);
+        for (RuleFile { name: file, .. }, parsed) in files.iter().zip(parse_all(&files)?) {
+            parsed.not_run.iter().for_each(|cause| set.not_run(file, cause));
+            for remark in parsed.remarks {
+                let message = format!("{file}: {remark}, so it counts as medium");
+                set.tally.warnings.insert(Warning::new("rule_level_unknown", message));
+            }
+            let mut is_first = |set: &mut Self, label: &Label| {
+                let is_first = ids.insert(label.id.clone());
+                if !is_first {
+                    set.not_run(
+                        file,
+                        &format!("`{}`: an earlier rule has its id, {}", label.title, label.id),
+                    );
+                }
+                is_first
+            };
+            for (name, mut detection) in parsed.detections {
+                if is_first(&mut set, &detection.label) {
+                    detection.paired_with = paired.contains(file).then(|| file.clone());
+                    let names = name.into_iter().chain([detection.label.id.clone()]);
+                    set.places.extend(names.map(|name| (name, set.detections.len())));
+                    set.detections.push(detection);
+                }
+            }
+            let firsts =
+                parsed.correlations.into_iter().filter(|(label, _)| is_first(&mut set, label));
+            correlations.extend(firsts.map(|(label, rule)| (file, label, rule)));
+            filters.extend(parsed.filters.into_iter().map(|filter| (file, filter)));
+        }
+        for (file, filter) in filters {
+            if let Err(cause) = set.apply(&filter) {
+                set.not_run(file, &format!("`{}`: {cause}", filter.title));
+            }
+        }
+        set.tie(correlations, level);
+        set.finish(level)
+    }
+
+    fn not_run(&mut self, file: &str, cause: &str) {
+        self.tally.count("rules_not_run", 1);
+        self.tally.warnings.insert(Warning::new(
+            "rule_not_run",
+            format!("{file}: a rule is not run: {cause:.500}"),
+        ));
+    }
+
+    fn named(&self, names: &[String]) -> Result<Vec<usize>, String> {
+        let place = |name| {
+            self.places.get(name).copied().ok_or(format!(
+                "it needs `{name}`, and no rule about single events that is run has that name or id"
+            ))
+        };
+        names.iter().map(place).collect()
+    }
+
+    fn apply(&mut self, filter: &Filter) -> Result<(), String> {
+        let is_of_source = |&place: &usize| {
+            let own = &self.detections[place].sources;
+            filter.sources.is_empty()
+                || (!own.is_empty() && own.iter().all(|it| filter.sources.contains(it)))
+        };
+        let places = match filter.rules.is_empty() {
+            true => (0..self.detections.len()).filter(is_of_source).collect(),
+            false => self.named(&filter.rules)?,
+        };
+        for place in places {
+            let condition = &mut self.detections[place].condition;
+            // Flat, so that many filters do not make it deep.
+            match condition {
+                Condition::AtLeast(needed, parts) if *needed == parts.len() => {
+                    parts.push(filter.condition.clone());
+                    *needed += 1;
+                }
+                _ => *condition = Condition::all(vec![condition.clone(), filter.condition.clone()]),
+            }
+        }
+        Ok(())
+    }
+
+    /// A rule that a correlation counts gives no alerts of its own, unless one says `generate`.
+    fn tie(&mut self, correlations: Vec<(&String, Label, CorrelationRule)>, level: Level) {
+        let mut generating = Vec::new();
+        for (file, label, rule) in correlations {
+            for &place in rule.rules.iter().filter_map(|name| self.places.get(name)) {
+                self.detections[place].alerts = false;
+                generating.extend(rule.generate.then_some(place));
+            }
+            if label.level >= level
+                && let Err(cause) = self.correlate(&label, rule)
+            {
+                self.not_run(file, &format!("`{}` ({}): {cause}", label.title, label.id));
+            }
+        }
+        generating.into_iter().for_each(|place| self.detections[place].alerts = true);
+    }
+
+    fn correlate(&mut self, label: &Label, rule: CorrelationRule) -> Result<(), String> {
+        let counts_values = match rule.correlation_type {
+            CorrelationType::EventCount => false,
+            CorrelationType::ValueCount => true,
+            other => {
+                return Err(format!(
+                    "only event_count and value_count are run, and it is {}",
+                    other.as_str()
+                ));
+            }
+        };
+        let (CorrelationCondition::Threshold { predicates, field, .. }, WindowMode::Sliding) =
+            (&rule.condition, rule.window)
+        else {
+            return Err("only a threshold over a sliding window is run".to_owned());
+        };
+        let lowest = predicates.iter().filter_map(|&(operator, count)| match operator {
+            Gt => Some(count.saturating_add(1)),
+            Gte | Eq => Some(count.max(1)),
+            Lt | Lte | Neq => None,
+        });
+        let threshold = lowest.max().ok_or(
+            "it fires on too few events, which no event can show: give it `gte`, `gt` or `eq`",
+        )?;
+        let is_out_of_reach = predicates.iter().any(|&(operator, count)| match operator {
+            Lt => threshold >= count,
+            Lte | Eq => threshold > count,
+            Neq => threshold == count,
+            Gt | Gte => false,
+        });
+        if is_out_of_reach {
+            return Err(format!(
+                "its condition does not hold for {threshold}, the count at which it would fire"
+            ));
+        }
+        let counted = match (counts_values, field) {
+            (true, None) => {
+                return Err("its condition names no `field` whose values to count".to_owned());
+            }
+            (true, Some(fields)) => fields.clone(),
+            (false, _) => Vec::new(),
+        };
+        let places = self.named(&rule.rules)?;
+        if places.is_empty() {
+            return Err("it names no rules to count".to_owned());
+        }
+        for (place, name) in places.into_iter().zip(&rule.rules) {
+            let own_name = |field: &String| {
+                let alias = rule.aliases.iter().find(|alias| alias.alias == *field);
+                alias.and_then(|alias| alias.mapping.get(name)).unwrap_or(field).clone()
+            };
+            self.detections[place].feeds.push(Feed {
+                correlation: self.correlations.len(),
+                group_by: rule.group_by.iter().map(own_name).collect(),
+                counted: counted.iter().map(own_name).collect(),
+            });
+        }
+        let span_micros =
+            i64::try_from(rule.timespan.seconds.saturating_mul(1_000_000)).unwrap_or(i64::MAX);
+        let (label, group_by) = (label.clone(), rule.group_by);
+        self.correlations.push(Correlation {
+            label,
+            group_by,
+            counts_values,
+            span_micros,
+            threshold,
+        });
+        Ok(())
+    }
+
+    fn finish(mut self, level: Level) -> Result<Self> {
+        let has_sound_rule =
+            self.detections.iter().any(|rule| rule.alerts || !rule.feeds.is_empty());
+        self.detections.iter_mut().for_each(|rule| rule.alerts &= rule.label.level >= level);
+        self.detections.retain(|rule| rule.alerts || !rule.feeds.is_empty());
+        self.places.clear();
+        let run =
+            self.detections.iter().filter(|rule| rule.alerts).count() + self.correlations.len();
+        self.tally.count("rules_run", run as u64);
+        if !has_sound_rule
+            && let Some(first) = self.tally.warnings.iter().find(|it| it.code == "rule_not_run")
+        {
+            let others = self.tally.counter("rules_not_run") - 1;
+            let others = if others > 0 { format!(" (and {others} more)") } else { String::new() };
+            return Err(Error::bad_input(format!("no rule can be run: {}{others}", first.message)));
+        }
+        if run == 0 {
+            self.tally.warnings.insert(Warning::new(
+                "no_rules",
+                format!("no rule has the level {level} or higher"),
+            ));
+        }
+        Ok(self)
+    }
+}
+
+/// Nothing else can run until the rules are ready, so it takes every core.
+fn parse_all(files: &[&RuleFile]) -> Result<Vec<Parsed>> {
+    let parsers = thread::available_parallelism().map_or(1, usize::from).min(PARSERS_MAX);
+    thread::scope(|scope| {
+        let parsers = files.chunks(files.len().div_ceil(parsers).max(1)).map(|share| {
+            let builder = thread::Builder::new().stack_size(PARSER_STACK_BYTES);
+            builder.spawn_scoped(scope, || Vec::from_iter(share.iter().copied().map(parse)))
+        });
+        let mut parsed = Vec::new();
+        for parser in Vec::from_iter(parsers) {
+            let parser = parser.map_err(Error::internal)?;
+            parsed
+                .extend(parser.join().map_err(|_| Error::internal("the rules' parser panicked"))?);
+        }
+        Ok(parsed)
+    })
+}

@@ -1,0 +1,134 @@
+//! Segments of events, or of alerts: rows in order of their ids, with no id twice in a dataset.
+
+use arrow_array::{BooleanArray, RecordBatch, UInt32Array};
+use arrow_select::concat::concat_batches;
+use arrow_select::filter::filter_record_batch;
+use arrow_select::take::take_record_batch;
+use crisol_core::{Context, columns};
+use crisol_messages::{DatasetKind, Error, Result};
+use crisol_store::ColumnLayout::Plain;
+use crisol_store::{Contents, Dataset, KeyRange, Keys, Manifest, SegmentInfo, encode_parquet};
+
+use crate::event::VERSION;
+
+/// What a row counts for beside its text, when segments are sized.
+pub(crate) const ROW_OVERHEAD_BYTES: usize = 256;
+
+fn ids(batch: &RecordBatch) -> Result<Vec<&str>> {
+    Ok(columns::texts(batch, "id")?.iter().map(Option::unwrap_or_default).collect())
+}
+
+fn pick(batch: &RecordBatch, choose: impl FnOnce(&[&str], &mut Vec<u32>)) -> Result<RecordBatch> {
+    let ids = ids(batch)?;
+    let mut rows = Vec::from_iter(0..ids.len() as u32);
+    rows.sort_by_key(|&row| ids[row as usize]);
+    choose(&ids, &mut rows);
+    if rows.len() == ids.len() && rows.is_sorted() {
+        return Ok(batch.clone());
+    }
+    take_record_batch(batch, &UInt32Array::from(rows)).map_err(Error::internal)
+}
+
+pub(crate) fn in_order(batch: &RecordBatch) -> Result<RecordBatch> {
+    pick(batch, |_, _| ())
+}
+
+/// In order, with only the first row of each id.
+pub(crate) fn distinct(batch: &RecordBatch) -> Result<RecordBatch> {
+    pick(batch, |ids, rows| rows.dedup_by_key(|row| ids[*row as usize]))
+}
+
+pub(crate) fn may_share_ids(a: &Keys, b: &Keys) -> bool {
+    a.id.as_ref().zip(b.id.as_ref()).is_some_and(|(a, b)| a.min <= b.max && b.min <= a.max)
+}
+
+/// For each row of a batch in order, whether none of the segments has its id.
+pub(crate) fn are_new(
+    batch: &RecordBatch,
+    dataset: &Dataset,
+    rivals: &[SegmentInfo],
+) -> Result<BooleanArray> {
+    let own = ids(batch)?;
+    let mut is_new = vec![true; own.len()];
+    let keys = Keys { id: id_range(&own), ..Keys::default() };
+    for rival in rivals.iter().filter(|rival| may_share_ids(&keys, &rival.keys)) {
+        let theirs = dataset.open_segment(rival)?.read(&["id"], None)?;
+        let mut theirs = columns::texts(&theirs, "id")?.iter().flatten().peekable();
+        for (id, is_new) in own.iter().zip(&mut is_new) {
+            while theirs.next_if(|their| their < id).is_some() {}
+            *is_new &= theirs.peek() != Some(id);
+        }
+    }
+    Ok(is_new.into())
+}
+
+pub(crate) fn filter(batch: &RecordBatch, is_kept: &BooleanArray) -> Result<RecordBatch> {
+    filter_record_batch(batch, is_kept).map_err(Error::internal)
+}
+
+fn id_range(ids: &[&str]) -> Option<KeyRange<String>> {
+    Some(KeyRange { min: (*ids.first()?).to_owned(), max: (*ids.last()?).to_owned() })
+}
+
+/// `None` if the batch, which is in order, has no row.
+pub(crate) fn stage(context: &Context, batch: &RecordBatch) -> Result<Option<SegmentInfo>> {
+    let Some(id) = id_range(&ids(batch)?) else { return Ok(None) };
+    let values = |name| {
+        let array = columns::named(batch, name)?;
+        Ok::<_, Error>((0..batch.num_rows()).map(|row| columns::value(array, row)))
+    };
+    let ends = [0, batch.num_rows() - 1]
+        .map(|row| Ok(columns::value(columns::named(batch, "date")?, row)));
+    let ends = ends.into_iter().collect::<Result<Vec<_>>>()?;
+    let keys = Keys {
+        id: Some(id),
+        date: KeyRange::of(ends.iter().filter_map(|date| date.as_date())),
+        undated_rows: 0,
+        added_at: KeyRange::of(values("added_at")?.filter_map(|at| at.as_instant())),
+    };
+    let text_bytes: usize = columns::texts(batch, "text")?.iter().flatten().map(str::len).sum();
+    let source_bytes = (text_bytes + batch.num_rows() * ROW_OVERHEAD_BYTES) as u64;
+    let contents = Contents { rows: batch.num_rows() as u64, source_bytes, reader: VERSION, keys };
+    let layouts = ["id", "time", "record_id", "text"].map(|name| (name, Plain));
+    let parquet = encode_parquet(&batch.schema(), &layouts, [Ok(batch.clone())])?;
+    context.dataset()?.stage_segment(parquet, contents, std::iter::empty()).map(Some)
+}
+
+pub(crate) fn read_whole(
+    context: &Context,
+    kind: DatasetKind,
+    info: &SegmentInfo,
+) -> Result<RecordBatch> {
+    let columns = context.registry.reader(kind)?.columns();
+    let names = Vec::from_iter(columns.iter().map(|column| column.name.as_str()));
+    context.dataset()?.open_segment(info)?.read(&names, None)
+}
+
+pub(crate) fn merge(
+    context: &Context,
+    kind: DatasetKind,
+    small: &[SegmentInfo],
+) -> Result<Option<SegmentInfo>> {
+    let batches =
+        small.iter().map(|info| read_whole(context, kind, info)).collect::<Result<Vec<_>>>()?;
+    let Some(schema) = batches.first().map(RecordBatch::schema) else { return Ok(None) };
+    let whole = concat_batches(&schema, &batches).map_err(Error::internal)?;
+    drop(batches);
+    stage(context, &in_order(&whole)?)
+}
+
+/// The dataset's manifest, without some segments and with others.
+pub(crate) fn manifest(
+    context: &Context,
+    kind: DatasetKind,
+    leaving: &[SegmentInfo],
+    coming: Vec<SegmentInfo>,
+) -> Result<Manifest> {
+    let columns = crisol_core::survey::stored_columns(context.registry.reader(kind)?);
+    let mut manifest =
+        context.dataset()?.manifest().cloned().unwrap_or_else(|| Manifest::new(kind, columns));
+    manifest.segments.retain(|segment| !leaving.contains(segment));
+    manifest.segments.extend(coming);
+    manifest.segments.sort_by(|a, b| a.file.cmp(&b.file));
+    Ok(manifest)
+}

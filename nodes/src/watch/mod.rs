@@ -1,0 +1,224 @@
+//! `crisol watch`: a client that asks for one turn after another.
+
+mod folder;
+
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+use std::thread::sleep;
+use std::time::Duration;
+
+use clap::Args;
+use crisol_cluster::Client;
+use crisol_events::{is_named_after, is_named_after_a_known_log, read_rule_files};
+use crisol_messages::events::{
+    ALERTS_DATASET, Alerts, BATCH_EVENTS, Level, Rules, Stamp, Turn, Watch,
+};
+use crisol_messages::{
+    Answer, DatasetName, Error, ErrorCode, Files, JobId, Question, Reading, Result, Row, Warning,
+    json, parse_duration,
+};
+
+use self::folder::{Folder, Look};
+use crate::Exit;
+use crate::ask::Venue;
+use crate::cli::{Global, ReadingArgs};
+use crate::output::{Format, Subject, is_stdout_closed, print_answer, print_error, print_warning};
+
+const LOOK_EVERY: Duration = Duration::from_millis(500);
+const RETRY_AFTER: Duration = Duration::from_secs(3);
+/// What a `kill -9` can make it check again.
+const TURN_FILES_MAX: usize = 256;
+const TURN_BYTES: u64 = 256 << 20;
+const ALERT_SUBJECT: &str = "crisol.alerts";
+
+#[derive(Args)]
+pub(crate) struct WatchArgs {
+    /// The folder that logs are dropped in; its files are never changed
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// Sigma files, or folders of them, read again for each new log [default: those in DIR]
+    #[arg(long, value_name = "PATH", num_args = 1..)]
+    rules: Vec<PathBuf>,
+    /// Check what is there, and stop
+    #[arg(long)]
+    once: bool,
+    /// Only rules of this level or higher: informational, low, medium, high or critical
+    #[arg(long, default_value = "informational")]
+    level: Level,
+    /// The dataset of alerts, which is created if need be
+    #[arg(long, value_name = "DATASET", default_value = ALERTS_DATASET)]
+    into: DatasetName,
+    /// About how many events a worker takes at a time
+    #[arg(long, value_name = "EVENTS", default_value_t = BATCH_EVENTS)]
+    batch: NonZeroU32,
+    /// How long a file must stay the same to count as copied
+    #[arg(long, value_name = "TIME", default_value = "2s", value_parser = parse_duration)]
+    settle: Duration,
+    #[command(flatten)]
+    reading: ReadingArgs,
+}
+
+struct Watcher {
+    arguments: WatchArgs,
+    reading: Reading,
+    venue: Venue,
+    format: Format,
+    folder: Folder,
+    /// Those of the last turn, which a person need not read again.
+    warnings: Vec<Warning>,
+    has_refused: bool,
+}
+
+pub(crate) fn run(mut arguments: WatchArgs, global: &Global) -> Result<Exit> {
+    let root =
+        arguments.folder.canonicalize().ok().filter(|root| root.is_dir()).ok_or_else(|| {
+            Error::bad_request(format!("{} is not a folder", arguments.folder.display()))
+                .hint("make it, or check one file with `crisol detect`")
+        })?;
+    if arguments.rules.is_empty() {
+        arguments.rules.push(root.clone());
+    }
+    let venue = Venue::of(global)?;
+    let folder = Folder::new(root, arguments.settle, record(&venue, &arguments.into)?.into_iter());
+    let (reading, format) = (arguments.reading.clone().into(), global.format);
+    let mut watcher = Watcher {
+        arguments,
+        reading,
+        venue,
+        format,
+        folder,
+        warnings: Vec::new(),
+        has_refused: false,
+    };
+    if watcher.arguments.once { watcher.once() } else { watcher.for_ever() }
+}
+
+fn record(venue: &Venue, dataset: &DatasetName) -> Result<Vec<Stamp>> {
+    let (level, scope, listing) = Default::default();
+    let question = Alerts { dataset: dataset.clone(), level, files: true, scope, listing };
+    let rows = match venue.ask_for_rows(Question::Alerts(question)) {
+        Err(error) if error.code == ErrorCode::UnknownDataset => Vec::new(),
+        asked => asked?.1,
+    };
+    let stamp = |row: &Row| {
+        let [file, bytes, modified] = row.first_chunk()?;
+        Some(Stamp {
+            file: file.to_string(),
+            bytes: bytes.as_integer()? as u64,
+            modified: modified.as_instant()?,
+        })
+    };
+    Ok(rows.iter().filter_map(stamp).collect())
+}
+
+impl Watcher {
+    /// A file that never stops changing is given up on, so that it ends.
+    fn once(&mut self) -> Result<Exit> {
+        const PATIENCE_LOOKS: u32 = 600;
+        let mut look = self.folder.look();
+        for _ in 0..PATIENCE_LOOKS {
+            if !look.is_waiting {
+                break;
+            }
+            sleep(LOOK_EVERY);
+            look = self.folder.look();
+        }
+        let is_waiting = look.is_waiting;
+        self.turn(&mut look)?;
+        while !look.ready.is_empty() {
+            self.turn(&mut look)?;
+        }
+        if is_waiting {
+            let error = Error::new(
+                ErrorCode::Timeout,
+                "a file is still being written, and was not checked",
+            );
+            print_error(&error.hint("run the command again"), Format::Table);
+            return Ok(Exit::Unfinished);
+        }
+        Ok(if self.has_refused { Exit::BadInput } else { Exit::Done })
+    }
+
+    /// Only its first turn can end it, since that is when somebody is looking.
+    fn for_ever(&mut self) -> Result<Exit> {
+        let mut look = self.folder.look();
+        self.turn(&mut look)?;
+        let mut last_error = None;
+        while !is_stdout_closed() {
+            if look.ready.is_empty() {
+                sleep(LOOK_EVERY);
+                look = self.folder.look();
+            }
+            if look.ready.is_empty() {
+                continue;
+            }
+            let error = self.turn(&mut look).err();
+            if let Some(error) = &error {
+                if last_error.as_ref() != Some(error) {
+                    print_warning(&format!("the new files wait, and are tried again: {error}"));
+                }
+                look.ready.clear();
+                sleep(RETRY_AFTER);
+            }
+            last_error = error;
+        }
+        Ok(Exit::Done)
+    }
+
+    /// Checks the oldest of the files that are ready.
+    fn turn(&mut self, look: &mut Look) -> Result<()> {
+        let mut bytes = 0;
+        let count = look.ready.iter().take(TURN_FILES_MAX).take_while(|file| {
+            let has_room = bytes < TURN_BYTES;
+            bytes += file.stamp.bytes;
+            has_room
+        });
+        let files = Vec::from_iter(look.ready.drain(..count.count()));
+        let gone = Vec::from_iter(look.gone.drain(..look.gone.len().min(2 * TURN_FILES_MAX)));
+
+        let rules = read_rule_files(&self.arguments.rules)?;
+        let is_paired = |name: &&String| {
+            is_named_after_a_known_log(name)
+                || look.logs.iter().any(|log| is_named_after(name, log))
+        };
+        let turn = Turn {
+            level: self.arguments.level,
+            batch_events: self.arguments.batch,
+            stamps: files.iter().map(|file| file.stamp.clone()).collect(),
+            gone: gone.clone(),
+            paired: rules.iter().map(|file| &file.name).filter(is_paired).cloned().collect(),
+        };
+        let paths = files.iter().map(|file| file.path.clone()).collect();
+        let (dataset, logs) =
+            (self.arguments.into.clone(), Files::Paths { paths, reading: self.reading.clone() });
+        let question =
+            Question::Watch(Watch { dataset, rules: Rules::Given(rules), files: logs, turn });
+        let (mut answer, alerts) = self.venue.ask_for_rows(question)?;
+
+        let is_refused = |file: &str| answer.refused.iter().any(|refusal| refusal.source == file);
+        self.folder.record(files, |file| !is_refused(file), &gone);
+        self.has_refused |= !answer.refused.is_empty();
+        if let Err(error) = self.publish(&answer, &alerts) {
+            print_warning(&format!(
+                "the new alerts are stored, but not all were published: {error}"
+            ));
+        }
+        let said = std::mem::replace(&mut self.warnings, answer.warnings.clone());
+        answer.warnings.retain(|warning| self.format == Format::Json || !said.contains(warning));
+        let rows = &mut alerts.into_iter().map(Ok);
+        print_answer(JobId::generate(), &answer, answer.total, rows, self.format, Subject::Turn)
+    }
+
+    fn publish(&self, answer: &Answer, alerts: &[Row]) -> Result<()> {
+        let (Venue::Cluster(access), false) = (&self.venue, alerts.is_empty()) else {
+            return Ok(());
+        };
+        let level = answer.slot("level").ok_or_else(|| Error::internal("an alert has no level"))?;
+        let message = |alert: &Row| {
+            let (level, mut body) = (alert[level].to_string().parse::<Level>()?, Vec::new());
+            json::write_row(&mut body, answer, alert).map_err(Error::internal)?;
+            Ok((format!("{ALERT_SUBJECT}.{level}"), body))
+        };
+        Client::connect(access)?.publish(alerts.iter().map(message))
+    }
+}
