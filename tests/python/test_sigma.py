@@ -39,11 +39,26 @@ CASES = [
     ("F|re|m", "^a.b$", ["x\naxb"], ["a\nb"]),
     ("F|base64", "a*", None, None),
     ("F|base64", "whoami!", [encoded("whoami!")], ["whoami!"]),
-    ("F|base64offset|contains", "http://", [encoded(it + "http://x") for it in ["", "1", "12"]], [encoded("http:/x")]),
-    ("F|wide|base64offset|contains", "ping", [encoded(it + "ping", "utf-16le") for it in ["", "1", "12"]], [encoded("ping")]),
+    (
+        "F|base64offset|contains",
+        "http://",
+        [encoded(it + "http://x") for it in ["", "1", "12"]],
+        [encoded("http:/x")],
+    ),
+    (
+        "F|wide|base64offset|contains",
+        "ping",
+        [encoded(it + "ping", "utf-16le") for it in ["", "1", "12"]],
+        [encoded("ping")],
+    ),
     ("F|utf16be|base64", "ping", [encoded("ping", "utf-16be")], [encoded("ping", "utf-16le")]),
     ("F|utf16|base64", "ping", [encoded("\ufeffping", "utf-16le")], [encoded("ping", "utf-16le")]),
-    ("F|cidr", ["10.0.0.0/8", "fe80::/10"], ["10.1.2.3", "::ffff:10.0.0.1", "fe80::1"], ["110.0.0.1", "-"]),
+    (
+        "F|cidr",
+        ["10.0.0.0/8", "fe80::/10"],
+        ["10.1.2.3", "::ffff:10.0.0.1", "fe80::1"],
+        ["110.0.0.1", "-"],
+    ),
     ("F|gt", 5, ["6", "5.5", "0x10"], ["5", "x", None]),
     ("F|lte", 5, ["5", "-1"], ["6", ""]),
     ("F|neq", ["a", "b"], ["c"], ["A", None]),
@@ -60,7 +75,7 @@ CASES = [
     ("F|cidr|contains", "10.0.0.0/8", None, None),
     ("F|sounds_like", "a", None, None),
     ("F", {"nested": 1}, None, None),
-]  # fmt: skip
+]
 
 
 @pytest.mark.parametrize("key, value, matching, others", CASES, ids=[case[0] for case in CASES])
