@@ -17,20 +17,28 @@ $ErrorActionPreference = 'Stop'
 New-Item -ItemType Directory -Force -Path $StateFolder | Out-Null
 $failures = 0
 
-foreach ($log in $Logs) {
+function Write-Fault([string] $text) {
+    Write-Warning $text
+    Add-Content -LiteralPath (Join-Path $StateFolder 'faults.txt') -Value "$(Get-Date -Format s) $text"
+}
+
+# Under `powershell -File`, a list comes as one string.
+foreach ($log in $Logs -split ',') {
     try {
         $name = $log -replace '[^\w-]', '-'
         $bookmark = Join-Path $StateFolder "$name.txt"
-        if ((Get-WinEvent -ListLog $log).RecordCount -eq 0) { continue }
+        if (-not (Get-WinEvent -ListLog $log).RecordCount) { continue }
         $newest = (Get-WinEvent -LogName $log -MaxEvents 1).RecordId
         $oldest = Get-WinEvent -LogName $log -MaxEvents 1 -Oldest
 
-        # Clearing a log can start its numbers again, so the last event must still be the same one.
+        # If all its events are newer than the last run, the log was cleared or has wrapped.
         $last = 0
         if (Test-Path -LiteralPath $bookmark) {
             $id, $ticks = (Get-Content -LiteralPath $bookmark) -split ' '
             if ($oldest.TimeCreated.ToUniversalTime().Ticks -le [long]$ticks -and $newest -ge [long]$id) {
                 $last = [long]$id
+            } elseif ($oldest.RecordId -ne [long]$id + 1) {
+                Write-Fault "${log}: it was cleared or has wrapped since the last run, so events may be lost"
             }
         }
         if ($newest -eq $last) { continue }
@@ -43,12 +51,13 @@ foreach ($log in $Logs) {
         # The watch leaves a .part alone. The bookmark moves last, so a failure can only repeat events.
         $stamp = [DateTime]::UtcNow.ToString('yyyyMMddTHHmmss')
         $target = Join-Path $Destination "${name}_${env:COMPUTERNAME}_$stamp.evtx"
-        Copy-Item -LiteralPath $export -Destination "$target.part"
-        Move-Item -LiteralPath "$target.part" -Destination $target
+        $part = Join-Path $Destination "${name}_${env:COMPUTERNAME}.part"
+        Copy-Item -LiteralPath $export -Destination $part -Force
+        Move-Item -LiteralPath $part -Destination $target
         Set-Content -LiteralPath $bookmark -Value "$newest $ticks"
         Remove-Item -LiteralPath $export
     } catch {
-        Write-Warning "${log}: $_"
+        Write-Fault "${log}: $_"
         $failures++
     }
 }

@@ -40,3 +40,8 @@ fn the_readme_is_true() {
 fn the_guide_is_true() {
     follow("docs/guide.md");
 }
+
+#[test]
+fn the_page_on_event_logs_is_true() {
+    follow("docs/events.md");
+}

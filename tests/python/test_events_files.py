@@ -46,6 +46,7 @@ SPELLINGS = {
     "powershell.json": json.dumps([POWERSHELL], indent=4).encode("utf-16"),
     "us.csv": sheet("3/14/2030 9:00:05 AM", above="#TYPE System.Diagnostics\r\n"),
     "excel.csv": sheet("14/03/2030 9:00:05", ";", "sep=;\r\nSucesos;;\r\n").replace(",,,", ";;;"),
+    "pandas.csv": sheet("2030-03-14 09:00:05").replace("7036", " 7036.0").replace(",7,", ",7.0,"),
     "unicode.tsv": sheet("14.03.2030 09:00:05", "\t").replace(",,,", "").encode("utf-16"),
 }
 
@@ -77,10 +78,12 @@ def test_equal_rows_of_event_viewer_are_two_events(desk, header, level):
     selection = {"Level": 3, "Provider_Name": "disk", "Message|contains": "AÑO"}
     rules = desk.write("rules.yml", rule("disk", selection, logsource={"service": "system"}))
     unnamed = desk.ask("detect", log, "--rules", rules)
-    assert (unnamed["total"], codes(unnamed)) == (0, ["channel_unknown", "time_zone_assumed"])
+    assert unnamed["total"] == 0
+    assert codes(unnamed) == ["channel_unknown", "messages_only", "time_zone_assumed"]
     options = ["--channel", "System", "--time-zone", "Europe/Madrid"]
     named = desk.ask("detect", log, "--rules", rules, *options)
-    assert ([row["time"] for row in named["rows"]], codes(named)) == ([TIME[:19] + "Z"] * 2, [])
+    assert [row["time"] for row in named["rows"]] == [TIME[:19] + "Z"] * 2
+    assert codes(named) == ["messages_only"]
 
 
 @pytest.mark.parametrize(
@@ -89,6 +92,7 @@ def test_equal_rows_of_event_viewer_are_two_events(desk, header, level):
         ("a.xml", event(1) + event(2)[:150] + event(3) + event(4)[:-30]),
         ("b.xml", event(1) + event(2).replace("2030", "x") + event(3) + "<Event>" + "<a>" * 9999),
         ("c.jsonl", "\n".join([json.dumps(POWERSHELL), '{"Id": 1, ', json.dumps(POWERSHELL), "7"])),
+        ("e.xml", event(1)[100:] + event(2) + "\0" * 900 + event(4)),
         ("d.csv", f"Time,Id,Message\n{TIME},1,a\nsoon,2,b\n{TIME},3,c\n{TIME},four,d\n"),
     ],
     ids=lambda it: it[:7],
@@ -96,6 +100,11 @@ def test_equal_rows_of_event_viewer_are_two_events(desk, header, level):
 def test_a_bad_event_costs_no_other(desk, name, content):
     answer = desk.events(desk.write(name, content))
     assert (answer["searched"], answer["stats"]["events_lost"]) == (2, 2)
+
+
+@pytest.mark.parametrize("content", ["", sheet(TIME)[:-20]])
+def test_an_empty_or_cut_export_is_doubted(desk, content):
+    assert "events_doubtful" in codes(desk.ask("ingest", "logs", desk.write("log.csv", content)))
 
 
 def test_each_bad_file_is_named_and_the_rest_are_stored(desk_anywhere):

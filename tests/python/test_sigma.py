@@ -19,6 +19,7 @@ CASES = [
     ("F", "Advapi", ["ADVAPI", "Advapi  "], ["Advapi2", "", None]),
     ("F", "ÁRBOL", ["árbol"], ["arbol"]),
     ("F", 2, ["2", "0x2"], ["20", "two"]),
+    ("F", 0x8010000000000000, ["0x8010000000000000"], ["0x8020000000000000"]),
     ("F", True, ["true"], ["false"]),
     ("F", None, [None, ""], ["-"]),
     ("F", "", [""], [None, "a"]),
@@ -56,7 +57,7 @@ CASES = [
     (
         "F|cidr",
         ["10.0.0.0/8", "fe80::/10"],
-        ["10.1.2.3", "::ffff:10.0.0.1", "fe80::1"],
+        ["10.1.2.3", "::ffff:10.0.0.1", "fe80::1%12"],
         ["110.0.0.1", "-"],
     ),
     ("F|gt", 5, ["6", "5.5", "0x10"], ["5", "x", None]),
@@ -125,6 +126,7 @@ def test_each_rule_that_cannot_run_is_named_with_its_reason(desk):
         "needs `lost`": correlated("i", rules=["lost"]),
         "earlier rule has its id": rule("good", {"F": 2}),
         "YAML": "title: [",
+        "not UTF-8": "regex: José".encode("cp1252"),
         "holds no rule": "# later\n",
         "unknown field `levl`": "regex: a\nlevl: high",
     }
@@ -158,6 +160,10 @@ def test_levels_filters_counts_and_short_rules(desk):
     assert (late["searched"], late["total"], late["rows"][0]["text"][-3:]) == (1, 2, "eva")
     quiet = desk.run("detect", "log.xml", "--rules", "rules.yml", "--level", "critical")
     assert quiet == "no alerts in 3 events\n"
+
+
+def test_a_correlation_says_when_its_field_is_missing(desk):
+    assert codes(desk.detect([event(1, Usr="ana")], burst())) == ["field_missing"]
 
 
 def word(dice, letters="abÑñ\\ \n", most=4):

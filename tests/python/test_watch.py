@@ -59,16 +59,19 @@ def test_files_are_taken_oldest_first_once_and_left_as_they_are(desk_anywhere):
 
 def test_a_rule_file_that_is_named_after_a_log_is_for_that_log(desk):
     for name in ["Security", "payroll", "Application", "anywhere"]:
-        desk.write(f"drop/{name}.yml", f"regex: x # {name}")
+        desk.write(f"drop/{name}.yml", "regex: x")
     desk.write("drop/System.yml", rule("service", {"F": "x"}, logsource={"service": "system"}))
-    desk.write("drop/Security_0412.xml", event(1, F="x"))
-    desk.write("drop/pc7-Payroll.xml", event(2, F="x"))
+    desk.write("drop/Security_0412.xml", event(1, channel="Other", F="x"))
+    desk.write("drop/pc7-Payroll.xml", event(2, channel="Other", F="x"))
+    desk.write("drop/Seguridad.xml", event(5, F="x"))
     desk.write("drop/forwarded.xml", event(3, channel="System", F="x"))
     desk.write("drop/system 2.xml", event(4, channel="", F="x"))
-    assert [it for it in fired(desk.ask(*ONCE)) if it[0] != "anywhere"] == [
-        *[("Security", 1), ("payroll", 2), ("service", 3), ("service", 4)]
+    answer = desk.ask(*ONCE)
+    assert codes(answer) == ["rules_paired"] * 3
+    assert [it for it in fired(answer) if it[0] != "anywhere"] == [
+        *[("Security", 1), ("payroll", 2), ("service", 3), ("service", 4), ("Security", 5)]
     ]
-    assert desk.ask("alerts", "--by", "rule")["rows"][0] == {"rule": "anywhere", "count": 4}
+    assert desk.ask("alerts", "--by", "rule")["rows"][0] == {"rule": "anywhere", "count": 5}
 
 
 def test_it_waits_for_a_copy_and_follows_the_rules(desk):

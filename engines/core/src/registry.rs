@@ -78,25 +78,30 @@ impl Registry {
                 "`{name}` holds {}, which is not the kind for this",
                 kind.name()
             ))
-            .hint("name another dataset; `crisol datasets` lists their kinds"),
+            .hint("name another dataset; `crisol datasets` lists their kinds. A folder of that name is ./NAME"),
             None => Error::internal("no engine answers this question"),
         })
     }
 
-    /// The kind of the first file below the paths that a reader recognises.
-    pub fn kind_of(&self, paths: &[PathBuf], reading: &Reading) -> Option<DatasetKind> {
+    /// The kind of the first file below the paths that a reader recognises. Failing that, it is the
+    /// kind of the first reader that takes the extension of any of them. The flag says which it was.
+    pub fn kind_of(&self, paths: &[PathBuf], reading: &Reading) -> Option<(DatasetKind, bool)> {
         const FILES_TRIED_MAX: usize = 1000;
-        inputs::files_below(paths).take(FILES_TRIED_MAX).find_map(|file| {
-            let extension = file.extension();
-            let mut readers = self
-                .readers
-                .iter()
-                .filter(|it| it.extensions().contains(&extension.as_str()))
-                .peekable();
-            readers.peek()?;
-            let start = file.start(reading);
-            readers.find(|reader| reader.recognises(&extension, &start)).map(|reader| reader.kind())
-        })
+        let mut first_taker = usize::MAX;
+        for file in inputs::files_below(paths).take(FILES_TRIED_MAX) {
+            let (extension, mut start) = (file.extension(), None);
+            let takes = |(_, reader): &(usize, &dyn Reader)| {
+                reader.extensions().contains(&extension.as_str())
+            };
+            for (place, reader) in self.readers.iter().map(AsRef::as_ref).enumerate().filter(takes)
+            {
+                if reader.recognises(&extension, start.get_or_insert_with(|| file.start(reading))) {
+                    return Some((reader.kind(), true));
+                }
+                first_taker = first_taker.min(place);
+            }
+        }
+        self.readers.get(first_taker).map(|reader| (reader.kind(), false))
     }
 
     /// On a client: the question that a cluster is to get, after any files have been sent.

@@ -101,6 +101,19 @@ impl Checker {
                 }
                 for (feed, values) in detection.feeds.iter().zip(&hit.fed) {
                     let rule = &self.rules().correlations[feed.correlation];
+                    if let Some(place) = values.iter().position(Option::is_none) {
+                        let field = feed.group_by.iter().chain(&feed.counted).nth(place);
+                        let message = format!(
+                            "`{}` met events with no value for `{}`: check its spelling",
+                            rule.label.title,
+                            field.map_or("", String::as_str)
+                        );
+                        checked
+                            .outlet
+                            .tally
+                            .warnings
+                            .insert(Warning::new("field_missing", message));
+                    }
                     if let Some(counted) =
                         Counted::new(rule, values, |group| alerts::row(&event, &rule.label, group))
                     {

@@ -90,7 +90,14 @@ impl Draft {
     }
 
     pub(crate) fn set(&mut self, slot: Slot, value: &str) {
-        value.trim_ascii().clone_into(&mut self.slots[slot as usize]);
+        let value = value.trim_ascii();
+        // Spreadsheets and data frames write whole numbers so.
+        let is_number = matches!(SYSTEM.get(slot as usize), Some((_, Integer, _)));
+        value
+            .strip_suffix(".0")
+            .filter(|_| is_number)
+            .unwrap_or(value)
+            .clone_into(&mut self.slots[slot as usize]);
     }
 
     pub(crate) fn push_field(&mut self, name: &str, value: &str) {
@@ -195,7 +202,8 @@ impl Lot {
         let is_named = record.is_some() && !draft.get(Slot::Computer).is_empty();
         if !is_named {
             let (nanos, provider) = (time.as_nanosecond(), draft.get(Slot::Provider));
-            let _ = write!(key, "{nanos}\0{provider}\0{}", draft.fields);
+            let _ = write!(key, "{nanos}\0{provider}\0");
+            fields::push_folded(key, &draft.fields);
         }
         let mut hash = XxHash3_64::oneshot(key.as_bytes());
         if record.is_none() {

@@ -37,7 +37,7 @@ impl Engine for SearchEngine {
             }
             Source::Dataset(_) => None,
         };
-        survey::plan(search.clone(), &search.source, kind.unwrap_or_default(), context)
+        survey::plan(search.clone(), &search.source, kind.unwrap_or_default().0, context)
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {

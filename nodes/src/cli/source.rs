@@ -24,7 +24,7 @@ pub(super) fn source(path: PathBuf, reading: Reading, global: &Global) -> Result
     if let Some(name) = text.parse().ok().filter(|name| may_exist(name) || !path.exists()) {
         if reading != Reading::default() {
             return Err(Error::bad_request(format!(
-                "an option such as --encoding is for files, and `{name}` names a dataset"
+                "--encoding, --time-zone and the like are for files, and `{name}` names a dataset"
             ))
             .hint("leave it out"));
         }
@@ -49,7 +49,7 @@ pub(super) fn kind_to_ingest(
     global: &Global,
 ) -> Result<DatasetKind> {
     let of_files = registry().kind_of(paths, reading);
-    if of_files == Some(DatasetKind::Documents) {
+    if of_files == Some((DatasetKind::Documents, true)) {
         return Ok(DatasetKind::Documents);
     }
     let stored =
@@ -57,5 +57,5 @@ pub(super) fn kind_to_ingest(
             Err(error) if error.code == ErrorCode::UnknownDataset => None,
             described => Some(described?.0.kind),
         };
-    Ok(stored.filter(|kind| *kind != DatasetKind::Alerts).or(of_files).unwrap_or_default())
+    Ok(stored.filter(|kind| *kind != DatasetKind::Alerts).unwrap_or(of_files.unwrap_or_default().0))
 }

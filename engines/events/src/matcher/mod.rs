@@ -94,7 +94,7 @@ impl Matcher {
         let mut names =
             Vec::from_iter(routes.iter().flat_map(|route| route.columns()).chain(["text"]));
         let is_paired = self.rules.detections.iter().any(|rule| rule.paired_with.is_some());
-        names.extend(is_paired.then_some("source"));
+        names.extend(["source", "channel"].into_iter().filter(|_| is_paired));
         names.sort_unstable();
         names.dedup();
         let (batch, is_whole) = match table {
@@ -104,7 +104,9 @@ impl Matcher {
             ),
             _ => (table.columns(&names)?, true),
         };
-        let (events, sources) = (Rows::new(&batch)?, columns::texts(&batch, "source").ok());
+        let events = Rows::new(&batch)?;
+        let [sources, channels] =
+            ["source", "channel"].map(|name| columns::texts(&batch, name).ok());
 
         let (mut view, mut marks, mut hits) = (View::new(&events), Marks::default(), Vec::new());
         let own_channel = fields::finder("Channel");
@@ -116,6 +118,9 @@ impl Matcher {
                 let detection = &self.rules.detections[rule.detection];
                 let is_its_file = |name: &String| {
                     sources.is_some_and(|files| is_named_after(name, files.value(place)))
+                        || channels.is_some_and(|it| {
+                            is_named_after(name, &it.value(place).replace('/', " "))
+                        })
                 };
                 if rule.needs_its_file && !detection.paired_with.as_ref().is_some_and(is_its_file) {
                     return;

@@ -46,7 +46,7 @@ enum Probe {
 
 pub(super) struct RoutedRule {
     pub(super) detection: usize,
-    /// It is for this event only if its file is named after the event's.
+    /// It is for this event only if its file is named after the event's file or channel.
     pub(super) needs_its_file: bool,
     /// The fields of each feed.
     pub(super) fed: Vec<Vec<usize>>,

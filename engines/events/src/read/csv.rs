@@ -1,7 +1,7 @@
 //! The CSV of Event Viewer and of PowerShell, also after a spreadsheet has saved it.
 
 use crisol_messages::{Error, Result};
-use csv::{Reader, ReaderBuilder, StringRecord};
+use csv::{Reader, ReaderBuilder, StringRecord, Trim};
 
 use super::intake::Intake;
 use super::names;
@@ -24,9 +24,12 @@ impl<'a> Sheet<'a> {
     fn open(text: &'a str, delimiter: Option<u8>) -> Option<Self> {
         let delimiters = delimiter.as_ref().map_or(&DELIMITERS[..], std::slice::from_ref);
         delimiters.iter().find_map(|&delimiter| {
-            let mut rows =
-                (ReaderBuilder::new().delimiter(delimiter).has_headers(false).flexible(true))
-                    .from_reader(text.as_bytes());
+            let mut rows = (ReaderBuilder::new()
+                .delimiter(delimiter)
+                .has_headers(false)
+                .flexible(true)
+                .trim(Trim::All))
+            .from_reader(text.as_bytes());
             let (header, slots, time) =
                 rows.records().take(ROWS_ABOVE_MAX).flatten().find_map(|header| {
                     let slots = names::slots(header.iter());
@@ -42,15 +45,11 @@ impl<'a> Sheet<'a> {
 pub(super) fn recognises(start: &str) -> bool {
     Sheet::open(start, None).is_some_and(|sheet| {
         sheet.slots.iter().flatten().count() > 2
-            || sheet.header.iter().any(|name| name.trim().eq_ignore_ascii_case("message"))
+            || sheet.header.iter().any(|name| name.eq_ignore_ascii_case("message"))
     })
 }
 
 pub(super) fn read(text: &str, intake: &mut Intake) -> Result<()> {
-    // `Export-Csv` writes nothing at all for no events.
-    if text.trim().is_empty() {
-        return Ok(());
-    }
     let open = || {
         Sheet::open(text, intake.reading.delimiter).ok_or_else(|| {
             Error::bad_input("no row is a header with a time and an event's id").hint(
@@ -60,35 +59,29 @@ pub(super) fn read(text: &str, intake: &mut Intake) -> Result<()> {
     };
     let (mut first_pass, Sheet { mut rows, header, slots, .. }) = (open()?, open()?);
     let times = first_pass.rows.records().flatten();
-    intake
-        .clock
-        .settle(times.filter_map(|row| Some(row.get(first_pass.time)?.trim().to_owned())))?;
+    intake.clock.settle(times.filter_map(|row| Some(row.get(first_pass.time)?.to_owned())))?;
 
-    let named = header.iter().enumerate().filter(|(_, name)| !name.trim().is_empty());
+    let named = header.iter().enumerate().filter(|(_, name)| !name.is_empty());
     let width = named.last().map_or(0, |(place, _)| place + 1);
-    let id = slots.iter().position(|slot| *slot == Some(Slot::EventId)).unwrap_or_default();
     let mut row = StringRecord::new();
     while rows.read_record(&mut row).map_err(|cause| Error::bad_input(cause.to_string()))? {
-        if row.iter().all(|cell| cell.trim().is_empty())
-            || row == header
-            || row[0].starts_with("#TYPE ")
-        {
+        if row.iter().all(|cell| cell.is_empty()) || row == header || row[0].starts_with("#TYPE ") {
             continue;
         }
         intake.draft.clear();
         for (place, cell) in row.iter().enumerate().filter(|(_, cell)| !cell.is_empty()) {
             // Event Viewer gives the message's column no name.
             let name = header.get(place).filter(|_| place < width).unwrap_or("Message");
+            intake.lacks_fields |= name.eq_ignore_ascii_case("Message");
             names::put(&mut intake.draft, slots.get(place).copied().flatten(), name, cell);
         }
-        let accepted = match row.get(id).map(|id| id.trim().parse::<u32>()) {
-            Some(Ok(_)) => intake.accept()?,
-            _ => Err(format!("its `{}` is not a number", &header[id])),
-        };
-        if let Err(cause) = accepted {
+        if let Err(cause) = intake.accept()? {
             let line = row.position().map_or(0, |position| position.line());
             intake.lose(1, format_args!("line {line}: {cause}"));
         }
+    }
+    if !text.ends_with('\n') && text.bytes().filter(|&byte| byte == b'"').count() % 2 == 1 {
+        intake.doubt("it ends within a quoted cell, so it may be cut short");
     }
     Ok(())
 }

@@ -19,6 +19,8 @@ pub(super) struct Intake<'a> {
     pub(super) clock: Clock,
     pub(super) reading: &'a Reading,
     pub(super) lots: Lots,
+    /// Set for an export that has messages in place of named fields.
+    pub(super) lacks_fields: bool,
     file: &'a InputFile,
     source: String,
     lot: &'a mut Lot,
@@ -50,6 +52,7 @@ impl<'a> Intake<'a> {
             source: file.path.display().to_string(),
             lot,
             visit,
+            lacks_fields: false,
             failure: None,
             events: 0,
             lost: 0,
@@ -65,6 +68,10 @@ impl<'a> Intake<'a> {
             Ok(time) => time,
             Err(cause) => return Ok(Err(cause)),
         };
+        let id = self.draft.get(Slot::EventId);
+        if id.parse::<u32>().is_err() {
+            return Ok(Err(format!("its event id, `{id:.60}`, is not a number")));
+        }
         if self.draft.get(Slot::Channel).is_empty() {
             let implied = channel_of_provider(self.draft.get(Slot::Provider));
             self.draft
@@ -135,9 +142,17 @@ impl<'a> Intake<'a> {
         tally.warnings.extend(doubt);
         if self.clock.has_assumed_utc {
             let message = format!(
-                "{source} has times with no zone, which were taken as UTC; --time-zone names theirs"
+                "{source} has times with no zone, which were taken as UTC; --time-zone names theirs, \
+                 and makes them other events than any that are stored already"
             );
             tally.warnings.insert(Warning::new("time_zone_assumed", message));
+        }
+        if self.lacks_fields {
+            let message = format!(
+                "{source} has messages in place of the named fields that most rules ask for, and a \
+                 dataset keeps the first copy of an event; prefer .evtx or XML"
+            );
+            tally.warnings.insert(Warning::new("messages_only", message));
         }
         Ok(Some(events))
     }

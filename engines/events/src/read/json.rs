@@ -26,6 +26,8 @@ pub(super) fn read(text: &str, intake: &mut Intake) -> Result<()> {
         let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<Json>();
         let (accepted, end) = match values.next() {
             Some(Ok(Json::Object(object))) => {
+                intake.lacks_fields |=
+                    object.contains_key("Properties") && object.contains_key("Id");
                 intake.draft.clear();
                 fill(&mut intake.draft, &object);
                 (intake.accept()?, start + values.byte_offset())

@@ -134,5 +134,11 @@ fn read_file(file: &InputFile, bytes: Vec<u8>, intake: &mut Intake) -> Result<()
         "csv" | "tsv" => csv::read,
         _ => json::read,
     };
-    read_text(&decode(&bytes, encoding_of(intake.reading)?)?, intake)
+    let text = decode(&bytes, encoding_of(intake.reading)?)?;
+    // As `wevtutil` and `Export-Csv` leave it when there are no events, and a failed copy too.
+    if text.trim().is_empty() {
+        intake.doubt("it is empty");
+        return Ok(());
+    }
+    read_text(&text, intake)
 }

@@ -25,10 +25,17 @@ pub(super) fn next_event(text: &str, from: usize) -> Option<usize> {
 pub(super) fn read(text: &str, intake: &mut Intake) -> Result<()> {
     let (mut walker, mut lines) = (Walker::default(), LineCounter::default());
     let mut next = next_event(text, 0);
-    if next.is_none() && !text.trim().is_empty() && !text.contains("<Events") {
+    if next.is_none() && !text.contains("<Events") {
         return Err(Error::bad_input("it has no <Event>").hint("export the log as XML or .evtx"));
     }
-    while let Some(start) = next {
+    let mut sound_until = Some(0);
+    loop {
+        if let Some(end) =
+            sound_until.filter(|&end| is_wreckage(&text[end..next.unwrap_or(text.len())]))
+        {
+            intake.lose_about(1, format_args!("line {} is damaged", lines.at(text, end)));
+        }
+        let Some(start) = next else { return Ok(()) };
         let (accepted, end) = match walker.fill(&text[start..], &mut intake.draft) {
             Ok(length) => (intake.accept()?, start + length),
             Err(cause) => (Err(cause), start + 1),
@@ -36,9 +43,13 @@ pub(super) fn read(text: &str, intake: &mut Intake) -> Result<()> {
         if let Err(cause) = accepted {
             intake.lose(1, format_args!("the event on line {}: {cause}", lines.at(text, start)));
         }
-        next = next_event(text, end);
+        (sound_until, next) = (Some(end).filter(|&end| end > start + 1), next_event(text, end));
     }
-    Ok(())
+}
+
+/// Whether what stands between two events is what is left of another.
+fn is_wreckage(between: &str) -> bool {
+    between.contains('\0') || between.contains("</Event>")
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

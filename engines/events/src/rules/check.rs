@@ -62,6 +62,7 @@ impl Place {
     pub(crate) fn has(self, value: &str, part: &str) -> bool {
         match self {
             Self::Whole => value.trim_ascii() == part.trim_ascii(),
+            _ if part.is_empty() => false,
             Self::Start => value.starts_with(part),
             Self::End => value.ends_with(part),
             Self::Anywhere => value.contains(part),
@@ -119,9 +120,12 @@ impl Check {
                     .and_then(|value| value.compare(*number))
                     .is_some_and(|it| orders.contains(&it))
             }
-            Self::Network(network) => raw.trim_ascii().parse::<IpAddr>().is_ok_and(|address| {
-                network.contains(&address) || network.contains(&address.to_canonical())
-            }),
+            Self::Network(network) => {
+                let without_zone = raw.trim_ascii().split('%').next().unwrap_or_default();
+                without_zone.parse::<IpAddr>().is_ok_and(|address| {
+                    network.contains(&address) || network.contains(&address.to_canonical())
+                })
+            }
             Self::Exists => true,
             Self::Blank => raw.trim_ascii().is_empty(),
             Self::Field(..) => false,

@@ -5,9 +5,10 @@ use std::path::PathBuf;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use crisol_core::inputs::{Inputs, decode};
+use crisol_core::inputs::Inputs;
 use crisol_messages::events::{RuleFile, Rules};
 use crisol_messages::{Error, ErrorCode, Reading, Result};
+use encoding_rs::UTF_8;
 
 pub const RULE_EXTENSIONS: &[&str] = &["yml", "yaml"];
 const RULES_BYTES_MAX: usize = 16 << 20;
@@ -26,8 +27,7 @@ pub fn read_rule_files(paths: &[PathBuf]) -> Result<Vec<RuleFile>> {
         let content = file.read().map_err(named)?;
         bytes += content.len();
         check_size(bytes)?;
-        let text = decode(&content, None).map_err(|error| named(error).hint("save it as UTF-8"))?;
-        files.push(RuleFile { name, text: text.into_owned() });
+        files.push(RuleFile { name, text: UTF_8.decode(&content).0.into_owned() });
     }
     Ok(files)
 }

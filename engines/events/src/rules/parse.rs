@@ -60,6 +60,10 @@ pub(super) fn parse(file: &RuleFile) -> Parsed {
         parsed.not_run.push(format!("it has over {OPEN_BRACKETS_MAX} brackets: split the file"));
         return parsed;
     }
+    if file.text.contains(char::REPLACEMENT_CHARACTER) {
+        parsed.not_run.push("it has bytes that are not UTF-8: save it as UTF-8".to_owned());
+        return parsed;
+    }
     let collection = match parse_sigma_yaml(&file.text) {
         Ok(collection) => collection,
         Err(cause) => return Parsed { not_run: vec![cause.to_string()], ..parsed },

@@ -1,6 +1,7 @@
 //! All of a job's rules, with the correlations and filters tied to the rules that they name.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 use std::thread;
 
 use crisol_fusion::Tally;
@@ -29,8 +30,14 @@ pub(crate) struct RuleSet {
 impl RuleSet {
     pub(crate) fn new(files: &[RuleFile], level: Level, paired: &[String]) -> Result<Self> {
         let mut texts = HashSet::new();
-        // The same file, given twice or copied, is one.
-        let files = Vec::from_iter(files.iter().filter(|file| texts.insert(&file.text)));
+        // The same file, given twice or copied to another folder, is one.
+        let is_first = |file: &&RuleFile| {
+            texts.insert((
+                Path::new(&file.name).file_name().map(ToOwned::to_owned),
+                file.text.clone(),
+            ))
+        };
+        let files = Vec::from_iter(files.iter().filter(is_first));
         let (mut set, mut ids) = (Self::default(), HashSet::new());
         let (mut correlations, mut filters) = (Vec::new(), Vec::new());
         set.tally.count("rules_not_run", 0);
@@ -53,6 +60,13 @@ impl RuleSet {
             for (name, mut detection) in parsed.detections {
                 if is_first(&mut set, &detection.label) {
                     detection.paired_with = paired.contains(file).then(|| file.clone());
+                    if detection.paired_with.is_some() && detection.sources.is_empty() {
+                        let message = format!(
+                            "{file} is named after a log, so its rules with no log source see only \
+                             files and channels of that name; rename it to have them see all"
+                        );
+                        set.tally.warnings.insert(Warning::new("rules_paired", message));
+                    }
                     let names = name.into_iter().chain([detection.label.id.clone()]);
                     set.places.extend(names.map(|name| (name, set.detections.len())));
                     set.detections.push(detection);

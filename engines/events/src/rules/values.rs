@@ -154,7 +154,11 @@ impl Line<'_> {
             }
             _ if self.has(FieldRef) => Check::Field(self.place(), text),
             _ if is_number || time_part.or(order).is_some() => Check::Number {
-                number: Number::parse(&fold(&text)).ok_or(format!("`{text}` is not a number"))?,
+                number: match value {
+                    // As a mask of 64 bits comes too, whose digits would print rounded.
+                    SigmaValue::Float(real) => Number::Real(*real),
+                    _ => Number::parse(&fold(&text)).ok_or(format!("`{text}` is not a number"))?,
+                },
                 orders: match order {
                     Some(Gt) => &[Ordering::Greater],
                     Some(Gte) => &[Ordering::Greater, Ordering::Equal],
