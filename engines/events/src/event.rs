@@ -71,7 +71,7 @@ pub(crate) static SCHEMA: LazyLock<SchemaRef> =
     LazyLock::new(|| columns::schema(&COLUMNS, &["id", "date", "time", "text"]));
 
 /// An event as a file spells it. Readers fill the same one again and again.
-#[derive(Default)]
+#[derive(Debug, Default, PartialEq, Eq)]
 pub(crate) struct Draft {
     slots: [String; Slot::Time as usize + 1],
     fields: String,
@@ -212,11 +212,18 @@ impl Lot {
             *twins += 1;
         }
         let at = Offset::UTC.to_datetime(time);
-        let day = i32::from(at.year()) * 10_000 + i32::from(at.month()) * 100 + i32::from(at.day());
-        let second =
-            i32::from(at.hour()) * 10_000 + i32::from(at.minute()) * 100 + i32::from(at.second());
-        let _ = write!(self.ids, "{day:08}T{second:06}-{:010}-{hash:016x}", record.unwrap_or(0));
-        self.ids.append_value("");
+        let pairs = |a: u64, b: i8, c: i8| a * 10_000 + b as u64 * 100 + c as u64;
+        let record = record.unwrap_or(0);
+        let record_digits = record.checked_ilog10().map_or(1, |log| log as usize + 1).max(10);
+        key.clear();
+        push_digits::<10>(key, pairs(at.year() as u64, at.month(), at.day()), 8);
+        key.push('T');
+        push_digits::<10>(key, pairs(at.hour() as u64, at.minute(), at.second()), 6);
+        key.push('-');
+        push_digits::<10>(key, record, record_digits);
+        key.push('-');
+        push_digits::<16>(key, hash, 16);
+        self.ids.append_value(key);
     }
 
     /// In the order of their files. The lot is then empty.
@@ -226,23 +233,41 @@ impl Lot {
             (Date32Array::from_iter_values(days), added_at(self.added_at, self.rows()));
         let times = TimestampMicrosecondArray::from(std::mem::take(&mut self.micros));
         let mut arrays: Vec<ArrayRef> = vec![
-            Arc::new(self.ids.finish()),
+            finish(&mut self.ids),
             Arc::new(dates),
             Arc::new(times.with_timezone("UTC")),
-            Arc::new(self.titles.finish()),
+            finish(&mut self.titles),
         ];
         arrays.extend(self.system.iter_mut().map(|builder| match builder {
-            SlotBuilder::Text(texts) => Arc::new(texts.finish()) as ArrayRef,
+            SlotBuilder::Text(texts) => finish(texts),
             SlotBuilder::Integer(numbers) => Arc::new(numbers.finish()),
         }));
         arrays.extend([
-            Arc::new(self.texts.finish()) as ArrayRef,
-            Arc::new(self.sources.finish()),
+            finish(&mut self.texts),
+            finish(&mut self.sources),
             added_at,
             Arc::new(self.has_own_id.finish()),
         ]);
         RecordBatch::try_new(SCHEMA.clone(), arrays).map_err(Error::internal)
     }
+}
+
+/// Leaves room for a lot like this one, which then need not be copied as it grows.
+fn finish(texts: &mut StringBuilder) -> ArrayRef {
+    const ROOM_BYTES_MAX: usize = 4 << 20;
+    let (rows, bytes) = (texts.offsets_slice().len(), texts.values_slice().len());
+    let roomy = StringBuilder::with_capacity(rows, (bytes + bytes / 4).min(ROOM_BYTES_MAX));
+    Arc::new(std::mem::replace(texts, roomy).finish())
+}
+
+/// With leading zeros. `format!` pads a character at a time.
+fn push_digits<const BASE: u64>(text: &mut String, mut number: u64, count: usize) {
+    let mut digits = [0; 20];
+    for digit in digits[..count].iter_mut().rev() {
+        *digit = b"0123456789abcdef"[(number % BASE) as usize];
+        number /= BASE;
+    }
+    text.push_str(str::from_utf8(&digits[..count]).unwrap_or_default());
 }
 
 pub(crate) fn added_at(at: Option<Timestamp>, rows: usize) -> ArrayRef {

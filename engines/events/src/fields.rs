@@ -10,6 +10,10 @@ pub(crate) fn push(text: &mut String, name: &str, value: &str) {
     text.push('\n');
     push_name(text, name);
     text.push_str(": ");
+    // Branchless, and for short values quicker than a call.
+    if !value.bytes().fold(false, |has_lines, byte| has_lines | (byte == b'\n')) {
+        return text.push_str(value);
+    }
     let mut rest = value;
     while let Some(end) = memchr::memchr(b'\n', rest.as_bytes()) {
         text.push_str(&rest[..=end]);

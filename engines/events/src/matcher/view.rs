@@ -58,11 +58,11 @@ pub(super) struct View<'a> {
     rows: &'a Rows<'a>,
     row: usize,
     fields: &'a [Field],
-    /// The event's text, and after it the values that are not in it as they are.
-    raw: String,
+    text: &'a str,
+    /// The values that are not in the text as they are. Their places count on from its end.
+    appended: String,
+    /// Both of those, folded. It is empty until it is needed.
     folded: String,
-    /// `None` until the text is needed.
-    text_bytes: Option<usize>,
     values: Vec<Range<usize>>,
     /// Each field's places in `values`, once they are known.
     found: Vec<Option<Range<usize>>>,
@@ -70,25 +70,24 @@ pub(super) struct View<'a> {
 
 impl<'a> View<'a> {
     pub(super) fn new(rows: &'a Rows<'a>) -> Self {
-        let (raw, folded, values, found) = Default::default();
-        Self { rows, row: 0, fields: &[], raw, folded, text_bytes: None, values, found }
+        let (appended, folded, values, found) = Default::default();
+        Self { rows, row: 0, fields: &[], text: "", appended, folded, values, found }
     }
 
     pub(super) fn show(&mut self, row: usize, fields: &'a [Field]) {
-        (self.row, self.fields, self.text_bytes) = (row, fields, None);
+        (self.row, self.fields, self.text) = (row, fields, self.rows.texts.value(row));
+        self.appended.clear();
+        self.folded.clear();
         self.values.clear();
         self.found.clear();
         self.found.resize(fields.len(), None);
     }
 
     pub(super) fn folded_text(&mut self) -> &str {
-        let bytes = *self.text_bytes.get_or_insert_with(|| {
-            self.rows.texts.value(self.row).clone_into(&mut self.raw);
-            self.folded.clear();
-            fields::push_folded(&mut self.folded, &self.raw);
-            self.raw.len()
-        });
-        &self.folded[..bytes]
+        if self.folded.is_empty() {
+            fields::push_folded(&mut self.folded, self.text);
+        }
+        &self.folded[..self.text.len()]
     }
 
     /// Numbers for [`Self::value`].
@@ -108,7 +107,7 @@ impl<'a> View<'a> {
                 break;
             };
             from = value.end;
-            match self.raw.get(value.clone()) {
+            match self.text.get(value.clone()) {
                 Some(lines) if has_lines => self.append(&fields::as_written(lines)),
                 Some(_) => self.values.push(value),
                 None => {}
@@ -127,16 +126,20 @@ impl<'a> View<'a> {
     }
 
     fn append(&mut self, value: &(impl std::fmt::Display + ?Sized)) {
-        let start = self.raw.len();
-        let _ = write!(self.raw, "{value}");
-        fields::push_folded(&mut self.folded, &self.raw[start..]);
-        self.values.push(start..self.raw.len());
+        let start = self.folded.len();
+        let _ = write!(self.appended, "{value}");
+        fields::push_folded(&mut self.folded, &self.appended[start - self.text.len()..]);
+        self.values.push(start..self.folded.len());
     }
 
     /// As it is, and folded.
     pub(super) fn value(&self, number: usize) -> (&str, &str) {
         let place = &self.values[number];
-        (&self.raw[place.clone()], &self.folded[place.clone()])
+        let raw = match place.start.checked_sub(self.text.len()) {
+            Some(start) => &self.appended[start..start + place.len()],
+            None => &self.text[place.clone()],
+        };
+        (raw, &self.folded[place.clone()])
     }
 
     pub(super) fn first_value(&mut self, field: usize) -> Option<String> {

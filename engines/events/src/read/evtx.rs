@@ -12,6 +12,7 @@ use crisol_messages::{Error, Result};
 use evtx::{EvtxChunkData, EvtxChunkHeader, EvtxFileHeader, ParserSettings};
 
 use super::intake::Intake;
+use super::rendered;
 use super::xml::Walker;
 
 pub(super) const HEADER_BYTES: usize = 4 << 10;
@@ -128,7 +129,8 @@ impl Chunks<'_, '_> {
         let mut walk = || {
             let Ok(mut chunk) = data.parse(self.settings.clone()) else { return Ok(()) };
             for record in chunk.iter().flatten().filter_map(|record| record.into_xml().ok()) {
-                if self.walker.fill(&record.data, &mut self.intake.draft).is_ok() {
+                let (xml, draft) = (&record.data, &mut self.intake.draft);
+                if rendered::fill(xml, draft).is_some() || self.walker.fill(xml, draft).is_ok() {
                     read += u64::from(self.intake.accept()?.is_ok());
                 }
             }

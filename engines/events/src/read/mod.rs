@@ -8,6 +8,8 @@ mod intake;
 mod json;
 mod names;
 mod parquet;
+mod rendered;
+mod section;
 mod xml;
 
 use std::collections::BTreeMap;

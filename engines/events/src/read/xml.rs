@@ -6,7 +6,7 @@ use quick_xml::escape::{resolve_xml_entity, unescape};
 use quick_xml::events::{BytesStart, Event};
 
 use super::intake::{Intake, LineCounter};
-use super::names;
+use super::section::Section;
 use crate::event::Draft;
 
 const DEPTH_MAX: usize = 100;
@@ -52,15 +52,6 @@ fn is_wreckage(between: &str) -> bool {
     between.contains('\0') || between.contains("</Event>")
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Section {
-    System,
-    EventData,
-    UserData,
-    RenderingInfo,
-    Other,
-}
-
 #[derive(Default)]
 pub(super) struct Walker {
     /// Of the element that is open, while it is a leaf.
@@ -78,9 +69,13 @@ impl Walker {
             let event = reader.read_event().map_err(ill_formed)?;
             if let Event::Start(element) | Event::Empty(element) = &event {
                 depth += 1;
+                let name = element.local_name().into_inner();
+                if name == "Event" && (depth == 2 || (depth > 2 && section != Section::UserData)) {
+                    return Err("the next one starts before it ends".to_owned());
+                }
                 match depth {
                     1 => {}
-                    2 => section = section_of(element)?,
+                    2 => section = Section::named(name),
                     DEPTH_MAX.. => {
                         return Err(format!("it nests over the limit of {DEPTH_MAX} deep"));
                     }
@@ -91,7 +86,7 @@ impl Walker {
             match event {
                 Event::End(_) | Event::Empty(_) => {
                     if std::mem::take(&mut is_leaf) {
-                        self.close(section, draft);
+                        section.take_leaf(&self.name, &self.value, draft);
                     }
                     depth -= 1;
                     if depth == 0 {
@@ -120,9 +115,6 @@ impl Walker {
         draft: &mut Draft,
     ) -> Result<(), String> {
         let name = element.local_name().into_inner();
-        if name == "Event" && section != Section::UserData {
-            return Err(CUT_BY_NEXT.to_owned());
-        }
         name.clone_into(&mut self.name);
         self.value.clear();
         if element.attributes_raw().is_empty() {
@@ -130,51 +122,13 @@ impl Walker {
         }
         for attribute in element.attributes().with_checks(false) {
             let attribute = attribute.map_err(ill_formed)?;
-            let key = attribute.key.into_inner();
-            let value = || unescape(&attribute.value).map_err(ill_formed);
-            match section {
-                Section::System if let Some(slot) = names::in_system(name, key) => {
-                    draft.set(slot, &value()?)
-                }
-                Section::EventData if key == "Name" && !attribute.value.is_empty() => {
-                    value()?.as_ref().clone_into(&mut self.name);
-                }
-                Section::UserData if !key.starts_with("xmlns") => {
-                    draft.push_field(&format!("{name:.100}_{key}"), &value()?);
-                }
-                _ => {}
+            let value = unescape(&attribute.value).map_err(ill_formed)?;
+            if section.take_attribute(name, attribute.key.into_inner(), &value, draft) {
+                value.as_ref().clone_into(&mut self.name);
             }
         }
         Ok(())
     }
-
-    fn close(&self, section: Section, draft: &mut Draft) {
-        match section {
-            Section::System if !self.value.is_empty() => {
-                names::in_system(&self.name, "")
-                    .into_iter()
-                    .for_each(|slot| draft.set(slot, &self.value));
-            }
-            Section::EventData | Section::UserData => draft.push_field(&self.name, &self.value),
-            Section::RenderingInfo if self.name == "Message" => {
-                draft.push_field(&self.name, &self.value)
-            }
-            _ => {}
-        }
-    }
-}
-
-const CUT_BY_NEXT: &str = "the next one starts before it ends";
-
-fn section_of(element: &BytesStart) -> Result<Section, String> {
-    Ok(match element.local_name().into_inner() {
-        "System" => Section::System,
-        "EventData" => Section::EventData,
-        "UserData" | "DebugData" | "ProcessingErrorData" => Section::UserData,
-        "RenderingInfo" => Section::RenderingInfo,
-        "Event" => return Err(CUT_BY_NEXT.to_owned()),
-        _ => Section::Other,
-    })
 }
 
 fn ill_formed(cause: impl std::fmt::Display) -> String {
