@@ -143,6 +143,15 @@ OVERVIEW = [
         is_stacked=True,
     ),
     Panel(
+        "Event logs",
+        "suffix: /s",
+        "New alerts that watches have stored, and events that were lost to damaged logs.",
+        {
+            "alerts": f"sum({node_rate('crisol_alerts_total')})",
+            "lost events": f"sum({node_rate('crisol_lost_events_total')})",
+        },
+    ),
+    Panel(
         "Time since the daily crawl",
         "s",
         "Since a crawl last read a recent day's summary. Empty if none ever has.",

@@ -92,6 +92,8 @@ class Watched:
             day = time.strftime("%Y%m%d", time.gmtime(time.time() - 86400))
             del site.files[publish(site, day)[0]]
             User(folder, site, cluster.url).crawl(day, exits=3)
+        logs, rules = ROOT / "examples/events", ROOT / "examples/rules"
+        cluster.answer("watch", logs, "--rules", rules, "--once")
         self.answers = [cluster.answer("search", SECRET, "private_name", "-i") for _ in range(12)]
         self.report = cluster.answer("report", "signatures", "private_name")
         assert cluster.crisol("search", "(", "private_name").returncode == 2
@@ -189,6 +191,7 @@ def test_other_counters_count_what_was_done(watched):
     assert total('crisol_jobs_total{kind="search", outcome="refused"}') == 1
     assert total('crisol_job_duration_seconds_count{kind="search"}') == 12
     assert total('crisol_ingested_items_total{outcome="added"}') == 8 + 2
+    assert total("crisol_alerts_total") == 5
     assert total("crisol_ingested_bytes_total") > sum(p.stat().st_size for p in SAMPLES.iterdir())
     skipped = sum(answer["stats"]["bytes_skipped"] for answer in watched.answers)
     assert total("crisol_index_skipped_bytes_total") == skipped > 0

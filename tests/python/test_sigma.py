@@ -121,6 +121,7 @@ def test_each_rule_that_cannot_run_is_named_with_its_reason(desk):
         "count() > 5": conditioned("d", "it | count() > 5"),
         "nests over": conditioned("e", "not " * 15000 + "it"),
         "Condition parse error": conditioned("f", "(" * 15000 + "it" + ")" * 15000),
+        "brackets open": "a: " + "[" * 19000 + "1," * 200000,
         "it is temporal": correlated("g", type="temporal"),
         "too few": correlated("h", condition={"lt": 2}),
         "needs `lost`": correlated("i", rules=["lost"]),
@@ -164,6 +165,11 @@ def test_levels_filters_counts_and_short_rules(desk):
 
 def test_a_correlation_says_when_its_field_is_missing(desk):
     assert codes(desk.detect([event(1, Usr="ana")], burst())) == ["field_missing"]
+
+
+def test_regexes_that_would_fill_the_memory_are_refused(desk):
+    rules = "".join(f"---\nregex: \\w{{60}}{number}\n" for number in range(3000))
+    assert desk.detect([event(1)], rules, exits=2)["error"]["code"] == "too_large"
 
 
 def word(dice, letters="abÑñ\\ \n", most=4):

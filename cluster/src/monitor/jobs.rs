@@ -19,7 +19,9 @@ const DURATIONS: [f64; 16] = [
     1800.0,
 ];
 /// Counters of an answer's statistics, each with the metric that adds it up.
-const FROM_STATS: [(&str, &str, &str); 3] = [
+const FROM_STATS: [(&str, &str, &str); 5] = [
+    ("alerts_stored", "crisol_alerts_total", "New alerts that watches have stored."),
+    ("events_lost", "crisol_lost_events_total", "Events in logs that could not be read."),
     ("bytes_skipped", "crisol_index_skipped_bytes_total", "Text that an index ruled out."),
     ("bytes_examined", "crisol_index_examined_bytes_total", "Text that an index left to match."),
     ("bytes_ingested", "crisol_ingested_bytes_total", "Source bytes that ingests have read."),

@@ -7,7 +7,7 @@ use std::sync::OnceLock;
 use ipnet::IpNet;
 use jiff::Timestamp;
 use jiff::tz::Offset;
-use regex::Regex;
+use regex_automata::meta::Regex;
 use rsigma_parser::Modifier::{self, Day, Hour, Minute, Month, Week};
 
 pub(crate) struct Test {

@@ -2,9 +2,11 @@
 
 mod check;
 mod condition;
+mod detection;
 mod files;
 mod logs;
 mod parse;
+mod regexes;
 mod set;
 mod values;
 

@@ -11,6 +11,7 @@ use rsigma_parser::ConditionOperator::{Eq, Gt, Gte, Lt, Lte, Neq};
 use rsigma_parser::{CorrelationCondition, CorrelationRule, CorrelationType, WindowMode};
 
 use super::parse::{Filter, Parsed, parse};
+use super::regexes::Regexes;
 use super::{Condition, Correlation, Detection, Feed, Label};
 
 /// Sigma's parser recurses once for each bracket of a condition, of which there can be 65,536.
@@ -243,10 +244,13 @@ impl RuleSet {
 /// Nothing else can run until the rules are ready, so it takes every core.
 fn parse_all(files: &[&RuleFile]) -> Result<Vec<Parsed>> {
     let parsers = thread::available_parallelism().map_or(1, usize::from).min(PARSERS_MAX);
+    let regexes = Regexes::default();
     thread::scope(|scope| {
         let parsers = files.chunks(files.len().div_ceil(parsers).max(1)).map(|share| {
             let builder = thread::Builder::new().stack_size(PARSER_STACK_BYTES);
-            builder.spawn_scoped(scope, || Vec::from_iter(share.iter().copied().map(parse)))
+            builder.spawn_scoped(scope, || {
+                Vec::from_iter(share.iter().map(|file| parse(file, &regexes)))
+            })
         });
         let mut parsed = Vec::new();
         for parser in Vec::from_iter(parsers) {
@@ -254,6 +258,6 @@ fn parse_all(files: &[&RuleFile]) -> Result<Vec<Parsed>> {
             parsed
                 .extend(parser.join().map_err(|_| Error::internal("the rules' parser panicked"))?);
         }
-        Ok(parsed)
+        regexes.check().map(|()| parsed)
     })
 }

@@ -7,18 +7,19 @@ use std::sync::{Arc, OnceLock};
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD_NO_PAD;
 use ipnet::IpNet;
-use regex::{Regex, RegexBuilder};
+use regex_automata::meta::Regex;
+use regex_automata::util::syntax;
 use rsigma_parser::Modifier::{self, *};
 use rsigma_parser::{SigmaString, SigmaValue, SpecialChar, StringPart};
 
 use super::Condition;
 use super::check::{Check, Number, Place, Test};
+use super::regexes::Regexes;
 use crate::fields::fold;
 
 /// With these bounds a wildcard pattern always compiles.
 const WILDCARDS_MAX: usize = 256;
 const VALUE_BYTES_MAX: usize = 16 << 10;
-const REGEX_BYTES_MAX: usize = 4 << 20;
 const DASHES: [char; 5] = ['-', '/', '–', '—', '―'];
 
 pub(super) type Compiled = Result<Condition<Arc<Test>>, String>;
@@ -27,8 +28,9 @@ pub(super) fn compile(
     field: Option<&str>,
     modifiers: &[Modifier],
     values: &[SigmaValue],
+    regexes: &Regexes,
 ) -> Compiled {
-    let line = Line { field, modifiers };
+    let line = Line { field, modifiers, regexes };
     line.check_modifiers()?;
     if values.is_empty() {
         return Ok(line.test(Check::Blank));
@@ -57,6 +59,7 @@ pub(super) fn compile(
 struct Line<'a> {
     field: Option<&'a str>,
     modifiers: &'a [Modifier],
+    regexes: &'a Regexes,
 }
 
 impl Line<'_> {
@@ -189,17 +192,11 @@ impl Line<'_> {
             Some(_) => format!(r"(?:{pattern})\z"),
             None => pattern.to_owned(),
         };
-        let built = RegexBuilder::new(&anchored)
+        let flags = syntax::Config::new()
             .case_insensitive(self.has(IgnoreCase))
             .multi_line(self.has(Multiline))
-            .dot_matches_new_line(self.has(DotAll))
-            .size_limit(REGEX_BYTES_MAX)
-            .build();
-        built.map_err(|cause| {
-            let cause = cause.to_string();
-            let cause = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
-            format!("the regex `{pattern:.80}` cannot be used: {cause}")
-        })
+            .dot_matches_new_line(self.has(DotAll));
+        self.regexes.compile(&anchored, flags)
     }
 
     fn spellings(&self, given: SigmaString) -> Result<Vec<SigmaString>, String> {

@@ -194,6 +194,7 @@ impl Analysis for Watching {
             record::stage_files(dataset, &mut manifest, &files, &self.turn.gone)?;
         }
         let mut answer = outlet.finish(shape, DatasetKind::Events);
+        answer.stats.counters.insert("alerts_stored".to_owned(), answer.total);
         answer.sections.push(Section {
             name: "files".to_owned(),
             columns: record::file_columns(),
