@@ -47,6 +47,7 @@ fn a_segment_of_an_earlier_reader_is_derived_again() {
     manifest["segments"][0]["keys"]["date"] =
         serde_json::json!({"min": "1900-01-01", "max": "1900-01-01"});
     manifest.as_object_mut().unwrap().remove("checksum");
+    manifest.sort_all_objects();
     manifest["checksum"] = blake3::hash(manifest.to_string().as_bytes()).to_string().into();
     fs::write(&path, manifest.to_string()).unwrap();
 

@@ -29,6 +29,8 @@ struct Wait {
     losses: u32,
     /// The server said that nobody listens.
     is_unheard: bool,
+    /// Not even to questions about a job, which a coordinator that stands aside still hears.
+    is_deserted: bool,
 }
 
 impl Wait {
@@ -43,8 +45,9 @@ impl Wait {
         }
         self.silent += 1;
         self.since_sent += 1;
-        // Even where nobody listens, nodes may be about to reconnect.
-        let unheard_patience = if self.losses > 0 { 6 * SECOND } else { 2 * SECOND };
+        // Even where nobody listens, nodes may be about to reconnect, or to stop standing aside.
+        let unheard_patience =
+            if self.losses > 0 || !self.is_deserted { 6 * SECOND } else { 2 * SECOND };
         if self.silent > if self.is_unheard { unheard_patience } else { patience } {
             return Err(Error::unavailable(
                 "the cluster has no live coordinator, nor perhaps any other node",
@@ -97,13 +100,15 @@ pub(super) async fn exchange(
     let patience = if matches!(request, Request::Page(_)) { 25 * SECOND } else { 8 * SECOND };
 
     send().await?;
-    let (mut wait, mut ticks) = (Wait::default(), interval_at(Instant::now() + TICK, TICK));
+    let mut wait = Wait { is_deserted: probe.is_none(), ..Wait::default() };
+    let mut ticks = interval_at(Instant::now() + TICK, TICK);
     ticks.set_missed_tick_behavior(MissedTickBehavior::Delay);
     loop {
         tokio::select! {
             error = &mut denied => return Err(error),
             Some(reply) = replies.next() => {
                 if reply.subject.as_str() != answer_inbox {
+                    wait.is_deserted = reply.status == Some(StatusCode::NO_RESPONDERS);
                     if let Ok(JobState { activity, done_bytes, total_bytes, .. }) = serde_json::from_slice(&reply.payload) {
                         (wait.silent, wait.is_taken, wait.is_unheard) = (0, true, false);
                         on_progress(Progress { activity, done_bytes, total_bytes });

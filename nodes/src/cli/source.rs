@@ -24,7 +24,7 @@ pub(super) fn source(path: PathBuf, reading: Reading, global: &Global) -> Result
     if let Some(name) = text.parse().ok().filter(|name| may_exist(name) || !path.exists()) {
         if reading != Reading::default() {
             return Err(Error::bad_request(format!(
-                "--encoding, --time-zone and the like are for files, and `{name}` names a dataset"
+                "each of --encoding, --time-zone and the like is for files, and `{name}` names a dataset"
             ))
             .hint("leave it out"));
         }
