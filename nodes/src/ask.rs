@@ -8,7 +8,7 @@ use crisol_actors::{Embedded, Reply, Topology};
 use crisol_cluster::{Access, Client, RemoteReply};
 use crisol_fusion::RowReader;
 use crisol_messages::api::{Request, Terms};
-use crisol_messages::{Answer, Error, Question, Result, Row};
+use crisol_messages::{Answer, Error, ErrorCode, Question, Result, Row};
 use crisol_store::Store;
 
 use crate::Exit;
@@ -18,6 +18,14 @@ use crate::progress::ProgressBar;
 use crate::registry::registry;
 
 pub(crate) fn ask(request: Request, global: &Global) -> Result<Exit> {
+    let is_of_alerts = matches!(request, Request::Run(Question::Alerts(_)));
+    ask_and_print(request, global).map_err(|error| match error.code {
+        ErrorCode::UnknownDataset if is_of_alerts => error.hint("`crisol watch` makes it"),
+        _ => error,
+    })
+}
+
+fn ask_and_print(request: Request, global: &Global) -> Result<Exit> {
     let (subject, is_search) =
         (Subject::of(&request), matches!(request, Request::Run(Question::Search(_))));
     let client = global.access.access().map(|access| Client::connect(&access)).transpose()?;

@@ -81,7 +81,7 @@ CASES = [
 
 @pytest.mark.parametrize("key, value, matching, others", CASES, ids=[case[0] for case in CASES])
 def test_a_modifier(desk, key, value, matching, others):
-    values = (matching or []) + (others or [])
+    values = (matching or []) + (["a"] if others is None else others)
     events = [event(at, **({} if it is None else {"F": it})) for at, it in enumerate(values)]
     answer = desk.detect(events, rule("it", {key: value}) + rule("silent", {"EventID": 9}))
     assert fired(answer) == [("it", at) for at in range(len(matching or []))]
