@@ -1,5 +1,6 @@
 """Every way to log in, and what an analyst cannot do under `deploy/nats/secure.conf`."""
 
+import asyncio
 import base64
 import json
 import os
@@ -144,6 +145,20 @@ def test_an_analyst_can_ask(secured):
     variables = ENVIRONMENT | login(secured, "analyst1") | {"CRISOL_SERVER": secured.url}
     assert len(subprocess.check_output(example, env=variables).splitlines()) == 3
     assert secured.request("$SRV.PING", b"", **analyst)["name"] == "crisol"
+
+
+def test_an_analyst_hears_alerts_and_cannot_forge_one(secured):
+    logs, rules = ROOT / "examples/events", ROOT / "examples/rules"
+
+    async def listen(client):
+        heard = await client.subscribe("crisol.alerts.medium")
+        await client.publish("crisol.alerts.medium", b"forged")
+        await client.flush()
+        watch = ["watch", logs, "--rules", rules, "--once"]
+        await asyncio.to_thread(secured.answer, *watch, **login(secured, "admin"))
+        return json.loads((await heard.next_msg(30)).data)
+
+    assert secured.with_client(listen, **options(secured, "analyst1"))["event_id"] == 4688
 
 
 def test_an_analyst_cannot_change_data(secured):
