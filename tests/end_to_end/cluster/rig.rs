@@ -133,9 +133,17 @@ impl Cluster {
         wait_until("the server listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
     }
 
-    /// Until a clustered server has caught up with the others.
-    pub fn wait_until_healthy(&self, server: usize) {
+    /// Until a clustered server has caught up with the others. A replica on NATS 2.9 can stay
+    /// behind for minutes, so a server that is stuck is started again.
+    pub fn wait_until_healthy(&mut self, server: usize) {
+        const STUCK_AFTER: Duration = Duration::from_secs(30);
+        let mut since = Instant::now();
         wait_until("the server is healthy", || {
+            if since.elapsed() > STUCK_AFTER {
+                self.kill(&[&format!("nats{server}")]);
+                self.start_server(server);
+                since = Instant::now();
+            }
             let mut monitor = TcpStream::connect(("127.0.0.1", self.ports[server][2])).unwrap();
             monitor.write_all(b"GET /healthz HTTP/1.0\r\n\r\n").unwrap();
             std::io::read_to_string(monitor).unwrap().starts_with("HTTP/1.0 200")
