@@ -28,13 +28,14 @@ pub async fn ask(
     coordinator: NodeId,
     job: JobId,
     question: Question,
+    no_cache: bool,
     stop: impl Future<Output = Error>,
     mut on_progress: impl FnMut(Progress),
 ) -> Result<Reply> {
     let (coordinator, started) = (Address::Coordinator(coordinator), Instant::now());
     let (blobs, mut stop) = (bus.blobs(job), pin!(stop.fuse()));
     let mut inbox = bus.subscribe(Address::Client(job));
-    bus.send(coordinator, Message::Ask { job, question: Box::new(question) }).await;
+    bus.send(coordinator, Message::Ask { job, question: Box::new(question), no_cache }).await;
     loop {
         tokio::select! {
             error = &mut stop => bus.send(coordinator, Message::Cancel { job, error }).await,

@@ -12,7 +12,7 @@ use crisol_messages::{GroupId, JobId, NodeId, Question, Result};
 use crisol_store::Store;
 use futures_util::future::join_all;
 
-use crate::{Bus, Host, InProcessBus, Member, Reply, Role, Roster, client};
+use crate::{AnswerCache, Bus, Host, InProcessBus, Member, Reply, Role, Roster, client};
 
 /// Hosts the coordinator and the top fusioner.
 const HEAD: NodeId = NodeId(u64::MAX);
@@ -48,9 +48,14 @@ pub struct Embedded {
 }
 
 impl Embedded {
-    pub fn start(registry: Registry, store: Arc<Store>, topology: Topology) -> Self {
+    pub fn start(
+        registry: Registry,
+        store: Arc<Store>,
+        answers: Option<AnswerCache>,
+        topology: Topology,
+    ) -> Self {
         let bus: Arc<dyn Bus> = Arc::new(InProcessBus::default());
-        let host = Arc::new(Host::new(bus.clone(), Arc::new(registry), store));
+        let host = Arc::new(Host::new(bus.clone(), Arc::new(registry), store, answers));
         let members = topology.members();
         host.set_roster(Roster::new(members.clone()));
         let system = System::new();
@@ -65,12 +70,28 @@ impl Embedded {
         on_progress: impl FnMut(Progress),
     ) -> Result<Reply> {
         let (bus, stop) = (self.bus.as_ref(), client::deadline(timeout));
-        self.system.block_on(client::ask(bus, HEAD, JobId::generate(), question, stop, on_progress))
+        self.system.block_on(client::ask(
+            bus,
+            HEAD,
+            JobId::generate(),
+            question,
+            false,
+            stop,
+            on_progress,
+        ))
     }
 
     pub fn ask_at_once(&self, questions: Vec<Question>) -> Result<Vec<Reply>> {
         let ask = |question| {
-            client::ask(self.bus.as_ref(), HEAD, JobId::generate(), question, pending(), |_| ())
+            client::ask(
+                self.bus.as_ref(),
+                HEAD,
+                JobId::generate(),
+                question,
+                false,
+                pending(),
+                |_| (),
+            )
         };
         self.system.block_on(join_all(questions.into_iter().map(ask))).into_iter().collect()
     }

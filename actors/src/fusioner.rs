@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crisol_core::Stop;
 use crisol_fusion::Ledger;
 use crisol_messages::work::{Address, Efforts, Held, Message, Outcome, RoundSpec, Stage};
 use crisol_messages::{NodeId, Payload, Result};
@@ -33,6 +34,13 @@ struct Gathering {
     waiting: Vec<Payload>,
     is_fusing: bool,
     ticks: u32,
+    stop: Stop,
+}
+
+impl Drop for Gathering {
+    fn drop(&mut self) {
+        self.stop.set();
+    }
 }
 
 /// One part of a gathering.
@@ -67,6 +75,7 @@ impl Fusioner {
                 waiting: Vec::new(),
                 is_fusing: false,
                 ticks: 0,
+                stop: Stop::default(),
             }
         });
         if gathering.ledger.admit(part.index) {
@@ -100,11 +109,12 @@ impl Fusioner {
         }
         gathering.is_fusing = true;
         let (serial, partials) = (gathering.serial, std::mem::take(&mut gathering.waiting));
+        let stop = gathering.stop.clone();
         let fuse = move |host: &Host| {
             let (started, prepared) = (Instant::now(), host.prepare(&round)?);
             let fused = match held {
                 Held::Round(_) if is_complete => {
-                    Fused::Finally(prepared.round()?.finish(partials)?)
+                    Fused::Finally(prepared.round()?.finish(partials, &stop)?)
                 }
                 _ => Fused::Partly(prepared.round()?.fuse(partials)?),
             };
@@ -177,5 +187,10 @@ impl Machine for Fusioner {
 
     fn is_idle(&self) -> bool {
         self.gatherings.is_empty()
+    }
+
+    /// The finish of a query can be long, and short questions must not wait for a thread.
+    fn threads_max(&self) -> usize {
+        64
     }
 }

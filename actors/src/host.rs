@@ -15,12 +15,13 @@ use crate::meters::Meters;
 use crate::shell::Shell;
 use crate::splitter::Splitter;
 use crate::worker::Worker;
-use crate::{Bus, Member, Role, Roster};
+use crate::{AnswerCache, Bus, Member, Role, Roster};
 
 pub struct Host {
     pub bus: Arc<dyn Bus>,
     pub(crate) registry: Arc<Registry>,
     pub store: Arc<Store>,
+    pub answers: Option<AnswerCache>,
     pub meters: Meters,
     roster: Mutex<Arc<Roster>>,
     busy_actors: AtomicIsize,
@@ -37,9 +38,14 @@ impl Prepared {
 }
 
 impl Host {
-    pub fn new(bus: Arc<dyn Bus>, registry: Arc<Registry>, store: Arc<Store>) -> Self {
+    pub fn new(
+        bus: Arc<dyn Bus>,
+        registry: Arc<Registry>,
+        store: Arc<Store>,
+        answers: Option<AnswerCache>,
+    ) -> Self {
         let (meters, roster, busy_actors, rounds) = Default::default();
-        Self { bus, registry, store, meters, roster, busy_actors, rounds }
+        Self { bus, registry, store, answers, meters, roster, busy_actors, rounds }
     }
 
     /// Starts an actor for each of a member's roles, in the current actix system.

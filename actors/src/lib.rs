@@ -9,6 +9,7 @@
 //!
 //! Internal to Crisol: it has no stable API.
 
+mod answers;
 mod bus;
 mod client;
 mod coordinator;
@@ -23,6 +24,7 @@ mod shell;
 mod splitter;
 mod worker;
 
+pub use answers::AnswerCache;
 pub use bus::{Bus, InProcessBus};
 pub use client::{Reply, ask, deadline};
 pub use embedded::{Embedded, Topology};

@@ -31,7 +31,7 @@ pub(crate) struct Worker {
 
 struct HeldTask {
     splitter: NodeId,
-    stop: Arc<Stop>,
+    stop: Stop,
     /// No tick has passed since it came. Most tasks end before their splitter needs word of them.
     is_new: bool,
 }
@@ -105,7 +105,7 @@ impl Machine for Worker {
         match message {
             Message::Task(task) if !self.held.contains_key(&task.ticket.id()) => {
                 let must_wait = task.is_on_deck && !self.has_core_for(&task);
-                let (splitter, stop) = (task.ticket.share.splitter, Arc::default());
+                let (splitter, stop) = (task.ticket.share.splitter, Stop::default());
                 self.held.insert(task.ticket.id(), HeldTask { splitter, stop, is_new: true });
                 if must_wait { self.deck.push_back(task) } else { self.start(task, actions) }
             }

@@ -8,7 +8,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crisol_actors::{Host, Role, TICK};
+use crisol_actors::{AnswerCache, Host, Role, TICK};
 use crisol_core::Registry;
 use crisol_messages::{Error, ErrorCode, NodeId, Result};
 use crisol_store::{Mirror, Store};
@@ -38,6 +38,7 @@ pub struct NodeSettings {
     pub cores: u32,
     pub data: PathBuf,
     pub page_cache_bytes: u64,
+    pub no_cache: bool,
     pub jobs_max: usize,
     pub streams: Streams,
     pub metrics: Option<SocketAddr>,
@@ -141,7 +142,8 @@ impl Node {
             Arc::new(Mirror::new(vault.clone(), folder, indexes, settings.page_cache_bytes));
         let bus = Arc::new(NatsBus::start(&link, id, protocol).await?);
         let store = Arc::new(Store::mirrored(mirror.clone()));
-        let host = Arc::new(Host::new(bus, Arc::new(registry), store));
+        let answers = (!settings.no_cache).then(|| AnswerCache::new(&settings.data));
+        let host = Arc::new(Host::new(bus, Arc::new(registry), store, answers));
         let card = Card {
             id: id.0,
             name,

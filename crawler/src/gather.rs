@@ -113,6 +113,7 @@ pub(crate) async fn gather(
                 dataset: agenda.settings.dataset.clone(),
                 kind: DatasetKind::Documents,
                 files,
+                table: Default::default(),
             };
             writing.set(agenda.archive.ask(Question::Ingest(ingest)).fuse());
             (due, barn.held_bytes) = (Instant::now() + WRITE_EVERY, 0);

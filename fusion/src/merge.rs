@@ -1,5 +1,6 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+use std::ops::Deref;
 use std::vec;
 
 use crisol_messages::{Chunk, Result, Row, RowSet, codec};
@@ -7,8 +8,8 @@ use crisol_messages::{Chunk, Result, Row, RowSet, codec};
 use crate::Blobs;
 
 /// Streams an answer's rows in order, fetching each chunk only when its turn comes.
-pub struct RowReader<'a> {
-    blobs: &'a dyn Blobs,
+pub struct RowReader<B> {
+    blobs: B,
     /// Latest floor first, so that the next one to open is at the end.
     unopened: Vec<Chunk>,
     runs: Vec<vec::IntoIter<Row>>,
@@ -17,8 +18,8 @@ pub struct RowReader<'a> {
     rows_left: u64,
 }
 
-impl<'a> RowReader<'a> {
-    pub fn new(rows: RowSet, blobs: &'a dyn Blobs) -> Self {
+impl<B: Deref<Target: Blobs>> RowReader<B> {
+    pub fn new(rows: RowSet, blobs: B) -> Self {
         let mut unopened = rows.chunks;
         unopened.sort_unstable_by(|a, b| b.cmp(a));
         let rows_left = rows.limit.unwrap_or(u64::MAX);
@@ -53,7 +54,7 @@ impl<'a> RowReader<'a> {
     }
 }
 
-impl Iterator for RowReader<'_> {
+impl<B: Deref<Target: Blobs>> Iterator for RowReader<B> {
     type Item = Result<Row>;
 
     fn next(&mut self) -> Option<Result<Row>> {

@@ -25,6 +25,8 @@ pub struct Answer {
     /// Set when the rows are counts, with the count in the last column.
     pub counted: bool,
     pub highlight: Option<Highlight>,
+    /// The slots of each row's latitude and longitude.
+    pub point: Option<(usize, usize)>,
     /// Single values that describe the subject as a whole.
     pub facts: Vec<(String, Value)>,
     pub sections: Vec<Section>,
@@ -128,6 +130,8 @@ pub struct Stats {
     pub tasks: u64,
     pub groups: u64,
     pub cached: bool,
+    /// How a query used memory.
+    pub mode: Option<String>,
     /// Of all its groups. A job with no task has none.
     pub usage: Option<Usage>,
     /// What the engine counted, so that a slow question explains itself.

@@ -2,11 +2,15 @@
 
 use std::io::{self, Write};
 
+use serde::ser::Error as _;
 use serde::{Serialize, Serializer};
 use serde_json::json;
 use serde_json::ser::Formatter;
+use serde_json::value::RawValue;
 
 use crate::effort::STAGES;
+use crate::points::is_on_earth;
+use crate::tables::PointColumns;
 use crate::terminal::{is_unsafe, may_be_unsafe};
 use crate::{Answer, Changes, Column, Error, JobId, Row, Stats, Value, Warning};
 
@@ -77,6 +81,36 @@ pub fn write_lines(out: &mut dyn Write, answer: &Answer, rows: Rows) -> io::Resu
     Ok(())
 }
 
+/// GeoJSON, as in RFC 7946. A row without a point has no geometry.
+pub fn write_features(out: &mut dyn Write, answer: &Answer, rows: Rows) -> io::Result<()> {
+    let usual = || {
+        let point = PointColumns::usual(answer.columns.iter().map(|it| it.name.as_str()))?;
+        answer.slot(&point.lat).zip(answer.slot(&point.lon))
+    };
+    let (lat, lon) = answer.point.or_else(usual).ok_or_else(|| {
+        let error = Error::bad_request("the answer has no latitude and longitude for GeoJSON");
+        io::Error::other(error.hint("give it columns of those names, or choose another --format"))
+    })?;
+    out.write_all(br#"{"type":"FeatureCollection","features":["#)?;
+    for (index, row) in rows.enumerate() {
+        let row = row?;
+        let degrees = |slot: usize| row[slot].to_string().trim().replace(',', ".").parse();
+        let at = [lat, lon].map(|slot| degrees(slot).unwrap_or(f64::NAN));
+        let point =
+            is_on_earth(at).then(|| json!({"type": "Point", "coordinates": [at[1], at[0]]}));
+        out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
+        out.write_all(br#"{"type":"Feature""#)?;
+        write_field(out, "geometry", &point)?;
+        write_field(
+            out,
+            "properties",
+            &Object { columns: &answer.columns, slots: &answer.slots, row: &row },
+        )?;
+        out.write_all(b"}")?;
+    }
+    out.write_all(b"\n]}\n")
+}
+
 pub fn write_changes(out: &mut dyn Write, answer: &Answer, changes: Changes) -> io::Result<()> {
     let Changes { added, replaced, unchanged } = changes;
     write!(out, r#"{{"added":{added},"replaced":{replaced},"unchanged":{unchanged}"#)?;
@@ -91,6 +125,9 @@ pub fn write_changes(out: &mut dyn Write, answer: &Answer, changes: Changes) -> 
 fn stats_object(stats: &Stats) -> serde_json::Value {
     let mut fields = json!({"elapsed_ms": stats.elapsed_ms, "tasks": stats.tasks, "groups": stats.groups, "cached": stats.cached});
     stats.counters.iter().for_each(|(name, &count)| fields[name] = count.into());
+    if let Some(mode) = &stats.mode {
+        fields["mode"] = mode.as_str().into();
+    }
     if let Some(usage) = stats.usage {
         let in_ms = |seconds: f64| (seconds * 1e6).round() / 1e3;
         fields["cores"] = usage.cores.into();
@@ -185,7 +222,14 @@ impl Serialize for Plain<'_> {
             Value::Integer(number) => number.serialize(serializer),
             Value::Text(text) => text.serialize(serializer),
             Value::List(items) => items.serialize(serializer),
-            Value::Date(_) | Value::Instant(_) | Value::Bytes(_) => serializer.collect_str(self.0),
+            Value::Float(number) if number.get().is_finite() => number.get().serialize(serializer),
+            Value::Decimal(digits) => {
+                let number: &RawValue = serde_json::from_str(digits).map_err(S::Error::custom)?;
+                number.serialize(serializer)
+            }
+            Value::Date(_) | Value::Instant(_) | Value::Bytes(_) | Value::Float(_) => {
+                serializer.collect_str(self.0)
+            }
         }
     }
 }

@@ -13,7 +13,9 @@ mod ids;
 pub mod json;
 mod payload;
 mod period;
+pub mod points;
 mod question;
+pub mod tables;
 pub mod terminal;
 pub mod trial;
 mod value;
@@ -28,4 +30,4 @@ pub use question::{
     DatasetKind, Days, Files, Ingest, Listing, MatchOptions, Question, Reading, Report, ReportKind,
     Scope, Search, Source,
 };
-pub use value::{Column, ColumnType, Row, Value};
+pub use value::{Column, ColumnType, Float, Row, Value};

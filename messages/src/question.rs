@@ -2,11 +2,15 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use jiff::civil::Date;
+use jiff::fmt::temporal::DateTimeParser;
+use jiff::tz::TimeZone;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::crawl::Harvest;
 use crate::events::{Alerts, Detect, Watch};
+use crate::points::Points;
+use crate::tables::{Sql, TableOptions};
 use crate::trial::{Trial, Wait};
 use crate::{BlobId, DatasetName, Error, Period, Result};
 
@@ -28,13 +32,15 @@ pub enum Question {
     Detect(Detect),
     Alerts(Alerts),
     Watch(Watch),
+    Sql(Sql),
+    Points(Points),
 }
 
 impl Question {
     /// What a cluster's jobs are called in logs and metrics: the last words of their subjects.
-    pub const KINDS: [&str; 13] = [
+    pub const KINDS: [&str; 16] = [
         "search", "report", "detect", "alerts", "datasets", "describe", "days", "ingest", "watch",
-        "compact", "verify", "drop", "bench",
+        "compact", "verify", "drop", "bench", "sql", "near", "within",
     ];
 
     pub fn dataset(&self) -> Option<&DatasetName> {
@@ -49,12 +55,13 @@ impl Question {
             | Self::Days(Days { dataset, .. })
             | Self::Alerts(Alerts { dataset, .. })
             | Self::Watch(Watch { dataset, .. })
+            | Self::Points(Points { dataset, .. })
             | Self::Compact { dataset }
             | Self::Export { dataset, .. }
             | Self::Describe { dataset }
             | Self::Verify { dataset, .. }
             | Self::Drop { dataset } => Some(dataset),
-            Self::Datasets | Self::Trial(_) | Self::Wait(_) => None,
+            Self::Datasets | Self::Trial(_) | Self::Wait(_) | Self::Sql(_) => None,
         }
     }
 }
@@ -67,6 +74,7 @@ pub enum DatasetKind {
     Documents,
     Events,
     Alerts,
+    Table,
 }
 
 impl DatasetKind {
@@ -75,7 +83,13 @@ impl DatasetKind {
             Self::Documents => "documents",
             Self::Events => "events",
             Self::Alerts => "alerts",
+            Self::Table => "table",
         }
+    }
+
+    /// What it holds, in the plural.
+    pub fn items(self) -> &'static str {
+        if self == Self::Table { "rows" } else { self.name() }
     }
 }
 
@@ -88,6 +102,26 @@ pub struct Reading {
     pub date_format: Option<String>,
     pub time_zone: Option<String>,
     pub channel: Option<String>,
+    pub decimal: Option<u8>,
+    pub sheet: Option<String>,
+    /// From 1, or 0 for none.
+    pub header_row: Option<u32>,
+    /// What stands for no value, in place of the usual markers.
+    pub nulls: Option<Vec<String>>,
+    /// Columns to keep as they are written.
+    pub texts: Vec<String>,
+}
+
+impl Reading {
+    pub fn zone(&self) -> Result<Option<TimeZone>> {
+        let parse = |name: &str| {
+            DateTimeParser::new().parse_time_zone(name).map_err(|_| {
+                Error::bad_request(format!("`{name}` is not a time zone"))
+                    .hint("give --time-zone a name such as Europe/Madrid, UTC or +02:00")
+            })
+        };
+        self.time_zone.as_deref().map(parse).transpose()
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -184,6 +218,7 @@ pub struct Ingest {
     pub dataset: DatasetName,
     pub kind: DatasetKind,
     pub files: Files,
+    pub table: TableOptions,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

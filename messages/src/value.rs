@@ -18,8 +18,29 @@ pub enum Value {
     Text(String),
     List(Vec<String>),
     Bytes(Vec<u8>),
+    Float(Float),
+    /// An exact number, as its digits.
+    Decimal(String),
     #[default]
     Null,
+}
+
+/// A float's bits, turned so that they sort as the numbers do. Any of them crosses JSON unchanged.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Float(i64);
+
+impl Float {
+    pub fn new(number: f64) -> Self {
+        Self(Self::turn(number.to_bits() as i64))
+    }
+
+    pub fn get(self) -> f64 {
+        f64::from_bits(Self::turn(self.0) as u64)
+    }
+
+    fn turn(bits: i64) -> i64 {
+        if bits < 0 { bits ^ i64::MAX } else { bits }
+    }
 }
 
 impl Value {
@@ -63,7 +84,7 @@ impl Value {
     pub fn weight_bytes(&self) -> usize {
         size_of::<Self>()
             + match self {
-                Self::Text(text) => text.len(),
+                Self::Text(text) | Self::Decimal(text) => text.len(),
                 Self::List(items) => items.iter().map(|i| size_of::<String>() + i.len()).sum(),
                 Self::Bytes(bytes) => bytes.len(),
                 _ => 0,
@@ -86,6 +107,12 @@ impl From<String> for Value {
 impl From<u64> for Value {
     fn from(count: u64) -> Self {
         Self::Integer(count.try_into().unwrap_or(i64::MAX))
+    }
+}
+
+impl From<f64> for Value {
+    fn from(number: f64) -> Self {
+        Self::Float(Float::new(number))
     }
 }
 
@@ -126,7 +153,8 @@ impl fmt::Display for Value {
             Self::Integer(number) => number.fmt(f),
             Self::Date(date) => date.fmt(f),
             Self::Instant(instant) => instant.fmt(f),
-            Self::Text(text) => f.write_str(text),
+            Self::Text(text) | Self::Decimal(text) => f.write_str(text),
+            Self::Float(number) => write!(f, "{:?}", number.get()),
             Self::List(items) => f.write_str(&items.join("; ")),
             Self::Bytes(bytes) => bytes.iter().try_for_each(|byte| write!(f, "{byte:02x}")),
             Self::Null => Ok(()),
@@ -145,6 +173,8 @@ pub enum ColumnType {
     Text,
     List,
     Bytes,
+    Float,
+    Decimal,
 }
 
 impl ColumnType {
@@ -157,7 +187,13 @@ impl ColumnType {
             Self::Text => "text",
             Self::List => "list",
             Self::Bytes => "bytes",
+            Self::Float => "float",
+            Self::Decimal => "decimal",
         }
+    }
+
+    pub fn is_number(self) -> bool {
+        matches!(self, Self::Integer | Self::Float | Self::Decimal)
     }
 }
 

@@ -12,7 +12,7 @@ use crate::{Answer, DatasetName, Error, GroupId, JobId, NodeId, Payload, Questio
 
 /// Nodes work together only if they have the same number. Raise it on any change to what one node
 /// sends another: these types, an engine's steps, work or partials, or a reader's version.
-pub const PROTOCOL: u32 = 2;
+pub const PROTOCOL: u32 = 3;
 
 /// One scatter and fusion of a job. Most jobs need only one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -207,7 +207,7 @@ pub type Efforts = BTreeMap<GroupId, Effort>;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Message {
     /// Client to coordinator.
-    Ask { job: JobId, question: Box<Question> },
+    Ask { job: JobId, question: Box<Question>, no_cache: bool },
     /// Client to coordinator: end the job with this error, unless it is being published.
     Cancel { job: JobId, error: Error },
     /// Coordinator to a group's splitter.

@@ -1,10 +1,10 @@
 //! Asking, in this process or on a cluster, and printing the answer.
 
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
-use crisol_actors::{Embedded, Reply, Topology};
+use crisol_actors::{AnswerCache, Embedded, Reply, Topology};
 use crisol_cluster::{Access, Client, RemoteReply};
 use crisol_fusion::RowReader;
 use crisol_messages::api::{Request, Terms};
@@ -13,41 +13,60 @@ use crisol_store::Store;
 
 use crate::Exit;
 use crate::cli::Global;
-use crate::output::{Subject, print_answer, print_interruption};
+use crate::output::{Subject, print_answer, print_interruption, print_table};
 use crate::progress::ProgressBar;
 use crate::registry::registry;
+use crate::scratch::Scratch;
 
 pub(crate) fn ask(request: Request, global: &Global) -> Result<Exit> {
     let is_of_alerts = matches!(request, Request::Run(Question::Alerts(_)));
-    ask_and_print(request, global).map_err(|error| match error.code {
-        ErrorCode::UnknownDataset if is_of_alerts => error.hint("`crisol watch` makes it"),
-        _ => error,
-    })
-}
-
-fn ask_and_print(request: Request, global: &Global) -> Result<Exit> {
     let (subject, is_search) =
         (Subject::of(&request), matches!(request, Request::Run(Question::Search(_))));
-    let client = global.access.access().map(|access| Client::connect(&access)).transpose()?;
-    client.as_ref().map(|client| client.cancel_when_stopped(print_interruption)).transpose()?;
-    let answer = match (request, &client) {
-        (Request::Run(question), None) => {
-            in_process(question, Arc::new(Store::new(&global.data_folder()?)), global, subject)?
-        }
-        // It writes to this machine's disk, so this machine does the work.
-        (Request::Run(export @ Question::Export { .. }), Some(client)) => {
-            in_process(export, client.store()?, global, subject)?
-        }
-        (request, Some(client)) => on_cluster(request, client, global, subject)?,
-        (_, None) => {
-            return Err(Error::bad_request("this command is about a cluster, and none is named")
-                .hint("add --server, such as the address that `crisol up` prints, or set CRISOL_SERVER"));
-        }
-    };
+    let answer = answer(request, global, subject).map_err(|error| match error.code {
+        ErrorCode::UnknownDataset if is_of_alerts => error.hint("`crisol watch` makes it"),
+        _ => error,
+    })?;
     Ok(match exit_of(&answer) {
         Exit::Done if is_search && answer.total == 0 => Exit::NoMatch,
         exit => exit,
     })
+}
+
+fn answer(request: Request, global: &Global, subject: Subject) -> Result<Answer> {
+    let client = global.access.access().map(|access| Client::connect(&access)).transpose()?;
+    client.as_ref().map(|client| client.cancel_when_stopped(print_interruption)).transpose()?;
+    match (request, &client) {
+        (Request::Run(question), None) => {
+            let data = global.data_folder()?;
+            let answers = (!global.no_cache).then(|| AnswerCache::new(&data));
+            in_process(question, Arc::new(Store::new(&data)), answers, &[], global, subject)
+        }
+        // It writes to this machine's disk, so this machine does the work.
+        (Request::Run(export @ Question::Export { .. }), Some(client)) => {
+            in_process(export, client.store()?, None, &[], global, subject)
+        }
+        (request, Some(client)) => on_cluster(request, client, global, subject),
+        (Request::Purge(days), None) => {
+            let purged = AnswerCache::purged(AnswerCache::new(&global.data_folder()?).purge(days)?);
+            print_table(&purged, global.format).map(|()| purged)
+        }
+        (_, None) => Err(Error::bad_request("this command is about a cluster, and none is named")
+            .hint(
+                "add --server, such as the address that `crisol up` prints, or set CRISOL_SERVER",
+            )),
+    }
+}
+
+/// A question that reads files in place, whose answer is never kept.
+pub(crate) fn ask_of_files(
+    question: Question,
+    data: &Path,
+    files: &[Scratch],
+    global: &Global,
+) -> Result<Exit> {
+    let (store, subject) =
+        (Arc::new(Store::new(data)), Subject::of(&Request::Run(question.clone())));
+    in_process(question, store, None, files, global, subject).map(|answer| exit_of(&answer))
 }
 
 pub(crate) fn exit_of(answer: &Answer) -> Exit {
@@ -76,7 +95,8 @@ impl Venue {
     pub(crate) fn ask_for_rows(&self, question: Question) -> Result<(Answer, Vec<Row>)> {
         match self {
             Self::Here(data, topology) => {
-                let engine = Embedded::start(registry(), Arc::new(Store::new(data)), *topology);
+                let engine =
+                    Embedded::start(registry(), Arc::new(Store::new(data)), None, *topology);
                 let Reply { mut answer, blobs, .. } = engine.ask(question, None, |_| ())?;
                 let rows = RowReader::new(std::mem::take(&mut answer.rows), blobs.as_ref());
                 Ok((answer, rows.collect::<Result<_>>()?))
@@ -98,14 +118,17 @@ impl Venue {
 fn in_process(
     question: Question,
     store: Arc<Store>,
+    answers: Option<AnswerCache>,
+    files: &[Scratch],
     global: &Global,
     subject: Subject,
 ) -> Result<Answer> {
-    let engine = Embedded::start(registry(), store, global.topology());
+    let engine = Embedded::start(registry(), store, answers, global.topology());
     let mut bar = ProgressBar::new();
     let Reply { job, mut answer, blobs, .. } =
         engine.ask(question, global.timeout, |progress| bar.update(progress))?;
     drop((bar, engine));
+    files.iter().for_each(|file| file.add_troubles(&mut answer));
 
     answer.rows.limit = global.limit.or(answer.rows.limit);
     let shown = answer.shown();
@@ -120,7 +143,12 @@ fn on_cluster(
     global: &Global,
     subject: Subject,
 ) -> Result<Answer> {
-    let terms = Terms { job: None, limit: global.limit, timeout: global.timeout };
+    let terms = Terms {
+        job: None,
+        limit: global.limit,
+        timeout: global.timeout,
+        no_cache: global.no_cache,
+    };
     let bar = Mutex::new(ProgressBar::new());
     let report = |progress| bar.lock().unwrap_or_else(PoisonError::into_inner).update(progress);
     let RemoteReply { job, answer, shown, mut rows } =

@@ -8,8 +8,11 @@ mod cli;
 mod crawl;
 mod node;
 mod output;
+mod points;
 mod progress;
 mod registry;
+mod scratch;
+mod sql;
 mod up;
 mod watch;
 
@@ -20,7 +23,7 @@ use clap::Parser;
 use crisol_messages::api::{self, Request};
 use crisol_messages::{Error, Fault, Result};
 
-use self::cli::{Cli, Command, JobsAction};
+use self::cli::{CacheAction, Cli, Command, JobsAction};
 
 /// The exit codes. Programs rely on them.
 #[derive(Clone, Copy)]
@@ -72,6 +75,10 @@ fn run(cli: Cli) -> Result<Exit> {
     }
     let request = match command {
         Command::Job(command) => Request::Run(command.into_question(&global)?),
+        Command::Sql(arguments) => return sql::run(*arguments, &global),
+        Command::Near(arguments) => return points::near(*arguments, &global),
+        Command::Within(arguments) => return points::within(*arguments, &global),
+        Command::Cache(CacheAction::Purge { days }) => Request::Purge(days),
         Command::Status => Request::Status,
         Command::Jobs { action: None } => Request::Jobs,
         Command::Jobs { action: Some(JobsAction::Cancel { job }) } => Request::Cancel(job),

@@ -15,6 +15,10 @@ pub(crate) fn registry() -> Registry {
             Box::new(crisol_events::WatchEngine),
             Box::new(crisol_events::AlertsEngine),
             Box::new(crisol_events::EXPORT_ENGINE),
+            Box::new(crisol_tables::IngestEngine),
+            Box::new(crisol_tables::EXPORT_ENGINE),
+            Box::new(crisol_sql::SqlEngine),
+            Box::new(crisol_spatial::PointsEngine),
             Box::new(crisol_catalog::CatalogEngine),
             Box::new(crisol_timed::TimedEngine),
         ],
@@ -23,6 +27,7 @@ pub(crate) fn registry() -> Registry {
             Box::new(crisol_events::EventReader),
             Box::new(crisol_events::AlertReader),
         ],
-        indexes: vec![Box::new(crisol_search::NgramIndex)],
+        indexes: vec![Box::new(crisol_search::NgramIndex), Box::new(crisol_spatial::PointIndex)],
+        filters: Some(Box::new(crisol_sql::SqlFilters)),
     }
 }

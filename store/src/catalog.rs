@@ -60,6 +60,11 @@ impl Store {
         Ok(names)
     }
 
+    /// Whether its datasets are in a folder, where one process does all the work on them.
+    pub fn is_local(&self) -> bool {
+        self.mirror.is_none()
+    }
+
     /// Whether the data folder has it.
     pub fn contains(&self, name: &DatasetName) -> bool {
         self.folder(name).join(MANIFEST).exists()

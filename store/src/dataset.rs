@@ -106,7 +106,7 @@ impl Dataset {
         &self,
         parquet: Vec<u8>,
         contents: Contents,
-        mut indexes: impl Iterator<Item = &'a dyn SideIndex>,
+        indexes: impl Iterator<Item = &'a dyn SideIndex>,
     ) -> Result<SegmentInfo> {
         let FileInfo { file, bytes } = self.name_file(SEGMENTS, &parquet)?;
         let Contents { rows, source_bytes, reader, keys } = contents;
@@ -114,7 +114,9 @@ impl Dataset {
         crate::checked::save_sums(&self.folder, &info.file, &parquet)?;
         durable::write_meanwhile(&self.folder.join(&info.file), parquet, |file| {
             let segment = Segment::from_file(self.name(), &self.folder, &info, file, None);
-            indexes.try_for_each(|index| segment.build_side(index))
+            indexes
+                .filter(|index| index.covers(segment.info()))
+                .try_for_each(|index| segment.build_side(index))
         })?;
         self.share(&info.file).map(|()| info)
     }

@@ -48,6 +48,14 @@ pub fn decode_parquet(file: Bytes) -> Result<RecordBatch, ParquetError> {
     one_batch(ParquetRecordBatchReaderBuilder::try_new(file)?.with_batch_size(usize::MAX))
 }
 
+/// The names of a file's columns, or none if it cannot be read.
+pub fn parquet_columns(file: &impl ChunkReader) -> Vec<String> {
+    let Ok(footer) = ArrowReaderMetadata::load(file, ArrowReaderOptions::new()) else {
+        return Vec::new();
+    };
+    footer.schema().fields().iter().map(|field| field.name().clone()).collect()
+}
+
 fn one_batch(
     builder: ParquetRecordBatchReaderBuilder<impl ChunkReader + 'static>,
 ) -> Result<RecordBatch, ParquetError> {

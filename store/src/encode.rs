@@ -25,6 +25,11 @@ use crate::lz4;
 const PAGE_BYTES: usize = 16 << 10;
 const LARGE_PAGE_BYTES: usize = 1 << 20;
 const ARCHIVE_ZSTD_LEVEL: i32 = 1;
+const TABLE_GROUP_ROWS: usize = 128 << 10;
+/// A column with more distinct values than fit in this is cheaper to write and read plain.
+const TABLE_DICTIONARY_BYTES: usize = 256 << 10;
+/// A key in the metadata of every file that Crisol writes.
+pub const WRITE_MARK: &str = "crisol.write";
 
 /// For columns that Parquet's default, a dictionary, does not suit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -49,6 +54,38 @@ pub fn encode_parquet(
     encode(schema, layouts, batches).map_err(Error::internal)
 }
 
+/// A table's rows, with the statistics that let a filter skip groups and pages. The `rising` column
+/// takes next to no room. Small pages suit fetching single rows, and large ones scans.
+pub fn encode_table(
+    schema: &SchemaRef,
+    rising: &str,
+    page_rows: usize,
+    batches: impl IntoIterator<Item = Result<RecordBatch>>,
+) -> Result<Vec<u8>> {
+    let properties = WriterProperties::builder()
+        .set_compression(Compression::LZ4_RAW)
+        .set_max_row_group_row_count(Some(TABLE_GROUP_ROWS))
+        .set_data_page_row_count_limit(page_rows)
+        .set_dictionary_page_size_limit(TABLE_DICTIONARY_BYTES)
+        .set_column_dictionary_enabled(rising.into(), false)
+        .set_column_encoding(rising.into(), Encoding::DELTA_BINARY_PACKED)
+        .set_key_value_metadata(Some(vec![write_mark()]));
+    let options = ArrowWriterOptions::new()
+        .with_properties(properties.build())
+        .with_skip_arrow_metadata(true);
+    let mut file = ArrowWriter::try_new_with_options(Vec::new(), schema.clone(), options)
+        .map_err(Error::internal)?;
+    for batch in batches {
+        file.write(&batch?).map_err(Error::internal)?;
+    }
+    file.into_inner().map_err(Error::internal)
+}
+
+/// No two writes ever give the same file, so none can overwrite or delete another's.
+fn write_mark() -> KeyValue {
+    KeyValue::new(WRITE_MARK.to_owned(), format!("{:032x}", rand::random::<u128>()))
+}
+
 fn encode(
     schema: &SchemaRef,
     layouts: &[(&str, ColumnLayout)],
@@ -61,9 +98,7 @@ fn encode(
     let (mut file, factory) =
         ArrowWriter::try_new_with_options(Vec::new(), schema.clone(), options)?
             .into_serialized_writer()?;
-    // No two writes ever give the same file, so none can overwrite or delete another's.
-    let mark = format!("{:032x}", rand::random::<u128>());
-    file.append_key_value_metadata(KeyValue::new("crisol.write".to_owned(), mark));
+    file.append_key_value_metadata(write_mark());
     let mut writers = factory.create_column_writers(0)?;
 
     // The crate takes no codec of ours, so the seekable column has a page writer of its own.

@@ -21,9 +21,11 @@ mod side;
 pub use catalog::{Intent, Store};
 pub use crisol_messages::DatasetKind;
 pub use dataset::{Dataset, Published};
-pub use decode::decode_parquet;
-pub use encode::{ColumnLayout, encode_parquet};
-pub use manifest::{Contents, FileInfo, KeyRange, Keys, Manifest, SegmentInfo};
+pub use decode::{decode_parquet, parquet_columns};
+pub use encode::{ColumnLayout, WRITE_MARK, encode_parquet, encode_table};
+pub use manifest::{
+    ColumnFacts, Contents, FileInfo, KeyRange, Keys, Manifest, PointKeys, SegmentInfo, TableFacts,
+};
 pub use mirror::{
     Lease, MemoryVault, Mirror, Receipt, Sweep, Traffic, Upload, Vault, time_spent_fetching,
 };

@@ -3,14 +3,15 @@
 use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
+use crisol_messages::tables::PointColumns;
 use crisol_messages::{Column, DatasetKind, Error, ErrorCode, Result};
 use jiff::Timestamp;
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
-/// Format 2 adds kinds. Documents stay in format 1, which earlier versions can still read.
-const FORMAT: u64 = 2;
+/// Each kind stays in the format that brought it, which earlier versions can still read.
+const FORMAT: u64 = 3;
 const CHECKSUM: &str = "checksum";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -21,6 +22,30 @@ pub struct Manifest {
     pub segments: Vec<SegmentInfo>,
     /// Lists too long for a file that every question parses, by name.
     pub lists: BTreeMap<String, FileInfo>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub table: Option<TableFacts>,
+}
+
+/// What a table has that other kinds do not.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TableFacts {
+    /// The `_row` that the next file starts at.
+    pub next_row: i64,
+    /// By name.
+    pub columns: BTreeMap<String, ColumnFacts>,
+    pub point: Option<PointColumns>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ColumnFacts {
+    /// A decimal's precision and scale.
+    pub digits: Option<(u8, i8)>,
+    /// Until it has, a later file decides its type.
+    pub has_values: bool,
+    /// No integer, date, instant or unscaled decimal lies outside it. It guides the order of joins.
+    pub range: Option<KeyRange<i64>>,
+    /// For each value in memory, roughly.
+    pub width_bytes: u64,
 }
 
 /// An immutable Parquet file, named by the BLAKE3 hash of its bytes.
@@ -59,6 +84,21 @@ pub struct Keys {
     pub date: Option<KeyRange<Date>>,
     pub undated_rows: u64,
     pub added_at: Option<KeyRange<Timestamp>>,
+    /// A table's `_row`.
+    pub row: Option<KeyRange<i64>>,
+    pub points: Option<PointKeys>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PointKeys {
+    /// The table's, so that a segment alone is enough to build its index.
+    pub columns: PointColumns,
+    /// The rows that have one.
+    pub count: u64,
+    /// The rows that would have one only if their latitude and longitude changed places.
+    pub swapped: u64,
+    /// Boxes that hold them all: south, west, north and east, in millionths of a degree.
+    pub boxes: Vec<[i32; 4]>,
 }
 
 /// Both ends are included.
@@ -81,6 +121,10 @@ impl<T: Ord + Clone> KeyRange<T> {
             }
         }
         Some(range)
+    }
+
+    pub fn around(a: Option<Self>, b: Option<Self>) -> Option<Self> {
+        Self::of(a.into_iter().chain(b).flat_map(|range| [range.min, range.max]))
     }
 }
 
@@ -107,8 +151,12 @@ impl SegmentInfo {
 
 impl Manifest {
     pub fn new(kind: DatasetKind, columns: Vec<Column>) -> Self {
-        let format = if kind == DatasetKind::Documents { 1 } else { FORMAT };
-        Self { format, kind, columns, segments: Vec::new(), lists: BTreeMap::new() }
+        let format = match kind {
+            DatasetKind::Documents => 1,
+            DatasetKind::Events | DatasetKind::Alerts => 2,
+            DatasetKind::Table => 3,
+        };
+        Self { format, kind, columns, segments: Vec::new(), lists: BTreeMap::new(), table: None }
     }
 
     pub fn rows(&self) -> u64 {

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::ArrayRef;
+use bytes::Bytes;
 use crisol_messages::Result;
 use quick_cache::sync::{Cache, DefaultLifecycle};
 use quick_cache::{DefaultHashBuilder, OptionsBuilder, Weighter};
@@ -24,6 +25,7 @@ type Key = (u64, u64);
 enum Page {
     Bytes(Arc<Vec<u8>>),
     Column(ArrayRef),
+    Range(Bytes),
 }
 
 #[derive(Clone)]
@@ -33,6 +35,7 @@ impl Weighter<Key, Page> for ByBytes {
     fn weight(&self, _: &Key, page: &Page) -> u64 {
         let bytes = match page {
             Page::Bytes(bytes) => bytes.capacity(),
+            Page::Range(range) => range.len(),
             Page::Column(column) => column.get_array_memory_size(),
         };
         (ENTRY_OVERHEAD_BYTES + bytes) as u64
@@ -41,7 +44,7 @@ impl Weighter<Key, Page> for ByBytes {
 
 /// Scans and indexed questions each have their part, so that one does not flush the other's.
 pub(crate) struct PageCache {
-    /// Whole seekable columns.
+    /// Whole seekable columns, and the column chunks that SQL reads.
     texts: Cache<Key, Page, ByBytes>,
     /// Small columns, runs of text, and chunks of side indexes.
     pieces: Cache<Key, Page, ByBytes>,
@@ -88,6 +91,13 @@ impl PageCache {
         let text = Arc::new(text);
         self.texts.insert((segment, 0), Page::Bytes(text.clone()));
         text
+    }
+
+    pub(crate) fn range(&self, key: Key, read: impl FnOnce() -> Result<Bytes>) -> Result<Bytes> {
+        if let Some(Page::Range(range)) = self.texts.get(&key) {
+            return Ok(range);
+        }
+        read().inspect(|range| self.texts.insert(key, Page::Range(range.clone())))
     }
 
     pub(crate) fn retain_texts(&self, is_kept: impl Fn(u64) -> bool) {

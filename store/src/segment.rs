@@ -12,6 +12,7 @@ use bytes::{Buf, Bytes};
 use crisol_messages::{DatasetName, Error, ErrorCode, Result, Warning};
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::errors::ParquetError;
+use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData, ParquetMetaDataReader};
 use parquet::file::reader::{ChunkReader, Length};
 
 use crate::checked::{Sums, sums_path};
@@ -35,6 +36,7 @@ struct Shared {
     /// Why it cannot be read. Parquet turns our errors into text, so the original is kept here.
     spoilt: OnceLock<Error>,
     footer: OnceLock<Result<ArrowReaderMetadata>>,
+    statistics: OnceLock<Result<Arc<ParquetMetaData>>>,
     warnings: Mutex<Vec<Warning>>,
     sides: OpenSides,
     /// Set if the file is only a node's copy.
@@ -74,6 +76,7 @@ impl Segment {
             fresh_sums: OnceLock::new(),
             spoilt: OnceLock::new(),
             footer: OnceLock::new(),
+            statistics: OnceLock::new(),
             warnings: Mutex::default(),
             sides: OpenSides::default(),
             pages,
@@ -96,8 +99,9 @@ impl Segment {
         let footer = self.footer()?;
         let place_if_small = |name: &&str| {
             let place = footer.schema().index_of(name).ok()?;
-            let chunk = footer.metadata().row_groups().first()?.columns().get(place)?;
-            cache.admits_column(chunk.uncompressed_size() as u64).then_some(place as u64)
+            let groups = footer.metadata().row_groups().iter();
+            let bytes: i64 = groups.map(|group| group.column(place).uncompressed_size()).sum();
+            cache.admits_column(bytes as u64).then_some(place as u64)
         };
         let Some(places) = columns.iter().map(place_if_small).collect::<Option<Vec<_>>>() else {
             return Ok(None);
@@ -117,7 +121,26 @@ impl Segment {
 
     /// The whole file.
     pub fn bytes(&self) -> Result<Bytes> {
-        self.get_bytes(0, self.info().bytes as usize).map_err(|cause| self.failure(&cause))
+        self.range(0..self.info().bytes)
+    }
+
+    pub fn range(&self, range: Range<u64>) -> Result<Bytes> {
+        let mut buffer = Vec::new();
+        let place = self.read_checked(range, &mut buffer)?;
+        Ok(Bytes::from(buffer).slice(place))
+    }
+
+    /// As [`Self::range`], and a node keeps it in memory for the next question.
+    pub fn hot_range(&self, range: Range<u64>) -> Result<Bytes> {
+        let Some(cache) = self.pages() else { return self.range(range) };
+        cache.range((self.info().key(), range.start << 32 ^ range.end), || self.range(range))
+    }
+
+    /// The footer with its statistics and page index, which only filters in SQL need.
+    pub fn statistics(&self) -> Result<Arc<ParquetMetaData>> {
+        let reader = ParquetMetaDataReader::new().with_page_index_policy(PageIndexPolicy::Optional);
+        let load = || reader.parse_and_finish(self).map_err(|cause| self.failure(&cause));
+        self.0.statistics.get_or_init(|| load().map(Arc::new)).clone()
     }
 
     /// What was mended while reading.
@@ -264,11 +287,8 @@ impl ChunkReader for Segment {
     }
 
     fn get_bytes(&self, start: u64, length: usize) -> Result<Bytes, ParquetError> {
-        let mut buffer = Vec::new();
-        let place = self
-            .read_checked(start..start.saturating_add(length as u64), &mut buffer)
-            .map_err(|error| ParquetError::External(Box::new(error)))?;
-        Ok(Bytes::from(buffer).slice(place))
+        self.range(start..start.saturating_add(length as u64))
+            .map_err(|error| ParquetError::External(Box::new(error)))
     }
 }
 

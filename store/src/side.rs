@@ -13,7 +13,7 @@ use crisol_messages::{Error, ErrorCode, Result};
 
 use crate::checked::{CHUNK_BYTES, Sums, side_file};
 use crate::pages::PageCache;
-use crate::{DatasetKind, Segment, durable};
+use crate::{DatasetKind, Segment, SegmentInfo, durable};
 
 pub trait SideIndex: Send + Sync {
     /// The extension of its files.
@@ -21,6 +21,10 @@ pub trait SideIndex: Send + Sync {
     /// Raising it makes every stored file outdated.
     fn version(&self) -> u32;
     fn serves(&self, kind: DatasetKind) -> bool;
+    /// Whether a segment of such a dataset has it.
+    fn covers(&self, _segment: &SegmentInfo) -> bool {
+        true
+    }
     fn build(&self, segment: &Segment) -> Result<Vec<u8>>;
 }
 
@@ -58,6 +62,13 @@ impl SideFile {
 
     fn new(backing: Backing) -> Self {
         Self { backing, parsed: OnceLock::new() }
+    }
+
+    pub fn bytes(&self) -> u64 {
+        match &self.backing {
+            Backing::Stored { bytes, .. } => *bytes,
+            Backing::Built(sealed) => Sums::data_bytes(sealed.len() as u64),
+        }
     }
 
     /// What `parse` makes of the file, which is kept for as long as the segment stays open.

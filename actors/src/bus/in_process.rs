@@ -10,7 +10,7 @@ use futures_util::stream::BoxStream;
 use futures_util::{FutureExt, StreamExt};
 
 use super::Bus;
-use super::spill::SpillFile;
+use crisol_core::SpillFile;
 
 const CAPACITY: usize = 1024;
 /// A channel allocates all its room at once, and every job has one of these.

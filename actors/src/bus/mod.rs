@@ -1,7 +1,6 @@
 //! How actors reach each other.
 
 mod in_process;
-mod spill;
 
 use std::sync::Arc;
 

@@ -15,6 +15,7 @@ use crisol_store::{Dataset, Published, Receipt};
 
 use self::planning::{Planned, Start};
 use self::scattered::Scattered;
+use crate::answers::AnswerKey;
 use crate::host::Host;
 use crate::machine::{Actions, Machine};
 use crate::meters::Retry;
@@ -42,6 +43,7 @@ struct Job {
     groups: usize,
     /// The latest pins. They also protect what the job has staged, so there is never a gap.
     datasets: Vec<Arc<Dataset>>,
+    cache_key: Option<AnswerKey>,
 }
 
 enum Phase {
@@ -53,6 +55,7 @@ enum Phase {
 pub(crate) enum Done {
     Planned(RoundId, Result<Planned>),
     Published(JobId, Duration, Result<(Published, Box<Commit>)>),
+    Cached(JobId, Result<Box<Answer>>),
 }
 
 impl Coordinator {
@@ -60,13 +63,19 @@ impl Coordinator {
         Self { node, jobs: BTreeMap::new(), rounds: 0 }
     }
 
-    fn admit(&mut self, id: JobId, question: Question, actions: &mut Actions<Done>) {
+    fn admit(
+        &mut self,
+        id: JobId,
+        question: Question,
+        no_cache: bool,
+        actions: &mut Actions<Done>,
+    ) {
         if self.jobs.contains_key(&id) {
             return;
         }
-        let (question, allotment) = match question {
-            Question::Trial(trial) => (trial.workload.question(), trial.allotment),
-            question => (question, Allotment::default()),
+        let (question, allotment, uses_cache) = match question {
+            Question::Trial(trial) => (trial.workload.question(), trial.allotment, false),
+            question => (question, Allotment::default(), !no_cache),
         };
         let job = Job {
             question: Arc::new(question),
@@ -78,9 +87,10 @@ impl Coordinator {
             account: Account::default(),
             groups: 0,
             datasets: Vec::new(),
+            cache_key: None,
         };
         self.jobs.insert(id, job);
-        self.plan(id, Start::Afresh, actions);
+        self.plan(id, Start::Afresh { uses_cache }, actions);
     }
 
     fn plan(&mut self, id: JobId, start: Start, actions: &mut Actions<Done>) {
@@ -102,6 +112,7 @@ impl Coordinator {
         match planned {
             Ok(Planned::Round(layout)) => {
                 job.datasets.clone_from(&layout.datasets);
+                job.cache_key = job.cache_key.or(layout.cache_key);
                 job.account.plan += layout.spent;
                 job.account.cores.extend(layout.offered.iter().copied());
                 job.groups = job.groups.max(layout.shares.len());
@@ -178,6 +189,14 @@ impl Coordinator {
             *job.account.efforts.entry(group).or_default() += effort;
         }
         match outcome {
+            Outcome::Answer(answer) if let Some(key) = job.cache_key => {
+                let keep = move |host: &Host| {
+                    let blobs = host.bus.blobs(round.job);
+                    host.answers.iter().for_each(|cache| cache.put(key, &answer, blobs.as_ref()));
+                    Ok(answer)
+                };
+                actions.run(keep, move |answer| Done::Cached(round.job, answer));
+            }
             Outcome::Answer(answer) => self.reply(round.job, Ok(*answer), actions),
             Outcome::Next(plan) => self.plan(round.job, Start::Next(plan), actions),
             Outcome::Commit(commit) => {
@@ -201,7 +220,8 @@ impl Coordinator {
             let error = Error::new(ErrorCode::Conflict, message).hint("run the command again");
             return self.reply(id, Err(error), actions);
         }
-        self.plan(id, commit.on_conflict.map_or(Start::Afresh, Start::Again), actions);
+        let afresh = Start::Afresh { uses_cache: false };
+        self.plan(id, commit.on_conflict.map_or(afresh, Start::Again), actions);
     }
 
     fn reply(&mut self, id: JobId, result: Result<Answer>, actions: &mut Actions<Done>) {
@@ -238,7 +258,9 @@ impl Machine for Coordinator {
 
     fn on_message(&mut self, message: Message, actions: &mut Actions<Done>) {
         match message {
-            Message::Ask { job, question } => self.admit(job, *question, actions),
+            Message::Ask { job, question, no_cache } => {
+                self.admit(job, *question, no_cache, actions)
+            }
             Message::Cancel { job, error } if !self.is_publishing(job) => {
                 self.reply(job, Err(error), actions)
             }
@@ -264,6 +286,7 @@ impl Machine for Coordinator {
     fn on_done(&mut self, done: Done, actions: &mut Actions<Done>) {
         match done {
             Done::Planned(round, planned) => self.scatter(round, planned, actions),
+            Done::Cached(id, answer) => self.reply(id, answer.map(|answer| *answer), actions),
             Done::Published(id, spent, published) => {
                 self.jobs.entry(id).and_modify(|job| job.account.finish += spent);
                 match published {

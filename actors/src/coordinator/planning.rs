@@ -8,6 +8,7 @@ use crisol_messages::work::{Plan, RoundId, RoundSpec, Unit};
 use crisol_messages::{Answer, Error, ErrorCode, GroupId, Question, Result, codec};
 use crisol_store::{Dataset, Intent};
 
+use crate::answers::AnswerKey;
 use crate::host::{Host, Prepared};
 use crate::roster::Crew;
 use crate::{Roster, place};
@@ -17,7 +18,7 @@ const COPIED_UNITS_MAX: usize = 1 << 20;
 /// Where a round's plan and datasets come from.
 pub(super) enum Start {
     /// The question, on the datasets as they are now.
-    Afresh,
+    Afresh { uses_cache: bool },
     /// A plan that is at hand, on the same pins.
     Next(Plan),
     /// A plan for after a conflict, on the datasets as they are now.
@@ -26,7 +27,7 @@ pub(super) enum Start {
 
 pub(crate) enum Planned {
     Round(Box<Layout>),
-    /// The job is a repeat of a write that has been made.
+    /// The answer is in the cache, or the job is a repeat of a write that has been made.
     Answered(Box<Answer>),
 }
 
@@ -39,6 +40,8 @@ pub(crate) struct Layout {
     /// Every group, with its cores.
     pub(super) offered: Vec<(GroupId, u32)>,
     pub(super) spent: Duration,
+    /// Where the answer is to be kept.
+    pub(super) cache_key: Option<AnswerKey>,
 }
 
 pub(super) fn plan(
@@ -69,8 +72,17 @@ pub(super) fn plan(
         datasets?
     };
     let engine = host.registry.choose(question, &datasets)?;
+    let mut cache_key = None;
+    if let (Start::Afresh { uses_cache: true }, Some(answers)) = (&start, &host.answers) {
+        cache_key = engine
+            .cache_key(question, &host.registry)
+            .map(|of| answers.key(engine.name(), &of, &datasets));
+        if let Some(answer) = cache_key.and_then(|key| answers.get(key)) {
+            return Ok(Planned::Answered(Box::new(answer)));
+        }
+    }
     let plan = match start {
-        Start::Afresh => {
+        Start::Afresh { .. } => {
             let plan = engine.plan(question, &host.context(id.job, datasets.clone()))?;
             Plan { units: multiply(plan.units, allotment)?, ..plan }
         }
@@ -99,7 +111,16 @@ pub(super) fn plan(
         roster.check()?;
     }
     let (offered, spent) = (groups, started.elapsed());
-    Ok(Planned::Round(Box::new(Layout { spec, plan, datasets, prepared, shares, offered, spent })))
+    Ok(Planned::Round(Box::new(Layout {
+        spec,
+        plan,
+        datasets,
+        prepared,
+        shares,
+        offered,
+        spent,
+        cache_key,
+    })))
 }
 
 /// A benchmark's copies of the data. Each has a key of its own, as another segment would.

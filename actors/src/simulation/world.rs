@@ -71,7 +71,7 @@ impl World {
             faults: Faults::default(),
             now_ms: 0,
             runs: 0,
-            host: Arc::new(Host::new(Arc::new(InProcessBus::default()), registry, store)),
+            host: Arc::new(Host::new(Arc::new(InProcessBus::default()), registry, store, None)),
             nodes: BTreeMap::new(),
             events: BTreeMap::new(),
             made: 0,
@@ -233,7 +233,7 @@ impl World {
         // Counted and not random, so that a seed replays its run.
         let job = format!("{:026}", self.made).parse().unwrap();
         let question = Box::new(Question::Describe { dataset: what.parse().unwrap() });
-        self.tell(coordinator, Message::Ask { job, question });
+        self.tell(coordinator, Message::Ask { job, question, no_cache: false });
         job
     }
 

@@ -19,7 +19,8 @@ const DURATIONS: [f64; 16] = [
     1800.0,
 ];
 /// Counters of an answer's statistics, each with the metric that adds it up.
-const FROM_STATS: [(&str, &str, &str); 5] = [
+const FROM_STATS: [(&str, &str, &str); 6] = [
+    ("bytes_spilled", "crisol_spilled_bytes_total", "What queries have spilled to disk."),
     ("alerts_stored", "crisol_alerts_total", "New alerts that watches have stored."),
     ("events_lost", "crisol_lost_events_total", "Events in logs that could not be read."),
     ("bytes_skipped", "crisol_index_skipped_bytes_total", "Text that an index ruled out."),
@@ -36,6 +37,7 @@ pub(crate) struct JobMetrics {
     efficiency: GaugeVec,
     inefficiency: GaugeVec,
     ingested: IntCounterVec,
+    cached: IntCounter,
     from_stats: Vec<(&'static str, IntCounter)>,
 }
 
@@ -84,6 +86,10 @@ impl JobMetrics {
                 "Documents, rows or events that ingests have read.",
                 &["outcome"],
             )?,
+            cached: register(
+                registry,
+                IntCounter::new("crisol_cached_answers_total", "Jobs answered from the cache."),
+            )?,
             from_stats: FROM_STATS.into_iter().map(of_stat).collect::<prometheus::Result<_>>()?,
         })
     }
@@ -120,6 +126,9 @@ impl JobMetrics {
     pub(crate) fn count_work(&self, kind: &str, reply: &Reply, names: &BTreeMap<GroupId, String>) {
         let (answer, stats) = (&reply.answer, &reply.answer.stats);
         self.durations.with_label_values(&[kind]).observe(stats.elapsed_ms / 1000.0);
+        if stats.cached {
+            return self.cached.inc();
+        }
         // A benchmark can make up groups, which have no name.
         for (group, usage) in reply.usage.iter().filter_map(|(id, of)| Some((names.get(id)?, of))) {
             self.items.with_label_values(&[kind, group]).inc_by(usage.items);

@@ -59,9 +59,11 @@ impl Desk {
         if jobs.len() >= self.jobs_max {
             return Some((caller, busy(self.jobs_max, "jobs")));
         }
-        let is_question = caller.endpoint.subject.starts_with("crisol.ask.");
-        let timeout =
-            terms.timeout.unwrap_or(if is_question { QUESTION_TIMEOUT } else { TIMEOUT_MAX });
+        let timeout = terms.timeout.unwrap_or(if caller.only_asks() {
+            QUESTION_TIMEOUT
+        } else {
+            TIMEOUT_MAX
+        });
         if timeout > TIMEOUT_MAX {
             let message = format!("a job can have {} hours at most", TIMEOUT_MAX.as_secs() / 3600);
             return Some((
@@ -93,11 +95,9 @@ impl Desk {
         let (started, metrics) = (Instant::now(), &self.monitor.jobs);
         let ends_at = terms.timeout.map(|timeout| started + timeout);
         metrics.running.inc();
-        let is_survey = matches!(
-            question,
-            Question::Search(_) | Question::Report(_) | Question::Detect(_) | Question::Alerts(_)
-        );
-        let has_rules = matches!(question, Question::Detect(_));
+        let is_question = self.jobs().get(&job).is_some_and(|running| running.caller.only_asks());
+        let shares_blobs =
+            matches!(question, Question::Detect(_) | Question::Sql(_) | Question::Points(_));
         let stop = async {
             tokio::select! {
                 error = deadline(terms.timeout) => error,
@@ -106,10 +106,13 @@ impl Desk {
         };
         let report =
             |progress| _ = self.jobs().entry(job).and_modify(|running| running.progress = progress);
-        let reply = ask(self.host.bus.as_ref(), self.node, job, question, stop, report).await;
+        let reply =
+            ask(self.host.bus.as_ref(), self.node, job, question, terms.no_cache, stop, report)
+                .await;
         let may_have_blobs = match &reply {
-            Ok(reply) => !reply.answer.rows.chunks.is_empty(),
-            Err(error) => error.code.fault() == Fault::System || error.code == ErrorCode::TooLarge,
+            Ok(reply) if reply.answer.stats.cached => false,
+            Ok(reply) => shares_blobs || !reply.answer.rows.chunks.is_empty(),
+            Err(_) => true,
         };
         let page = match reply {
             Ok(reply) => {
@@ -132,7 +135,7 @@ impl Desk {
             running.caller.respond(page).await;
         }
         // A write's blobs are its client's to delete, since it may have to ask again.
-        if is_survey && (may_have_blobs || has_rules) {
+        if may_have_blobs && is_question {
             JobBlobs::new(&self.link, job).purge().await;
         }
     }

@@ -74,7 +74,7 @@ impl Desk {
             let builder = service.endpoint_builder().queue_group(desk.node);
             desk.listen(builder, endpoint, None).await?;
         }
-        desk.tell_of_jobs().await?;
+        desk.answer_roll_calls().await?;
         let open = desk.open_counters(&service).await?;
         tokio::spawn(desk.clone().keep_hours(service, open));
         Ok(desk)
@@ -175,6 +175,7 @@ impl Desk {
             Request::Page(token) => return pages::fetch(&self.link, &token).await,
             Request::Jobs => self.list_jobs().await?,
             Request::Cancel(job) => self.cancel(job).await?,
+            Request::Purge(days) => self.purge(days).await?,
             Request::Status => self.status(),
             Request::Run(_) | Request::Job { .. } => return Err(Error::internal("not an errand")),
         };
@@ -199,6 +200,10 @@ fn busy(limit: usize, what: &str) -> Error {
 }
 
 impl Caller {
+    fn only_asks(&self) -> bool {
+        self.endpoint.subject.starts_with("crisol.ask.")
+    }
+
     fn form(&self) -> Form {
         Form::asked_in(self.request.message.headers.as_ref())
     }

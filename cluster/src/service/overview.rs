@@ -1,14 +1,16 @@
-//! `status`, `jobs` and `jobs cancel`, which are about the whole cluster.
+//! `status`, `jobs`, `jobs cancel` and `cache purge`, which are about the whole cluster.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crisol_actors::Role;
+use crisol_actors::{AnswerCache, Role};
 use crisol_messages::ColumnType::{Boolean, Integer, List, Text};
 use crisol_messages::api::{JobState, Request, Terms};
 use crisol_messages::{Answer, Column, Error, ErrorCode, JobId, Result, Row, Value, Warning};
 use futures_util::StreamExt;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
 use tokio::time::{sleep, timeout};
 
 use super::{Desk, is_safe_reply};
@@ -17,6 +19,8 @@ use crate::rollouts::Rollouts;
 
 /// Every coordinator, of any version, replies with its jobs as JSON.
 const JOBS_SUBJECT: &str = "crisol.work.jobs";
+/// Takes a number of days, and replies with the answers and bytes that it forgot.
+const PURGE_SUBJECT: &str = "crisol.work.purge";
 const ROLL_CALL_MAX: Duration = Duration::from_secs(1);
 
 impl Desk {
@@ -74,45 +78,77 @@ impl Desk {
         answer
     }
 
-    pub(super) async fn tell_of_jobs(self: &Arc<Self>) -> Result<()> {
-        let mut calls = self.link.client.subscribe(JOBS_SUBJECT).await.map_err(Error::internal)?;
+    pub(super) async fn answer_roll_calls(self: &Arc<Self>) -> Result<()> {
+        let jobs = |desk: &Self, _: &[u8]| {
+            let jobs = Vec::from_iter(desk.jobs().keys().copied());
+            Some(Vec::from_iter(jobs.into_iter().filter_map(|job| desk.follow(job, false))))
+        };
+        let purge = |desk: &Self, days: &[u8]| match &desk.host.answers {
+            Some(answers) => answers.purge(serde_json::from_slice(days).ok()?).ok(),
+            None => Some([0, 0]),
+        };
+        self.answer_roll_call(JOBS_SUBJECT, jobs).await?;
+        self.answer_roll_call(PURGE_SUBJECT, purge).await
+    }
+
+    async fn answer_roll_call<T: Serialize + 'static>(
+        self: &Arc<Self>,
+        subject: &'static str,
+        answer: fn(&Self, &[u8]) -> Option<T>,
+    ) -> Result<()> {
+        let mut calls = self.link.client.subscribe(subject).await.map_err(Error::internal)?;
         let desk = self.clone();
         tokio::spawn(async move {
             while let Some(call) = calls.next().await {
                 let Some(reply) = call.reply.clone().filter(|_| is_safe_reply(&call)) else {
                     continue;
                 };
-                let jobs = Vec::from_iter(desk.jobs().keys().copied());
-                let states: Vec<_> =
-                    jobs.into_iter().filter_map(|job| desk.follow(job, false)).collect();
-                let json = serde_json::to_vec(&states).unwrap_or_default();
-                let _ = desk.link.client.publish(reply, json.into()).await;
+                let asked = desk.clone();
+                let json = move || serde_json::to_vec(&answer(&asked, &call.payload)?).ok();
+                if let Ok(Some(json)) = tokio::task::spawn_blocking(json).await {
+                    let _ = desk.link.client.publish(reply, json.into()).await;
+                }
             }
         });
         Ok(())
     }
 
-    pub(super) async fn list_jobs(&self) -> Result<Answer> {
+    /// What every coordinator replies, and a warning with the `consequence` if some do not.
+    async fn roll_call<T: DeserializeOwned>(
+        &self,
+        subject: &'static str,
+        body: String,
+        consequence: &str,
+    ) -> Result<(Vec<T>, Vec<Warning>)> {
         let cards = self.directory.cards();
         let coordinators =
             cards.iter().filter(|card| card.roles.contains(&Role::Coordinator)).count();
         let (client, inbox) = (&self.link.client, self.link.client.new_inbox());
         let replies = client.subscribe(inbox.clone()).await.map_err(Error::internal)?;
-        client.publish_with_reply(JOBS_SUBJECT, inbox, "".into()).await.map_err(Error::internal)?;
-        let replies: Vec<Vec<JobState>> =
-            (replies.take(coordinators).take_until(sleep(ROLL_CALL_MAX)))
-                .filter_map(async |reply| serde_json::from_slice(&reply.payload).ok())
-                .collect()
-                .await;
-
+        client.publish_with_reply(subject, inbox, body.into()).await.map_err(Error::internal)?;
+        let replies: Vec<T> = (replies.take(coordinators).take_until(sleep(ROLL_CALL_MAX)))
+            .filter_map(async |reply| serde_json::from_slice(&reply.payload).ok())
+            .collect()
+            .await;
         let silent = coordinators - replies.len();
-        let mut answer = table(replies.concat());
-        if silent > 0 {
-            let message =
-                format!("{silent} coordinator(s) did not reply, so their jobs are not listed");
-            answer.warnings.push(Warning::new("silent_coordinators", message));
-        }
-        Ok(answer)
+        let message = format!("{silent} coordinator(s) did not reply, so {consequence}");
+        let warning = (silent > 0).then(|| Warning::new("silent_coordinators", message));
+        Ok((replies, warning.into_iter().collect()))
+    }
+
+    pub(super) async fn list_jobs(&self) -> Result<Answer> {
+        let unlisted = "their jobs are not listed";
+        let (jobs, warnings) =
+            self.roll_call::<Vec<JobState>>(JOBS_SUBJECT, String::new(), unlisted).await?;
+        Ok(Answer { warnings, ..table(jobs.concat()) })
+    }
+
+    pub(super) async fn purge(&self, days: u32) -> Result<Answer> {
+        let kept = "they may keep their answers";
+        let (counts, warnings) =
+            self.roll_call::<[u64; 2]>(PURGE_SUBJECT, days.to_string(), kept).await?;
+        let sums = [0, 1].map(|which| counts.iter().map(|counts| counts[which]).sum());
+        Ok(Answer { warnings, ..AnswerCache::purged(sums) })
     }
 
     pub(super) async fn cancel(&self, job: JobId) -> Result<Answer> {

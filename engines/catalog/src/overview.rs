@@ -31,9 +31,8 @@ pub(crate) fn datasets(context: &Context) -> Result<Outcome> {
 
 pub(crate) fn describe(context: &Context) -> Result<Outcome> {
     let (dataset, manifest) = (context.dataset()?, context.manifest()?);
-    let shown =
-        context.registry.reader(manifest.kind)?.columns().into_iter().filter(|c| !c.is_hidden());
-    let rows = shown.map(|column| vec![column.name.into(), column.kind.name().into()]).collect();
+    let row = |column: &Column| vec![column.name.as_str().into(), column.kind.name().into()];
+    let rows = manifest.columns.iter().map(row).collect();
     let [from, to] = ends(manifest.dates().as_ref());
     let facts = [
         ("dataset", dataset.name().as_str().into()),

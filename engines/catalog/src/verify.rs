@@ -45,7 +45,8 @@ impl Verify {
         tally.warnings.extend(self.context.dataset()?.mend(&info.file)?);
         let segment = self.context.dataset()?.open_segment(info)?;
         segment.verify()?;
-        for index in self.context.registry.indexes(self.context.manifest()?.kind) {
+        let indexes = self.context.registry.indexes(self.context.manifest()?.kind);
+        for index in indexes.filter(|index| index.covers(info)) {
             segment.verify_side(index)?;
         }
         if days::years(self.context.manifest()?).next().is_some() {

@@ -1,28 +1,105 @@
 //! Between Crisol's values and Arrow's arrays.
 
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use arrow_array::builder::{ListBuilder, StringBuilder};
 use arrow_array::cast::AsArray;
-use arrow_array::types::{Date32Type, Int64Type, TimestampMicrosecondType};
-use arrow_array::{
-    Array, ArrayRef, BinaryArray, BooleanArray, Date32Array, Int64Array, RecordBatch, StringArray,
-    TimestampMicrosecondArray,
+use arrow_array::types::{
+    Date32Type, Decimal128Type, Float64Type, Int64Type, TimestampMicrosecondType,
 };
+use arrow_array::{
+    Array, ArrayRef, BinaryArray, BooleanArray, Date32Array, Float64Array, Int64Array, RecordBatch,
+    StringArray, TimestampMicrosecondArray,
+};
+use arrow_cast::display::ArrayFormatter;
+use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
 use crisol_messages::{Column, ColumnType, Error, Result, Row, Value};
+use crisol_store::Manifest;
 use jiff::civil::{Date, date};
 use jiff::{SignedDuration, Timestamp};
 
 const EPOCH: Date = date(1970, 1, 1);
+/// A table's hidden column. It rises in the order of ingestion, with gaps.
+pub const ROW: &str = "_row";
 
 /// Columns may hold nulls unless `required` names them.
 pub fn schema(columns: &[Column], required: &[&str]) -> SchemaRef {
     let field = |column: &Column| {
-        let data_type = array(column.kind, std::iter::empty()).data_type().clone();
-        Field::new(&column.name, data_type, !required.contains(&column.name.as_str()))
+        Field::new(&column.name, data_type(column.kind), !required.contains(&column.name.as_str()))
     };
     Arc::new(Schema::new(columns.iter().map(field).collect::<Vec<_>>()))
+}
+
+pub fn data_type(kind: ColumnType) -> DataType {
+    array(kind, std::iter::empty()).data_type().clone()
+}
+
+/// The one of Crisol's types that holds any of Arrow's, and how Crisol stores it.
+pub fn nearest(foreign: &DataType) -> (ColumnType, DataType) {
+    use DataType::*;
+    let kind = match foreign {
+        Decimal32(precision, scale)
+        | Decimal64(precision, scale)
+        | Decimal128(precision, scale)
+            if *scale >= 0 =>
+        {
+            return (ColumnType::Decimal, Decimal128(*precision, *scale));
+        }
+        Dictionary(_, values) => return nearest(values),
+        Boolean => ColumnType::Boolean,
+        integer if integer.is_integer() => ColumnType::Integer,
+        float if float.is_floating() => ColumnType::Float,
+        Date32 | Date64 => ColumnType::Date,
+        Timestamp(..) => ColumnType::Instant,
+        Binary | LargeBinary | BinaryView | FixedSizeBinary(_) => ColumnType::Bytes,
+        List(item) | LargeList(item) if item.data_type().is_string() => ColumnType::List,
+        _ => ColumnType::Text,
+    };
+    (kind, data_type(kind))
+}
+
+/// A value that does not fit is an error, never a null. Anything can become text.
+pub fn cast(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    let options = CastOptions { safe: false, ..CastOptions::default() };
+    let cast = || match array.data_type() {
+        from if *to == DataType::Utf8 && from.is_nested() => {
+            let written = ArrayFormatter::try_new(array, &options.format_options)?;
+            let text = |row| array.is_valid(row).then(|| written.value(row).to_string());
+            Ok(Arc::new((0..array.len()).map(text).collect::<StringArray>()) as ArrayRef)
+        }
+        _ => cast_with_options(array, to, &options),
+    };
+    cast().map_err(|cause| Error::bad_input(cause.to_string()))
+}
+
+/// The columns that users can name in a dataset, as they are stored.
+pub fn stored_schema(manifest: &Manifest) -> SchemaRef {
+    let field = |column: &Column| {
+        let facts = manifest.table.as_ref().and_then(|table| table.columns.get(&column.name));
+        let data_type = match facts.and_then(|facts| facts.digits) {
+            Some((precision, scale)) => DataType::Decimal128(precision, scale),
+            None => data_type(column.kind),
+        };
+        Field::new(&column.name, data_type, true)
+    };
+    Arc::new(Schema::new(manifest.columns.iter().map(field).collect::<Vec<_>>()))
+}
+
+/// Gives each repeat of a name a number: `total`, `total_2`.
+pub fn distinct_names(names: Vec<String>, reserved: &[&str]) -> Vec<String> {
+    let mut taken: HashSet<String> = names.iter().cloned().collect();
+    let mut seen: HashMap<String, usize> = reserved.iter().map(|&name| (name.into(), 1)).collect();
+    let distinct = |name: String| {
+        let count = seen.entry(name.clone()).or_default();
+        *count += 1;
+        while *count > 1 && !taken.insert(format!("{name}_{count}")) {
+            *count += 1;
+        }
+        if *count > 1 { format!("{name}_{count}") } else { name }
+    };
+    names.into_iter().map(distinct).collect()
 }
 
 pub fn batch(
@@ -48,15 +125,15 @@ fn array<'a>(kind: ColumnType, values: impl Iterator<Item = &'a Value> + Clone) 
     match kind {
         ColumnType::Boolean => Arc::new(collect!(BooleanArray, Boolean(flag) => *flag)),
         ColumnType::Integer => Arc::new(collect!(Int64Array, Integer(number) => *number)),
+        ColumnType::Float => Arc::new(collect!(Float64Array, Float(number) => number.get())),
         ColumnType::Bytes => Arc::new(collect!(BinaryArray, Bytes(bytes) => bytes)),
-        ColumnType::Date => Arc::new(
-            collect!(Date32Array, Date(day) => (day.duration_since(EPOCH).as_hours() / 24) as i32),
-        ),
+        ColumnType::Date => Arc::new(collect!(Date32Array, Date(day) => epoch_days(*day))),
         ColumnType::Instant => Arc::new(
             collect!(TimestampMicrosecondArray, Instant(at) => at.as_microsecond())
                 .with_timezone("UTC"),
         ),
-        ColumnType::Text => {
+        // Only a table stores decimals, and never through rows of values.
+        ColumnType::Text | ColumnType::Decimal => {
             let bytes = values.clone().filter_map(Value::as_text).map(str::len).sum();
             let mut texts = StringBuilder::with_capacity(values.size_hint().0, bytes);
             texts.extend(values.map(Value::as_text));
@@ -73,6 +150,10 @@ fn array<'a>(kind: ColumnType, values: impl Iterator<Item = &'a Value> + Clone) 
     }
 }
 
+pub fn epoch_days(day: Date) -> i32 {
+    (day.duration_since(EPOCH).as_hours() / 24) as i32
+}
+
 pub fn value(array: &dyn Array, row: usize) -> Value {
     if array.is_null(row) {
         return Value::Null;
@@ -80,6 +161,10 @@ pub fn value(array: &dyn Array, row: usize) -> Value {
     match array.data_type() {
         DataType::Boolean => Value::Boolean(array.as_boolean().value(row)),
         DataType::Int64 => Value::Integer(array.as_primitive::<Int64Type>().value(row)),
+        DataType::Float64 => array.as_primitive::<Float64Type>().value(row).into(),
+        DataType::Decimal128(..) => {
+            Value::Decimal(array.as_primitive::<Decimal128Type>().value_as_string(row))
+        }
         DataType::Utf8 => array.as_string::<i32>().value(row).into(),
         DataType::Binary => Value::Bytes(array.as_binary::<i32>().value(row).to_vec()),
         DataType::Date32 => {

@@ -33,6 +33,11 @@ pub trait Engine: Send + Sync {
         Ok(question)
     }
 
+    /// All that the answer depends on beside the pinned datasets, or `None` if it is not to be cached.
+    fn cache_key(&self, _question: &Question, _registry: &Registry) -> Option<Vec<u8>> {
+        None
+    }
+
     /// Lays out the first round, on the coordinator.
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan>;
 
@@ -47,7 +52,7 @@ pub trait Round: Send + Sync {
     /// Gives the partial, and how many items it covers.
     fn scan(&self, work: Payload, stop: &Stop) -> Result<(Payload, u64)>;
     fn fuse(&self, partials: Vec<Payload>) -> Result<Payload>;
-    fn finish(&self, partials: Vec<Payload>) -> Result<Outcome>;
+    fn finish(&self, partials: Vec<Payload>, stop: &Stop) -> Result<Outcome>;
 }
 
 /// A round with its types.
@@ -99,7 +104,7 @@ impl<A: Analysis> Round for A {
         fuse_all(self, partials).map(Payload::new)
     }
 
-    fn finish(&self, partials: Vec<Payload>) -> Result<Outcome> {
+    fn finish(&self, partials: Vec<Payload>, _: &Stop) -> Result<Outcome> {
         Analysis::finish(self, fuse_all(self, partials)?)
     }
 }
@@ -114,8 +119,8 @@ fn fuse_all<A: Analysis>(analysis: &A, partials: Vec<Payload>) -> Result<A::Part
 }
 
 /// Tells a task that nobody wants its result any longer. One that can take long checks it as it goes.
-#[derive(Default)]
-pub struct Stop(AtomicBool);
+#[derive(Clone, Default)]
+pub struct Stop(Arc<AtomicBool>);
 
 impl Stop {
     pub fn set(&self) {

@@ -111,7 +111,7 @@ impl Analysis for Export {
         let mut answer =
             Answer::table(Column::list(&[("exported", Integer), ("folder", Text)]), vec![row]);
         if whole.damaged_segments > 0 {
-            let items = self.context.manifest()?.kind.name();
+            let items = self.context.manifest()?.kind.items();
             let message = format!(
                 "exported only {written} of {all} {items}: the rest are in damaged segments"
             );

@@ -10,9 +10,12 @@ pub mod export;
 pub mod inputs;
 pub mod letters;
 pub mod lists;
+pub mod points;
 mod registry;
 pub mod sources;
+mod spill;
 pub mod survey;
 
 pub use contract::{Analysis, Claim, Context, Engine, Round, Stop, segment_units};
-pub use registry::{Reader, Registry};
+pub use registry::{Reader, Registry, RowFilter, RowFilters};
+pub use spill::SpillFile;

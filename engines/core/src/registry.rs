@@ -1,7 +1,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::SystemTime;
 
-use arrow_array::RecordBatch;
+use arrow_array::{BooleanArray, RecordBatch};
+use arrow_schema::Schema;
 use crisol_fusion::{Blobs, Tally};
 use crisol_messages::{Column, Error, Question, Reading, Result};
 use crisol_store::{Dataset, DatasetKind, Segment, SideIndex};
@@ -26,7 +28,7 @@ pub trait Reader: Send + Sync {
     fn extensions(&self) -> &'static [&'static str];
 
     /// Whether a file with one of its extensions, which starts so, is surely of its kind.
-    fn recognises(&self, extension: &str, start: &str) -> bool;
+    fn recognises(&self, file: &InputFile, start: &str) -> bool;
 
     /// Where a file can be cut into parts of about so many rows, each of which reads by itself.
     fn cuts(&self, _file: &InputFile, _rows: u32) -> Option<Cuts> {
@@ -46,12 +48,34 @@ pub trait Reader: Send + Sync {
     fn derive_again(&self, segment: &Segment) -> Result<RecordBatch>;
 }
 
+/// Compiles a user's condition on rows, so that an engine can take one without knowing its language.
+pub trait RowFilters: Send + Sync {
+    /// Whether it always picks the same rows.
+    fn is_repeatable(&self, condition: &str) -> bool;
+
+    fn compile(
+        &self,
+        condition: &str,
+        table: &Schema,
+        now: SystemTime,
+    ) -> Result<Box<dyn RowFilter>>;
+}
+
+pub trait RowFilter: Send + Sync {
+    /// Those that it reads.
+    fn columns(&self) -> &[String];
+
+    /// A null does not pass.
+    fn passes(&self, batch: &RecordBatch) -> Result<BooleanArray>;
+}
+
 /// Everything that plugs into the actors. Engines reach each other only through it.
 #[derive(Default)]
 pub struct Registry {
     pub engines: Vec<Box<dyn Engine>>,
     pub readers: Vec<Box<dyn Reader>>,
     pub indexes: Vec<Box<dyn SideIndex>>,
+    pub filters: Option<Box<dyn RowFilters>>,
 }
 
 impl Registry {
@@ -76,7 +100,7 @@ impl Registry {
         found.ok_or_else(|| match kinds.next() {
             Some((name, kind)) => Error::bad_request(format!(
                 "`{name}` holds {}, which is not the kind for this",
-                kind.name()
+                kind.items()
             ))
             .hint("name another dataset; `crisol datasets` lists their kinds. A folder of that name is ./NAME"),
             None => Error::internal("no engine answers this question"),
@@ -95,7 +119,7 @@ impl Registry {
             };
             for (place, reader) in self.readers.iter().map(AsRef::as_ref).enumerate().filter(takes)
             {
-                if reader.recognises(&extension, start.get_or_insert_with(|| file.start(reading))) {
+                if reader.recognises(&file, start.get_or_insert_with(|| file.start(reading))) {
                     return Some((reader.kind(), true));
                 }
                 first_taker = first_taker.min(place);

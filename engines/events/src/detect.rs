@@ -3,7 +3,7 @@
 use crisol_core::inputs::Courier;
 use crisol_core::survey::scope::{self, Overlap};
 use crisol_core::survey::{self, Part, Step, Table};
-use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop};
+use crisol_core::{Analysis, Claim, Context, Engine, Registry, Round, Stop};
 use crisol_fusion::Tally;
 use crisol_messages::events::{Detect, Level};
 use crisol_messages::work::{Outcome, Plan};
@@ -15,6 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::alerts::{Shape, Windows};
 use crate::checker::{Checked, Checker, share_rules};
 use crate::{read, rules};
+use crisol_messages::events::Rules;
 
 pub struct DetectEngine;
 
@@ -43,6 +44,14 @@ impl Engine for DetectEngine {
     fn send_files(&self, question: Question, _: &dyn Courier) -> Result<Question> {
         let Question::Detect(detect) = question else { return Ok(question) };
         Ok(Question::Detect(Detect { rules: rules::pack(detect.rules)?, ..detect }))
+    }
+
+    fn cache_key(&self, question: &Question, _: &Registry) -> Option<Vec<u8>> {
+        let Question::Detect(detect @ Detect { source: Source::Dataset(_), .. }) = question else {
+            return None;
+        };
+        let rules = Rules::Given(rules::into_files(detect.rules.clone()).ok()?);
+        survey::cache_key(&Detect { rules, ..detect.clone() }, &detect.source)
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {

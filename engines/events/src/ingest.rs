@@ -61,14 +61,14 @@ impl Engine for IngestEngine {
     }
 
     fn send_files(&self, question: Question, courier: &dyn Courier) -> Result<Question> {
-        let Question::Ingest(Ingest { dataset, kind: kind @ DatasetKind::Events, files }) =
+        let Question::Ingest(Ingest { dataset, kind: kind @ DatasetKind::Events, files, table }) =
             question
         else {
             return Ok(question);
         };
         let sent =
             batches(&files, SEGMENT_EVENTS, courier.cores()?, courier.blobs())?.upload(courier)?;
-        Ok(Question::Ingest(Ingest { dataset, kind, files: Files::Uploaded(sent) }))
+        Ok(Question::Ingest(Ingest { dataset, kind, files: Files::Uploaded(sent), table }))
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {

@@ -85,6 +85,7 @@ pub(crate) fn stage(context: &Context, batch: &RecordBatch) -> Result<Option<Seg
         date: KeyRange::of(ends.iter().filter_map(|date| date.as_date())),
         undated_rows: 0,
         added_at: KeyRange::of(values("added_at")?.filter_map(|at| at.as_instant())),
+        ..Keys::default()
     };
     let text_bytes: usize = columns::texts(batch, "text")?.iter().flatten().map(str::len).sum();
     let source_bytes = (text_bytes + batch.num_rows() * ROW_OVERHEAD_BYTES) as u64;

@@ -1,7 +1,7 @@
 //! The four reports. They read columns derived at ingestion, and never the text.
 
 use crisol_core::survey::{self, Finder, Layout, Sink, Step, Survey, Table};
-use crisol_core::{Claim, Context, Engine, Round, columns, letters};
+use crisol_core::{Claim, Context, Engine, Registry, Round, columns, letters};
 use crisol_messages::work::Plan;
 use crisol_messages::{
     Column, DatasetKind, Error, Payload, Question, Report, ReportKind, Result, Row, Warning,
@@ -25,6 +25,11 @@ impl Engine for ReportEngine {
 
     fn serves(&self, kind: DatasetKind) -> bool {
         kind == DatasetKind::Documents
+    }
+
+    fn cache_key(&self, question: &Question, _: &Registry) -> Option<Vec<u8>> {
+        let Question::Report(report) = question else { return None };
+        survey::cache_key(report, &report.source)
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {

@@ -8,9 +8,9 @@ mod pattern;
 mod texts;
 
 use crisol_core::survey::{self, Step, Survey};
-use crisol_core::{Claim, Context, Engine, Round};
+use crisol_core::{Claim, Context, Engine, Registry, Round};
 use crisol_messages::work::Plan;
-use crisol_messages::{Error, Payload, Question, Result, Search, Source};
+use crisol_messages::{DatasetKind, Error, Payload, Question, Result, Search, Source};
 
 use self::finder::SearchFinder;
 pub use self::index::NgramIndex;
@@ -25,6 +25,15 @@ impl Engine for SearchEngine {
     fn claim(&self, question: &Question) -> Option<Claim> {
         let Question::Search(search) = question else { return None };
         Some(survey::claim(&search.source))
+    }
+
+    fn serves(&self, kind: DatasetKind) -> bool {
+        kind != DatasetKind::Table
+    }
+
+    fn cache_key(&self, question: &Question, _: &Registry) -> Option<Vec<u8>> {
+        let Question::Search(search) = question else { return None };
+        survey::cache_key(search, &search.source)
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {

@@ -45,7 +45,7 @@ impl Reader for Columns {
     fn whereabouts(&self) -> &'static [&'static str] {
         &["url"]
     }
-    fn recognises(&self, _: &str, _: &str) -> bool {
+    fn recognises(&self, _: &crisol_core::inputs::InputFile, _: &str) -> bool {
         false
     }
     fn read(
@@ -123,7 +123,8 @@ impl Corpus {
             .units
             .into_iter()
             .map(|unit| round.scan(unit.work, &Default::default()).unwrap().0);
-        let Ok(Outcome::Answer(answer)) = round.finish(partials.collect()) else {
+        let Ok(Outcome::Answer(answer)) = round.finish(partials.collect(), &Default::default())
+        else {
             panic!("no answer")
         };
         let rows = RowReader::new(answer.rows, self.context.blobs.as_ref()).map(Result::unwrap);

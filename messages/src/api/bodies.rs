@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::keys::{is_default, read, upload_of};
 use super::spelling::{Several, Typed};
 use super::{Body, Request, Terms};
+use crate::tables::{PointColumns, Revision, TableOptions};
 use crate::trial::{Allotment, Trial, Workload};
 use crate::{
     BlobId, DatasetKind, DatasetName, Days, Error, Files, Ingest, JobId, Listing, MatchOptions,
@@ -168,17 +169,29 @@ body! {
         /// What the files hold.
         #[serde(default, skip_serializing_if = "is_default")]
         kind: DatasetKind,
+        /// For a table: what to do with a known file that has changed.
+        #[serde(default, skip_serializing_if = "is_default")]
+        revision: Revision,
+        /// For a table: the columns of its points.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        point: Option<PointColumns>,
     }
 }
 
 impl IngestBody {
-    pub(super) fn of(Ingest { dataset, kind, files }: Ingest, terms: &Terms) -> Result<Self> {
-        Ok(Self { kind, ..Self::new(dataset, upload_of(&files)?, terms) })
+    pub(super) fn of(
+        Ingest { dataset, kind, files, table }: Ingest,
+        terms: &Terms,
+    ) -> Result<Self> {
+        let TableOptions { revision, point } = table;
+        Ok(Self { kind, revision, point, ..Self::new(dataset, upload_of(&files)?, terms) })
     }
 }
 
-asks!(IngestBody, "crisol.admin.ingest", |IngestBody { dataset, upload, kind, .. }| {
-    Request::Run(Question::Ingest(Ingest { dataset, kind, files: Files::Uploaded(BlobId(upload)) }))
+asks!(IngestBody, "crisol.admin.ingest", |body| {
+    let IngestBody { dataset, upload, kind, revision, point, .. } = body;
+    let (files, table) = (Files::Uploaded(BlobId(upload)), TableOptions { revision, point });
+    Request::Run(Question::Ingest(Ingest { dataset, kind, files, table }))
 });
 
 body! {
@@ -235,6 +248,12 @@ body! {
     JobsBody {}
 }
 asks!(JobsBody, "crisol.admin.jobs", |_| Request::Jobs);
+
+body! {
+    /// Have every coordinator forget the answers that have been unused for some days.
+    PurgeBody { days: u32, }
+}
+asks!(PurgeBody, "crisol.admin.purge", |PurgeBody { days, .. }| Request::Purge(days));
 
 /// Cancel anybody's job.
 #[derive(Serialize, Deserialize, JsonSchema)]

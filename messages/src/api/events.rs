@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use super::keys::{is_default, read, upload_of};
 use super::spelling::{Several, Typed};
-use super::{Body, RULES_REQUEST_BYTES_MAX, Request, Terms};
+use super::{Body, LARGE_REQUEST_BYTES_MAX, Request, Terms};
 use crate::events::{ALERTS_DATASET, Alerts, Detect, Level, RuleFile, Rules, Turn, Watch};
 use crate::{
     BlobId, DatasetName, Error, Files, JobId, Listing, Period, Question, Result, Scope, Source,
@@ -45,7 +45,7 @@ impl DetectBody {
     }
 }
 
-asks!(DetectBody, "crisol.ask.detect", up to RULES_REQUEST_BYTES_MAX, |body| {
+asks!(DetectBody, "crisol.ask.detect", up to LARGE_REQUEST_BYTES_MAX, |body| {
     let (scope, listing) = body.survey()?;
     let rules = match (body.rules, body.packed_rules) {
         (None, Some(packed)) => Rules::Packed(packed),
@@ -104,7 +104,7 @@ impl WatchBody {
     }
 }
 
-asks!(WatchBody, "crisol.admin.watch", up to RULES_REQUEST_BYTES_MAX, |body| {
+asks!(WatchBody, "crisol.admin.watch", up to LARGE_REQUEST_BYTES_MAX, |body| {
     let WatchBody { dataset, upload, packed_rules, turn, .. } = body;
     let (rules, files) = (Rules::Packed(packed_rules), Files::Uploaded(BlobId(upload)));
     Request::Run(Question::Watch(Watch { dataset, rules, files, turn }))

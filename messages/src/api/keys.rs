@@ -47,7 +47,7 @@ macro_rules! body {
                     $($($optional: Default::default(),)*)?
                     limit: terms.limit,
                     all: terms.limit.is_none(),
-                    no_cache: false,
+                    no_cache: terms.no_cache,
                     timeout: terms.timeout.map(|timeout| Typed::Number(timeout.as_secs_f64())),
                     job: terms.job,
                 }
@@ -58,7 +58,7 @@ macro_rules! body {
                     return Err(Error::bad_request("`all` and `limit` cannot both be given"));
                 }
                 let timeout = read("timeout", &self.timeout, parse_duration)?;
-                Ok(Terms { job: self.job, limit: self.limit, timeout })
+                Ok(Terms { job: self.job, limit: self.limit, timeout, no_cache: self.no_cache })
             }
         }
     };

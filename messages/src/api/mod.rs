@@ -5,8 +5,10 @@ mod keys;
 
 mod bodies;
 mod events;
+mod points;
 mod replies;
 mod spelling;
+mod tables;
 
 use std::time::Duration;
 
@@ -15,13 +17,15 @@ use serde::de::DeserializeOwned;
 
 use self::bodies::*;
 use self::events::{AlertsBody, DetectBody, WatchBody};
+use self::points::{NearBody, WithinBody};
 pub use self::replies::JobState;
+use self::tables::SqlBody;
 use crate::trial::Trial;
 use crate::{Error, ErrorCode, JobId, Question, Result};
 
 pub const REQUEST_BYTES_MAX: usize = 256 << 10;
-/// For a request that holds rules. It leaves room for headers in a NATS message of 1 MiB.
-const RULES_REQUEST_BYTES_MAX: usize = 1000 << 10;
+/// For a request that holds rules or places. It leaves room for headers in a NATS message of 1 MiB.
+const LARGE_REQUEST_BYTES_MAX: usize = 1000 << 10;
 
 /// What a client wants of a cluster.
 #[derive(Clone, Debug)]
@@ -32,6 +36,8 @@ pub enum Request {
     Jobs,
     Cancel(JobId),
     Page(String),
+    /// Forget the answers that have been unused for so many days.
+    Purge(u32),
     /// How far a job has got. Only its coordinator replies.
     Job {
         job: JobId,
@@ -45,6 +51,7 @@ pub struct Terms {
     pub job: Option<JobId>,
     pub limit: Option<u64>,
     pub timeout: Option<Duration>,
+    pub no_cache: bool,
 }
 
 /// One subject of the API.
@@ -68,9 +75,12 @@ trait Body: DeserializeOwned + serde::Serialize + JsonSchema {
 
 pub const JOB_SUBJECT: &str = JobBody::SUBJECT;
 
-pub static ENDPOINTS: [Endpoint; 18] = [
+pub static ENDPOINTS: [Endpoint; 22] = [
     Endpoint::of::<SearchBody>(),
     Endpoint::of::<ReportBody>(),
+    Endpoint::of::<SqlBody>(),
+    Endpoint::of::<NearBody>(),
+    Endpoint::of::<WithinBody>(),
     Endpoint::of::<DetectBody>(),
     Endpoint::of::<AlertsBody>(),
     Endpoint::of::<DatasetsBody>(),
@@ -87,6 +97,7 @@ pub static ENDPOINTS: [Endpoint; 18] = [
     Endpoint::of::<BenchBody>(),
     Endpoint::of::<JobsBody>(),
     Endpoint::of::<CancelBody>(),
+    Endpoint::of::<PurgeBody>(),
 ];
 
 impl Endpoint {
@@ -146,6 +157,8 @@ impl Request {
         match self.clone() {
             Self::Run(Question::Search(search)) => SearchBody::of(search, terms)?.encode(),
             Self::Run(Question::Report(report)) => ReportBody::of(report, terms)?.encode(),
+            Self::Run(Question::Sql(sql)) => SqlBody::of(sql, terms).encode(),
+            Self::Run(Question::Points(points)) => points::encode(points, terms),
             Self::Run(Question::Datasets) => DatasetsBody::new(terms).encode(),
             Self::Run(Question::Describe { dataset }) => DescribeBody::new(dataset, terms).encode(),
             Self::Run(Question::Days(days)) => DaysBody::of(days, terms).encode(),
@@ -166,6 +179,7 @@ impl Request {
             }
             Self::Status => StatusBody::new(terms).encode(),
             Self::Jobs => JobsBody::new(terms).encode(),
+            Self::Purge(days) => PurgeBody::new(days, terms).encode(),
             Self::Cancel(job) => CancelBody { job }.encode(),
             Self::Page(next) => PageBody { next }.encode(),
             Self::Job { job, cancel } => JobBody { job, cancel }.encode(),

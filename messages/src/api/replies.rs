@@ -51,6 +51,8 @@ struct Stats {
     tasks: u64,
     groups: u64,
     cached: bool,
+    /// How SQL used memory: `memory`, `stream` or `spill`.
+    mode: Option<String>,
     /// The cores that were offered to it. This and the next four come with any job that had tasks.
     cores: Option<u64>,
     /// Core time spent in tasks.

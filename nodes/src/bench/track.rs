@@ -163,7 +163,7 @@ fn in_process(
     let count = |count| NonZeroU32::new(count).unwrap_or(NonZeroU32::MIN);
     // One node to a group, until the allotment regroups them.
     let topology = Topology { cores: count(setup.nodes * setup.cores), groups: count(setup.nodes) };
-    let engine = Embedded::start(registry(), Arc::new(Store::new(data)), topology);
+    let engine = Embedded::start(registry(), Arc::new(Store::new(data)), None, topology);
     let started = Instant::now();
     let replies = engine.ask_at_once(questions)?;
     Ok((started.elapsed(), replies.into_iter().map(|reply| reply.answer).collect()))
@@ -173,7 +173,14 @@ fn on_cluster(access: &Access, questions: Vec<Question>) -> Result<(Duration, Ve
     let clients = questions.iter().map(|_| Client::connect(access)).collect::<Result<Vec<_>>>()?;
     let registry = registry();
     let ask = |client: &Client, question| {
-        Ok(client.ask(&registry, Request::Run(question), Terms::default(), &|_| ())?.answer)
+        Ok(client
+            .ask(
+                &registry,
+                Request::Run(question),
+                Terms { no_cache: true, ..Terms::default() },
+                &|_| (),
+            )?
+            .answer)
     };
     let started = Instant::now();
     let answers: Result<Vec<Answer>> = thread::scope(|scope| {

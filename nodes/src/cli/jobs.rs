@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use clap::{Args, Subcommand, ValueEnum};
 use crisol_messages::events::{ALERTS_DATASET, Alerts, Detect, Level, Rules};
 use crisol_messages::{
-    DatasetName, Days, Error, Files, Ingest, Listing, MatchOptions, Period, Question, Report,
-    ReportKind, Result, Scope, Search, Source, parse_instant,
+    DatasetName, Days, Error, Listing, MatchOptions, Period, Question, Report, ReportKind, Result,
+    Scope, Search, Source, parse_instant,
 };
 use jiff::Timestamp;
 
-use super::source::{kind_to_ingest, source};
-use super::{Global, ReadingArgs};
+use super::ingest::IngestArgs;
+use super::{Global, ReadingArgs, source};
 
 #[derive(Subcommand)]
 pub(crate) enum JobCommand {
@@ -72,21 +72,18 @@ Examples:
         #[command(flatten)]
         rows: RowArgs,
     },
-    /// Store documents or event logs; a document whose id is already there replaces the old one
+    /// Store documents, tables or event logs
     #[command(after_help = "\
 Examples:
   crisol ingest boe ~/Downloads/boe
+  crisol ingest sales sales.xlsx --sheet 2031 --replace
   crisol ingest logs Security.evtx exports/
-  crisol ingest notes minutes.txt drafts/ --encoding windows-1252")]
-    Ingest {
-        /// Created if need be
-        dataset: DatasetName,
-        /// Files, perhaps gzipped, or folders. Documents: .xml, .txt, .md. Events: .evtx, .xml, .jsonl, .csv
-        #[arg(required = true, value_name = "PATH")]
-        paths: Vec<PathBuf>,
-        #[command(flatten)]
-        reading: ReadingArgs,
-    },
+  crisol ingest notes minutes.txt drafts/ --encoding windows-1252
+
+Documents: .xml, .txt, .md. One whose id is already there replaces the old one.
+Tables: .csv, .tsv, .xlsx, .xls, .ods, .jsonl, .json, .geojson, .parquet.
+Events: .evtx, .xml, .jsonl, .csv.")]
+    Ingest(IngestArgs),
     /// List the datasets
     #[command(after_help = "Example:\n  crisol datasets --format json")]
     Datasets,
@@ -104,7 +101,7 @@ Examples:
         #[arg(long)]
         ids: bool,
     },
-    /// Write every document back as a file, byte for byte; events and alerts as Parquet
+    /// Write every document back as a file, byte for byte; any other dataset as Parquet
     #[command(after_help = "Example:\n  crisol export boe backup/    # writes backup/YEAR/ID.xml")]
     Export {
         dataset: DatasetName,
@@ -290,11 +287,7 @@ impl JobCommand {
                 let (scope, listing) = rows.into_parts(global.limit);
                 Question::Alerts(Alerts { dataset, level, files, scope, listing })
             }
-            Self::Ingest { dataset, paths, reading } => {
-                let reading = reading.into();
-                let kind = kind_to_ingest(&dataset, &paths, &reading, global)?;
-                Question::Ingest(Ingest { dataset, kind, files: Files::Paths { paths, reading } })
-            }
+            Self::Ingest(arguments) => Question::Ingest(arguments.into_ingest(global)?),
             Self::Datasets => Question::Datasets,
             Self::Describe { dataset } => Question::Describe { dataset },
             Self::Days { dataset, period, ids } => Question::Days(Days { dataset, period, ids }),

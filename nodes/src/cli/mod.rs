@@ -1,6 +1,7 @@
 //! The command line. These definitions also give the help and the completions.
 
 mod access;
+mod ingest;
 mod jobs;
 mod reading;
 mod source;
@@ -10,7 +11,7 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::builder::PossibleValuesParser;
+use clap::builder::{FalseyValueParser, PossibleValuesParser};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 use clap_complete::Shell;
 use crisol_actors::Topology;
@@ -19,11 +20,14 @@ use crisol_messages::{Error, JobId, Result, api, parse_duration};
 
 pub(crate) use self::access::AccessArgs;
 use self::jobs::JobCommand;
-pub(crate) use self::reading::ReadingArgs;
+pub(crate) use self::reading::{PointArgs, ReadingArgs, TableReadingArgs};
+pub(crate) use self::source::source;
 use crate::bench::BenchCommand;
 use crate::crawl::CrawlArgs;
 use crate::node::NodeArgs;
 use crate::output::Format;
+use crate::points::{NearArgs, WithinArgs};
+use crate::sql::SqlArgs;
 use crate::up::UpArgs;
 use crate::watch::WatchArgs;
 
@@ -35,15 +39,16 @@ pub(crate) const CORES_MAX: i64 = 1024;
     name = "crisol",
     version,
     max_term_width = 100,
-    after_help = "\
-Examples:
+    after_help = r#"Examples:
   crisol crawl 2015-03
   crisol ingest boe ~/Downloads/boe
   crisol search 'Real Decreto.* indult.*' boe
   crisol report signatures boe --by minister
+  crisol sql "select minister, count(*) from signatures('boe') group by 1"
+  crisol near examples/tables/wells.csv --at 40.4,-3.7 -k 5
   crisol detect Security.evtx --rules examples/rules
 
-Exit codes: 0 done, 1 search matched nothing, 2 bad usage or input, 3 could not finish."
+Exit codes: 0 done, 1 search matched nothing, 2 bad usage or input, 3 could not finish."#
 )]
 pub(crate) struct Cli {
     #[command(subcommand)]
@@ -56,6 +61,31 @@ pub(crate) struct Cli {
 pub(crate) enum Command {
     #[command(flatten)]
     Job(Box<JobCommand>),
+    /// Answer a query in SQL; with none, open a prompt
+    #[command(after_help = r#"Examples:
+  crisol sql 'select carrier, avg(dep_delay) from flights group by 1 order by 2'
+  crisol sql "select minister, count(*) from signatures('boe') group by 1"
+  crisol sql "select match, count(*) from matches('boe', 'Ley \d+/\d{4}') group by 1"
+  crisol sql "select * from 'sales.xlsx' limit 5"
+
+Every dataset is a table. So are pardons(), nationality(), signatures(), faults() and matches()."#)]
+    Sql(Box<SqlArgs>),
+    /// List the rows of a table that are nearest to a place
+    #[command(after_help = r#"Examples:
+  crisol near cases --at 30.59,114.30 -k 1000
+  crisol near cases --at -33.9,-70.7 -k 10 --where "sex = 'female'" --format geojson
+  crisol near cities --queries shops.csv -k 1"#)]
+    Near(Box<NearArgs>),
+    /// List the rows of a table that lie in a circle or a box
+    #[command(after_help = "\
+Examples:
+  crisol within cases --at 30.59,114.30 --radius 25km
+  crisol within cities --box 36,-9.3,43.8,3.3 --by countrycode
+  crisol within cases --queries clinics.csv --radius 2mi --by query")]
+    Within(Box<WithinArgs>),
+    /// Manage the answers that are kept for repeated questions
+    #[command(subcommand, after_help = "Example:\n  crisol cache purge 30")]
+    Cache(CacheAction),
     /// Download the gazette of a period, or what is missing of it, and store it
     #[command(after_help = "\
 Examples:
@@ -121,6 +151,12 @@ pub(crate) enum JobsAction {
     Cancel { job: JobId },
 }
 
+#[derive(Subcommand)]
+pub(crate) enum CacheAction {
+    /// Forget the answers that have been unused for so many days; 0 forgets all
+    Purge { days: u32 },
+}
+
 #[derive(Args)]
 #[command(next_help_heading = "Options of every command", next_display_order = 100)]
 pub(crate) struct Global {
@@ -136,9 +172,9 @@ pub(crate) struct Global {
     /// Show every row
     #[arg(long, global = true, conflicts_with = "limit")]
     all: bool,
-    /// Compute the answer again (this version never reuses one)
-    #[arg(long, global = true)]
-    no_cache: bool,
+    /// Compute the answer again, and do not keep it; a node then keeps none
+    #[arg(long, global = true, env = "CRISOL_NO_CACHE", value_parser = FalseyValueParser::new())]
+    pub(crate) no_cache: bool,
     /// Give up after this long, such as 30s [default: on a cluster, 10m for a question]
     #[arg(long, global = true, value_name = "TIME", value_parser = parse_duration)]
     pub(crate) timeout: Option<Duration>,

@@ -1,6 +1,7 @@
 //! The options that say how to read files.
 
 use clap::Args;
+use crisol_messages::tables::PointColumns;
 use crisol_messages::{Error, Reading, Result};
 
 #[derive(Args, Clone)]
@@ -12,15 +13,61 @@ pub(crate) struct ReadingArgs {
     /// For CSV: what separates its cells [default: whichever of , ; tab and | gives a header]
     #[arg(long, value_name = "C", value_parser = parse_delimiter)]
     delimiter: Option<u8>,
-    /// For events: dmy or mdy, if their dates do not show it, or one such as '%d %b %Y %H:%M'
+    /// dmy or mdy, if the dates do not show it, or a format such as '%d %b %Y %H:%M'
     #[arg(long, value_name = "F")]
     date_format: Option<String>,
-    /// For events whose times name no zone: such as Europe/Madrid or +02:00 [default: UTC]
+    /// For times that name no zone: such as Europe/Madrid or +02:00 [default: UTC]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     time_zone: Option<String>,
     /// For events that name no channel, as in most CSV: such as System
     #[arg(long, value_name = "NAME")]
     channel: Option<String>,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Reading files")]
+pub(crate) struct TableReadingArgs {
+    #[command(flatten)]
+    any: ReadingArgs,
+    /// For tables: the decimal mark, if the numbers do not show it
+    #[arg(long, value_name = "C", value_parser = parse_decimal)]
+    decimal: Option<u8>,
+    /// For workbooks: the sheet's name, or its number from 1
+    #[arg(long, value_name = "S")]
+    sheet: Option<String>,
+    /// For tables: the row that names the columns, from 1, or 0 for none [default: found]
+    #[arg(long, value_name = "N")]
+    header_row: Option<u32>,
+    /// For tables: what stands for no value, beside an empty cell (repeatable) [default: NA, NULL…]
+    #[arg(long = "null", value_name = "TEXT", allow_hyphen_values = true)]
+    nulls: Option<Vec<String>>,
+    /// For tables: keep this column as it is written (repeatable)
+    #[arg(long = "text", value_name = "COLUMN")]
+    texts: Vec<String>,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Reading files")]
+pub(crate) struct PointArgs {
+    /// For tables: the column of latitudes [default: one named latitude, lat or the like]
+    #[arg(long, value_name = "COLUMN", requires = "lon")]
+    lat: Option<String>,
+    /// For tables: the column of longitudes
+    #[arg(long, value_name = "COLUMN", requires = "lat")]
+    lon: Option<String>,
+}
+
+impl PointArgs {
+    pub(crate) fn columns(self) -> Option<PointColumns> {
+        self.lat.zip(self.lon).map(|(lat, lon)| PointColumns { lat, lon })
+    }
+}
+
+fn parse_decimal(text: &str) -> Result<u8> {
+    match text.as_bytes() {
+        &[mark @ (b'.' | b',')] => Ok(mark),
+        _ => Err(Error::bad_request("it is neither . nor ,")),
+    }
 }
 
 fn parse_delimiter(text: &str) -> Result<u8> {
@@ -35,6 +82,13 @@ impl From<ReadingArgs> for Reading {
     fn from(
         ReadingArgs { encoding, delimiter, date_format, time_zone, channel }: ReadingArgs,
     ) -> Self {
-        Self { encoding, delimiter, date_format, time_zone, channel }
+        Self { encoding, delimiter, date_format, time_zone, channel, ..Self::default() }
+    }
+}
+
+impl From<TableReadingArgs> for Reading {
+    fn from(arguments: TableReadingArgs) -> Self {
+        let TableReadingArgs { any, decimal, sheet, header_row, nulls, texts } = arguments;
+        Self { decimal, sheet, header_row, nulls, texts, ..any.into() }
     }
 }

@@ -1,17 +1,13 @@
-//! What a user's words name: a dataset or files, and of which kind.
+//! What a user's words name: a dataset or files.
 
 use std::path::PathBuf;
 
-use crisol_messages::{
-    DatasetKind, DatasetName, Error, ErrorCode, Question, Reading, Result, Source,
-};
+use crisol_messages::{DatasetName, Error, ErrorCode, Reading, Result, Source};
 use crisol_store::Store;
 
 use super::Global;
-use crate::ask::Venue;
-use crate::registry::registry;
 
-pub(super) fn source(path: PathBuf, reading: Reading, global: &Global) -> Result<Source> {
+pub(crate) fn source(path: PathBuf, reading: Reading, global: &Global) -> Result<Source> {
     let text = path.to_string_lossy();
     let store = global
         .server()
@@ -39,23 +35,4 @@ pub(super) fn source(path: PathBuf, reading: Reading, global: &Global) -> Result
         _ if store.is_none() => Source::Path { path, reading }.into_dataset().map(Source::Dataset),
         _ => Ok(Source::Path { path, reading }),
     }
-}
-
-/// Gazette files speak for themselves. Otherwise a dataset that exists goes before its new files.
-pub(super) fn kind_to_ingest(
-    dataset: &DatasetName,
-    paths: &[PathBuf],
-    reading: &Reading,
-    global: &Global,
-) -> Result<DatasetKind> {
-    let of_files = registry().kind_of(paths, reading);
-    if of_files == Some((DatasetKind::Documents, true)) {
-        return Ok(DatasetKind::Documents);
-    }
-    let stored =
-        match Venue::of(global)?.ask_for_rows(Question::Describe { dataset: dataset.clone() }) {
-            Err(error) if error.code == ErrorCode::UnknownDataset => None,
-            described => Some(described?.0.kind),
-        };
-    Ok(stored.filter(|kind| *kind != DatasetKind::Alerts).unwrap_or(of_files.unwrap_or_default().0))
 }

@@ -104,6 +104,7 @@ fn settings(arguments: &NodeArgs, global: &Global) -> Result<NodeSettings> {
         cores: global.topology().cores.get(),
         data: global.data_folder()?,
         page_cache_bytes: arguments.page_cache.unwrap_or(PAGE_CACHE).as_u64(),
+        no_cache: global.no_cache,
         jobs_max: within("jobs_max", arguments.jobs_max, 1..=2048)?.unwrap_or(JOBS_MAX) as usize,
         streams: Streams {
             replicas: within("replicas", arguments.replicas, 1..=5)?.map(|n| n as usize),

@@ -12,7 +12,9 @@ pub(super) fn write(out: &mut dyn Write, answer: &Answer, rows: Rows) -> io::Res
         other => io::Error::other(format!("{other:?}")),
     };
     let mut writer = csv::Writer::from_writer(out);
-    writer.write_record(answer.columns.iter().map(|column| &column.name)).map_err(io_error)?;
+    writer
+        .write_record(answer.columns.iter().map(|column| cell(&column.name.as_str().into())))
+        .map_err(io_error)?;
     for row in rows {
         let row = row?;
         writer.write_record(answer.slots.iter().map(|&slot| cell(&row[slot]))).map_err(io_error)?;
@@ -23,6 +25,9 @@ pub(super) fn write(out: &mut dyn Write, answer: &Answer, rows: Rows) -> io::Res
 /// Text that a spreadsheet would run as a formula gets an apostrophe, which makes it text.
 fn cell(value: &Value) -> String {
     let text = value.to_string();
+    if let Value::Integer(_) | Value::Float(_) | Value::Decimal(_) = value {
+        return text;
+    }
     let text = printable_except(&text, Some('\n'));
     let is_number = |digits: &str| {
         digits.starts_with(|c: char| c.is_ascii_digit())

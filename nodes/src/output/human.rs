@@ -15,6 +15,7 @@ use super::{Rows, alerts, cut_notice};
 pub(crate) enum Subject {
     Documents,
     Matches,
+    Rows,
     Alerts,
     /// The alerts of one turn of a watch.
     Turn,
@@ -30,6 +31,8 @@ impl Subject {
             Request::Run(Question::Search(_) | Question::Report(_)) => Self::Documents,
             Request::Run(Question::Alerts(alerts)) if alerts.files => Self::Other,
             Request::Run(Question::Detect(_) | Question::Alerts(_)) => Self::Alerts,
+            Request::Run(Question::Sql(sql)) if !sql.explain => Self::Rows,
+            Request::Run(Question::Points(_)) => Self::Rows,
             Request::Run(Question::Datasets) => Self::Datasets,
             Request::Jobs => Self::Jobs,
             _ => Self::Other,
@@ -152,7 +155,7 @@ impl Page<'_> {
     fn write_summary(&self, out: &mut dyn Write) -> io::Result<()> {
         let answer = self.answer;
         let hits = answer.stats.counters.get("hits").copied().unwrap_or(answer.total);
-        let items = answer.kind.name();
+        let items = answer.kind.items();
         let documents = counted(answer.searched, items.trim_end_matches('s'), items);
         let found = match self.subject {
             Subject::Documents => Some(format!("{} of {documents}", grouped(hits))),
@@ -172,7 +175,10 @@ impl Page<'_> {
                 Some("no datasets yet; `crisol crawl` or `crisol ingest` makes one".to_owned())
             }
             Subject::Jobs if answer.total == 0 => Some("no job is running".to_owned()),
-            Subject::Datasets | Subject::Jobs | Subject::Turn | Subject::Other => None,
+            Subject::Rows if answer.total == 0 => Some("no rows".to_owned()),
+            Subject::Rows | Subject::Datasets | Subject::Jobs | Subject::Turn | Subject::Other => {
+                None
+            }
         };
         let notice = (self.shown < answer.total).then(|| cut_notice(self.shown, answer.total));
         let summary = found.into_iter().chain(notice).collect::<Vec<_>>().join(", ");

@@ -24,6 +24,7 @@ pub(crate) enum Format {
     Json,
     Jsonl,
     Csv,
+    Geojson,
 }
 
 /// `rows` gives `shown` rows.
@@ -36,9 +37,12 @@ pub(crate) fn print_answer(
     subject: Subject,
 ) -> Result<()> {
     let printed = print(|out| match (format, answer.changes) {
-        (Format::Json | Format::Jsonl, Some(changes)) => json::write_changes(out, answer, changes),
+        (Format::Json | Format::Jsonl | Format::Geojson, Some(changes)) => {
+            json::write_changes(out, answer, changes)
+        }
         (Format::Json, None) => json::write_answer(out, job, answer, rows, shown),
         (Format::Jsonl, None) => json::write_lines(out, answer, rows),
+        (Format::Geojson, None) => json::write_features(out, answer, rows),
         (Format::Csv, Some(changes)) => csv::write_changes(out, answer, changes),
         (Format::Csv, None) => csv::write(out, answer, rows),
         (Format::Table, _) => {
@@ -46,7 +50,7 @@ pub(crate) fn print_answer(
             human::Page { answer, subject, shown, width }.write(out, rows)
         }
     });
-    if matches!(format, Format::Jsonl | Format::Csv)
+    if matches!(format, Format::Jsonl | Format::Csv | Format::Geojson)
         && shown < answer.total
         && printed == Ok(Printed::Whole)
     {

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use console::{Alignment, measure_text_width, pad_str, style};
-use crisol_messages::{Column, ColumnType, Row};
+use crisol_messages::{Column, Row};
 
 use super::Rows;
 use super::text::{cut, printable};
@@ -31,8 +31,8 @@ impl Table<'_> {
         if first.is_empty() {
             return Ok(());
         }
-        let names: Vec<String> = self.columns.iter().map(|column| column.name.clone()).collect();
-        let mut widths: Vec<usize> = names.iter().map(String::len).collect();
+        let names = Vec::from_iter(self.columns.iter().map(|it| printable(&it.name).into_owned()));
+        let mut widths = Vec::from_iter(names.iter().map(|name| measure_text_width(name)));
         for cells in first.iter().map(|row| self.cells(row)) {
             widths
                 .iter_mut()
@@ -81,8 +81,7 @@ impl Table<'_> {
 
     fn line(&self, cells: &[String], widths: &[usize]) -> String {
         let padded = cells.iter().zip(widths).zip(self.columns).map(|((cell, &width), column)| {
-            let side =
-                if column.kind == ColumnType::Integer { Alignment::Right } else { Alignment::Left };
+            let side = if column.kind.is_number() { Alignment::Right } else { Alignment::Left };
             let cell = if self.width.is_some() { cut(cell, width) } else { cell.into() };
             pad_str(&cell, width, side, None).into_owned()
         });
@@ -107,9 +106,11 @@ impl Table<'_> {
 
 /// A line for each name and its value, which must be printable already.
 pub(super) fn write_pairs(out: &mut dyn Write, pairs: &[(&str, String)]) -> io::Result<()> {
-    let width = pairs.iter().map(|(name, _)| name.len()).max().unwrap_or(0);
+    let width =
+        pairs.iter().map(|(name, _)| measure_text_width(&printable(name))).max().unwrap_or(0);
     pairs.iter().try_for_each(|(name, value)| {
-        writeln!(out, "{}{GAP}{value}", style(format!("{name:width$}")).bold())
+        let name = printable(name);
+        writeln!(out, "{}{GAP}{value}", style(pad_str(&name, width, Alignment::Left, None)).bold())
     })
 }
 

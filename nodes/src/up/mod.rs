@@ -75,7 +75,7 @@ fn announce(url: &str, arguments: &UpArgs, folder: &Path, format: Format) -> Res
     let (nodes, groups) = (arguments.nodes, arguments.nodes.div_ceil(arguments.group_size));
     let folder = folder.display().to_string();
     let text = match format {
-        Format::Json | Format::Jsonl => {
+        Format::Json | Format::Jsonl | Format::Geojson => {
             format!(
                 "{}\n",
                 serde_json::json!({"server": url, "nodes": nodes, "groups": groups, "folder": folder})

@@ -101,7 +101,8 @@ impl InputFile {
         encoding_of(reading).ok().flatten().unwrap_or(UTF_8).decode(&bytes).0.into_owned()
     }
 
-    fn open(&self) -> io::Result<Box<dyn Read>> {
+    /// Its content, without gzip.
+    pub fn open(&self) -> io::Result<Box<dyn Read>> {
         let mut file = File::open(&self.path)?;
         Ok(match self.part {
             Some(FilePart { head_bytes, start, end }) => {
@@ -114,7 +115,7 @@ impl InputFile {
         })
     }
 
-    fn is_gzipped(&self) -> bool {
+    pub fn is_gzipped(&self) -> bool {
         self.path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("gz"))
     }
 
@@ -153,6 +154,11 @@ impl InputFile {
             .and_then(|content| content.take(FILE_BYTES_MAX + 1).read_to_end(&mut bytes))
             .map_err(|cause| Error::bad_input(format!("cannot read it: {cause}")))?;
         if length as u64 > FILE_BYTES_MAX { Err(too_large()) } else { Ok(bytes) }
+    }
+
+    /// About as many as [`Self::open`] gives.
+    pub fn content_bytes(&self) -> u64 {
+        if self.is_gzipped() { self.bytes * GZIP_RATIO } else { self.bytes }
     }
 
     pub(super) fn weight_bytes(&self) -> u64 {

@@ -115,6 +115,11 @@ impl Inputs {
         Ok(inputs)
     }
 
+    /// The paths that the user named, in full.
+    pub fn sources(&self) -> &[String] {
+        &self.sources
+    }
+
     pub fn into_files(self) -> (Vec<InputFile>, Tally) {
         (self.files, self.tally)
     }

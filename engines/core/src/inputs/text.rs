@@ -12,10 +12,14 @@ pub fn encoding_of(reading: &Reading) -> Result<Option<&'static Encoding>> {
 }
 
 fn encoding_named(label: &str) -> Result<&'static Encoding> {
-    Encoding::for_label_no_replacement(label.as_bytes()).ok_or_else(|| {
-        Error::bad_request(format!("`{label}` is not a known encoding"))
-            .hint("give --encoding a name such as utf-8, windows-1252, iso-8859-15 or utf-16le")
-    })
+    // The standard knows `latin1`, and Python's users type `latin-1`.
+    let spellings = [label.to_owned(), label.replace(['-', '_'], "")];
+    spellings.iter().find_map(|it| Encoding::for_label_no_replacement(it.as_bytes())).ok_or_else(
+        || {
+            Error::bad_request(format!("`{label}` is not a known encoding"))
+                .hint("give --encoding a name such as utf-8, windows-1252, iso-8859-15 or utf-16le")
+        },
+    )
 }
 
 /// A byte order mark goes before `encoding`, and that before an XML declaration.

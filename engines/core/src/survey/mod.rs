@@ -12,7 +12,9 @@ mod table;
 use crisol_fusion::{Counts, SortedRows, Tally};
 use crisol_messages::events::BATCH_EVENTS;
 use crisol_messages::work::{Outcome, Plan};
-use crisol_messages::{Answer, Column, Error, Listing, Payload, Result, Scope, Source, Warning};
+use crisol_messages::{
+    Answer, Column, Error, Listing, Payload, Result, Scope, Source, Warning, codec, today,
+};
 use crisol_store::{DatasetKind, Intent, SegmentInfo};
 use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Serialize};
@@ -20,7 +22,7 @@ use serde::{Deserialize, Serialize};
 use self::horizon::Horizon;
 use self::scope::Overlap;
 use self::shape::Shape;
-pub use self::shape::{Layout, find_column};
+pub use self::shape::{CountBy, Layout, find_column};
 pub use self::sink::Sink;
 pub use self::table::Table;
 use crate::days::Coverage;
@@ -65,6 +67,12 @@ pub fn claim(source: &Source) -> Claim {
         Source::Dataset(name) => vec![(name.clone(), Intent::Use)],
         Source::Path { .. } => Vec::new(),
     }
+}
+
+/// Files in place can change, so only a question about a dataset has one.
+pub fn cache_key(question: &impl Serialize, source: &Source) -> Option<Vec<u8>> {
+    // What a crawl lacks depends on the day.
+    matches!(source, Source::Dataset(_)).then(|| codec::encode(&(question, today().ok())).ok())?
 }
 
 /// `kind` is that of files in place. A dataset has its own.

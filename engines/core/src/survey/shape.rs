@@ -32,7 +32,7 @@ pub(super) struct Shape {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum CountBy {
+pub enum CountBy {
     Own(usize),
     Stored,
     Year,
@@ -41,7 +41,7 @@ pub(super) enum CountBy {
 
 impl CountBy {
     /// The values that a hit counts under. A list counts under each of its items.
-    pub(super) fn keys(self, own: &[Value], stored: &[Value]) -> Vec<Value> {
+    pub fn keys(self, own: &[Value], stored: &[Value]) -> Vec<Value> {
         let value = match self {
             Self::Own(position) => own[position].clone(),
             Self::Stored => stored[0].clone(),

@@ -4,7 +4,7 @@ use arrow_array::RecordBatch;
 use crisol_core::inputs::FileBatch;
 use crisol_core::survey::Table;
 use crisol_core::survey::scope::{self, Overlap};
-use crisol_core::{Analysis, Claim, Context, Engine, Reader, Round, Stop, segment_units};
+use crisol_core::{Analysis, Claim, Context, Engine, Reader, Registry, Round, Stop, segment_units};
 use crisol_fusion::{Blobs, Tally};
 use crisol_messages::events::Alerts;
 use crisol_messages::work::{Outcome, Plan};
@@ -41,7 +41,7 @@ impl Reader for AlertReader {
         &[]
     }
 
-    fn recognises(&self, _: &str, _: &str) -> bool {
+    fn recognises(&self, _: &crisol_core::inputs::InputFile, _: &str) -> bool {
         false
     }
 
@@ -74,6 +74,10 @@ impl Engine for AlertsEngine {
 
     fn serves(&self, kind: DatasetKind) -> bool {
         kind == DatasetKind::Alerts
+    }
+
+    fn cache_key(&self, question: &Question, _: &Registry) -> Option<Vec<u8>> {
+        crisol_messages::codec::encode(question).ok()
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {

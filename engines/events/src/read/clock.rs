@@ -30,12 +30,6 @@ pub(super) struct Clock {
 
 impl Clock {
     pub(super) fn new(reading: &Reading) -> Result<Self> {
-        let zone = reading.time_zone.as_deref().map(|name| {
-            jiff::fmt::temporal::DateTimeParser::new().parse_time_zone(name).map_err(|_| {
-                Error::bad_request(format!("`{name}` is not a time zone"))
-                    .hint("give --time-zone a name such as Europe/Madrid, UTC or +02:00")
-            })
-        });
         let (format, order) = match reading.date_format.as_deref() {
             None => (None, None),
             Some(format)
@@ -55,7 +49,7 @@ impl Clock {
                 }
             }
         };
-        Ok(Self { format, zone: zone.transpose()?, order, has_assumed_utc: false })
+        Ok(Self { format, zone: reading.zone()?, order, has_assumed_utc: false })
     }
 
     /// Finds from all of a file's times whether the day or the month comes first.

@@ -55,9 +55,10 @@ impl Reader for EventReader {
         EXTENSIONS
     }
 
-    fn recognises(&self, extension: &str, start: &str) -> bool {
-        match extension {
-            "evtx" | "parquet" => true,
+    fn recognises(&self, file: &InputFile, start: &str) -> bool {
+        match file.extension().as_str() {
+            "evtx" => true,
+            "parquet" => parquet::recognises(file),
             "xml" => xml::recognises(start),
             "csv" | "tsv" => csv::recognises(start),
             _ => json::recognises(start),

@@ -1,13 +1,20 @@
 //! The files that `crisol export` writes, so that a backup can be restored.
 
+use std::fs::File;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use arrow_array::RecordBatch;
+use crisol_core::inputs::InputFile;
 use crisol_messages::{Error, Result};
-use crisol_store::decode_parquet;
+use crisol_store::{decode_parquet, parquet_columns};
 
 use super::intake::Intake;
 use crate::event::{self, SCHEMA};
+
+pub(super) fn recognises(file: &InputFile) -> bool {
+    let columns = File::open(&file.path).map(|file| parquet_columns(&file)).unwrap_or_default();
+    SCHEMA.fields().iter().all(|field| columns.contains(field.name()))
+}
 
 pub(super) fn read(bytes: Vec<u8>, intake: &mut Intake) -> Result<()> {
     let foreign =

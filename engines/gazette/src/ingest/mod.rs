@@ -67,13 +67,13 @@ impl Engine for IngestEngine {
     }
 
     fn send_files(&self, question: Question, courier: &dyn Courier) -> Result<Question> {
-        let Question::Ingest(Ingest { dataset, kind: kind @ DatasetKind::Documents, files }) =
+        let Question::Ingest(Ingest { dataset, kind: kind @ DatasetKind::Documents, files, table }) =
             question
         else {
             return Ok(question);
         };
         let sent = batches(&files, courier.cores()?, courier.blobs())?.upload(courier)?;
-        Ok(Question::Ingest(Ingest { dataset, kind, files: Files::Uploaded(sent) }))
+        Ok(Question::Ingest(Ingest { dataset, kind, files: Files::Uploaded(sent), table }))
     }
 
     fn serves(&self, kind: DatasetKind) -> bool {

@@ -60,5 +60,6 @@ fn keys(documents: &[Document]) -> Keys {
         date: KeyRange::of(dates()),
         undated_rows: (documents.len() - dates().count()) as u64,
         added_at: KeyRange::of(added_at),
+        ..Keys::default()
     }
 }

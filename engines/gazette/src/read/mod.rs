@@ -57,8 +57,8 @@ impl Reader for DocumentReader {
         &["url"]
     }
 
-    fn recognises(&self, extension: &str, start: &str) -> bool {
-        extension == GAZETTE_FORMAT && start.contains("<documento")
+    fn recognises(&self, file: &InputFile, start: &str) -> bool {
+        file.extension() == GAZETTE_FORMAT && start.contains("<documento")
     }
 
     fn read(

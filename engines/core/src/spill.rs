@@ -9,9 +9,9 @@ use crisol_messages::{BlobId, Error, ErrorCode, Result};
 
 const BYTES_MAX: u64 = 8 << 30;
 
-/// One job's blobs, in a temporary file with no name, so that even a killed process leaves nothing.
+/// Blobs in a temporary file with no name, so that even a killed process leaves nothing.
 #[derive(Default)]
-pub(super) struct SpillFile(Mutex<Spilled>);
+pub struct SpillFile(Mutex<Spilled>);
 
 #[derive(Default)]
 struct Spilled {

@@ -1,0 +1,147 @@
+//! The last round: reading the rows of the answer.
+
+use crisol_core::{Analysis, Stop, points};
+use crisol_fusion::{Parcel, Tally};
+use crisol_messages::Result;
+use crisol_messages::work::{Outcome, Plan};
+use crisol_store::Segment;
+use serde::{Deserialize, Serialize};
+
+use crate::index::{Reach, Tree, rows_of};
+use crate::job::{Goal, Hit, Job, Stage};
+use crate::shape::Findings;
+use crate::sphere::{Distance, is_in_box, vector};
+
+const TASK_PLACES: usize = 16 << 10;
+const HELD_HITS_MAX: usize = 256 << 10;
+const HITS: &str = "hits";
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Work {
+    /// With the numbers of the places that may reach into it.
+    Search(u32, Parcel),
+    /// With the hits that are known to be in it.
+    Fetch(u32, Parcel),
+}
+
+pub(crate) fn start(job: &Job) -> Result<Plan> {
+    let mut places = vec![Vec::new(); job.patches.len()];
+    match job.spec.goal {
+        Goal::Box(edges) => {
+            for (patches, places) in job.patches.iter().zip(&mut places) {
+                places.extend(patches.iter().any(|patch| patch.meets(edges)).then_some(0));
+            }
+        }
+        goal => {
+            let gap_max = radius(goal).gap();
+            for (number, place) in (0_u32..).zip(job.places()?) {
+                let reached = job.gaps(place.at).filter(|(gap, _)| *gap <= gap_max);
+                reached.for_each(|(_, segment)| places[segment].push(number));
+            }
+        }
+    }
+    job.plan(Stage::Gather { earlier: Tally::default() }, &places, TASK_PLACES, Work::Search)
+}
+
+fn radius(goal: Goal) -> Distance {
+    if let Goal::Circle(radius) = goal { radius } else { Distance::ANY }
+}
+
+/// `hits` is the whole answer, in order.
+pub(crate) fn fetch(job: &Job, hits: Vec<Hit>, mut earlier: Tally) -> Result<Plan> {
+    earlier.count(HITS, hits.len() as u64);
+    let mut by_segment = vec![Vec::new(); job.patches.len()];
+    for hit in hits.into_iter().take(job.shape.rows_needed()) {
+        by_segment[hit.segment as usize].push(hit);
+    }
+    job.plan(Stage::Gather { earlier }, &by_segment, HELD_HITS_MAX, Work::Fetch)
+}
+
+pub(crate) struct GatherRound {
+    pub(crate) job: Job,
+    pub(crate) earlier: Tally,
+}
+
+impl GatherRound {
+    fn read(&self, segment: &Segment, hits: &[Hit], findings: &mut Findings) -> Result<()> {
+        self.job.shape.add(&self.job, segment, hits, findings)
+    }
+
+    fn search(
+        &self,
+        (number, segment): (u32, &Segment),
+        places: &[u32],
+        findings: &mut Findings,
+        stop: &Stop,
+    ) -> Result<()> {
+        let (passes, mut hits) = (self.job.sieve(segment)?, Vec::new());
+        let hit = |place, (distance, row)| Hit { place, distance, row, segment: number };
+        let mut room = self.job.shape.rows_needed();
+        let mut flush = |hits: &mut Vec<Hit>| {
+            findings.tally.count(HITS, hits.len() as u64);
+            hits.truncate(room);
+            room -= hits.len();
+            self.read(segment, &std::mem::take(hits), findings)
+        };
+        if let Goal::Box(edges) = self.job.spec.goal {
+            let inside =
+                rows_of(segment)?.filter(|(at, row)| is_in_box(*at, edges) && passes(*row));
+            hits.extend(inside.map(|(_, row)| hit(0, (Distance::default(), row))));
+            hits.sort_unstable();
+            return flush(&mut hits);
+        }
+        let (tree, all) = (Tree::of(segment)?, self.job.places()?);
+        let reach = Reach { distance: radius(self.job.spec.goal), k: usize::MAX };
+        for &place in places {
+            stop.check()?;
+            let found = tree.find(vector(all[place as usize].at), reach, &passes);
+            hits.extend(found.into_iter().map(|found| hit(place, found)));
+            if hits.len() > HELD_HITS_MAX {
+                flush(&mut hits)?;
+            }
+        }
+        flush(&mut hits)
+    }
+}
+
+impl Analysis for GatherRound {
+    type Work = Work;
+    type Partial = Findings;
+
+    fn scan(&self, work: Work, stop: &Stop) -> Result<Findings> {
+        let (Work::Search(number, errands) | Work::Fetch(number, errands)) = &work;
+        let (blobs, segment) = (self.job.context.blobs.as_ref(), self.job.open(*number)?);
+        let mut findings = self.empty();
+        if let Work::Search(..) = work {
+            self.search((*number, &segment), &errands.open::<Vec<_>>(blobs)?, &mut findings, stop)?;
+        } else {
+            self.read(&segment, &errands.open::<Vec<_>>(blobs)?, &mut findings)?;
+        }
+        findings.tally.searched = segment.info().rows;
+        findings.tally.count("segments_opened", 1);
+        findings.tally.warnings.extend(segment.take_warnings());
+        Ok(findings)
+    }
+
+    fn items(&self, findings: &Findings) -> u64 {
+        findings.tally.searched
+    }
+
+    fn empty(&self) -> Findings {
+        Findings::new(self.job.spec.limit)
+    }
+
+    fn fuse(&self, left: &mut Findings, right: Findings) -> Result<()> {
+        left.fuse(right, self.job.context.blobs.as_ref())
+    }
+
+    fn finish(&self, mut whole: Findings) -> Result<Outcome> {
+        let manifest = self.job.context.manifest()?;
+        let mut tally = std::mem::take(&mut whole.tally);
+        tally.fuse(self.earlier.clone());
+        tally.warnings.extend(points::warnings(manifest));
+        tally.searched = manifest.rows();
+        let answer = self.job.shape.answer(&self.job, tally.counter(HITS), whole)?;
+        Ok(Outcome::Answer(Box::new(tally.finish(answer))))
+    }
+}

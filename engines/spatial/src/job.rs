@@ -1,0 +1,191 @@
+//! What all the rounds of one question share.
+
+use std::sync::OnceLock;
+use std::time::SystemTime;
+
+use arrow_array::Array;
+use crisol_core::columns::{self, ROW};
+use crisol_core::{Context, RowFilter};
+use crisol_fusion::{Parcel, Tally};
+use crisol_messages::points::{Area, Degrees, Place, Places, Points};
+use crisol_messages::work::{Plan, Unit};
+use crisol_messages::{Error, Payload, Result, codec};
+use crisol_store::{Segment, SegmentInfo};
+use serde::{Deserialize, Serialize};
+
+use crate::index::{RowId, read_all};
+use crate::places;
+use crate::seek::Seek;
+use crate::shape::Shape;
+use crate::sphere::{Distance, Patch, vector};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Step {
+    pub(crate) spec: Spec,
+    pub(crate) stage: Stage,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Stage {
+    Seek(Seek),
+    Gather { earlier: Tally },
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub(crate) enum Goal {
+    Nearest(usize),
+    Circle(Distance),
+    Box([f64; 4]),
+}
+
+/// A question that has been checked.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Spec {
+    pub(crate) goal: Goal,
+    places: Parcel,
+    /// Rows say which place they answer, by its number and perhaps its name.
+    pub(crate) is_numbered: bool,
+    pub(crate) is_named: bool,
+    condition: Option<String>,
+    now: SystemTime,
+    pub(crate) by: Option<String>,
+    pub(crate) limit: Option<u64>,
+}
+
+impl Spec {
+    pub(crate) fn new(points: &Points, context: &Context) -> Result<Self> {
+        let Points { mut area, condition, by, limit, .. } = points.clone();
+        if let Some(places) = area.places_mut()
+            && let Places::Uploaded(blob) = *places
+        {
+            *places = Places::Many(codec::decode(&context.blobs.get(blob)?)?);
+        }
+        places::check(&area)?;
+        let (goal, places) = match area {
+            // All of a table needs no seeking, and can then be of any size.
+            Area::Nearest { places, k } if k >= context.manifest()?.rows() => {
+                (Goal::Circle(Distance::ANY), Some(places))
+            }
+            Area::Nearest { places, k } => (Goal::Nearest(k as usize), Some(places)),
+            Area::Circle { places, radius_km } => {
+                (Goal::Circle(Distance::of_km(radius_km)), Some(places))
+            }
+            Area::Box(edges) => (Goal::Box(edges), None),
+        };
+        let (is_numbered, places) = match places {
+            Some(Places::One(at)) => (false, vec![Place { at, name: None }]),
+            Some(Places::Many(places)) => (true, places),
+            _ => (false, Vec::new()),
+        };
+        let is_named = places.iter().any(|place| place.name.is_some());
+        let places = Parcel::of(&places, context.blobs.as_ref())?;
+        Ok(Self {
+            goal,
+            places,
+            is_numbered,
+            is_named,
+            condition,
+            now: SystemTime::now(),
+            by,
+            limit,
+        })
+    }
+
+    pub(crate) fn k(&self) -> Option<usize> {
+        if let Goal::Nearest(k) = self.goal { Some(k) } else { None }
+    }
+}
+
+/// A row that answers a place. They sort as the answer does.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Hit {
+    pub(crate) place: u32,
+    pub(crate) distance: Distance,
+    pub(crate) row: RowId,
+    pub(crate) segment: u32,
+}
+
+pub(crate) struct Job {
+    pub(crate) spec: Spec,
+    pub(crate) context: Context,
+    pub(crate) shape: Shape,
+    /// Each segment's bounds.
+    pub(crate) patches: Vec<Vec<Patch>>,
+    filter: Option<Box<dyn RowFilter>>,
+    places: OnceLock<Result<Vec<Place>>>,
+}
+
+impl Job {
+    pub(crate) fn new(spec: Spec, context: Context) -> Result<Self> {
+        let manifest = context.manifest()?;
+        let shape = Shape::new(&spec, manifest)?;
+        let compile = |condition: &String| {
+            let filters = context.registry.filters.as_ref();
+            let filters = filters.ok_or_else(|| Error::internal("nothing compiles conditions"))?;
+            filters.compile(condition, &columns::stored_schema(manifest), spec.now)
+        };
+        let filter = spec.condition.as_ref().map(compile).transpose()?;
+        let patches = |segment: &SegmentInfo| {
+            let boxes = segment.keys.points.iter().flat_map(|keys| &keys.boxes);
+            boxes.copied().map(Patch::of_millionths).collect()
+        };
+        let patches = manifest.segments.iter().map(patches).collect();
+        Ok(Self { spec, context, shape, patches, filter, places: OnceLock::new() })
+    }
+
+    pub(crate) fn places(&self) -> Result<&[Place]> {
+        let open = || self.spec.places.open(self.context.blobs.as_ref());
+        self.places.get_or_init(open).as_deref().map_err(Clone::clone)
+    }
+
+    /// How near to a place each segment with points comes.
+    pub(crate) fn gaps(&self, at: Degrees) -> impl Iterator<Item = (f64, usize)> {
+        let place = vector(at);
+        self.patches.iter().enumerate().filter_map(move |(segment, patches)| {
+            Some((patches.iter().map(|patch| patch.gap(at, place)).reduce(f64::min)?, segment))
+        })
+    }
+
+    pub(crate) fn open(&self, segment: u32) -> Result<Segment> {
+        let dataset = self.context.dataset()?;
+        let info = dataset.segments().get(segment as usize);
+        dataset.open_segment(info.ok_or_else(|| Error::internal("no such segment"))?)
+    }
+
+    /// Tells the rows of a segment that pass `--where`.
+    pub(crate) fn sieve(&self, segment: &Segment) -> Result<impl Fn(RowId) -> bool + use<>> {
+        let judge = |filter: &dyn RowFilter| {
+            let names = Vec::from_iter(filter.columns().iter().map(String::as_str));
+            filter.passes(&read_all(segment, if names.is_empty() { &[ROW] } else { &names })?)
+        };
+        let verdicts = self.filter.as_deref().map(judge).transpose()?;
+        Ok(move |RowId { position, .. }| {
+            let position = position as usize;
+            verdicts.as_ref().is_none_or(|it| it.is_valid(position) && it.value(position))
+        })
+    }
+
+    /// A round with tasks for each segment that has errands, so many at most to a task.
+    pub(crate) fn plan<T: Serialize, W: Serialize + Send + Sync + 'static>(
+        &self,
+        stage: Stage,
+        errands: &[Vec<T>],
+        task_errands_max: usize,
+        work: impl Fn(u32, Parcel) -> W,
+    ) -> Result<Plan> {
+        let mut units = Vec::new();
+        for ((segment, info), errands) in (0..).zip(self.context.dataset()?.segments()).zip(errands)
+        {
+            for errands in errands.chunks(task_errands_max) {
+                let work = work(segment, Parcel::of(&errands, self.context.blobs.as_ref())?);
+                units.push(Unit {
+                    key: info.key(),
+                    bytes: info.source_bytes,
+                    work: Payload::new(work),
+                });
+            }
+        }
+        let step = Payload::new(Step { spec: self.spec.clone(), stage });
+        Ok(Plan { step, units, activity: "searching".to_owned() })
+    }
+}

@@ -1,0 +1,157 @@
+//! Finding which rows are the k nearest to each place, from indexes alone.
+//!
+//! The first round asks the nearest segments that hold k points between them. The k-th distance then
+//! rules out all but a few others, which a second round asks. Where `--where` leaves fewer than k,
+//! each round doubles the segments asked.
+
+use crisol_core::{Analysis, Stop};
+use crisol_fusion::{Parcel, Tally};
+use crisol_messages::work::{Outcome, Plan};
+use crisol_messages::{Error, ErrorCode, Result};
+use serde::{Deserialize, Serialize};
+
+use crate::gather;
+use crate::index::{Reach, Tree};
+use crate::job::{Hit, Job, Stage};
+use crate::sphere::{Distance, GAP_SLACK, Vector, vector};
+
+/// The best rows so far are held in memory.
+const HITS_MAX: usize = 20_000_000;
+const TASK_HITS: usize = 1 << 20;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Seek {
+    k: usize,
+    /// A [`Standing`].
+    standing: Parcel,
+    earlier: Tally,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Standing {
+    /// For each place, how many of its nearest segments have been asked, or `None` once it is settled.
+    asked: Vec<Option<u32>>,
+    best: Vec<Hit>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Errand {
+    place: u32,
+    at: Vector,
+    farthest: Distance,
+}
+
+pub(crate) fn start(job: &Job, k: usize) -> Result<Plan> {
+    let places = job.places()?.len();
+    if places.saturating_mul(k) > HITS_MAX {
+        let message = format!("{places} place(s) with k = {k} make over {HITS_MAX} rows");
+        return Err(Error::new(ErrorCode::TooLarge, message)
+            .hint("lower k, split the places, or ask `within` a radius"));
+    }
+    advance(job, k, Standing { asked: vec![Some(0); places], best: Vec::new() }, Tally::default())
+}
+
+fn advance(job: &Job, k: usize, mut standing: Standing, earlier: Tally) -> Result<Plan> {
+    let segments = job.context.dataset()?.segments();
+    let points = |segment: usize| segments[segment].keys.points.as_ref().map_or(0, |it| it.count);
+    let mut errands = vec![Vec::new(); segments.len()];
+    let (mut rest, mut nearest) = (&standing.best[..], Vec::new());
+    for ((place, at), asked) in
+        (0..).zip(job.places()?.iter().map(|it| it.at)).zip(&mut standing.asked)
+    {
+        let own;
+        (own, rest) = rest.split_at(rest.iter().take_while(|hit| hit.place == place).count());
+        let Some(done) = asked.take().map(|done| done as usize) else { continue };
+        let farthest = own.get(k - 1).map_or(Distance::ANY, |hit| hit.distance);
+        let gap_max = farthest.gap();
+        nearest.clear();
+        nearest.extend(job.gaps(at).filter(|(gap, _)| *gap <= gap_max));
+        nearest.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut end = nearest.len();
+        if own.len() < k {
+            let mut sum = 0;
+            let lacking = nearest.iter().take_while(|(gap, segment)| {
+                let is_wanted = sum < k as u64 || *gap <= GAP_SLACK;
+                sum += points(*segment);
+                is_wanted
+            });
+            end = lacking.count().max(done * 2).min(end);
+            *asked = (end < nearest.len()).then_some(end as u32);
+        }
+        for &(_, segment) in nearest.get(done..end).unwrap_or_default() {
+            errands[segment].push(Errand { place, at: vector(at), farthest });
+        }
+    }
+    if errands.iter().all(Vec::is_empty) {
+        return gather::fetch(job, standing.best, earlier);
+    }
+    let seek = Seek { k, standing: Parcel::of(&standing, job.context.blobs.as_ref())?, earlier };
+    job.plan(Stage::Seek(seek), &errands, TASK_HITS.div_ceil(k), |segment, errands| {
+        (segment, errands)
+    })
+}
+
+pub(crate) struct SeekRound {
+    pub(crate) job: Job,
+    pub(crate) seek: Seek,
+}
+
+impl Analysis for SeekRound {
+    type Work = (u32, Parcel);
+    /// Sorted runs of hits.
+    type Partial = (Vec<Parcel>, Tally);
+
+    fn scan(&self, (number, errands): Self::Work, stop: &Stop) -> Result<Self::Partial> {
+        let (blobs, segment) = (self.job.context.blobs.as_ref(), self.job.open(number)?);
+        let (tree, passes) = (Tree::of(&segment)?, self.job.sieve(&segment)?);
+        let mut hits = Vec::new();
+        for Errand { place, at, farthest } in errands.open::<Vec<_>>(blobs)? {
+            stop.check()?;
+            let found = tree.find(at, Reach { distance: farthest, k: self.seek.k }, &passes);
+            hits.extend(found.into_iter().map(|(distance, row)| Hit {
+                place,
+                distance,
+                row,
+                segment: number,
+            }));
+        }
+        let mut tally = Tally::default();
+        tally.count("indexes_searched", 1);
+        tally.warnings.extend(segment.take_warnings());
+        Ok((vec![Parcel::of(&hits, blobs)?], tally))
+    }
+
+    fn empty(&self) -> Self::Partial {
+        Default::default()
+    }
+
+    fn fuse(&self, left: &mut Self::Partial, (runs, tally): Self::Partial) -> Result<()> {
+        left.0.extend(runs);
+        left.1.fuse(tally);
+        Ok(())
+    }
+
+    fn finish(&self, (runs, mut tally): Self::Partial) -> Result<Outcome> {
+        let (Seek { k, standing, earlier }, blobs) = (&self.seek, self.job.context.blobs.as_ref());
+        let mut standing: Standing = standing.open(blobs)?;
+        for run in runs {
+            standing.best.extend(run.open::<Vec<Hit>>(blobs)?);
+            if standing.best.len() > 2 * HITS_MAX {
+                keep_best(&mut standing.best, *k);
+            }
+        }
+        keep_best(&mut standing.best, *k);
+        tally.fuse(earlier.clone());
+        advance(&self.job, *k, standing, tally).map(Outcome::Next)
+    }
+}
+
+fn keep_best(hits: &mut Vec<Hit>, k: usize) {
+    // The stable sort merges runs.
+    hits.sort();
+    let (mut place, mut count) = (0, 0);
+    hits.retain(|hit| {
+        (place, count) = (hit.place, if hit.place == place { count + 1 } else { 1 });
+        count <= k
+    });
+}

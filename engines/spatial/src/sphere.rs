@@ -1,0 +1,98 @@
+//! Distances on a sphere.
+//!
+//! A point is a unit vector, so poles and the antimeridian are nothing special. The *gap* between two
+//! is their squared chord: it grows with their distance, is cheap, and serves only to leave points
+//! out. Answers are ranked by [`Distance`].
+
+use crisol_messages::points::Degrees;
+use serde::{Deserialize, Serialize};
+
+const RADIUS_KM: f64 = 6371.0088;
+const STEPS_PER_KM: f64 = 1e9;
+/// Covers the error of a gap, and one step of a distance.
+pub(crate) const GAP_SLACK: f64 = 1e-12;
+
+pub(crate) type Vector = [f64; 3];
+
+pub(crate) fn vector([lat, lon]: Degrees) -> Vector {
+    let ((z, across), (y, x)) = (lat.to_radians().sin_cos(), lon.to_radians().sin_cos());
+    [across * x, across * y, z]
+}
+
+/// In micrometres, so that points at the same distance tie whatever the last bits of the arithmetic.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub(crate) struct Distance(u64);
+
+impl Distance {
+    pub(crate) const ANY: Self = Self(u64::MAX);
+
+    /// This form is as exact between antipodes as between neighbours.
+    pub(crate) fn between(a: Vector, b: Vector) -> Self {
+        let length = |sign: f64| (0..3).map(|i| (a[i] + sign * b[i]).powi(2)).sum::<f64>().sqrt();
+        Self::of_km(2.0 * RADIUS_KM * length(-1.0).atan2(length(1.0)))
+    }
+
+    pub(crate) fn of_km(km: f64) -> Self {
+        Self((km * STEPS_PER_KM).round() as u64)
+    }
+
+    pub(crate) fn km(self) -> f64 {
+        self.0 as f64 / STEPS_PER_KM
+    }
+
+    /// No point within this distance has a larger one.
+    pub(crate) fn gap(self) -> f64 {
+        let half_angle = (self.km() / RADIUS_KM).min(std::f64::consts::PI) / 2.0;
+        (2.0 * half_angle.sin()).powi(2) + GAP_SLACK
+    }
+}
+
+/// A box of latitudes and longitudes that does not cross the antimeridian.
+pub(crate) struct Patch {
+    edges: [f64; 4],
+    /// The sine and cosine of each edge.
+    turns: [(f64, f64); 4],
+}
+
+impl Patch {
+    pub(crate) fn of_millionths(edges: [i32; 4]) -> Self {
+        let edges = edges.map(|edge| f64::from(edge) / 1e6);
+        Self { edges, turns: edges.map(|edge| edge.to_radians().sin_cos()) }
+    }
+
+    /// From a point, given in both forms, to the nearest point of the patch.
+    pub(crate) fn gap(&self, [_, lon]: Degrees, [x, y, z]: Vector) -> f64 {
+        let [south, west, north, east] = self.turns;
+        // The point's part in the plane of the patch's nearest meridian.
+        let across = if (self.edges[1]..=self.edges[3]).contains(&lon) {
+            (x * x + y * y).sqrt()
+        } else {
+            (x * west.1 + y * west.0).max(x * east.1 + y * east.0)
+        };
+        let is_abreast =
+            across > 0.0 && z * south.1 >= across * south.0 && z * north.1 <= across * north.0;
+        let cosine = if is_abreast {
+            (across * across + z * z).sqrt()
+        } else {
+            (across * south.1 + z * south.0).max(across * north.1 + z * north.0)
+        };
+        2.0 - 2.0 * cosine
+    }
+
+    pub(crate) fn meets(&self, [south, west, north, east]: [f64; 4]) -> bool {
+        let (is_past_west, is_before_east) = (self.edges[3] >= west, self.edges[1] <= east);
+        (self.edges[2] >= south && self.edges[0] <= north)
+            && between(west, east, is_past_west, is_before_east)
+    }
+}
+
+pub(crate) fn is_in_box([lat, lon]: Degrees, [south, west, north, east]: [f64; 4]) -> bool {
+    (south..=north).contains(&lat)
+        && lon.abs() <= 180.0
+        && between(west, east, lon >= west, lon <= east)
+}
+
+/// A box whose west exceeds its east crosses the antimeridian.
+fn between(west: f64, east: f64, is_past_west: bool, is_before_east: bool) -> bool {
+    if west <= east { is_past_west && is_before_east } else { is_past_west || is_before_east }
+}

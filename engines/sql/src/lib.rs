@@ -1,0 +1,91 @@
+//! SQL over datasets. DataFusion plans and executes, and this crate places the pieces.
+//!
+//! Every node makes the same plan from the same text and [`Settings`], so no plan crosses a wire.
+//! `stages` cuts it into the parts that workers run, one to a round, and the rest runs on the top
+//! fusioner.
+//!
+//! Internal to Crisol: it has no stable API.
+
+mod answer;
+mod errors;
+mod explain;
+mod filter;
+mod functions;
+mod lots;
+mod memory;
+mod query;
+mod replay;
+mod round;
+mod runtime;
+mod session;
+mod stages;
+mod tables;
+
+use crisol_core::{Claim, Context, Engine, Registry, Round};
+use crisol_messages::work::Plan;
+use crisol_messages::{Error, Payload, Question, Result, codec, today};
+use crisol_store::Intent;
+use datafusion::sql::sqlparser::tokenizer::Token;
+
+pub use self::filter::SqlFilters;
+use self::query::Query;
+use self::round::SqlRound;
+use self::runtime::with_deep_stack;
+use self::session::Settings;
+
+pub struct SqlEngine;
+
+/// The paths that a query names as tables.
+pub fn paths(query: &str) -> Result<Vec<String>> {
+    with_deep_stack(|| Ok(Query::parse(query)?.paths()))
+}
+
+/// Whether it ends with a semicolon that is in no text or comment.
+pub fn is_finished(query: &str) -> bool {
+    matches!(query::last_token(query), Ok(Some(Token::SemiColon)))
+}
+
+/// Whether it is all spaces and comments.
+pub fn is_blank(query: &str) -> bool {
+    matches!(query::last_token(query), Ok(None))
+}
+
+/// Keywords and the names of functions, for a prompt to complete.
+pub fn words() -> Vec<String> {
+    let keywords = "select distinct from where group by having order limit offset join left right inner \
+                    full cross using with recursive union except intersect between like ilike null case \
+                    when then else over partition exists cast interval asc desc";
+    let own = keywords.split(' ').chain(query::TABLE_FUNCTIONS).map(str::to_owned);
+    own.chain(functions::names()).collect()
+}
+
+impl Engine for SqlEngine {
+    fn name(&self) -> &'static str {
+        "sql"
+    }
+
+    fn claim(&self, question: &Question) -> Option<Claim> {
+        let Question::Sql(sql) = question else { return None };
+        // A query that cannot be read is refused when it is planned.
+        let datasets = with_deep_stack(|| Query::parse(&sql.query).map(|query| query.datasets()));
+        Some(datasets.unwrap_or_default().into_iter().map(|name| (name, Intent::Use)).collect())
+    }
+
+    fn cache_key(&self, question: &Question, _: &Registry) -> Option<Vec<u8>> {
+        let Question::Sql(sql) = question else { return None };
+        let text = with_deep_stack(|| Query::parse(&sql.query).ok()?.repeatable_text())?;
+        // What a crawl lacks depends on the day.
+        codec::encode(&(text, sql.limit, sql.memory_bytes, today().ok()))
+            .ok()
+            .filter(|_| !sql.explain)
+    }
+
+    fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
+        let Question::Sql(sql) = question else { return Err(Error::internal("not a query")) };
+        with_deep_stack(|| round::start(sql, Settings::new(sql, context)?, context))
+    }
+
+    fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
+        Ok(Box::new(SqlRound::new(step.take()?, context)))
+    }
+}

@@ -1,0 +1,162 @@
+//! How much memory a query may use, and holding it to that.
+
+use std::fmt;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
+
+use crisol_messages::{Error, ErrorCode, Result};
+use datafusion::common::DataFusionError;
+use datafusion::execution::memory_pool::{
+    FairSpillPool, GreedyMemoryPool, MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation,
+};
+use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
+
+const BUDGET_BYTES_MIN: u64 = 4 << 20;
+const UNTOLD_BYTES: u64 = 2 << 30;
+const FRESH_FOR: Duration = Duration::from_millis(40);
+/// By all the queries of this process.
+static RESERVED: AtomicUsize = AtomicUsize::new(0);
+
+#[derive(Clone, Copy)]
+struct Machine {
+    total: u64,
+    free: u64,
+}
+
+/// Within the process's cgroup, if it has a limit.
+fn machine() -> Machine {
+    static LAST: Mutex<Option<(Instant, Machine)>> = Mutex::new(None);
+    let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
+    if let Some((_, machine)) = last.filter(|(at, _)| at.elapsed() < FRESH_FOR) {
+        return machine;
+    }
+    // A system that does not tell is taken for a small one.
+    let machine = measure().unwrap_or(Machine { total: UNTOLD_BYTES, free: UNTOLD_BYTES });
+    last.insert((Instant::now(), machine)).1
+}
+
+fn measure() -> Option<Machine> {
+    let mut system = System::new().ok()?;
+    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
+    let machine = Machine { total: system.total_memory(), free: system.available_memory() };
+    let own = sysinfo::get_current_pid().ok().and_then(|pid| {
+        system.refresh_processes_specifics(
+            ProcessesToUpdate::Some(&[pid]),
+            false,
+            ProcessRefreshKind::nothing().without_tasks(),
+        );
+        system.process(pid)?.cgroup_limits()
+    });
+    Some(match own.filter(|group| group.total_memory < machine.total) {
+        // Its own figure for what is free counts cached files as used.
+        Some(group) => Machine {
+            total: group.total_memory,
+            free: machine.free.min(group.total_memory.saturating_sub(group.rss)),
+        },
+        None => machine,
+    })
+}
+
+/// What all queries together may reserve. DataFusion does not count all that it allocates.
+fn room() -> usize {
+    (machine().free as usize + RESERVED.load(Ordering::Relaxed)) / 2
+}
+
+pub(crate) fn budget(asked: Option<u64>) -> Result<usize> {
+    if asked.is_some_and(|bytes| bytes < BUDGET_BYTES_MIN) {
+        return Err(Error::bad_request(format!(
+            "--memory is below {} MiB",
+            BUDGET_BYTES_MIN >> 20
+        ))
+        .hint("give a size with its unit, such as 512MB"));
+    }
+    Ok(asked.map_or(usize::MAX, |bytes| bytes as usize).min(room()).max(BUDGET_BYTES_MIN as usize))
+}
+
+/// The last defence, against what no reservation covers.
+pub(crate) fn check_machine() -> Result<()> {
+    let Machine { total, free } = machine();
+    if free < (total / 16).min(256 << 20) {
+        return Err(Error::new(
+            ErrorCode::TooLarge,
+            "the query was stopped, as the machine was running out of memory",
+        )
+        .hint("narrow it, or give a lower --memory so that it spills sooner"));
+    }
+    Ok(())
+}
+
+/// One query's reservations on this node.
+#[derive(Debug)]
+pub(crate) struct Allowance {
+    own: Box<dyn MemoryPool>,
+    room: usize,
+}
+
+impl Allowance {
+    pub(crate) fn new(budget: usize, is_tight: bool) -> Self {
+        let room = room().max(BUDGET_BYTES_MIN as usize);
+        let bytes = budget.min(room);
+        // Shares keep one operator from starving another, and waste room where there is enough.
+        Self {
+            own: if is_tight {
+                Box::new(FairSpillPool::new(bytes))
+            } else {
+                Box::new(GreedyMemoryPool::new(bytes))
+            },
+            room,
+        }
+    }
+}
+
+impl fmt::Display for Allowance {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(&self.own, f)
+    }
+}
+
+impl MemoryPool for Allowance {
+    fn name(&self) -> &str {
+        "allowance"
+    }
+
+    fn register(&self, consumer: &MemoryConsumer) {
+        self.own.register(consumer);
+    }
+
+    fn unregister(&self, consumer: &MemoryConsumer) {
+        self.own.unregister(consumer);
+    }
+
+    fn grow(&self, reservation: &MemoryReservation, bytes: usize) {
+        self.own.grow(reservation, bytes);
+        RESERVED.fetch_add(bytes, Ordering::Relaxed);
+    }
+
+    fn shrink(&self, reservation: &MemoryReservation, bytes: usize) {
+        self.own.shrink(reservation, bytes);
+        RESERVED.fetch_sub(bytes, Ordering::Relaxed);
+    }
+
+    fn try_grow(
+        &self,
+        reservation: &MemoryReservation,
+        bytes: usize,
+    ) -> Result<(), DataFusionError> {
+        if RESERVED.load(Ordering::Relaxed).saturating_add(bytes) > self.room {
+            return Err(DataFusionError::ResourcesExhausted("the node's memory".to_owned()));
+        }
+        self.own.try_grow(reservation, bytes)?;
+        RESERVED.fetch_add(bytes, Ordering::Relaxed);
+        Ok(())
+    }
+
+    fn reserved(&self) -> usize {
+        self.own.reserved()
+    }
+
+    fn memory_limit(&self) -> MemoryLimit {
+        self.own.memory_limit()
+    }
+}

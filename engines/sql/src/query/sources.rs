@@ -1,0 +1,144 @@
+//! The tables of a query that are no plain datasets: paths, reports and searches.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+
+use crisol_messages::{DatasetName, Error, ReportKind, Result};
+use datafusion::sql::sqlparser::ast::{
+    Expr, FunctionArg, FunctionArgExpr, Ident, ObjectName, TableAlias, TableFactor, Value,
+    VisitorMut,
+};
+
+pub(crate) const TABLE_FUNCTIONS: [&str; 5] =
+    ["signatures", "pardons", "nationality", "faults", "matches"];
+/// DataFusion's own.
+pub(super) const SERIES: [&str; 2] = ["generate_series", "range"];
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Source {
+    pub(crate) place: Place,
+    pub(crate) view: View,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Place {
+    Dataset(DatasetName),
+    Path(String),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum View {
+    Whole,
+    Report { kind: ReportKind, all_acts: bool },
+    Matches(String),
+}
+
+impl Place {
+    fn named(text: &str) -> Self {
+        text.to_lowercase().parse().map_or_else(|_| Self::Path(text.to_owned()), Self::Dataset)
+    }
+}
+
+/// Gives each such table a plain name.
+#[derive(Default)]
+pub(super) struct Finder {
+    pub(super) sources: BTreeMap<String, Source>,
+}
+
+impl Finder {
+    fn rename(&mut self, table: &mut TableFactor) -> Result<()> {
+        if matches!(
+            table,
+            TableFactor::Table { sample: Some(_), .. }
+                | TableFactor::Derived { sample: Some(_), .. }
+        ) {
+            return Err(Error::bad_request("TABLESAMPLE is not supported")
+                .hint("filter with: where random() < 0.01"));
+        }
+        let TableFactor::Table { name, alias, args, .. } = table else { return Ok(()) };
+        let Some(ident) =
+            name.0.first().and_then(|part| part.as_ident()).filter(|_| name.0.len() == 1)
+        else {
+            return Err(Error::bad_request(format!("`{name}` is not a dataset's name"))
+                .hint("a path goes in single quotes"));
+        };
+        let word = ident.value.to_lowercase();
+        let (source, own_alias) = match args {
+            Some(_) if SERIES.contains(&word.as_str()) => return Ok(()),
+            Some(args) => (call(&word, &args.args)?, word),
+            None if ident.quote_style == Some('\'') || word.contains(['/', '.']) => {
+                let file = word.rsplit('/').find(|part| !part.is_empty()).unwrap_or_default();
+                let stem = file.split('.').next().unwrap_or_default().to_owned();
+                (Source { place: Place::named(&ident.value), view: View::Whole }, stem)
+            }
+            None if SERIES.contains(&word.as_str()) => {
+                (Source { place: Place::named(&word), view: View::Whole }, word)
+            }
+            None => return Ok(()),
+        };
+        let known =
+            self.sources.iter().find(|(_, known)| **known == source).map(|(name, _)| name.clone());
+        // No dataset's name starts so.
+        let plain = known.unwrap_or_else(|| format!("_source_{}", self.sources.len()));
+        let own_alias = if own_alias.is_empty() { plain.clone() } else { own_alias };
+        alias.get_or_insert(TableAlias {
+            explicit: true,
+            name: Ident::with_quote('"', own_alias),
+            columns: Vec::new(),
+            at: None,
+        });
+        (*name, *args) = (ObjectName::from(vec![Ident::new(&plain)]), None);
+        self.sources.insert(plain, source);
+        Ok(())
+    }
+}
+
+impl VisitorMut for Finder {
+    type Break = Error;
+
+    fn post_visit_table_factor(&mut self, table: &mut TableFactor) -> ControlFlow<Error> {
+        self.rename(table).map_or_else(ControlFlow::Break, ControlFlow::Continue)
+    }
+}
+
+fn text(argument: &FunctionArg) -> Option<String> {
+    match argument {
+        FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Value(value))) => {
+            value.value.clone().into_string()
+        }
+        FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Identifier(word))) => {
+            Some(word.value.clone())
+        }
+        _ => None,
+    }
+}
+
+fn flag(argument: &FunctionArg, wanted: &str) -> Option<bool> {
+    let FunctionArg::Named { name, arg: FunctionArgExpr::Expr(Expr::Value(value)), .. } = argument
+    else {
+        return None;
+    };
+    let Value::Boolean(is_set) = value.value else { return None };
+    name.value.eq_ignore_ascii_case(wanted).then_some(is_set)
+}
+
+fn call(function: &str, arguments: &[FunctionArg]) -> Result<Source> {
+    let report = |kind| Some(View::Report { kind, all_acts: false });
+    let view = match (function, arguments) {
+        ("signatures", [_]) => report(ReportKind::Signatures),
+        ("signatures", [_, option]) => flag(option, "all_acts")
+            .map(|all_acts| View::Report { kind: ReportKind::Signatures, all_acts }),
+        ("pardons", [_]) => report(ReportKind::Pardons),
+        ("nationality", [_]) => report(ReportKind::Nationality),
+        ("faults", [_]) => report(ReportKind::Faults),
+        ("matches", [_, pattern]) => text(pattern).map(View::Matches),
+        _ => None,
+    };
+    let found = arguments.first().and_then(text).zip(view);
+    found.map(|(place, view)| Source { place: Place::named(&place), view }).ok_or_else(|| {
+        Error::bad_request(format!("`{function}` with these arguments is not a table")).hint(
+            "write a dataset's name, a path in single quotes, matches('boe', 'PATTERN'), or one of \
+             signatures, pardons, nationality and faults, as in signatures('boe', all_acts => true)",
+        )
+    })
+}

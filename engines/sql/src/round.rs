@@ -1,0 +1,355 @@
+//! One round of a query: workers run a stage, and the top fusioner all that comes before the next.
+
+use std::sync::{Arc, OnceLock};
+
+use crisol_core::{Context, Round, Stop, segment_units};
+use crisol_fusion::Tally;
+use crisol_messages::tables::Sql;
+use crisol_messages::work::{Outcome, Plan, Unit};
+use crisol_messages::{Answer, DatasetKind, Error, Payload, Result};
+use datafusion::arrow::array::RecordBatch;
+use datafusion::common::ScalarValue;
+use datafusion::execution::SendableRecordBatchStream;
+use datafusion::physical_plan::execute_stream;
+use datafusion::physical_plan::scalar_subquery::ScalarSubqueryExec;
+use futures_util::StreamExt;
+use serde::{Deserialize, Serialize};
+
+use crate::answer::Rows;
+use crate::errors::{explained, is_out_of_memory};
+use crate::explain::explain;
+use crate::lots::{Lot, Packer};
+use crate::runtime::{self, with_deep_stack};
+use crate::session::{Session, Settings};
+use crate::stages::{self, Results, Stage};
+use crate::tables::{Node, Scan};
+
+/// A step rides with every message, and a group's partial goes up in one.
+const MESSAGE_BYTES_MAX: usize = 128 << 10;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Step {
+    sql: Sql,
+    settings: Settings,
+    fingerprint: u64,
+    /// How many stages have run. If the next is for workers, it is this round's.
+    done: usize,
+    results: Results,
+    tally: Tally,
+    /// Spares a process that has it the planning of each round.
+    #[serde(skip)]
+    session: Arc<OnceLock<Result<Session>>>,
+}
+
+#[derive(Clone, Default, Serialize, Deserialize)]
+struct Partial {
+    /// Each with its segment's place, so that rows keep their order however tasks arrive.
+    lots: Vec<(usize, Lot)>,
+    tally: Tally,
+    /// A task ran out of memory.
+    failure: Option<Error>,
+}
+
+pub(crate) fn start(sql: &Sql, settings: Settings, context: &Context) -> Result<Plan> {
+    let session = Session::new(sql, &settings, context)?;
+    let (plan, explains) = (session.plan()?, session.explains);
+    let step = Step {
+        sql: sql.clone(),
+        settings,
+        fingerprint: stages::fingerprint(&plan),
+        done: 0,
+        results: Results::new(),
+        tally: Tally::default(),
+        session: Arc::new(Ok(session).into()),
+    };
+    round(step, &plan, stages::stages(&plan).first().filter(|_| !explains))
+}
+
+fn round(step: Step, plan: &Node, stage: Option<&Stage>) -> Result<Plan> {
+    let mut units = Vec::new();
+    if let Some(Stage::Scatter(path)) = stage {
+        let dataset = scan_of(stages::at(plan, path)?)?.dataset;
+        let place = |segment| {
+            dataset.segments().iter().position(|known| *known == segment).unwrap_or_default()
+        };
+        units = segment_units(&dataset, place);
+    }
+    Ok(Plan { step: Payload::new(step), units, activity: "querying".to_owned() })
+}
+
+fn scan_of(stage: &Node) -> Result<Scan> {
+    let pipeline = stages::pipeline(stages::reduced(stage).unwrap_or(stage));
+    pipeline.map(|(scan, _)| scan).ok_or_else(|| Error::internal("a stage has no scan"))
+}
+
+/// What a node's tasks share, such as the hash table of a join's small side.
+struct Shared {
+    stage: Node,
+    pipeline: Node,
+    scan: Scan,
+}
+
+pub(crate) struct SqlRound {
+    context: Context,
+    step: Step,
+    shared: OnceLock<Result<Shared>>,
+}
+
+impl SqlRound {
+    pub(crate) fn new(step: Step, context: Context) -> Self {
+        Self { context, step, shared: OnceLock::new() }
+    }
+
+    fn session(&self) -> Result<&Session> {
+        let Step { sql, settings, session, .. } = &self.step;
+        session
+            .get_or_init(|| Session::new(sql, settings, &self.context))
+            .as_ref()
+            .map_err(Clone::clone)
+    }
+
+    /// With the values of the subqueries that have run.
+    fn plan(&self) -> Result<(Node, Vec<Stage>)> {
+        let plan = self.session()?.plan()?;
+        if stages::fingerprint(&plan) != self.step.fingerprint {
+            return Err(Error::internal(
+                "two nodes planned the query differently; give all the same version",
+            ));
+        }
+        let stages = stages::stages(&plan);
+        stages
+            .iter()
+            .take(self.step.done)
+            .try_for_each(|stage| self.set_value(&plan, stage, &self.step.results))?;
+        Ok((plan, stages))
+    }
+
+    fn set_value(&self, plan: &Node, stage: &Stage, results: &Results) -> Result<()> {
+        let (Stage::Subquery(path), Some((&child, parent))) = (stage, stage.path().split_last())
+        else {
+            return Ok(());
+        };
+        let (Some(lots), Some(parent)) =
+            (results.get(path), stages::at(plan, parent)?.downcast_ref::<ScalarSubqueryExec>())
+        else {
+            return Ok(());
+        };
+        let link = &parent.subqueries()[child - 1];
+        let batches = lots
+            .iter()
+            .take(2)
+            .map(|lot| lot.batches(self.context.blobs.as_ref()))
+            .collect::<Result<Vec<_>>>()?;
+        let value = match &batches.concat()[..] {
+            [] => ScalarValue::try_from(link.plan.schema().field(0).data_type()),
+            [batch] if batch.num_rows() == 1 => ScalarValue::try_from_array(batch.column(0), 0),
+            _ => {
+                return Err(Error::bad_request(
+                    "a subquery that stands for one value gave several rows",
+                )
+                .hint("use IN, an aggregate or LIMIT 1"));
+            }
+        };
+        value.and_then(|value| parent.results().set(link.index, value)).map_err(explained)
+    }
+
+    fn resolved(&self, plan: &Node, path: &[usize], results: &Results) -> Result<Node> {
+        stages::resolved(stages::at(plan, path)?, &mut path.to_vec(), results, &self.context.blobs)
+    }
+
+    fn share(&self) -> Result<Shared> {
+        let (plan, stages) = self.plan()?;
+        let path =
+            stages.get(self.step.done).ok_or_else(|| Error::internal("no stage is left"))?.path();
+        let stage = self.resolved(&plan, path, &self.step.results)?;
+        let scan = scan_of(&stage)?;
+        Ok(Shared {
+            pipeline: stages::by_segment(stages::reduced(&stage).unwrap_or(&stage), &scan)?,
+            stage,
+            scan,
+        })
+    }
+
+    fn packer(&self) -> Result<Packer<'_>> {
+        Ok(Packer::new(
+            self.context.blobs.as_ref(),
+            self.session()?.lots.clone(),
+            self.step.settings.budget,
+        ))
+    }
+
+    /// Runs one partition of a node, or all of them.
+    fn run(
+        &self,
+        node: &Node,
+        partition: Option<usize>,
+        stop: &Stop,
+        mut take: impl FnMut(RecordBatch) -> Result<()>,
+    ) -> Result<()> {
+        let Session { task, scans, .. } = self.session()?;
+        runtime::run(stop, async {
+            let batches = partition.map_or_else(
+                || execute_stream(node.clone(), task.clone()),
+                |it| node.execute(it, task.clone()),
+            );
+            let mut batches: SendableRecordBatchStream = batches.map_err(explained)?;
+            while let Some(batch) = batches.next().await {
+                take(batch.map_err(explained)?)?;
+                tokio::task::coop::consume_budget().await;
+            }
+            Ok(())
+        })?;
+        scans
+            .tally()
+            .count("bytes_spilled", if partition.is_none() { spilled_bytes(node) } else { 0 });
+        Ok(())
+    }
+
+    fn pack(&self, node: &Node, partition: Option<usize>, stop: &Stop) -> Result<Vec<Lot>> {
+        let mut packer = self.packer()?;
+        self.run(node, partition, stop, |batch| packer.push(batch))?;
+        let lots = packer.finish()?;
+        self.session()?.scans.tally().count("bytes_spilled", packer.spilled_bytes);
+        Ok(lots)
+    }
+
+    /// Makes many small lots into few, or into blobs, before a message takes them.
+    fn lighten(&self, lots: Vec<Lot>) -> Result<Vec<Lot>> {
+        if lots.iter().map(Lot::message_bytes).sum::<usize>() <= MESSAGE_BYTES_MAX / 8 {
+            return Ok(lots);
+        }
+        let (blobs, mut lightened) = (self.context.blobs.as_ref(), Vec::new());
+        let mut packer = Packer::new(blobs, None, self.step.settings.budget);
+        for lot in lots {
+            if lot.message_bytes() == 0 {
+                lightened.extend(packer.finish()?.into_iter().chain([lot]));
+            } else {
+                lot.batches(blobs)?.into_iter().try_for_each(|batch| packer.push(batch))?;
+            }
+        }
+        lightened.extend(packer.finish()?);
+        Ok(lightened)
+    }
+
+    fn advance(&self, whole: Partial, stop: &Stop) -> Result<Outcome> {
+        let ((plan, stages), session) = (self.plan()?, self.session()?);
+        if session.explains {
+            return Ok(Outcome::Answer(Box::new(
+                self.answer(explain(&plan, &stages), Tally::default())?,
+            )));
+        }
+        let (Partial { mut lots, tally, failure }, mut step) = (whole, self.step.clone());
+        failure.map_or(Ok(()), Err)?;
+        step.tally.fuse(tally);
+        lots.sort_by_key(|(place, _)| *place);
+        let mut scattered = Some(Vec::from_iter(lots.into_iter().map(|(_, lot)| lot)));
+        for stage in &stages[step.done..] {
+            let lots = match (stage, scattered.take()) {
+                (Stage::Scatter(_), Some(lots)) => lots,
+                (Stage::Scatter(_), None) => {
+                    for lots in step.results.values_mut() {
+                        *lots = self.lighten(std::mem::take(lots))?;
+                    }
+                    step.tally.fuse(std::mem::take(&mut session.scans.tally()));
+                    return round(step, &plan, Some(stage)).map(Outcome::Next);
+                }
+                _ => self.pack(&self.resolved(&plan, stage.path(), &step.results)?, None, stop)?,
+            };
+            step.results.retain(|path, _| !path.starts_with(stage.path()));
+            step.results.insert(stage.path().clone(), lots);
+            self.set_value(&plan, stage, &step.results)?;
+            step.done += 1;
+        }
+        let root = self.resolved(&plan, &[], &step.results)?;
+        let mut rows = Rows::new(
+            &root.schema(),
+            &session.headings,
+            step.sql.limit,
+            self.context.blobs.as_ref(),
+        );
+        self.run(&root, None, stop, |batch| rows.push(&batch))?;
+        Ok(Outcome::Answer(Box::new(self.answer(rows.finish(), step.tally)?)))
+    }
+
+    fn answer(&self, answer: Answer, mut tally: Tally) -> Result<Answer> {
+        let session = self.session()?;
+        tally.fuse(std::mem::take(&mut session.scans.tally()));
+        tally.searched = session.searched;
+        let mode = match tally.counter("bytes_spilled") {
+            0 if session.has_plenty => "memory",
+            0 => "stream",
+            _ => "spill",
+        };
+        let mut answer = tally.finish(Answer { kind: DatasetKind::Table, ..answer });
+        answer.stats.counters.remove("hits");
+        answer.stats.mode = Some(mode.to_owned());
+        Ok(answer)
+    }
+
+    fn gather(&self, partials: Vec<Payload>) -> Result<Partial> {
+        let mut whole = Partial::default();
+        for partial in partials {
+            let Partial { lots, tally, failure } = partial.take()?;
+            whole.lots.extend(lots);
+            whole.tally.fuse(tally);
+            whole.failure = whole.failure.or(failure);
+        }
+        Ok(whole)
+    }
+}
+
+fn spilled_bytes(node: &Node) -> u64 {
+    let own = node.metrics().and_then(|metrics| metrics.spilled_bytes()).unwrap_or(0);
+    own as u64 + node.children().into_iter().map(spilled_bytes).sum::<u64>()
+}
+
+impl Round for SqlRound {
+    fn split(&self, units: Vec<Unit>) -> Result<Vec<Unit>> {
+        Ok(units)
+    }
+
+    fn scan(&self, work: Payload, stop: &Stop) -> Result<(Payload, u64)> {
+        with_deep_stack(|| {
+            let Shared { stage, pipeline, scan } =
+                self.shared.get_or_init(|| self.share()).as_ref().map_err(Clone::clone)?;
+            let place: usize = work.take()?;
+            let rows = scan
+                .dataset
+                .segments()
+                .get(place)
+                .ok_or_else(|| Error::internal("no such segment"))?
+                .rows;
+            let mut partial = Partial::default();
+            match self.pack(&stages::for_task(stage, pipeline)?, Some(place), stop) {
+                Ok(lots) => partial.lots.extend(lots.into_iter().map(|lot| (place, lot))),
+                Err(error) if is_out_of_memory(&error) => partial.failure = Some(error),
+                Err(error) => return Err(error),
+            }
+            partial.tally = std::mem::take(&mut self.session()?.scans.tally());
+            Ok((Payload::new(partial), rows))
+        })
+    }
+
+    fn fuse(&self, partials: Vec<Payload>) -> Result<Payload> {
+        let mut whole = self.gather(partials)?;
+        if whole.lots.iter().map(|(_, lot)| lot.message_bytes()).sum::<usize>() > MESSAGE_BYTES_MAX
+        {
+            whole.lots.sort_by_key(|(place, _)| *place);
+            let (first, lots) =
+                (whole.lots[0].0, whole.lots.into_iter().map(|(_, lot)| lot).collect());
+            whole.lots = self.lighten(lots)?.into_iter().map(|lot| (first, lot)).collect();
+        }
+        Ok(Payload::new(whole))
+    }
+
+    fn finish(&self, partials: Vec<Payload>, stop: &Stop) -> Result<Outcome> {
+        with_deep_stack(|| match self.advance(self.gather(partials)?, stop) {
+            Err(error) if is_out_of_memory(&error) && !self.step.settings.is_frugal => {
+                let mut settings = self.step.settings.clone();
+                settings.is_frugal = true;
+                start(&self.step.sql, settings, &self.context).map(Outcome::Next)
+            }
+            outcome => outcome,
+        })
+    }
+}

@@ -1,0 +1,274 @@
+//! From a query and its settings to a plan, the same on every node.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
+use std::time::SystemTime;
+
+use crisol_core::Context;
+use crisol_messages::tables::{SCRATCH_DATASET, Sql};
+use crisol_messages::{Error, Result};
+use crisol_store::{Dataset, Intent, Store};
+use datafusion::arrow::datatypes::FieldRef;
+use datafusion::catalog::{
+    CatalogProvider, CatalogProviderList, MemoryCatalogProvider, MemoryCatalogProviderList,
+    MemorySchemaProvider, SchemaProvider, TableProvider,
+};
+use datafusion::common::tree_node::TreeNodeRecursion;
+use datafusion::common::{Column, DataFusionError};
+use datafusion::datasource::{ViewTable, provider_as_source, source_as_provider};
+use datafusion::execution::memory_pool::{GreedyMemoryPool, MemoryPool};
+use datafusion::execution::runtime_env::RuntimeEnvBuilder;
+use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder, TaskContext};
+use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
+use datafusion::prelude::{SQLOptions, SessionConfig};
+use datafusion::sql::parser::Statement as Planned;
+use datafusion::sql::sqlparser::ast::Statement;
+use futures_util::FutureExt;
+use serde::{Deserialize, Serialize};
+
+use crate::errors::explained;
+use crate::functions::{BASE, ExactIntegers};
+use crate::memory::{self, Allowance};
+use crate::query::{Place, Query, names, read_only};
+use crate::tables::{Node, Scans, Table, are_sums_small, width_bytes};
+
+const BATCH_ROWS: std::ops::RangeInclusive<usize> = 32..=8192;
+/// Each partition of a sort needs room of its own to merge in.
+const PARTITION_BYTES_MIN: usize = 64 << 20;
+const SMALL_SIDE_BYTES_MAX: usize = 32 << 20;
+/// Operators hold more than the bytes that they are given.
+const PLENTY: usize = 4;
+
+/// All that a plan depends on beside the query and the datasets. The coordinator sets it.
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Settings {
+    now: SystemTime,
+    cores: usize,
+    pub(crate) budget: usize,
+    /// A first attempt ran out of memory, so joins sort and merge, which can spill.
+    pub(crate) is_frugal: bool,
+}
+
+impl Settings {
+    pub(crate) fn new(sql: &Sql, context: &Context) -> Result<Self> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from).min(context.cores);
+        Ok(Self {
+            now: SystemTime::now(),
+            cores,
+            budget: memory::budget(sql.memory_bytes)?,
+            is_frugal: false,
+        })
+    }
+
+    fn config(&self, row_bytes: usize) -> SessionConfig {
+        let mut config = SessionConfig::new().with_create_default_catalog_and_schema(false);
+        let options = config.options_mut();
+        // With one, DataFusion would plan no partial aggregate, and no limit above a scan's own.
+        options.execution.target_partitions =
+            self.cores.min(self.budget / PARTITION_BYTES_MIN).max(2);
+        options.execution.sort_spill_reservation_bytes = (self.budget / 32).min(10 << 20);
+        options.optimizer.prefer_hash_join = !self.is_frugal;
+        options.optimizer.hash_join_single_partition_threshold =
+            SMALL_SIDE_BYTES_MAX.min(self.budget / 16);
+        // A task reads one whole segment, and nothing that another task finds may change its rows.
+        options.execution.enable_file_stream_work_stealing = false;
+        options.optimizer.repartition_file_scans = false;
+        options.optimizer.enable_round_robin_repartition = false;
+        options.optimizer.enable_sort_pushdown = false;
+        options.optimizer.enable_dynamic_filter_pushdown = false;
+        options.optimizer.enable_topk_dynamic_filter_pushdown = false;
+        options.optimizer.enable_join_dynamic_filter_pushdown = false;
+        options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
+        let batch_bytes = (self.budget / if self.is_frugal { 512 } else { 128 }).min(16 << 20);
+        config.with_batch_size(
+            (batch_bytes / row_bytes.max(1)).clamp(*BATCH_ROWS.start(), *BATCH_ROWS.end()),
+        )
+    }
+}
+
+/// A query as one node holds it.
+pub(crate) struct Session {
+    state: SessionState,
+    logical: LogicalPlan,
+    /// The names of the answer's columns.
+    pub(crate) headings: Vec<String>,
+    pub(crate) explains: bool,
+    /// The rows of the datasets that it reads.
+    pub(crate) searched: u64,
+    /// What it reads fits in memory several times over.
+    pub(crate) has_plenty: bool,
+    pub(crate) scans: Arc<Scans>,
+    pub(crate) task: Arc<TaskContext>,
+    /// Where lots are held, if all actors are in this process.
+    pub(crate) lots: Option<Arc<dyn MemoryPool>>,
+}
+
+fn dataset_at(place: &Place, sql: &Sql, context: &Context) -> Result<Arc<Dataset>> {
+    match place {
+        Place::Dataset(name) => {
+            let pinned = context.datasets.iter().find(|dataset| dataset.name() == name);
+            pinned.cloned().ok_or_else(|| Error::internal("a dataset is not pinned"))
+        }
+        Place::Path(path) => match sql.files.iter().find(|(named, _)| named == path) {
+            Some((_, data)) => Store::new(data).pin(&SCRATCH_DATASET.parse()?, Intent::Use),
+            None => Err(Error::bad_request(format!(
+                "a cluster can be asked only about datasets, and `{path}` is a path"
+            ))
+            .hint("ingest it first, or leave --server out")),
+        },
+    }
+}
+
+/// Planning waits for nothing, so it needs no runtime.
+fn at_once<T>(planning: impl Future<Output = Result<T, DataFusionError>>) -> Result<T> {
+    planning
+        .now_or_never()
+        .ok_or_else(|| Error::internal("planning had to wait"))?
+        .map_err(explained)
+}
+
+impl Session {
+    pub(crate) fn new(sql: &Sql, settings: &Settings, context: &Context) -> Result<Self> {
+        let (Query { body, sources, explains }, scans) =
+            (Query::parse(&sql.query)?, Arc::new(Scans::default()));
+        let mut tables = Vec::new();
+        for (name, source) in sources {
+            let table = Table::new(
+                context,
+                dataset_at(&source.place, sql, context)?,
+                &source.view,
+                scans.clone(),
+            )?;
+            tables.push((name, table.schema(), Arc::new(table)));
+        }
+        let twins =
+            names::twins(tables.iter().map(|(_, schema, _)| {
+                schema.fields().iter().map(|it| it.name().as_str()).collect()
+            }));
+        let (typed, own_headings) = (names::typed(body.clone()), names::headings(&body));
+
+        let mut datasets = Vec::from_iter(tables.iter().map(|(.., table)| &table.dataset));
+        datasets.sort_by_key(|dataset| dataset.pin().version.clone());
+        datasets.dedup_by_key(|dataset| dataset.pin().clone());
+        let searched =
+            datasets.iter().filter_map(|dataset| dataset.manifest()).map(|it| it.rows()).sum();
+        let (schemas, mut spellings, mut are_columns_small) =
+            (MemorySchemaProvider::new(), HashMap::new(), !tables.is_empty());
+        for (name, schema, table) in &tables {
+            let is_named = |field: &FieldRef| typed.contains_key(&field.name().to_lowercase());
+            let mut columns = Vec::new();
+            for field in schema
+                .fields()
+                .iter()
+                .filter(|field| is_named(field) || !table.is_on_request(field))
+            {
+                let folded = names::fold(field.name(), &twins);
+                are_columns_small &=
+                    !is_named(field) || are_sums_small(table.manifest()?, field.name(), searched);
+                spellings.entry(folded.clone()).or_insert(field.name());
+                columns.push(
+                    Expr::Column(Column::new(Some(name.as_str()), field.name()))
+                        .alias_if_changed(folded)
+                        .map_err(explained)?,
+                );
+            }
+            let scan =
+                LogicalPlanBuilder::scan(name.as_str(), provider_as_source(table.clone()), None);
+            let view = scan.and_then(|scan| scan.project(columns)?.build()).map_err(explained)?;
+            schemas
+                .register_table(name.clone(), Arc::new(ViewTable::new(view, None)))
+                .map_err(explained)?;
+        }
+
+        let mut state = state(settings, schemas, are_columns_small).map_err(explained)?;
+        let statement = Planned::Statement(Box::new(Statement::Query(names::folded(body, &twins))));
+        let logical = at_once(state.statement_to_plan(statement))?;
+        let only_reads = SQLOptions::new()
+            .with_allow_ddl(false)
+            .with_allow_dml(false)
+            .with_allow_statements(false);
+        only_reads.verify_plan(&logical).map_err(|_| read_only())?;
+        let heading = |(place, field): (usize, &FieldRef)| {
+            let spelt = spellings
+                .get(field.name())
+                .copied()
+                .or(typed.get(field.name()))
+                .unwrap_or(field.name());
+            own_headings.get(place).cloned().flatten().unwrap_or_else(|| spelt.clone())
+        };
+        let headings = logical.schema().fields().iter().enumerate().map(heading).collect();
+        let logical = state.optimize(&logical).map_err(explained)?;
+
+        let (bytes, row_bytes) = reads(&logical)?;
+        let has_plenty = bytes.saturating_mul(PLENTY) <= settings.budget;
+        scans.keeps_hot.store(has_plenty, Ordering::Relaxed);
+        *state.config_mut() = settings.config(row_bytes);
+        let pool =
+            Arc::new(Allowance::new(settings.budget - settings.budget / PLENTY, !has_plenty));
+        let runtime =
+            RuntimeEnvBuilder::new().with_memory_pool(pool).with_max_temp_directory_size(u64::MAX);
+        let task = Arc::new(
+            TaskContext::from(&state).with_runtime(runtime.build_arc().map_err(explained)?),
+        );
+        let lots = context
+            .store
+            .is_local()
+            .then(|| Arc::new(GreedyMemoryPool::new(settings.budget / PLENTY)) as _);
+        Ok(Self {
+            state,
+            logical,
+            headings,
+            explains: explains || sql.explain,
+            searched,
+            has_plenty,
+            scans,
+            task,
+            lots,
+        })
+    }
+
+    /// A plan keeps state as it runs, so each use makes its own.
+    pub(crate) fn plan(&self) -> Result<Node> {
+        at_once(self.state.query_planner().create_physical_plan(&self.logical, &self.state))
+    }
+}
+
+fn state(
+    settings: &Settings,
+    tables: MemorySchemaProvider,
+    are_columns_small: bool,
+) -> Result<SessionState, DataFusionError> {
+    let (config, catalogs, catalog) =
+        (settings.config(1), MemoryCatalogProviderList::new(), MemoryCatalogProvider::new());
+    catalog.register_schema(&config.options().catalog.default_schema, Arc::new(tables))?;
+    catalogs.register_catalog(config.options().catalog.default_catalog.clone(), Arc::new(catalog));
+    let builder = SessionStateBuilder::new_from_existing(BASE.clone());
+    let mut state = builder.with_config(config).with_catalog_list(Arc::new(catalogs)).build();
+    state.register_function_rewrite(Arc::new(ExactIntegers { are_columns_small }))?;
+    state.execution_props_mut().query_execution_start_time = Some(settings.now.into());
+    Ok(state)
+}
+
+/// The bytes that its scans give, and those of a row of all of them.
+fn reads(plan: &LogicalPlan) -> Result<(usize, usize)> {
+    let (mut bytes, mut row_bytes) = (0, 0);
+    let count = |node: &LogicalPlan| {
+        if let LogicalPlan::TableScan(scan) = node
+            && let Some(table) = source_as_provider(&scan.source).ok()
+            && let Some(manifest) =
+                table.downcast_ref::<Table>().and_then(|table| table.manifest().ok())
+        {
+            let width: u64 = scan
+                .projected_schema
+                .fields()
+                .iter()
+                .map(|field| width_bytes(manifest, field.name()))
+                .sum();
+            (bytes, row_bytes) = (bytes + width * manifest.rows(), row_bytes + width);
+        }
+        Ok(TreeNodeRecursion::Continue)
+    };
+    plan.apply_with_subqueries(count).map_err(explained)?;
+    Ok((bytes as usize, row_bytes as usize))
+}

@@ -1,0 +1,246 @@
+//! Datasets, reports and searches as DataFusion's tables.
+
+mod asked;
+mod parquet;
+mod patterns;
+mod statistics;
+
+use std::fmt;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use async_trait::async_trait;
+use crisol_core::days::Coverage;
+use crisol_core::{Context, columns};
+use crisol_fusion::Tally;
+use crisol_messages::{DatasetKind, Error, Result, Scope};
+use crisol_store::{Dataset, Manifest, SegmentInfo};
+use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
+use datafusion::catalog::{Session, TableProvider};
+use datafusion::common::DataFusionError;
+use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
+use datafusion::physical_plan::ExecutionPlan;
+
+use self::asked::{Ask, AskedExec};
+pub(crate) use self::statistics::{are_sums_small, width_bytes};
+use crate::errors::carried;
+use crate::query::View;
+
+pub(crate) type Node = Arc<dyn ExecutionPlan>;
+
+/// What the scans of one query share on a node.
+#[derive(Default)]
+pub(crate) struct Scans {
+    tally: Mutex<Tally>,
+    /// A node is to keep what it reads in memory.
+    pub(crate) keeps_hot: std::sync::atomic::AtomicBool,
+}
+
+impl Scans {
+    pub(crate) fn tally(&self) -> MutexGuard<'_, Tally> {
+        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+pub(crate) struct Table {
+    /// It has this table's dataset alone.
+    context: Context,
+    pub(crate) dataset: Arc<Dataset>,
+    schema: SchemaRef,
+    /// Set if an engine gives the rows.
+    ask: Option<Ask>,
+    scans: Arc<Scans>,
+}
+
+impl fmt::Debug for Table {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(self.dataset.name().as_str())
+    }
+}
+
+impl Table {
+    pub(crate) fn new(
+        context: &Context,
+        dataset: Arc<Dataset>,
+        view: &View,
+        scans: Arc<Scans>,
+    ) -> Result<Self> {
+        let context = Context { datasets: vec![dataset.clone()], ..context.clone() };
+        let (manifest, name) = (context.manifest()?, dataset.name());
+        let mut fields = Vec::from_iter(
+            columns::stored_schema(manifest).fields().iter().map(|field| Field::clone(field)),
+        );
+        let ask = Ask::of(view, name);
+        if let Some(ask) = &ask {
+            let own = ask.columns(&context)?;
+            // The stored columns can be named too, as with `--with`.
+            fields.retain(|field| own.iter().all(|column| column.name != *field.name()));
+            let stored = fields
+                .into_iter()
+                .map(|field| field.with_metadata([(ON_REQUEST.to_owned(), String::new())]));
+            fields = own
+                .iter()
+                .map(|it| Field::new(&it.name, columns::data_type(it.kind), true))
+                .chain(stored)
+                .collect();
+        }
+        let viewed = |field: Field| match field.data_type() {
+            DataType::Utf8 => field.with_data_type(DataType::Utf8View),
+            _ => field,
+        };
+        let schema = Arc::new(Schema::new(Vec::from_iter(fields.into_iter().map(viewed))));
+        scans
+            .tally()
+            .warnings
+            .extend(Coverage::read(&dataset)?.warnings(&Scope::default(), name.as_str())?);
+        Ok(Self { context, dataset, schema, ask, scans })
+    }
+
+    pub(crate) fn manifest(&self) -> Result<&Manifest> {
+        self.context.manifest()
+    }
+
+    /// Whether `*` leaves it out.
+    pub(crate) fn is_on_request(&self, field: &Field) -> bool {
+        let is_table = self.manifest().is_ok_and(|manifest| manifest.kind == DatasetKind::Table);
+        field.metadata().contains_key(ON_REQUEST)
+            || !is_table && ["xml", "original", "added_at"].contains(&field.name().as_str())
+    }
+
+    /// Whether the search engine can take conditions on `text`.
+    fn is_searchable(&self) -> bool {
+        self.ask.is_none()
+            && self.manifest().is_ok_and(|manifest| manifest.kind == DatasetKind::Documents)
+    }
+
+    fn pattern(&self, filter: &Expr) -> Option<String> {
+        let pattern = patterns::of(filter).filter(|_| self.is_searchable())?;
+        // A pattern past the limits of a search is left to DataFusion.
+        Ask::search(self.dataset.name(), vec![pattern.clone()])
+            .columns(&self.context)
+            .is_ok()
+            .then_some(pattern)
+    }
+
+    fn plan(
+        &self,
+        state: &dyn Session,
+        projection: Vec<usize>,
+        filters: &[Expr],
+        limit: Option<usize>,
+    ) -> Result<Node> {
+        let manifest = self.manifest()?;
+        let (mut patterns, partitions) = (
+            Vec::from_iter(filters.iter().filter_map(|it| self.pattern(it))),
+            state.config().target_partitions(),
+        );
+        let reader =
+            self.context.registry.reader(manifest.kind).map_or(0, |reader| reader.version());
+        if patterns.is_empty() && manifest.segments.iter().any(|segment| segment.reader < reader) {
+            // Only the engine derives such a segment's columns again, and every text matches this.
+            patterns.push(String::new());
+        }
+        let groups = deal(&manifest.segments, partitions);
+        match self
+            .ask
+            .clone()
+            .or_else(|| (!patterns.is_empty()).then(|| Ask::search(self.dataset.name(), patterns)))
+        {
+            Some(ask) => {
+                let schema = Arc::new(self.schema.project(&projection).map_err(Error::internal)?);
+                Ok(Arc::new(AskedExec::new(
+                    ask.showing(&schema),
+                    self.context.clone(),
+                    self.scans.clone(),
+                    schema,
+                    groups,
+                )))
+            }
+            None => parquet::scan(
+                self,
+                statistics::of(manifest, &self.schema),
+                projection,
+                limit,
+                groups,
+            ),
+        }
+    }
+}
+
+const ON_REQUEST: &str = "on_request";
+
+/// In order, and about as many rows to each.
+fn deal(segments: &[SegmentInfo], partitions: usize) -> Vec<Vec<SegmentInfo>> {
+    let all_rows = segments.iter().map(|segment| segment.rows).sum::<u64>().max(1);
+    let (mut groups, mut rows) = (vec![Vec::new(); partitions], 0);
+    for segment in segments {
+        let group = (rows + segment.rows / 2) * partitions as u64 / all_rows;
+        groups[(group as usize).min(partitions - 1)].push(segment.clone());
+        rows += segment.rows;
+    }
+    groups
+}
+
+/// A scan of a dataset, which workers can share out.
+pub(crate) struct Scan {
+    pub(crate) dataset: Arc<Dataset>,
+    /// It has picked its rows already, as a filter would.
+    pub(crate) is_selective: bool,
+}
+
+impl Scan {
+    pub(crate) fn of(node: &Node) -> Option<Self> {
+        match node.downcast_ref::<AskedExec>() {
+            Some(asked) => Some(Self { dataset: asked.dataset()?, is_selective: true }),
+            None => parquet::dataset(node).map(|dataset| Self { dataset, is_selective: false }),
+        }
+    }
+
+    /// The same scan, with a partition for each of the dataset's segments.
+    pub(crate) fn by_segment(&self, node: &Node) -> Result<Node> {
+        let groups =
+            Vec::from_iter(self.dataset.segments().iter().map(|segment| vec![segment.clone()]));
+        match node.downcast_ref::<AskedExec>() {
+            Some(asked) => Ok(Arc::new(asked.over(groups))),
+            None => parquet::over(node, groups),
+        }
+    }
+}
+
+#[async_trait]
+impl TableProvider for Table {
+    fn schema(&self) -> SchemaRef {
+        self.schema.clone()
+    }
+
+    fn table_type(&self) -> TableType {
+        TableType::Base
+    }
+
+    fn supports_filters_pushdown(
+        &self,
+        filters: &[&Expr],
+    ) -> Result<Vec<TableProviderFilterPushDown>, DataFusionError> {
+        let mut room = asked::PATTERNS_MAX;
+        let mut support = |filter: &&Expr| match self.pattern(filter) {
+            Some(_) if room > 0 => {
+                room -= 1;
+                TableProviderFilterPushDown::Exact
+            }
+            // Parquet's statistics get these from the physical plan.
+            _ => TableProviderFilterPushDown::Unsupported,
+        };
+        Ok(filters.iter().map(&mut support).collect())
+    }
+
+    async fn scan(
+        &self,
+        state: &dyn Session,
+        projection: Option<&[usize]>,
+        filters: &[Expr],
+        limit: Option<usize>,
+    ) -> Result<Node, DataFusionError> {
+        let projection =
+            projection.map_or_else(|| (0..self.schema.fields().len()).collect(), <[usize]>::to_vec);
+        self.plan(state, projection, filters, limit).map_err(carried)
+    }
+}

@@ -1,0 +1,209 @@
+//! The one pass over a text: it is decoded, hashed, and cut at the ends of rows.
+
+use std::io::{self, Read};
+
+use crisol_core::inputs::{InputFile, encoding_of};
+use crisol_messages::{Error, Reading, Result};
+use encoding_rs::{Encoding, UTF_8};
+use encoding_rs_io::DecodeReaderBytesBuilder;
+
+use super::dialect::Dialect;
+use super::part::{Content, LocalFile, line_ends};
+use super::quotes::{Quoting, StrayQuote};
+use super::{Format, Part, Readers, unreadable};
+
+const STEP_BYTES: u64 = 128 << 10;
+/// The dialect and the header are found in this much.
+const SAMPLE_BYTES: u64 = 512 << 10;
+const ROW_BYTES_MAX: usize = 64 << 20;
+/// Short rows under a wide header take more memory than their bytes say.
+const PART_CELLS_MAX: u64 = 12 << 20;
+/// How many keys a line of JSON is taken to have, for that bound.
+const JSON_WIDTH: usize = 32;
+
+pub(super) struct Cutter<'a> {
+    pub(super) reading: &'a Reading,
+    pub(super) readers: Readers<'a>,
+    pub(super) part_bytes: u64,
+}
+
+pub(super) struct Cut {
+    pub(super) format: Format,
+    pub(super) digest: String,
+    pub(super) parts: Vec<Part>,
+}
+
+/// A text in UTF-8, of which `held` has been read and is in no part yet.
+pub(super) struct Text<'a> {
+    rest: Box<dyn Read + 'a>,
+    held: Vec<u8>,
+    is_read: bool,
+    /// Set if workers can read it in place, with the offset of `held`.
+    local: Option<(LocalFile, u64)>,
+    line: u64,
+    hasher: blake3::Hasher,
+}
+
+impl<'a> Text<'a> {
+    pub(super) fn new(content: impl Read + 'a) -> Self {
+        let (rest, hasher) = (Box::new(content), blake3::Hasher::new());
+        Self { rest, held: Vec::new(), is_read: false, local: None, line: 1, hasher }
+    }
+
+    fn read_more(&mut self, bytes: u64) -> Result<()> {
+        let known = self.held.len();
+        let length =
+            self.rest.by_ref().take(bytes).read_to_end(&mut self.held).map_err(unreadable)?;
+        self.hasher.update(&self.held[known..]);
+        self.is_read = (length as u64) < bytes;
+        Ok(())
+    }
+
+    fn pass(&mut self, bytes: usize, lines: u64) {
+        self.line += lines;
+        self.local.iter_mut().for_each(|(_, offset)| *offset += bytes as u64);
+        self.held.drain(..bytes);
+    }
+}
+
+impl Cutter<'_> {
+    /// The file's content in UTF-8. Bytes that should be UTF-8 already pass unchecked.
+    pub(super) fn decoded(&self, file: &InputFile) -> Result<impl Read + use<>> {
+        let encoding = encoding_of(self.reading)?.filter(|encoding| *encoding != UTF_8);
+        let mut decoder = DecodeReaderBytesBuilder::new();
+        decoder
+            .encoding(encoding)
+            .bom_override(true)
+            .utf8_passthru(encoding.is_none())
+            .strip_bom(true);
+        Ok(decoder.build(file.open().map_err(unreadable)?))
+    }
+
+    fn open(&self, file: &InputFile) -> Result<Text<'static>> {
+        let mut start = Vec::new();
+        file.open().and_then(|it| it.take(3).read_to_end(&mut start)).map_err(unreadable)?;
+        let named = encoding_of(self.reading)?.unwrap_or(UTF_8);
+        let (encoding, mark_bytes) = Encoding::for_bom(&start).unwrap_or((named, 0));
+        let is_in_place = encoding == UTF_8 && !file.is_gzipped() && !self.readers.are_remote;
+        let local = is_in_place.then(|| LocalFile::new(&file.path)).transpose()?;
+        let local = local.map(|file| (file, mark_bytes as u64));
+        if encoding != UTF_8 {
+            return Ok(Text::new(self.decoded(file)?));
+        }
+        let mut content = file.open().map_err(unreadable)?;
+        io::copy(&mut content.by_ref().take(mark_bytes as u64), &mut io::sink())
+            .map_err(unreadable)?;
+        Ok(Text { local, ..Text::new(content) })
+    }
+
+    pub(super) fn lines(&self, file: &InputFile) -> Result<Cut> {
+        self.json_lines(self.open(file)?)
+    }
+
+    pub(super) fn json_lines(&self, mut text: Text) -> Result<Cut> {
+        let parts = self.parts(&mut text, Quoting::None, b',', JSON_WIDTH)?;
+        let parts = parts.map_err(|_| Error::internal("a quote where none is looked for"))?;
+        Ok(Cut { format: Format::JsonLines, digest: text.hasher.finalize().to_string(), parts })
+    }
+
+    pub(super) fn sheet(&self, csv: &[u8]) -> Result<Cut> {
+        let reading = Reading { delimiter: Some(b','), ..self.reading.clone() };
+        Cutter { reading: &reading, ..*self }.rows(|| Ok(Text::new(csv)), Format::Sheet)
+    }
+
+    pub(super) fn delimited(&self, file: &InputFile) -> Result<Cut> {
+        self.rows(|| self.open(file), Format::Delimited)
+    }
+
+    /// Takes the first way of quoting that the whole text is sound in.
+    fn rows<'a>(
+        &self,
+        open: impl Fn() -> Result<Text<'a>>,
+        format: fn(Dialect) -> Format,
+    ) -> Result<Cut> {
+        let mut first_stray = None;
+        for quoting in [Quoting::Doubled, Quoting::Backslash, Quoting::None] {
+            let mut text = open()?;
+            text.read_more(SAMPLE_BYTES)?;
+            let (dialect, body) = Dialect::find(&text.held, text.is_read, quoting, self.reading)?;
+            if quoting == Quoting::None && dialect.delimiter != b'\t' {
+                break;
+            }
+            let cut = match quoting.whole_rows(&text.held[..body], dialect.delimiter, true) {
+                // What a stray quote took for the header.
+                Err(StrayQuote(at)) if line_ends(&text.held[at..body]) > 1 => {
+                    Err(1 + line_ends(&text.held[..at]))
+                }
+                _ => {
+                    text.pass(body, line_ends(&text.held[..body]));
+                    self.parts(&mut text, quoting, dialect.delimiter, dialect.names.len())?
+                }
+            };
+            match cut {
+                Ok(parts) => {
+                    return Ok(Cut {
+                        format: format(dialect),
+                        digest: text.hasher.finalize().to_string(),
+                        parts,
+                    });
+                }
+                Err(line) => first_stray = first_stray.or(Some(line)),
+            }
+        }
+        let line = first_stray.unwrap_or(1);
+        Err(Error::bad_input(format!(
+            "a quote on line {line} opens a cell, and does not close at its end"
+        ))
+        .hint("close it, and write each quote within the cell twice"))
+    }
+
+    /// The inner error is the line of a stray quote.
+    fn parts(
+        &self,
+        text: &mut Text,
+        quoting: Quoting,
+        delimiter: u8,
+        width: usize,
+    ) -> Result<Result<Vec<Part>, u64>> {
+        let (mut parts, mut whole, mut lines) = (Vec::new(), 0, 0);
+        loop {
+            let unseen = &text.held[whole..];
+            let rows = match quoting.whole_rows(unseen, delimiter, text.is_read) {
+                Ok(bytes) => &unseen[..bytes],
+                Err(StrayQuote(at)) => {
+                    return Ok(Err(text.line + lines + line_ends(&unseen[..at])));
+                }
+            };
+            (whole, lines) = (whole + rows.len(), lines + line_ends(rows));
+            let is_full = whole as u64 >= self.part_bytes || lines * width as u64 >= PART_CELLS_MAX;
+            if is_full || text.is_read {
+                let content = match &text.local {
+                    Some((file, start)) => {
+                        Content::Local(file.clone(), *start..start + whole as u64)
+                    }
+                    None => Content::send(&text.held[..whole], self.readers.blobs)?,
+                };
+                parts.push(Part {
+                    content,
+                    first_line: text.line,
+                    slots: lines + 1,
+                    bytes: whole as u64,
+                });
+                text.pass(std::mem::take(&mut whole), std::mem::take(&mut lines));
+            }
+            if text.is_read {
+                return Ok(Ok(parts));
+            }
+            let unfinished = text.held.len() - whole;
+            if unfinished > ROW_BYTES_MAX {
+                let (line, limit) = (text.line + lines, ROW_BYTES_MAX >> 20);
+                return Err(Error::bad_input(format!(
+                    "the row on line {line} is over the limit of {limit} MiB"
+                ))
+                .hint("look for a quote that is never closed"));
+            }
+            // A long row is looked at again each time, so the steps grow with it.
+            text.read_more(STEP_BYTES.max(unfinished as u64))?;
+        }
+    }
+}

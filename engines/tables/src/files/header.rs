@@ -1,0 +1,108 @@
+//! Which of a file's first rows names its columns.
+
+use crisol_messages::{ColumnType, Error, Result};
+
+use crate::cells::Spelling;
+
+/// A row that is not empty.
+pub(super) struct Line {
+    /// From 1, as a spreadsheet counts.
+    pub(super) row: u64,
+    pub(super) start: usize,
+    pub(super) end: usize,
+    pub(super) cells: Vec<String>,
+}
+
+impl Line {
+    /// Up to its last cell that is not empty.
+    pub(super) fn width(&self) -> usize {
+        self.cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1)
+    }
+
+    fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.trim().is_empty()).count()
+    }
+
+    fn cell(&self, column: usize) -> &str {
+        self.cells.get(column).map_or("", |cell| cell.trim())
+    }
+
+    fn has_year(&self, column: usize) -> bool {
+        self.cell(column).parse().is_ok_and(|year: u16| (1700..2200).contains(&year))
+    }
+}
+
+fn median(mut sizes: Vec<usize>) -> usize {
+    sizes.sort_unstable();
+    sizes[sizes.len() / 2]
+}
+
+/// The place of the header among the lines, of which there is at least one.
+pub(super) fn find(lines: &[Line], spelling: &Spelling) -> Result<usize> {
+    let body = &lines[lines.len() / 2..];
+    let [width, filled] =
+        [Line::width, Line::filled].map(|of| median(body.iter().map(of).collect()));
+    let is_wide = |line: &Line| line.filled() * 2 > filled || (width <= 2 && line.width() >= width);
+    let first_wide = lines.iter().position(is_wide).unwrap_or(0);
+
+    // The columns that hold only numbers, or only dates, tell names from values.
+    let glance = |line: &Line, column| spelling.glance(line.cell(column));
+    let kind_of = |column| {
+        let mut kinds =
+            body.iter().filter(|line| is_wide(line)).filter_map(|line| glance(line, column));
+        let kind = kinds.next().filter(|kind| *kind != ColumnType::Text)?;
+        kinds.all(|other| other == kind).then_some((column, kind))
+    };
+    let typed = Vec::from_iter((0..width).filter_map(kind_of));
+    let is_values = |line: &Line| {
+        let fits = |&(column, kind): &(usize, ColumnType)| {
+            glance(line, column).is_none_or(|it| it == kind)
+        };
+        let is_value = |&(column, _): &(usize, ColumnType)| {
+            let names_a_year = line.has_year(column) && !body.iter().any(|it| it.has_year(column));
+            glance(line, column).is_some() && !names_a_year
+        };
+        is_wide(line) && typed.iter().all(fits) && typed.iter().any(is_value)
+    };
+    let is_names = |line: &Line| {
+        (0..line.width())
+            .all(|at| line.has_year(at) || glance(line, at).is_none_or(|it| it == ColumnType::Text))
+    };
+    let values = lines.iter().position(is_values);
+    // A line such as `Year,2031` above the header looks like values too.
+    let values = match values {
+        Some(first) if lines[first].width() < width => {
+            lines.iter().position(|line| line.width() >= width && is_values(line)).or(values)
+        }
+        _ => values,
+    };
+    if values.is_some_and(|first| first <= first_wide) && lines.len() > 1 {
+        let row = lines[first_wide].row;
+        return Err(Error::bad_input(format!(
+            "row {row} holds values like those below it, and no names"
+        ))
+        .hint(format!(
+            "give --header-row 0 if there is no header, or --header-row {row} if that is it"
+        )));
+    }
+
+    let mut header = first_wide;
+    for (place, line) in
+        lines.iter().enumerate().take(values.unwrap_or(lines.len() / 2 + 1)).skip(first_wide + 1)
+    {
+        let is_after_gap = line.row > lines[place - 1].row + 1;
+        let is_wider = lines[header].cells.len().min(lines[header].width() + 1) < line.width()
+            || lines[header].cells.len() < line.width();
+        let is_better = match values {
+            Some(first) => {
+                line.width() > lines[header].width()
+                    || place + 1 == first && (is_after_gap || typed.len() == width && width > 1)
+            }
+            None => is_wider && is_after_gap,
+        };
+        if is_better && is_names(line) && line.filled() >= lines[header].filled() {
+            header = place;
+        }
+    }
+    Ok(header)
+}

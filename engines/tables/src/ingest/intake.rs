@@ -1,0 +1,190 @@
+//! The first round: which files are to be read, and what each of their parts holds.
+
+use std::collections::{BTreeMap, HashMap};
+
+use crisol_core::{Analysis, Context, Stop};
+use crisol_fusion::{Parcel, Tally};
+use crisol_messages::tables::TableOptions;
+use crisol_messages::work::{Outcome, Plan, Unit};
+use crisol_messages::{Error, Payload, Reading, Refusal, Result, Warning};
+use serde::{Deserialize, Serialize};
+
+use super::ledger::{Entry, Ledger, Standing};
+use super::typing::{Recipe, Survey};
+use super::{Step, settle};
+use crate::cells::Habits;
+use crate::files::{Delivery, Format, Part, TableFile, is_of_the_file};
+use crate::segments::{self, Staged};
+use crate::shape::Shape;
+use crate::tiles::TILE_ROWS;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Intake {
+    pub(super) reading: Reading,
+    pub(super) options: TableOptions,
+    /// What the files are expected to join.
+    shape: Shape,
+    /// There are enough rows to be tiled, if they have points.
+    pub(super) is_large: bool,
+    /// Of [`Arrivals`].
+    arrivals: Parcel,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Arrivals {
+    pub(super) files: Vec<Arrival>,
+    pub(super) unchanged: u64,
+    pub(super) sources: Vec<String>,
+    pub(super) tally: Tally,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Arrival {
+    pub(super) file: TableFile,
+    pub(super) entry: Entry,
+    pub(super) replaces: Vec<Entry>,
+    /// How many more times it was given, under other names.
+    pub(super) copies: u64,
+    /// Each with its first `_row`.
+    pub(super) parts: Vec<(i64, Part)>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Piece {
+    pub(super) format: Format,
+    pub(super) part: Part,
+    pub(super) first_row: i64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Taken {
+    pub(super) survey: Survey,
+    pub(super) rows: u64,
+    /// None if its own evidence settles nothing.
+    pub(super) guess: Option<(Shape, Recipe, Option<Staged>)>,
+}
+
+/// By each part's first `_row`.
+pub(super) type Takings = BTreeMap<i64, Result<Taken>>;
+
+pub(super) fn plan(delivery: Delivery, options: &TableOptions, context: &Context) -> Result<Plan> {
+    let Delivery { files, reading, sources, tally } = delivery;
+    let (dataset, mut arrivals) =
+        (context.dataset()?, Arrivals { sources, tally, ..Arrivals::default() });
+    let (ledger, options_text) =
+        (Ledger::read(dataset)?, serde_json::to_string(&reading).map_err(Error::internal)?);
+    let first_row =
+        dataset.manifest().and_then(|it| it.table.as_ref()).map_or(0, |table| table.next_row);
+    let (mut next_row, mut units, mut by_digest) =
+        (first_row, Vec::new(), HashMap::<String, usize>::new());
+    for (file, parts) in files {
+        let replaces = match ledger.standing(&file, &options_text, options.revision) {
+            Standing::Read(replaces) => replaces,
+            Standing::Unchanged(entry) => {
+                arrivals.unchanged += entry.rows;
+                if entry.reading != options_text && reading != Reading::default() {
+                    let message = format!(
+                        "{} is stored already; add --replace to read it with these options",
+                        file.source
+                    );
+                    arrivals.tally.warnings.insert(Warning::new("options_unused", message));
+                }
+                continue;
+            }
+            Standing::Refused(cause) => {
+                arrivals
+                    .tally
+                    .refused
+                    .insert(Refusal { source: file.source, message: cause.to_string() });
+                continue;
+            }
+        };
+        if let Some(&original) = by_digest.get(&file.digest) {
+            arrivals.files[original].copies += 1;
+            continue;
+        }
+        by_digest.insert(file.digest.clone(), arrivals.files.len());
+        let start = next_row;
+        let mut placed = Vec::new();
+        for part in parts {
+            let piece =
+                Piece { format: file.format.clone(), part: part.clone(), first_row: next_row };
+            units.push(Unit { key: next_row as u64, bytes: part.bytes, work: Payload::new(piece) });
+            let slots = part.slots.max(1) as i64;
+            placed.push((next_row, part));
+            next_row += slots;
+        }
+        let (name, digest, reading) =
+            (file.name.clone(), file.digest.clone(), options_text.clone());
+        let entry = Entry { name, digest, reading, slots: start..next_row, rows: 0 };
+        arrivals.files.push(Arrival { file, entry, replaces, copies: 0, parts: placed });
+    }
+    let leaving =
+        Vec::from_iter(arrivals.files.iter().flat_map(|file| file.replaces.iter().cloned()));
+    let step = Intake {
+        shape: settle::shape_that_stays(dataset, &ledger.entries, &leaving),
+        is_large: (next_row - first_row) as u64 > TILE_ROWS,
+        arrivals: Parcel::of(&arrivals, context.blobs.as_ref())?,
+        options: options.clone(),
+        reading,
+    };
+    Ok(Plan { step: Payload::new(Step::Intake(step)), units, activity: "ingesting".to_owned() })
+}
+
+pub(super) struct IntakeRound {
+    pub(super) context: Context,
+    pub(super) step: Intake,
+}
+
+impl IntakeRound {
+    fn take(&self, Piece { format, part, first_row }: Piece, stop: &Stop) -> Result<Taken> {
+        let Intake { reading, options, is_large, .. } = &self.step;
+        let (grid, spelling) =
+            (part.read(&format, self.context.blobs.as_ref())?, format.spelling(reading)?);
+        let (survey, rows, mut shape) =
+            (Survey::of(&grid, &spelling), grid.rows as u64, self.step.shape.clone());
+        let recipe = survey.join(&mut shape, &format, reading, Habits::default());
+        let (Ok(mut recipe), Ok(())) = (recipe, shape.find_point(options.point.as_ref())) else {
+            return Ok(Taken { survey, rows, guess: None });
+        };
+        survey.finish(&mut recipe, &shape, &spelling);
+        let batch = recipe.read(grid, &shape, &spelling, first_row)?;
+        stop.check()?;
+        let staged = segments::stage(&self.context, &shape, batch, *is_large)?;
+        Ok(Taken { survey, rows, guess: Some((shape, recipe, staged)) })
+    }
+}
+
+impl Analysis for IntakeRound {
+    type Work = Piece;
+    type Partial = Takings;
+
+    fn scan(&self, piece: Piece, stop: &Stop) -> Result<Takings> {
+        match (piece.first_row, self.take(piece, stop)) {
+            (_, Err(error)) if !is_of_the_file(&error) => Err(error),
+            taken => Ok(Takings::from([taken])),
+        }
+    }
+
+    fn items(&self, takings: &Takings) -> u64 {
+        takings.values().flatten().map(|taken| taken.rows).sum()
+    }
+
+    fn empty(&self) -> Takings {
+        Takings::new()
+    }
+
+    fn fuse(&self, left: &mut Takings, right: Takings) -> Result<()> {
+        left.extend(right);
+        Ok(())
+    }
+
+    fn finish(&self, takings: Takings) -> Result<Outcome> {
+        settle::settle(
+            &self.context,
+            &self.step,
+            self.step.arrivals.open(self.context.blobs.as_ref())?,
+            takings,
+        )
+    }
+}

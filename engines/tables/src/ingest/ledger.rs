@@ -1,0 +1,99 @@
+//! The list of the files whose rows a table has.
+
+use std::ops::Range;
+
+use crisol_core::lists;
+use crisol_messages::ColumnType::{Integer, Text};
+use crisol_messages::tables::Revision;
+use crisol_messages::{Column, Error, Result, Row, Value};
+use crisol_store::{Dataset, Manifest};
+use serde::{Deserialize, Serialize};
+
+use crate::files::TableFile;
+
+const LIST: &str = "files";
+
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Entry {
+    pub(super) name: String,
+    pub(super) digest: String,
+    /// The options that it was read with, as JSON.
+    pub(super) reading: String,
+    /// Its rows have their `_row` in here.
+    pub(super) slots: Range<i64>,
+    pub(super) rows: u64,
+}
+
+pub(super) struct Ledger {
+    pub(super) entries: Vec<Entry>,
+    /// Damaged segments were dropped, so no entry is known to have all its rows.
+    has_lost_rows: bool,
+}
+
+pub(super) enum Standing<'a> {
+    /// With the entries that it replaces.
+    Read(Vec<Entry>),
+    Unchanged(&'a Entry),
+    Refused(Error),
+}
+
+fn columns() -> Vec<Column> {
+    let texts = ["name", "digest", "reading"].map(|name| (name, Text));
+    Column::list(&[texts, ["first_row", "end_row", "rows"].map(|name| (name, Integer))].concat())
+}
+
+impl Ledger {
+    pub(super) fn read(dataset: &Dataset) -> Result<Self> {
+        let entry = |row: Row| {
+            let [first, end, rows] = [3, 4, 5].map(|at| row[at].as_integer().unwrap_or(0));
+            let [name, digest, reading] = [0, 1, 2].map(|at| row[at].to_string());
+            Entry { name, digest, reading, slots: first..end, rows: rows as u64 }
+        };
+        let entries =
+            Vec::from_iter(lists::read(dataset, LIST, &columns())?.into_iter().map(entry));
+        let has_lost_rows = entries.iter().map(|it| it.rows).sum::<u64>()
+            > dataset.manifest().map_or(0, Manifest::rows);
+        Ok(Self { entries, has_lost_rows })
+    }
+
+    pub(super) fn standing(
+        &self,
+        file: &TableFile,
+        reading: &str,
+        revision: Revision,
+    ) -> Standing<'_> {
+        let namesakes =
+            Vec::from_iter(self.entries.iter().filter(|entry| entry.name == file.name).cloned());
+        match (self.entries.iter().find(|entry| entry.digest == file.digest), revision) {
+            (Some(same), Revision::Replace)
+                if same.reading != reading || namesakes.iter().any(|it| it != same) =>
+            {
+                Standing::Read(
+                    namesakes.into_iter().filter(|it| it != same).chain([same.clone()]).collect(),
+                )
+            }
+            (Some(same), _) if self.has_lost_rows => Standing::Read(vec![same.clone()]),
+            (Some(same), _) => Standing::Unchanged(same),
+            (None, Revision::Refuse) if !namesakes.is_empty() => Standing::Refused(
+                Error::bad_input("the table has a file of this name, with other content")
+                    .hint("add --replace to swap its rows for these, or --append to keep both"),
+            ),
+            (None, Revision::Replace) => Standing::Read(namesakes),
+            (None, _) => Standing::Read(Vec::new()),
+        }
+    }
+}
+
+pub(super) fn stage(dataset: &Dataset, manifest: &mut Manifest, entries: Vec<Entry>) -> Result<()> {
+    let row = |Entry { name, digest, reading, slots, rows }| {
+        vec![
+            name.into(),
+            digest.into(),
+            reading.into(),
+            Value::Integer(slots.start),
+            Value::Integer(slots.end),
+            rows.into(),
+        ]
+    };
+    lists::stage(dataset, manifest, LIST, &columns(), &Vec::from_iter(entries.into_iter().map(row)))
+}

@@ -1,0 +1,237 @@
+//! The table's next state, as it takes form over the rounds.
+
+use std::collections::BTreeMap;
+
+use crisol_core::{Context, compaction, points, sources};
+use crisol_fusion::{Parcel, Tally};
+use crisol_messages::work::{Commit, Outcome, Plan};
+use crisol_messages::{Answer, Changes, Column, DatasetKind, Payload, Reading, Result, Warning};
+use crisol_store::{ColumnFacts, Dataset, KeyRange, Manifest, SegmentInfo, TableFacts};
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::Step;
+use super::ledger::{self, Entry};
+use super::rewrite::{Chore, Rewrite};
+use crate::segments::Staged;
+use crate::shape::Shape;
+use crate::tiles::{self, TILE_ROWS};
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Revision {
+    pub(super) shape: Shape,
+    /// Stored segments that stay as they are.
+    kept: Vec<SegmentInfo>,
+    pub(super) staged: Vec<Staged>,
+    /// What is staged in mending is a draft for tiles.
+    pub(super) is_tiled: bool,
+    is_arranged: bool,
+    /// `None` for `compact`, which leaves the list of files alone.
+    entries: Option<Vec<Entry>>,
+    has_new_files: bool,
+    sources: Vec<String>,
+    /// Of the new files.
+    rows_read: u64,
+    pub(super) unchanged: u64,
+    pub(super) tally: Tally,
+}
+
+pub(super) fn compaction(context: &Context) -> Result<Plan> {
+    let (dataset, manifest) = (context.dataset()?, context.manifest()?);
+    let mut revision = Revision {
+        shape: Shape::of(manifest),
+        kept: dataset.segments().to_vec(),
+        ..Revision::default()
+    };
+    let mut chores = Vec::new();
+    // Files that were added one by one each cover the whole Earth.
+    revision.is_tiled = revision.shape.point.is_some() && manifest.rows() > TILE_ROWS;
+    if revision.is_tiled {
+        chores.extend(revision.kept.drain(..).map(|segment| Chore::Reshape(segment, Vec::new())));
+    }
+    revision.plan(context, &Reading::default(), chores)
+}
+
+impl Revision {
+    pub(super) fn new(
+        dataset: &Dataset,
+        shape: Shape,
+        entries: Vec<Entry>,
+        sources: Vec<String>,
+    ) -> Self {
+        Self {
+            shape,
+            kept: dataset.segments().to_vec(),
+            entries: Some(entries),
+            sources,
+            ..Self::default()
+        }
+    }
+
+    /// Takes out the files that are replaced, and gives what must then be done to stored segments.
+    pub(super) fn take_out(&mut self, leaving: &[Entry], stored: &Shape) -> Vec<Chore> {
+        let entries = self.entries.get_or_insert_default();
+        entries.retain(|entry| !leaving.contains(entry));
+        if entries.is_empty() && !leaving.is_empty() {
+            self.kept.clear();
+        }
+        let (is_reshaped, mut chores) = (!stored.stores_as(&self.shape), Vec::new());
+        self.is_tiled |=
+            is_reshaped && self.kept.iter().map(|segment| segment.rows).sum::<u64>() > TILE_ROWS;
+        self.kept.retain(|segment| {
+            let Some(KeyRange { min, max }) = segment.keys.row else { return true };
+            let slots = leaving.iter().map(|entry| entry.slots.clone());
+            let gone = Vec::from_iter(slots.filter(|slots| slots.start <= max && min < slots.end));
+            let is_kept = gone.is_empty() && !is_reshaped;
+            if !is_kept && !gone.iter().any(|slots| slots.contains(&min) && slots.contains(&max)) {
+                chores.push(Chore::Reshape(segment.clone(), gone));
+            }
+            is_kept
+        });
+        chores
+    }
+
+    pub(super) fn record(&mut self, entry: Entry, copies: u64) {
+        (self.rows_read, self.has_new_files) = (self.rows_read + entry.rows, true);
+        self.unchanged += entry.rows * copies;
+        self.entries.get_or_insert_default().push(entry);
+    }
+
+    fn plan(self, context: &Context, reading: &Reading, chores: Vec<Chore>) -> Result<Plan> {
+        let (shape, is_draft) = (self.shape.clone(), self.is_tiled && !self.is_arranged);
+        let revision = Parcel::of(&self, context.blobs.as_ref())?;
+        let step = Step::Rewrite(Rewrite { shape, reading: reading.clone(), is_draft, revision });
+        let activity = if self.is_arranged { "arranging" } else { "rewriting" }.to_owned();
+        Ok(Plan {
+            step: Payload::new(step),
+            units: chores.into_iter().map(Chore::into_unit).collect(),
+            activity,
+        })
+    }
+
+    pub(super) fn mend(
+        self,
+        context: &Context,
+        reading: &Reading,
+        chores: Vec<Chore>,
+    ) -> Result<Outcome> {
+        if chores.is_empty() {
+            self.advance(context)
+        } else {
+            self.plan(context, reading, chores).map(Outcome::Next)
+        }
+    }
+
+    /// After the chores of a round, or without any.
+    pub(super) fn advance(mut self, context: &Context) -> Result<Outcome> {
+        if std::mem::replace(&mut self.is_arranged, true) {
+            return self.commit(context);
+        }
+        let drafts =
+            Vec::from_iter(self.staged.extract_if(.., |staged| !staged.milestones.is_empty()));
+        let mut chores =
+            Vec::from_iter(tiles::stretches(&drafts, context.cores).into_iter().map(Chore::Tile));
+        let mut whole = Vec::from_iter(
+            self.kept.iter().chain(self.staged.iter().map(|staged| &staged.info)).cloned(),
+        );
+        whole.sort_by_key(first_row);
+        let is_wanted = self.has_new_files || self.entries.is_none();
+        for small in compaction::merges(whole.iter().filter(|_| is_wanted), self.entries.is_none())
+        {
+            self.kept.retain(|segment| !small.contains(&segment));
+            self.staged.retain(|staged| !small.contains(&&staged.info));
+            chores.push(Chore::Merge(small.into_iter().cloned().collect()));
+        }
+        self.mend(context, &Reading::default(), chores)
+    }
+
+    fn facts(&self, stored: Option<&TableFacts>) -> BTreeMap<String, ColumnFacts> {
+        let facts = |(place, (name, kind)): (usize, &(String, Option<_>))| {
+            let old =
+                stored.filter(|_| !self.kept.is_empty()).and_then(|table| table.columns.get(name));
+            let mut facts = ColumnFacts {
+                digits: self.shape.stored(place).digits,
+                has_values: kind.is_some(),
+                ..ColumnFacts::default()
+            };
+            for part in old.into_iter().chain(self.staged.iter().map(|staged| &staged.facts[place]))
+            {
+                facts.has_values |= part.has_values;
+                facts.range = KeyRange::around(facts.range, part.range.clone());
+                facts.width_bytes = facts.width_bytes.max(part.width_bytes);
+            }
+            (name.clone(), facts)
+        };
+        self.shape.columns.iter().enumerate().map(facts).collect()
+    }
+
+    fn commit(mut self, context: &Context) -> Result<Outcome> {
+        let dataset = context.dataset()?;
+        let mut manifest = dataset
+            .manifest()
+            .cloned()
+            .unwrap_or_else(|| Manifest::new(DatasetKind::Table, Vec::new()));
+        let (rows_before, stored) = (manifest.rows(), manifest.table.take());
+        let ends = self.entries.iter().flatten().map(|entry| entry.slots.end);
+        let next_row = ends.chain(stored.as_ref().map(|table| table.next_row)).max().unwrap_or(0);
+        manifest.table = Some(TableFacts {
+            next_row,
+            columns: self.facts(stored.as_ref()),
+            point: self.shape.point.clone(),
+        });
+        let column = |(place, (name, _)): (usize, &(String, _))| {
+            Column::new(name, self.shape.stored(place).kind)
+        };
+        let before = std::mem::replace(
+            &mut manifest.columns,
+            self.shape.columns.iter().enumerate().map(column).collect(),
+        );
+        let is_changed = self.has_new_files || !self.staged.is_empty();
+        let added_columns = manifest.columns.iter().skip(before.len()).filter(|_| rows_before > 0);
+        let added_columns = Vec::from_iter(added_columns.map(|column| column.name.clone()));
+        manifest.segments = self
+            .kept
+            .into_iter()
+            .chain(self.staged.into_iter().map(|staged| staged.info))
+            .collect();
+        manifest.segments.sort_by_key(first_row);
+        if !added_columns.is_empty() && manifest.rows() > self.rows_read {
+            let message = format!(
+                "the table has new columns, which are null in its earlier rows: {}",
+                added_columns.join(", ")
+            );
+            self.tally.warnings.insert(Warning::new("columns_added", message));
+        }
+
+        let answer = match self.entries {
+            None => compaction::answer(dataset.segments(), &manifest),
+            Some(entries) => {
+                if self.has_new_files {
+                    ledger::stage(dataset, &mut manifest, entries)?;
+                    sources::record(dataset, &mut manifest, &self.sources, Timestamp::now())?;
+                }
+                self.tally
+                    .warnings
+                    .extend(points::warnings(&manifest).into_iter().filter(|_| is_changed));
+                let added = manifest.rows().saturating_sub(rows_before);
+                let changes =
+                    Changes { added, replaced: self.rows_read - added, unchanged: self.unchanged };
+                self.tally.searched = self.rows_read;
+                self.tally.finish(Answer {
+                    changes: Some(changes),
+                    kind: DatasetKind::Table,
+                    ..Answer::default()
+                })
+            }
+        };
+        if !is_changed {
+            return Ok(Outcome::Answer(Box::new(answer)));
+        }
+        let (base, manifest) = (dataset.pin().clone(), Some(manifest.encode()?));
+        Ok(Outcome::Commit(Box::new(Commit { base, manifest, answer, on_conflict: None })))
+    }
+}
+
+fn first_row(segment: &SegmentInfo) -> Option<i64> {
+    segment.keys.row.as_ref().map(|rows| rows.min)
+}

@@ -1,0 +1,141 @@
+//! The later rounds, in which every task stages segments of the settled shape.
+
+use std::ops::Range;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use arrow_array::{BooleanArray, RecordBatch};
+use arrow_select::concat::concat_batches;
+use arrow_select::filter::filter_record_batch;
+use crisol_core::columns::{self, ROW};
+use crisol_core::{Analysis, Context, Stop};
+use crisol_fusion::Parcel;
+use crisol_messages::work::{Outcome, Unit};
+use crisol_messages::{Error, Payload, Reading, Result};
+use crisol_store::SegmentInfo;
+use serde::{Deserialize, Serialize};
+
+use super::intake::Piece;
+use super::revision::Revision;
+use super::typing::Recipe;
+use crate::segments::{self, Staged};
+use crate::shape::Shape;
+use crate::tiles::Stretch;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Rewrite {
+    pub(super) shape: Shape,
+    pub(super) reading: Reading,
+    pub(super) is_draft: bool,
+    /// Of a [`Revision`].
+    pub(super) revision: Parcel,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) enum Chore {
+    Read(Piece, Recipe),
+    /// A stored segment, without the rows whose `_row` is in these ranges.
+    Reshape(SegmentInfo, Vec<Range<i64>>),
+    Merge(Vec<SegmentInfo>),
+    Tile(Stretch),
+}
+
+impl Chore {
+    pub(super) fn into_unit(self) -> Unit {
+        let (key, bytes) = match &self {
+            Self::Read(piece, _) => (piece.first_row as u64, piece.part.bytes),
+            Self::Reshape(segment, _) => (segment.key(), segment.source_bytes),
+            Self::Merge(small) => (small[0].key(), small.iter().map(|it| it.source_bytes).sum()),
+            Self::Tile(Stretch { drafts, .. }) => {
+                let bytes = |(draft, rows): &(SegmentInfo, Range<u32>)| {
+                    draft.source_bytes / draft.rows * rows.len() as u64
+                };
+                (drafts[0].0.key() ^ u64::from(drafts[0].1.start), drafts.iter().map(bytes).sum())
+            }
+        };
+        Unit { key, bytes, work: Payload::new(self) }
+    }
+}
+
+pub(super) struct RewriteRound {
+    pub(super) context: Context,
+    pub(super) step: Rewrite,
+}
+
+impl RewriteRound {
+    fn rows_of(&self, chore: Chore) -> Result<Vec<RecordBatch>> {
+        let (context, Rewrite { shape, reading, .. }) = (&self.context, &self.step);
+        let read = |segment: &SegmentInfo, rows: Option<&[u32]>| {
+            segments::read(context, segment, shape, shape, rows)
+        };
+        let join = |batches: Result<Vec<RecordBatch>>| {
+            concat_batches(&shape.schema(), &batches?).map_err(Error::internal)
+        };
+        Ok(vec![match chore {
+            Chore::Read(Piece { format, part, first_row }, recipe) => recipe.read(
+                part.read(&format, context.blobs.as_ref())?,
+                shape,
+                &format.spelling(reading)?,
+                first_row,
+            )?,
+            Chore::Reshape(segment, gone) => {
+                let batch = segments::read(
+                    context,
+                    &segment,
+                    &Shape::of(context.manifest()?),
+                    shape,
+                    None,
+                )?;
+                let rows = columns::named(&batch, ROW)?.as_primitive::<Int64Type>();
+                let stays = BooleanArray::from_unary(rows, |row| {
+                    !gone.iter().any(|slots| slots.contains(&row))
+                });
+                filter_record_batch(&batch, &stays).map_err(Error::internal)?
+            }
+            Chore::Merge(small) => join(small.iter().map(|segment| read(segment, None)).collect())?,
+            Chore::Tile(stretch) => {
+                let drafts = stretch
+                    .drafts
+                    .iter()
+                    .map(|(draft, rows)| read(draft, Some(&Vec::from_iter(rows.clone()))));
+                let point =
+                    shape.point.as_ref().ok_or_else(|| Error::internal("tiles need points"))?;
+                return stretch.tiles(&join(drafts.collect())?, point);
+            }
+        }])
+    }
+}
+
+impl Analysis for RewriteRound {
+    type Work = Chore;
+    type Partial = Vec<Staged>;
+
+    fn scan(&self, chore: Chore, stop: &Stop) -> Result<Vec<Staged>> {
+        let mut staged = Vec::new();
+        for batch in self.rows_of(chore)? {
+            stop.check()?;
+            staged.extend(segments::stage(
+                &self.context,
+                &self.step.shape,
+                batch,
+                self.step.is_draft,
+            )?);
+        }
+        Ok(staged)
+    }
+
+    fn empty(&self) -> Vec<Staged> {
+        Vec::new()
+    }
+
+    fn fuse(&self, left: &mut Vec<Staged>, right: Vec<Staged>) -> Result<()> {
+        left.extend(right);
+        Ok(())
+    }
+
+    fn finish(&self, staged: Vec<Staged>) -> Result<Outcome> {
+        let mut revision: Revision = self.step.revision.open(self.context.blobs.as_ref())?;
+        revision.staged.extend(staged);
+        revision.advance(&self.context)
+    }
+}

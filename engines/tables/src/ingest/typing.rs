@@ -1,0 +1,195 @@
+//! From what files hold to the table's shape, and to a recipe that reads each file into it.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use arrow_array::cast::AsArray;
+use arrow_array::{Int64Array, RecordBatch};
+use crisol_core::columns::{ROW, distinct_names};
+use crisol_messages::{ColumnType, Error, Reading, Result, Warning};
+use serde::{Deserialize, Serialize};
+
+use crate::cells::{Evidence, Habits, Rule, Spelling};
+use crate::files::{COLUMNS_MAX, Format, Grid, GridColumn, Origin};
+use crate::shape::{Shape, Type};
+
+/// What a file, or a part of one, shows of its columns.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Survey(Vec<Seen>);
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Seen {
+    name: String,
+    evidence: Evidence,
+    /// Set if the file gives the type.
+    given: Option<Type>,
+    is_unnamed: bool,
+}
+
+/// By a column's name in the file: its place in the table, and its rule.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(super) struct Recipe(HashMap<String, (usize, Rule)>);
+
+fn names(grid: &Grid) -> Vec<String> {
+    distinct_names(grid.columns.iter().map(|column| column.name.clone()).collect(), &[ROW])
+}
+
+impl Survey {
+    pub(super) fn of(grid: &Grid, spelling: &Spelling) -> Self {
+        let seen = |(name, GridColumn { cells, origin, .. }): (String, &GridColumn)| {
+            let given = (*origin == Origin::Typed).then(|| Type::of(cells.data_type()));
+            let mut evidence = given
+                .map_or_else(|| Evidence::of(cells.as_string(), spelling), |_| Evidence::default());
+            if *origin == Origin::Quoted {
+                evidence.rule_out_numbers();
+            }
+            Seen { name, evidence, given, is_unnamed: *origin == Origin::Unnamed }
+        };
+        Self(names(grid).into_iter().zip(&grid.columns).map(seen).collect())
+    }
+
+    /// With a later part of the same file.
+    pub(super) fn extend(&mut self, later: &Self) {
+        for (place, seen) in later.0.iter().enumerate() {
+            let same_place =
+                self.0.get(place).filter(|known| known.name == seen.name).map(|_| place);
+            match same_place.or_else(|| self.0.iter().position(|known| known.name == seen.name)) {
+                Some(place) => self.0[place].evidence.extend(&seen.evidence),
+                None => self.0.push(seen.clone()),
+            }
+        }
+    }
+
+    pub(super) fn evidence(&self) -> impl Iterator<Item = &Evidence> {
+        self.0.iter().map(|seen| &seen.evidence)
+    }
+
+    fn kept(&self) -> impl Iterator<Item = &Seen> {
+        self.0.iter().filter(|seen| !seen.is_unnamed || seen.evidence.has_values())
+    }
+
+    /// Widens the shape to hold the file. After an error, it is as it was.
+    pub(super) fn join(
+        &self,
+        shape: &mut Shape,
+        format: &Format,
+        reading: &Reading,
+        others: Habits,
+    ) -> Result<Recipe> {
+        let (spelling, habits) =
+            (format.spelling(reading)?, Habits::of(self.evidence()).or(others));
+        let is_named = |seen: &Seen, name: &String| seen.name.to_lowercase() == name.to_lowercase();
+        if let Some(name) =
+            reading.texts.iter().find(|name| !self.0.iter().any(|seen| is_named(seen, name)))
+        {
+            let names = Vec::from_iter(self.kept().map(|seen| seen.name.as_str()));
+            return Err(Error::bad_input(format!("it has no column `{name}` for --text"))
+                .hint(format!("choose among: {}", names.join(", "))));
+        }
+        let (mut wider, mut recipe, mut shared) = (shape.clone(), Recipe::default(), 0);
+        for seen in self.kept() {
+            let is_text = reading.texts.iter().any(|name| is_named(seen, name));
+            let rule = match seen.given {
+                _ if is_text => Rule::of_kind(ColumnType::Text),
+                Some(given) => Rule::of_kind(given.kind),
+                None => {
+                    Rule::settle(&seen.name, &seen.evidence, &spelling, habits, format.delimiter())?
+                }
+            };
+            // Two columns of a file that differ only by case stay two.
+            let is_free = |&place: &usize| {
+                let known = &shape.columns[place].0;
+                *known == seen.name
+                    || !self.0.iter().any(|other| other.name == *known)
+                        && !recipe.0.values().any(|(taken, _)| *taken == place)
+            };
+            let place =
+                shape.place(&seen.name).filter(is_free).inspect(|_| shared += 1).unwrap_or_else(
+                    || {
+                        wider.columns.push((seen.name.clone(), None));
+                        wider.columns.len() - 1
+                    },
+                );
+            let own = seen.given.filter(|_| !is_text).or(rule.kind.map(Type::from));
+            let stored = &mut wider.columns[place].1;
+            *stored = own.into_iter().chain(*stored).reduce(Type::with);
+            recipe.0.insert(seen.name.clone(), (place, rule));
+        }
+        if wider.columns.len() > COLUMNS_MAX {
+            return Err(Error::bad_input(format!(
+                "with it, the table would have over {COLUMNS_MAX} columns"
+            ))
+            .hint("give it a table of its own"));
+        }
+        if recipe.0.is_empty() {
+            return Err(Error::bad_input("it is empty").hint("a table needs at least one column"));
+        }
+        if shared == 0 && !shape.columns.is_empty() {
+            let names = Vec::from_iter(shape.columns.iter().take(8).map(|(name, _)| name.as_str()));
+            return Err(Error::bad_input(format!(
+                "it has none of the table's columns, such as {}",
+                names.join(", ")
+            ))
+            .hint("ingest it into a dataset of its own"));
+        }
+        *shape = wider;
+        Ok(recipe)
+    }
+
+    /// Once every file has joined.
+    pub(super) fn finish(
+        &self,
+        recipe: &mut Recipe,
+        shape: &Shape,
+        spelling: &Spelling,
+    ) -> Vec<Warning> {
+        let by_name: HashMap<&str, &Seen> =
+            self.kept().map(|seen| (seen.name.as_str(), seen)).collect();
+        let columns = recipe.0.iter_mut().filter_map(|(name, (place, rule))| {
+            let is_text = shape.stored(*place).kind == ColumnType::Text;
+            Some((name.as_str(), &by_name.get(name.as_str())?.evidence, rule, is_text))
+        });
+        Rule::finish(&mut Vec::from_iter(columns), spelling)
+    }
+
+    /// Whether two recipes for one shape make the same rows of this part.
+    pub(super) fn reads_alike(&self, one: &Recipe, other: &Recipe) -> bool {
+        self.kept().all(|seen| match (one.0.get(&seen.name), other.0.get(&seen.name)) {
+            (Some((place, rule)), Some((other_place, other))) => {
+                place == other_place && rule.agrees(*other, &seen.evidence)
+            }
+            _ => false,
+        })
+    }
+}
+
+impl Recipe {
+    pub(super) fn places(&self) -> impl Iterator<Item = usize> {
+        self.0.values().map(|(place, _)| *place)
+    }
+
+    pub(super) fn read(
+        &self,
+        grid: Grid,
+        shape: &Shape,
+        spelling: &Spelling,
+        first_row: i64,
+    ) -> Result<RecordBatch> {
+        let mut arrays = vec![None; shape.columns.len()];
+        for (name, GridColumn { cells, origin, .. }) in names(&grid).into_iter().zip(grid.columns) {
+            let Some(&(place, rule)) = self.0.get(&name) else { continue };
+            let in_column = |cause: Error| Error {
+                message: format!("in column `{name}`, {}", cause.message),
+                ..cause
+            };
+            arrays[place] = Some(match origin {
+                Origin::Typed => cells,
+                _ => rule
+                    .read(cells.as_string(), shape.stored(place).kind, spelling)
+                    .map_err(in_column)?,
+            });
+        }
+        let rows = Int64Array::from_iter_values(first_row..first_row + grid.rows as i64);
+        shape.assemble(|place| arrays[place].clone(), Arc::new(rows))
+    }
+}

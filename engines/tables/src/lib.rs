@@ -1,0 +1,15 @@
+//! Tables: reading them as people save them, and storing them.
+//!
+//! Internal to Crisol: it has no stable API.
+
+mod cells;
+mod export;
+mod files;
+mod ingest;
+mod segments;
+mod shape;
+mod tiles;
+
+pub use export::EXPORT_ENGINE;
+pub use files::EXTENSIONS;
+pub use ingest::IngestEngine;

@@ -1,0 +1,104 @@
+//! Writing a table's segments.
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::{Date32Type, Decimal128Type, Int64Type, TimestampMicrosecondType};
+use arrow_array::{ArrayRef, RecordBatch};
+use arrow_schema::DataType;
+use crisol_core::Context;
+use crisol_core::columns::{self, ROW};
+use crisol_messages::{DatasetKind, Result};
+use crisol_store::{ColumnFacts, Contents, KeyRange, Keys, SegmentInfo, encode_table};
+use serde::{Deserialize, Serialize};
+
+use crate::shape::Shape;
+use crate::tiles::{self, Rank};
+
+const VERSION: u32 = 1;
+const PAGE_ROWS: usize = 32 << 10;
+/// The answer to a question about points is a few rows, which are read whole.
+const POINT_PAGE_ROWS: usize = 2 << 10;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Staged {
+    pub(crate) info: SegmentInfo,
+    /// For each column of its shape.
+    pub(crate) facts: Vec<ColumnFacts>,
+    /// Only a draft has them: see [`tiles`].
+    pub(crate) milestones: Vec<Rank>,
+}
+
+/// `None` if the batch has no row.
+pub(crate) fn stage(
+    context: &Context,
+    shape: &Shape,
+    batch: RecordBatch,
+    is_draft: bool,
+) -> Result<Option<Staged>> {
+    let rows = batch.num_rows() as u64;
+    if rows == 0 {
+        return Ok(None);
+    }
+    let facts = Vec::from_iter(batch.columns()[..shape.columns.len()].iter().map(facts));
+    let mut source_bytes = rows * facts.iter().map(|facts| facts.width_bytes).sum::<u64>();
+    let mut keys = Keys { row: range(columns::named(&batch, ROW)?), ..Keys::default() };
+    let (batch, milestones, page_rows) = match &shape.point {
+        None => (batch, Vec::new(), PAGE_ROWS),
+        Some(point) if is_draft => {
+            let (batch, milestones) = tiles::draft(&batch, point)?;
+            (batch, milestones, POINT_PAGE_ROWS)
+        }
+        Some(point) => {
+            keys.points = Some(tiles::keys(&batch, point)?);
+            source_bytes = source_bytes.max(rows * tiles::ROW_WEIGHT_BYTES);
+            (batch, Vec::new(), POINT_PAGE_ROWS)
+        }
+    };
+    let parquet = encode_table(&batch.schema(), ROW, page_rows, [Ok(batch)])?;
+    let indexes = context.registry.indexes(DatasetKind::Table);
+    let contents = Contents { rows, source_bytes, reader: VERSION, keys };
+    let info = context.dataset()?.stage_segment(parquet, contents, indexes)?;
+    Ok(Some(Staged { info, facts, milestones }))
+}
+
+/// Some rows of a segment of any earlier shape, or all of them.
+pub(crate) fn read(
+    context: &Context,
+    info: &SegmentInfo,
+    from: &Shape,
+    to: &Shape,
+    rows: Option<&[u32]>,
+) -> Result<RecordBatch> {
+    let names = Vec::from_iter(from.columns.iter().map(|(name, _)| name.as_str()).chain([ROW]));
+    let batch = context.dataset()?.open_segment(info)?.read(&names, rows)?;
+    to.assemble(
+        |place| batch.column_by_name(&to.columns[place].0).cloned(),
+        columns::named(&batch, ROW)?.clone(),
+    )
+}
+
+fn facts(array: &ArrayRef) -> ColumnFacts {
+    let bytes =
+        array.to_data().get_slice_memory_size().unwrap_or_else(|_| array.get_buffer_memory_size());
+    ColumnFacts {
+        digits: crate::shape::Type::of(array.data_type()).digits,
+        has_values: array.null_count() < array.len(),
+        range: range(array),
+        width_bytes: (bytes / array.len()).max(1) as u64,
+    }
+}
+
+fn range(array: &ArrayRef) -> Option<KeyRange<i64>> {
+    match array.data_type() {
+        DataType::Int64 => KeyRange::of(array.as_primitive::<Int64Type>().iter().flatten()),
+        DataType::Timestamp(..) => {
+            KeyRange::of(array.as_primitive::<TimestampMicrosecondType>().iter().flatten())
+        }
+        DataType::Date32 => {
+            KeyRange::of(array.as_primitive::<Date32Type>().iter().flatten().map(i64::from))
+        }
+        DataType::Decimal128(..=18, _) => KeyRange::of(
+            array.as_primitive::<Decimal128Type>().iter().flatten().map(|it| it as i64),
+        ),
+        _ => None,
+    }
+}

@@ -1,0 +1,160 @@
+//! Laying out a table with points, so that each segment covers a small part of the Earth.
+//!
+//! Rows are ranked along a Hilbert curve. Each part of the input is first staged as a *draft*, in
+//! order of rank, and names some of its ranks as milestones. From those, each task is given one
+//! stretch of the curve, which it collects from all drafts and cuts into tiles.
+
+use std::ops::Range;
+
+use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
+use arrow_array::{RecordBatch, UInt32Array};
+use arrow_select::take::take_record_batch;
+use crisol_core::columns::{self, ROW};
+use crisol_core::compaction::SEGMENT_SOURCE_BYTES;
+use crisol_core::points;
+use crisol_messages::points::{Degrees, is_on_earth};
+use crisol_messages::tables::PointColumns;
+use crisol_messages::{Error, Result};
+use crisol_store::{PointKeys, SegmentInfo};
+use serde::{Deserialize, Serialize};
+
+use crate::segments::Staged;
+
+pub(crate) const TILE_ROWS: u64 = 128 << 10;
+/// What a row counts for at least, so that compaction takes a tile for a full segment.
+pub(crate) const ROW_WEIGHT_BYTES: u64 = SEGMENT_SOURCE_BYTES / TILE_ROWS;
+const MILESTONE_ROWS: usize = 1024;
+/// For each axis. A cell is some 40 m wide.
+const CURVE_BITS: u32 = 20;
+/// One box around a stretch of the curve would hold much that it never visits.
+const BOXES_MAX: usize = 8;
+
+/// The place on the curve, and `_row`, so that no two are the same.
+pub(crate) type Rank = (u64, i64);
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Stretch {
+    ranks: Range<Rank>,
+    /// Each with the rows that may lie within it.
+    pub(crate) drafts: Vec<(SegmentInfo, Range<u32>)>,
+}
+
+/// Rows with no point come last.
+fn place_on_curve(point: Degrees) -> u64 {
+    if !is_on_earth(point) {
+        return u64::MAX - 1;
+    }
+    let last = f64::from((1_u32 << CURVE_BITS) - 1);
+    let (mut x, mut y) =
+        (((point[1] + 180.0) / 360.0 * last) as u32, ((point[0] + 90.0) / 180.0 * last) as u32);
+    (0..CURVE_BITS).rev().fold(0, |place, bit| {
+        let (right, up) = (x >> bit & 1, y >> bit & 1);
+        // The lower quadrants are mirrored, without a branch that could not be predicted.
+        let (is_turned, is_flipped) = (up.wrapping_sub(1), (right & !up).wrapping_neg());
+        let swap = (x ^ y) & is_turned;
+        (x, y) = (x ^ swap ^ is_flipped, y ^ swap ^ is_flipped);
+        place << 2 | u64::from((3 * right) ^ up)
+    })
+}
+
+fn ranked(batch: &RecordBatch, point: &PointColumns) -> Result<Vec<(Rank, u32)>> {
+    let rows = columns::named(batch, ROW)?.as_primitive::<Int64Type>().values().iter().copied();
+    let ranks = points::of_rows(batch, point)?.into_iter().map(place_on_curve).zip(rows);
+    let mut ranked = Vec::from_iter(ranks.zip(0..));
+    ranked.sort_unstable();
+    Ok(ranked)
+}
+
+fn pick(batch: &RecordBatch, ranked: &[(Rank, u32)]) -> Result<RecordBatch> {
+    let rows = UInt32Array::from_iter_values(ranked.iter().map(|(_, row)| *row));
+    take_record_batch(batch, &rows).map_err(Error::internal)
+}
+
+pub(crate) fn draft(batch: &RecordBatch, point: &PointColumns) -> Result<(RecordBatch, Vec<Rank>)> {
+    let ranked = ranked(batch, point)?;
+    Ok((
+        pick(batch, &ranked)?,
+        ranked.iter().step_by(MILESTONE_ROWS).map(|(rank, _)| *rank).collect(),
+    ))
+}
+
+pub(crate) fn stretches(drafts: &[Staged], cores: usize) -> Vec<Stretch> {
+    const TASK_ROWS_MAX: u64 = 4 * TILE_ROWS;
+    let rows: u64 = drafts.iter().map(|draft| draft.info.rows).sum();
+    let bytes: u64 = drafts.iter().map(|draft| draft.info.source_bytes).sum();
+    let count = rows.div_ceil(TASK_ROWS_MAX).max(bytes.div_ceil(2 * SEGMENT_SOURCE_BYTES)) as usize;
+    let count =
+        count.next_multiple_of(cores.max(1)).min(count.max(rows.div_ceil(TILE_ROWS) as usize));
+    let mut milestones =
+        Vec::from_iter(drafts.iter().flat_map(|draft| draft.milestones.iter().copied()));
+    milestones.sort_unstable();
+    let start = |task: usize| {
+        milestones.get(milestones.len() * task / count).copied().unwrap_or((u64::MAX, 0))
+    };
+    let stretch = |task: usize| {
+        let ranks = start(task)..start(task + 1);
+        let rows_of = |Staged { info, milestones, .. }: &Staged| {
+            let first = milestones.partition_point(|rank| *rank <= ranks.start).saturating_sub(1)
+                * MILESTONE_ROWS;
+            let end = milestones.partition_point(|rank| *rank < ranks.end) * MILESTONE_ROWS;
+            (first < end).then(|| (info.clone(), first as u32..end.min(info.rows as usize) as u32))
+        };
+        Stretch { drafts: drafts.iter().filter_map(rows_of).collect(), ranks }
+    };
+    (0..count).map(stretch).filter(|stretch| !stretch.drafts.is_empty()).collect()
+}
+
+impl Stretch {
+    /// From the rows that were read of its drafts.
+    pub(crate) fn tiles(
+        &self,
+        batch: &RecordBatch,
+        point: &PointColumns,
+    ) -> Result<Vec<RecordBatch>> {
+        let mut ranked = ranked(batch, point)?;
+        ranked.retain(|(rank, _)| self.ranks.contains(rank));
+        let tiles = ranked.len().div_ceil(TILE_ROWS as usize).max(1);
+        ranked.chunks(ranked.len().div_ceil(tiles).max(1)).map(|tile| pick(batch, tile)).collect()
+    }
+}
+
+pub(crate) fn keys(batch: &RecordBatch, point: &PointColumns) -> Result<PointKeys> {
+    let mut points = points::of_rows(batch, point)?;
+    let swapped = points
+        .iter()
+        .filter(|&&[lat, lon]| !is_on_earth([lat, lon]) && is_on_earth([lon, lat]))
+        .count();
+    points.retain(|point| is_on_earth(*point));
+    points.sort_by_cached_key(|point| place_on_curve(*point));
+    let around = |points: &[Degrees]| {
+        let edge = |axis: usize, pick: fn(f64, f64) -> f64, margin: i32| {
+            (points.iter().map(|point| point[axis]).fold(f64::NAN, pick) * 1e6) as i32 + margin
+        };
+        [edge(0, f64::min, -1), edge(1, f64::min, -1), edge(0, f64::max, 1), edge(1, f64::max, 1)]
+    };
+    let boxes = points.chunks(points.len().div_ceil(BOXES_MAX).max(1)).map(around).collect();
+    Ok(PointKeys {
+        columns: point.clone(),
+        count: points.len() as u64,
+        swapped: swapped as u64,
+        boxes,
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_curve_only_ever_steps_to_a_neighbour() {
+        let mut cells = Vec::from_iter((0..16_i32).flat_map(|y| (0..16_i32).map(move |x| [y, x])));
+        let middle = |[y, x]: [i32; 2]| [(f64::from(y) - 7.5) * 11.25, (f64::from(x) - 7.5) * 22.5];
+        cells.sort_by_key(|&cell| place_on_curve(middle(cell)));
+        assert!(
+            cells
+                .windows(2)
+                .all(|it| (it[0][0] - it[1][0]).abs() + (it[0][1] - it[1][1]).abs() == 1)
+        );
+    }
+}

@@ -1,0 +1,102 @@
+//! `crisol ingest`: its options, and which kind of dataset its files make.
+
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use crisol_core::inputs::files_below;
+use crisol_messages::tables::{Revision, TableOptions};
+use crisol_messages::{
+    DatasetKind, DatasetName, Error, ErrorCode, Files, Ingest, Question, Reading, Result,
+};
+
+use super::{Global, PointArgs, TableReadingArgs};
+use crate::ask::Venue;
+use crate::registry::registry;
+
+#[derive(Args)]
+pub(crate) struct IngestArgs {
+    /// Created if need be
+    dataset: DatasetName,
+    /// Files, perhaps gzipped, or folders
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    /// What the files hold [default: what the dataset does, or what they look like]
+    #[arg(long, ignore_case = true)]
+    kind: Option<Kind>,
+    /// For a table's file that has changed: put its rows in place of those it had
+    #[arg(long)]
+    replace: bool,
+    /// For a table's file that has changed: add its rows to those it had
+    #[arg(long, conflicts_with = "replace")]
+    append: bool,
+    #[command(flatten)]
+    reading: TableReadingArgs,
+    #[command(flatten)]
+    point: PointArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Kind {
+    Documents,
+    Table,
+    Events,
+}
+
+impl IngestArgs {
+    pub(super) fn into_ingest(self, global: &Global) -> Result<Ingest> {
+        let Self { dataset, paths, kind, replace, append, reading, point } = self;
+        let (reading, point): (Reading, _) = (reading.into(), point.columns());
+        let Reading { decimal, sheet, header_row, nulls, texts, .. } = &reading;
+        let has_table_options = [decimal.is_some(), sheet.is_some(), header_row.is_some()]
+            .contains(&true)
+            || nulls.is_some()
+            || !texts.is_empty()
+            || point.is_some();
+        let kind = match kind {
+            Some(Kind::Documents) => DatasetKind::Documents,
+            Some(Kind::Events) => DatasetKind::Events,
+            Some(Kind::Table) => DatasetKind::Table,
+            None if has_table_options => DatasetKind::Table,
+            None => kind_to_ingest(&dataset, &paths, &reading, global)?,
+        };
+        if has_table_options && kind != DatasetKind::Table {
+            return Err(Error::bad_request(format!(
+                "each of --sheet, --lat and the like is for tables, and these are {}",
+                kind.items()
+            ))
+            .hint("leave it out"));
+        }
+        let revision = match (kind, replace, append) {
+            (DatasetKind::Table, true, _) => Revision::Replace,
+            (DatasetKind::Table, _, true) => Revision::Append,
+            _ => Revision::Refuse,
+        };
+        let (files, table) = (Files::Paths { paths, reading }, TableOptions { revision, point });
+        Ok(Ingest { dataset, kind, files, table })
+    }
+}
+
+/// Gazette files speak for themselves. Otherwise a dataset that exists goes before its new files.
+fn kind_to_ingest(
+    dataset: &DatasetName,
+    paths: &[PathBuf],
+    reading: &Reading,
+    global: &Global,
+) -> Result<DatasetKind> {
+    let of_files = registry().kind_of(paths, reading);
+    if of_files == Some((DatasetKind::Documents, true)) {
+        return Ok(DatasetKind::Documents);
+    }
+    let stored =
+        match Venue::of(global)?.ask_for_rows(Question::Describe { dataset: dataset.clone() }) {
+            Err(error) if error.code == ErrorCode::UnknownDataset => None,
+            described => Some(described?.0.kind),
+        };
+    let has_table =
+        || files_below(paths).any(|file| crisol_tables::EXTENSIONS.contains(&&*file.extension()));
+    Ok(match (stored.filter(|kind| *kind != DatasetKind::Alerts), of_files) {
+        (Some(kind), _) | (_, Some((kind, true) | (kind @ DatasetKind::Documents, _))) => kind,
+        _ if reading.channel.is_none() && has_table() => DatasetKind::Table,
+        _ => of_files.unwrap_or_default().0,
+    })
+}
