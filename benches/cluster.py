@@ -8,10 +8,7 @@ turns, each figure is a median, and every answer is checked against the one in a
 import argparse
 import asyncio
 import json
-import os
-import shutil
 import signal
-import socket
 import statistics
 import subprocess
 import sys
@@ -31,6 +28,7 @@ from common import (
     run,
 )
 from nats.aio.client import Client
+from servers import NATS_SERVER, Rig, forget_settings
 
 PARTS = ["idle", "warm", "memory", "scan", "failures"]
 CLIENTS = 8
@@ -43,62 +41,6 @@ SURNAMES = (
 KEYS = {"-i": "ignore_case", "-w": "word_regexp"}
 
 Fault = Callable[[], object]
-
-
-class Rig:
-    """A server and its nodes."""
-
-    def __init__(self, crisol: str, server: str, folder: Path) -> None:
-        self.crisol, self.server, self.folder = crisol, server, folder
-        self.processes: dict[str, subprocess.Popen[bytes]] = {}
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.url = f"nats://127.0.0.1:{free.getsockname()[1]}"
-
-    def start(self, name: str, command: list[str], ready: str) -> None:
-        log = self.folder / f"{name}.log"
-        with log.open("w") as output:
-            self.processes[name] = subprocess.Popen(command, stdout=output, stderr=output)
-        while ready not in log.read_text():
-            if self.processes[name].poll() is not None:
-                sys.exit(log.read_text())
-            time.sleep(0.02)
-
-    def start_server(self) -> None:
-        can_sync = b"v2.9." not in run([self.server, "--version"]).output
-        sync = "sync_interval: always" if can_sync else ""
-        config = self.folder / "nats.conf"
-        listen = self.url.removeprefix("nats://")
-        store = f'store_dir: "{self.folder}"'
-        config.write_text(f'listen: "{listen}"\njetstream {{\n{store}\n{sync}\n}}')
-        self.start("nats", [self.server, "--config", str(config)], "Server is ready")
-
-    def start_node(self, name: str, *options: str) -> None:
-        command = [self.crisol, "node", "--server", self.url, "--name", name, *options]
-        self.start(name, [*command, "--data", str(self.folder / name)], "node is ready")
-
-    def kill(self, *names: str) -> None:
-        for process in [self.processes.pop(name) for name in names]:
-            process.kill()
-            process.wait()
-
-    def stop_nodes(self) -> None:
-        nodes = [self.processes.pop(name) for name in list(self.processes) if name != "nats"]
-        for node in nodes:
-            node.terminate()
-        for node in nodes:
-            node.wait()
-
-    def command(self, arguments: list[str], embedded: bool = False) -> list[str]:
-        where = ["--server", "" if embedded else self.url, "--data", str(self.folder)]
-        return [self.crisol, *arguments, *where, "--no-cache", "--format", "json"]
-
-    def resident_mb(self, name: str) -> float:
-        pages = Path(f"/proc/{self.processes[name].pid}/statm").read_text().split()[1]
-        return int(pages) * os.sysconf("SC_PAGE_SIZE") / 1e6
-
-    def cpu_seconds(self, name: str) -> float:
-        fields = Path(f"/proc/{self.processes[name].pid}/stat").read_text().rsplit(")")[-1].split()
-        return (int(fields[11]) + int(fields[12])) / os.sysconf("SC_CLK_TCK")
 
 
 def essence(answer: bytes) -> object:
@@ -253,17 +195,15 @@ def failures(rig: Rig, folder: Path) -> None:
 
 
 def main() -> None:
-    on_path = shutil.which("nats-server", path=os.environ["PATH"] + ":/usr/sbin")
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path, help="gazette XML, in any arrangement of subfolders")
     parser.add_argument("--runs", type=int, default=7, help="of each peer (default: 7)")
     parser.add_argument("--questions", type=int, default=100_000, help="for the test of memory")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
     parser.add_argument("--crisol", help="the binary (default: build this checkout's)")
-    parser.add_argument("--nats-server", default=on_path, required=on_path is None)
+    parser.add_argument("--nats-server", default=NATS_SERVER, required=NATS_SERVER is None)
     args = parser.parse_args()
-    for variable in [name for name in os.environ if name.startswith(("CRISOL_", "NATS_"))]:
-        del os.environ[variable]
+    forget_settings()
     print(run([args.nats_server, "--version"]).output.decode().strip())
 
     with tempfile.TemporaryDirectory() as scratch:

@@ -3,10 +3,12 @@
 import json
 import os
 import shutil
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -46,6 +48,24 @@ def run(command: list[str]) -> Run:
         output.seek(0)
         peak_unit = 1 if sys.platform == "darwin" else 1024
         return Run(seconds, usage.ru_maxrss * peak_unit, output.read())
+
+
+def medians(runs: int, *peers: Callable[[], object]) -> list[float]:
+    """The seconds that each takes. They take turns."""
+
+    def timed(peer: Callable[[], object]) -> float:
+        started = time.perf_counter()
+        peer()
+        return time.perf_counter() - started
+
+    turns = [[timed(peer) for peer in peers] for _ in range(runs)]
+    return [statistics.median(times) for times in zip(*turns, strict=True)]
+
+
+def segments(data: Path, dataset: str) -> list[str]:
+    folder = data / "datasets" / dataset
+    manifest = json.loads((folder / "manifest.json").read_text())
+    return [str(folder / segment["file"]) for segment in manifest["segments"]]
 
 
 def print_row(*cells: object) -> None:

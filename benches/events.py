@@ -98,7 +98,14 @@ def main() -> None:
     evtx_dump, rsigma = build_peers(args.peers)
 
     with tempfile.TemporaryDirectory() as folder:
-        crisol = [args.crisol or release_binary(), "--data", folder, "--server=", "--format=json"]
+        crisol = [
+            args.crisol or release_binary(),
+            "--data",
+            folder,
+            "--server=",
+            "--format=json",
+            "--no-cache",
+        ]
         listing = [*crisol, "search", "", str(args.logs), "--all", "--with", "text,provider"]
         events, log = json.loads(run(listing).output)["rows"], f"{folder}/all.evtx"
         write_log(Path(log), args.logs, events)

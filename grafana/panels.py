@@ -152,6 +152,18 @@ OVERVIEW = [
         },
     ),
     Panel(
+        "Cached answers",
+        "reqps",
+        "Questions that were answered from a coordinator's cache.",
+        {"cached": f"sum({node_rate('crisol_cached_answers_total')})"},
+    ),
+    Panel(
+        "Spilling",
+        "Bps",
+        "What SQL queries have written to disk for lack of memory.",
+        {"spilled": f"sum({node_rate('crisol_spilled_bytes_total')})"},
+    ),
+    Panel(
         "Time since the daily crawl",
         "s",
         "Since a crawl last read a recent day's summary. Empty if none ever has.",

@@ -45,3 +45,10 @@ fn the_guide_is_true() {
 fn the_page_on_event_logs_is_true() {
     follow("docs/events.md");
 }
+
+#[test]
+fn the_pages_on_tables_are_true() {
+    ["tables", "sql", "recipes", "points"]
+        .iter()
+        .for_each(|page| follow(&format!("docs/{page}.md")));
+}

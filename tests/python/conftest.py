@@ -25,6 +25,28 @@ def real_events():
     return shared_data("events")
 
 
+@pytest.fixture(scope="session")
+def real_tables():
+    return shared_data("tables")
+
+
+@pytest.fixture(scope="session")
+def real_points():
+    return shared_data("points")
+
+
+@pytest.fixture(scope="module", params=[0, 1, 8], ids=["in one process", "one node", "eight nodes"])
+def lasting_desk(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("desk")
+    with Cluster(folder) as cluster:
+        if request.param:
+            cluster.start_server()
+        for node in range(request.param):
+            options = ["--group", f"g{node // 4}", "--cores", "1", "--data", folder / f"n{node}"]
+            cluster.start_node(f"n{node}", *options)
+        yield Desk(folder, cluster if request.param else None)
+
+
 @pytest.fixture
 def desk(tmp_path):
     return Desk(tmp_path)

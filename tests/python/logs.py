@@ -75,6 +75,18 @@ class Desk:
     def ask(self, *arguments, exits=0):
         return json.loads(self.run(*arguments, "--format", "json", exits=exits))
 
+    def sql(self, query, *options):
+        return [list(row.values()) for row in self.ask("sql", query, *options)["rows"]]
+
+    def refusal(self, *arguments):
+        answer = self.ask(*arguments, exits=2)
+        return (answer.get("error") or answer["refused"][0])["message"]
+
+    def segments(self, dataset):
+        folder = self.folder / "data" / "datasets" / dataset
+        manifest = json.loads((folder / "manifest.json").read_text())
+        return [str(folder / segment["file"]) for segment in manifest["segments"]]
+
     def detect(self, events, rules, *options, exits=0):
         log, rules = self.write("log.xml", "".join(events)), self.write("rules.yml", rules)
         return self.ask("detect", log, "--rules", rules, *options, exits=exits)

@@ -94,7 +94,10 @@ class Watched:
             User(folder, site, cluster.url).crawl(day, exits=3)
         logs, rules = ROOT / "examples/events", ROOT / "examples/rules"
         cluster.answer("watch", logs, "--rules", rules, "--once")
-        self.answers = [cluster.answer("search", SECRET, "private_name", "-i") for _ in range(12)]
+        search = ["search", SECRET, "private_name", "-i", "--no-cache"]
+        self.answers = [cluster.answer(*search) for _ in range(12)]
+        self.repeats = [cluster.answer("sql", "select count(*) from private_name") for _ in GROUPS]
+        self.repeats.append(cluster.answer("sql", "select count(*) from private_name"))
         self.report = cluster.answer("report", "signatures", "private_name")
         assert cluster.crisol("search", "(", "private_name").returncode == 2
         wait_until(lambda: self.value("min(crisol_crawl_gaps)") == 1)
@@ -192,6 +195,8 @@ def test_other_counters_count_what_was_done(watched):
     assert total('crisol_job_duration_seconds_count{kind="search"}') == 12
     assert total('crisol_ingested_items_total{outcome="added"}') == 8 + 2
     assert total("crisol_alerts_total") == 5
+    cached = sum(answer["stats"]["cached"] for answer in watched.repeats)
+    assert total("crisol_cached_answers_total") == cached > 0
     assert total("crisol_ingested_bytes_total") > sum(p.stat().st_size for p in SAMPLES.iterdir())
     skipped = sum(answer["stats"]["bytes_skipped"] for answer in watched.answers)
     assert total("crisol_index_skipped_bytes_total") == skipped > 0

@@ -1,0 +1,168 @@
+"""Tables as people save them."""
+
+import datetime
+import decimal
+import gzip
+import json
+import random
+import shutil
+
+import duckdb
+import openpyxl
+import pyarrow
+import pyarrow.parquet
+import pytest
+from logs import codes
+from rig import ROOT
+
+CLEAN = "code,town,day,price,units\n007,Ávila,2031-03-14,1234.5,3\n120,Soria,2031-04-02,,-4\n"
+ROWS = [["007", "Ávila", "2031-03-14", 1234.5, 3], ["120", "Soria", "2031-04-02", None, -4]]
+SPANISH = (
+    "code;town;day;price;units\r\n007;Ávila;14/03/2031;1.234,5;3\r\n120;Soria;02/04/2031;;-4\r\n"
+)
+LINES = [dict(zip(CLEAN.split("\n")[0].split(","), row, strict=True)) for row in ROWS]
+SAVED = {
+    "clean.csv": CLEAN,
+    "tabs.tsv": CLEAN.replace(",", "\t"),
+    "bars.CSV": CLEAN.replace(",", "|"),
+    "spanish.csv": "\ufeff" + SPANISH,
+    "hinted.csv": "sep=;\r\n" + SPANISH,
+    "american.csv": CLEAN.replace("2031-03-14", "3/14/2031").replace("2031-04-02", "4/2/2031"),
+    "titled.csv": "Sales by town\n\n" + CLEAN.replace("\n1", "\n,,,,\n\n1") + ",,,,\n",
+    "marked.csv": CLEAN.replace(",,", ",NA,"),
+    "spaced.csv": CLEAN.replace(",1234.5,", ", 1234.5 ,"),
+    "old_mac.csv": CLEAN.replace("\n", "\r"),
+    "trailing.csv": CLEAN.replace("\n", ",\n"),
+    "wide.csv": CLEAN.replace(",", "\t").encode("utf-16"),
+    "packed.csv.gz": gzip.compress(CLEAN.encode()),
+    "lines.jsonl": "\n\n".join(map(json.dumps, LINES)),
+    "array.json": json.dumps(LINES, indent=2),
+}
+
+
+def types(desk, dataset):
+    return [row["type"] for row in desk.ask("describe", dataset)["rows"]]
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_any_way_to_save_it_gives_the_same_table(desk, name):
+    assert desk.ask("ingest", "t", desk.write(name, SAVED[name]))["added"] == 2
+    assert types(desk, "t") == ["text", "text", "date", "float", "integer"]
+    assert desk.ask("sql", "select * from t order by code")["rows"] == LINES
+
+
+def test_a_workbook(desk_anywhere):
+    desk, book = desk_anywhere, openpyxl.Workbook()
+    for row in [["Sales"], [], list(LINES[0])]:
+        book.active.append(row)
+    for code, town, day, *rest in ROWS:
+        book.active.append([code, town, datetime.date.fromisoformat(day), *rest])
+    book.create_sheet("Notes").append(["nothing here"])
+    book.save(desk.folder / "book.xlsx")
+    assert "--sheet" in desk.refusal("ingest", "t", "book.xlsx")
+    desk.ask("ingest", "t", "book.xlsx", "--sheet", "sheet")
+    assert desk.sql("select * from t order by code") == ROWS
+
+
+def test_parquet_keeps_its_types_in_and_out(desk_anywhere):
+    desk, noon = desk_anywhere, datetime.datetime(2031, 3, 14, 12, tzinfo=datetime.UTC)
+    columns = {"n": [2**60, None], "d": [decimal.Decimal("0.10"), None], "b": [True, False]}
+    columns |= {"at": [noon, None], "tags": [["a", "b"], []]}
+    pyarrow.parquet.write_table(pyarrow.table(columns), desk.folder / "t.parquet")
+    desk.ask("ingest", "t", "t.parquet")
+    assert desk.sql("select * from t where b") == [
+        [2**60, 0.1, True, "2031-03-14T12:00:00Z", ["a", "b"]]
+    ]
+    desk.run("export", "t", "out")
+    assert pyarrow.parquet.read_table(desk.folder / "out").to_pydict() == columns
+
+
+@pytest.mark.parametrize(
+    ("content", "column", "option", "value"),
+    [
+        ("day,n\n01/02/2031,1\n03/04/2031,2\n", "day", ["--date-format", "dmy"], "2031-02-01"),
+        ("sum;n\n1.234;1\n2.500;2\n", "sum", ["--decimal", ","], 1234),
+        ("town,n\nÁvila,1\nÉcija,2\n".encode("latin1"), "", ["--encoding", "latin1"], "Ávila"),
+        ("5,1\n6,2\n7,3\n", "", ["--header-row", "0"], 5),
+    ],
+)
+def test_what_is_ambiguous_names_its_flag(desk, content, column, option, value):
+    desk.write("t.csv", content)
+    message = desk.refusal("ingest", "t", "t.csv")
+    assert option[0] in message and column in message
+    desk.ask("ingest", "t", "t.csv", *option)
+    assert desk.sql("select * from t order by 2")[0][0] == value
+
+
+def test_types_come_from_the_whole_file(desk_anywhere):
+    desk, count = desk_anywhere, 300_000
+    body = "".join(f"{n},{n},{n},01/02/2031\n" for n in range(count))
+    desk.write("t.csv", f"a,b,c,day\n{body}1.5,n/k,007,13/02/2031\n")
+    assert "column_is_text" in codes(desk.ask("ingest", "t", "t.csv"))
+    assert types(desk, "t") == ["float", "text", "text", "date"]
+    found = desk.sql("select count(a), count(b), max(b), min(day), sum(a) from t")
+    assert found == [[count + 1, count + 1, "n/k", "2031-02-01", sum(range(count)) + 1.5]]
+
+
+def test_repeated_and_empty_names_lose_no_column(desk):
+    desk.ask("ingest", "t", desk.write("t.csv", "a,a,,A,_row\n1,2,3,4,5\n"))
+    assert desk.sql("select * from t") == [[1, 2, 3, 4, 5]]
+
+
+def test_a_known_file_is_kept_replaced_or_appended(desk_anywhere):
+    def ingest(*options):
+        counts = desk.ask("ingest", "t", "t.csv", *options)
+        return [counts[key] for key in ["added", "replaced", "unchanged"]]
+
+    desk = desk_anywhere
+    desk.ask("ingest", "t", desk.write("other.csv", "n\n9\n"))
+    desk.write("t.csv", "n\n1\n2\n")
+    assert (ingest(), ingest()) == ([2, 0, 0], [0, 0, 2])
+    desk.write("t.csv", "N,more\n0.5,x\n")
+    assert "--replace" in desk.refusal("ingest", "t", "t.csv")
+    ingest("--replace")
+    assert desk.sql("select * from t order by 1") == [[0.5, "x"], [9, None]]
+    desk.write("t.csv", "n\n3\n")
+    assert ingest("--append") == [1, 0, 0]
+    desk.run("compact", "t")
+    assert desk.sql("select n from t order by 1") == [[0.5], [3], [9]]
+    assert codes(desk.ask("verify", "t")) == []
+
+
+@pytest.mark.parametrize(
+    "name", ["t.csv", "t.xlsx", "t.parquet", "t.jsonl", "t.geojson", "t.csv.gz"]
+)
+def test_a_bad_file_is_refused_and_the_rest_stored(desk, name):
+    bad = desk.write(name, random.Random(1).randbytes(3000))
+    counts = desk.ask("ingest", "t", desk.write("good.csv", CLEAN), bad, exits=2)
+    assert counts["added"] == 2 and [file["source"] for file in counts["refused"]] == [str(bad)]
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_generated_text_comes_back_as_written(desk, seed):
+    chance = random.Random(seed)
+    rows = [[n, "x" + "".join(chance.choices('añ,;"\n\t| ', k=8)) + "y"] for n in range(50)]
+    delimiter = chance.choice(",;\t|")
+    lines = [f'{n}{delimiter}"' + text.replace('"', '""') + '"' for n, text in rows]
+    desk.ask("ingest", "t", desk.write("t.csv", "\n".join([f"n{delimiter}text", *lines])))
+    assert desk.sql("select * from t order by n") == rows
+    stored = duckdb.read_parquet(desk.segments("t")).select("n, text").order("n").fetchall()
+    assert list(map(list, stored)) == rows
+
+
+def test_a_spreadsheet_gets_no_formula(desk):
+    query = """select '=1+1' as "=a", -1.5e-7 as n"""
+    assert desk.run("sql", query, "--format", "csv") == "'=a,n\n'=1+1,-1.5e-7\n"
+
+
+def test_the_first_stored_table_opens_and_grows(desk):
+    shutil.copytree(ROOT / "tests/stored/table/format-3", desk.folder / "data/datasets/wells")
+    assert desk.sql("select count(*), max(depth_m), min(drilled) from wells") == [
+        [8, 210.5, "2029-05-17"]
+    ]
+    assert (
+        desk.ask("near", "wells", "--at", "40.4,-3.7", "-k", "1")["rows"][0]["name"] == "Pozo Hondo"
+    )
+    assert codes(desk.ask("verify", "wells")) == []
+    desk.ask("ingest", "wells", desk.write("more.csv", "name,lat,lon\nNuevo,40.4,-3.7\n"))
+    assert desk.ask("near", "wells", "--at", "40.4,-3.7", "-k", "1")["rows"][0]["name"] == "Nuevo"
