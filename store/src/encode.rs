@@ -28,8 +28,6 @@ const ARCHIVE_ZSTD_LEVEL: i32 = 1;
 const TABLE_GROUP_ROWS: usize = 128 << 10;
 /// A column with more distinct values than fit in this is cheaper to write and read plain.
 const TABLE_DICTIONARY_BYTES: usize = 256 << 10;
-/// A key in the metadata of every file that Crisol writes.
-pub const WRITE_MARK: &str = "crisol.write";
 
 /// For columns that Parquet's default, a dictionary, does not suit.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,18 +56,21 @@ pub fn encode_parquet(
 /// takes next to no room. Small pages suit fetching single rows, and large ones scans.
 pub fn encode_table(
     schema: &SchemaRef,
-    rising: &str,
+    rising: Option<&str>,
     page_rows: usize,
     batches: impl IntoIterator<Item = Result<RecordBatch>>,
 ) -> Result<Vec<u8>> {
-    let properties = WriterProperties::builder()
+    let mut properties = WriterProperties::builder()
         .set_compression(Compression::LZ4_RAW)
         .set_max_row_group_row_count(Some(TABLE_GROUP_ROWS))
         .set_data_page_row_count_limit(page_rows)
         .set_dictionary_page_size_limit(TABLE_DICTIONARY_BYTES)
-        .set_column_dictionary_enabled(rising.into(), false)
-        .set_column_encoding(rising.into(), Encoding::DELTA_BINARY_PACKED)
         .set_key_value_metadata(Some(vec![write_mark()]));
+    if let Some(rising) = rising {
+        properties = properties
+            .set_column_dictionary_enabled(rising.into(), false)
+            .set_column_encoding(rising.into(), Encoding::DELTA_BINARY_PACKED);
+    }
     let options = ArrowWriterOptions::new()
         .with_properties(properties.build())
         .with_skip_arrow_metadata(true);
@@ -83,7 +84,7 @@ pub fn encode_table(
 
 /// No two writes ever give the same file, so none can overwrite or delete another's.
 fn write_mark() -> KeyValue {
-    KeyValue::new(WRITE_MARK.to_owned(), format!("{:032x}", rand::random::<u128>()))
+    KeyValue::new("crisol.write".to_owned(), format!("{:032x}", rand::random::<u128>()))
 }
 
 fn encode(

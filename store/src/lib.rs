@@ -22,7 +22,7 @@ pub use catalog::{Intent, Store};
 pub use crisol_messages::DatasetKind;
 pub use dataset::{Dataset, Published};
 pub use decode::{decode_parquet, parquet_columns};
-pub use encode::{ColumnLayout, WRITE_MARK, encode_parquet, encode_table};
+pub use encode::{ColumnLayout, encode_parquet, encode_table};
 pub use manifest::{
     ColumnFacts, Contents, FileInfo, KeyRange, Keys, Manifest, PointKeys, SegmentInfo, TableFacts,
 };

@@ -112,15 +112,19 @@ def test_a_path_is_a_table_only_locally_and_nothing_is_written(desk_anywhere):
         ("select nothing from (select 1 as a)", "nothing"),
         ("select 1 / 0", "zero"),
         ("select 9223372036854775807 + 1", "verflow"),
-        ("select sum(n) from (values (9223372036854775807), (1)) t(n)", "verflow"),
         ("select " + "(" * 5000 + "1" + ")" * 5000, "deep"),
-        ("select " + "1 + " * 20000 + "1", "deep"),
-        ("select repeat('x', 9000000000)", ""),
+        ("select " + "1 + " * 20000 + "1", "limit"),
+        ("select repeat('x', 9000000000)", "limit"),
     ],
     ids=lambda text: text[:30],
 )
 def test_a_bad_query_gets_a_message(desk, query, said):
     assert said in desk.refusal("sql", query)
+
+
+def test_a_sum_does_not_wrap_around(desk):
+    desk.ask("ingest", "t", desk.write("t.csv", f"n\n{2**63 - 1}\n1\n"))
+    assert desk.sql("select sum(n) from t") == [[2**63]]
 
 
 def test_a_sort_and_a_join_of_five_times_the_memory_finish(desk_anywhere):
@@ -144,7 +148,7 @@ def test_a_sort_and_a_join_of_five_times_the_memory_finish(desk_anywhere):
 
 
 def test_queries_on_stdin_run_until_one_fails(desk):
-    script = "select ';' as a;\n-- two\nselect\n2 as b;\nselect oops;\nselect 3;"
+    script = "select ';' as a;;\n-- two;\nselect\n2 as b; select oops;\nselect 3;"
     command = [os.environ["CRISOL"], "sql", "--format", "csv"]
     ran = subprocess.run(command, input=script, capture_output=True, text=True, env=desk.variables)
     assert (ran.returncode, ran.stdout) == (2, "a\n;\nb\n2\n")

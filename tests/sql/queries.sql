@@ -34,3 +34,7 @@ select kind, count(*) filter (where units > 4), string_agg(cast(id as text), ' '
 from sales where price > 995 group by 1 having count(*) > 1 order by 1;
 select first_value(id) over (order by price, id), count(*) over () from sales limit 1;
 select count(*) from sales cross join (select max(shop) as top from shops) where shop < top - 20;
+with t as materialized (select shop, sum(units) as n from sales group by 1)
+select count(*), sum(a.n * b.n) from t a join t b on a.shop = b.shop + 1 where a.n > 3;
+select count(*) from sales a join shops b on a.units > b.shop;
+select kind, max(price) from sales group by 1 order by 2 desc, 1 limit 2;

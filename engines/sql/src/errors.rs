@@ -59,6 +59,10 @@ pub(crate) fn explained(error: DataFusionError) -> Error {
 
 pub(crate) fn unreadable(cause: impl ToString) -> Error {
     let cause = cause.to_string();
+    if cause.contains("recursion limit") {
+        return Error::new(ErrorCode::TooLarge, "the query is nested too deep, past the limit")
+            .hint("name some of its parts with WITH");
+    }
     Error::bad_request(format!(
         "the query cannot be read: {:.500}",
         cause.trim_start_matches("sql parser error: ")

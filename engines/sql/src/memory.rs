@@ -13,6 +13,7 @@ use datafusion::execution::memory_pool::{
 use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
 
 const BUDGET_BYTES_MIN: u64 = 4 << 20;
+pub(crate) const MERGED_RUNS_MAX: usize = 16;
 const UNTOLD_BYTES: u64 = 2 << 30;
 const FRESH_FOR: Duration = Duration::from_millis(40);
 /// By all the queries of this process.
@@ -92,10 +93,11 @@ pub(crate) fn check_machine() -> Result<()> {
 pub(crate) struct Allowance {
     own: Box<dyn MemoryPool>,
     room: usize,
+    is_last_resort: bool,
 }
 
 impl Allowance {
-    pub(crate) fn new(budget: usize, is_tight: bool) -> Self {
+    pub(crate) fn new(budget: usize, is_tight: bool, is_last_resort: bool) -> Self {
         let room = room().max(BUDGET_BYTES_MIN as usize);
         let bytes = budget.min(room);
         // Shares keep one operator from starving another, and waste room where there is enough.
@@ -106,8 +108,16 @@ impl Allowance {
                 Box::new(GreedyMemoryPool::new(bytes))
             },
             room,
+            is_last_resort,
         }
     }
+}
+
+/// It cannot spill, and must not fail for want of what a sort holds: it is how the sort lets go.
+/// [`MERGED_RUNS_MAX`] bounds it instead.
+fn is_merge(reservation: &MemoryReservation) -> bool {
+    let name = reservation.consumer().name();
+    name.contains("Merge") && !name.contains("Join") && !reservation.consumer().can_spill()
 }
 
 impl fmt::Display for Allowance {
@@ -130,12 +140,16 @@ impl MemoryPool for Allowance {
     }
 
     fn grow(&self, reservation: &MemoryReservation, bytes: usize) {
-        self.own.grow(reservation, bytes);
+        if !is_merge(reservation) {
+            self.own.grow(reservation, bytes);
+        }
         RESERVED.fetch_add(bytes, Ordering::Relaxed);
     }
 
     fn shrink(&self, reservation: &MemoryReservation, bytes: usize) {
-        self.own.shrink(reservation, bytes);
+        if !is_merge(reservation) {
+            self.own.shrink(reservation, bytes);
+        }
         RESERVED.fetch_sub(bytes, Ordering::Relaxed);
     }
 
@@ -146,6 +160,12 @@ impl MemoryPool for Allowance {
     ) -> Result<(), DataFusionError> {
         if RESERVED.load(Ordering::Relaxed).saturating_add(bytes) > self.room {
             return Err(DataFusionError::ResourcesExhausted("the node's memory".to_owned()));
+        }
+        // With nothing to spill, it could not go on without its first batch.
+        let is_first = reservation.size() == 0 && reservation.consumer().can_spill();
+        if is_merge(reservation) || is_first && self.is_last_resort {
+            self.grow(reservation, bytes);
+            return Ok(());
         }
         self.own.try_grow(reservation, bytes)?;
         RESERVED.fetch_add(bytes, Ordering::Relaxed);

@@ -64,6 +64,8 @@ impl Settings {
     fn config(&self, row_bytes: usize) -> SessionConfig {
         let mut config = SessionConfig::new().with_create_default_catalog_and_schema(false);
         let options = config.options_mut();
+        // As in DuckDB and Spark, so that a top 10 is not all nulls.
+        options.sql_parser.default_null_ordering = "nulls_last".to_owned();
         // With one, DataFusion would plan no partial aggregate, and no limit above a scan's own.
         options.execution.target_partitions =
             self.cores.min(self.budget / PARTITION_BYTES_MIN).max(2);
@@ -139,6 +141,7 @@ impl Session {
                 dataset_at(&source.place, sql, context)?,
                 &source.view,
                 scans.clone(),
+                settings.is_frugal,
             )?;
             tables.push((name, table.schema(), Arc::new(table)));
         }
@@ -204,10 +207,15 @@ impl Session {
         let has_plenty = bytes.saturating_mul(PLENTY) <= settings.budget;
         scans.keeps_hot.store(has_plenty, Ordering::Relaxed);
         *state.config_mut() = settings.config(row_bytes);
-        let pool =
-            Arc::new(Allowance::new(settings.budget - settings.budget / PLENTY, !has_plenty));
-        let runtime =
-            RuntimeEnvBuilder::new().with_memory_pool(pool).with_max_temp_directory_size(u64::MAX);
+        let pool = Arc::new(Allowance::new(
+            settings.budget - settings.budget / PLENTY,
+            !has_plenty,
+            settings.is_frugal,
+        ));
+        let runtime = RuntimeEnvBuilder::new()
+            .with_memory_pool(pool)
+            .with_max_spill_merge_fan_in(memory::MERGED_RUNS_MAX)
+            .with_max_temp_directory_size(u64::MAX);
         let task = Arc::new(
             TaskContext::from(&state).with_runtime(runtime.build_arc().map_err(explained)?),
         );

@@ -53,7 +53,7 @@ pub(crate) fn stage(
             (batch, Vec::new(), POINT_PAGE_ROWS)
         }
     };
-    let parquet = encode_table(&batch.schema(), ROW, page_rows, [Ok(batch)])?;
+    let parquet = encode_table(&batch.schema(), Some(ROW), page_rows, [Ok(batch)])?;
     let indexes = context.registry.indexes(DatasetKind::Table);
     let contents = Contents { rows, source_bytes, reader: VERSION, keys };
     let info = context.dataset()?.stage_segment(parquet, contents, indexes)?;

@@ -9,7 +9,8 @@ use crisol_messages::{Error, Question, Result, Row};
 use rustyline::completion::Completer;
 use rustyline::error::ReadlineError;
 use rustyline::history::FileHistory;
-use rustyline::{CompletionType, Config, Context, Editor, Helper, Highlighter, Hinter, Validator};
+use rustyline::validate::{ValidationContext, ValidationResult, Validator};
+use rustyline::{CompletionType, Config, Context, Editor, Helper, Highlighter, Hinter};
 
 use crate::Exit;
 use crate::ask::Venue;
@@ -17,9 +18,11 @@ use crate::cli::Global;
 
 const HISTORY_FILE: &str = "sql_history";
 const HISTORY_LINES: usize = 1000;
+/// It has to fit in an argument.
+const QUERY_BYTES_MAX: usize = 100 << 10;
 const FAREWELLS: [&str; 5] = ["exit", "quit", "\\q", ".exit", ".quit"];
 
-#[derive(Helper, Highlighter, Hinter, Validator)]
+#[derive(Helper, Highlighter, Hinter)]
 struct Words(BTreeSet<String>);
 
 impl Completer for Words {
@@ -35,6 +38,15 @@ impl Completer for Words {
         let typed = line[start..end].to_lowercase();
         let fits = |word: &&String| word.trim_start_matches('"').to_lowercase().starts_with(&typed);
         Ok((start, self.0.iter().filter(fits).cloned().collect()))
+    }
+}
+
+impl Validator for Words {
+    fn validate(&self, typed: &mut ValidationContext) -> rustyline::Result<ValidationResult> {
+        let text = typed.input();
+        let is_whole =
+            crisol_sql::is_finished(text) || crisol_sql::is_blank(text) || is_farewell(text);
+        Ok(if is_whole { ValidationResult::Valid(None) } else { ValidationResult::Incomplete })
     }
 }
 
@@ -76,29 +88,32 @@ pub(super) fn run(global: &Global) -> Result<Exit> {
             "End a query with ; and Enter. Tab completes, Ctrl-C cancels, and Ctrl-D leaves."
         );
     }
-    let mut query = String::new();
+    let mut text = String::new();
     loop {
-        let prompt = if query.is_empty() { "sql> " } else { "  -> " };
-        match editor.readline(if is_typed { prompt } else { "" }) {
-            Ok(line) if query.is_empty() && is_farewell(&line) => return Ok(Exit::Done),
-            Ok(line) if query.is_empty() && line.trim().is_empty() => {}
-            Ok(line) => query += &(line + "\n"),
-            Err(ReadlineError::Interrupted) => query.clear(),
-            Err(ReadlineError::Eof) if is_typed || crisol_sql::is_blank(&query) => {
-                return Ok(Exit::Done);
-            }
-            Err(ReadlineError::Eof) => return answer(&query),
+        let line = match editor.readline(if is_typed { "sql> " } else { "" }) {
+            Ok(line) if crisol_sql::is_blank(&text) && is_farewell(&line) => return Ok(Exit::Done),
+            Ok(line) => line,
+            Err(ReadlineError::Interrupted) => continue,
+            Err(ReadlineError::Eof) if crisol_sql::is_blank(&text) => return Ok(Exit::Done),
+            Err(ReadlineError::Eof) => return answer(&text),
             Err(cause) => return Err(unreadable(cause)),
+        };
+        if is_typed {
+            let _ = (editor.add_history_entry(&line), editor.append_history(&history));
         }
-        if crisol_sql::is_finished(&query) {
-            let query = std::mem::take(&mut query);
-            if is_typed {
-                let _ = editor.add_history_entry(query.trim());
-                let _ = editor.append_history(&history);
+        for piece in (line + "\n").split_inclusive(';') {
+            text += piece;
+            if text.len() > QUERY_BYTES_MAX {
+                return Err(Error::bad_request("a query at the prompt can have 100 KiB at most")
+                    .hint("end each with a semicolon"));
             }
-            match answer(&query)? {
-                failed @ (Exit::BadInput | Exit::Unfinished) if !is_typed => return Ok(failed),
-                _ => {}
+            if piece.ends_with(';') && crisol_sql::is_finished(&text) {
+                let query = std::mem::take(&mut text);
+                let is_empty = crisol_sql::is_blank(query.trim_end_matches(';'));
+                match if is_empty { Exit::Done } else { answer(query.trim_start())? } {
+                    failed @ (Exit::BadInput | Exit::Unfinished) if !is_typed => return Ok(failed),
+                    _ => {}
+                }
             }
         }
     }

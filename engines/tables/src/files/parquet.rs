@@ -6,10 +6,10 @@ use std::ops::Range;
 use arrow_array::{RecordBatch, RecordBatchReader};
 use arrow_select::concat::concat_batches;
 use bytes::Bytes;
-use crisol_core::columns::{self, ROW};
+use crisol_core::columns;
 use crisol_core::inputs::InputFile;
 use crisol_messages::{Error, Result};
-use crisol_store::{WRITE_MARK, encode_table};
+use crisol_store::encode_table;
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
 use parquet::file::reader::ChunkReader;
 
@@ -73,7 +73,7 @@ fn parts<R: ChunkReader + 'static>(
                 let named = columns.into_iter().map(|column| (column.name, column.cells, true));
                 let batch = RecordBatch::try_from_iter_with_nullable(named).map_err(unreadable)?;
                 Content::send(
-                    &encode_table(&batch.schema(), ROW, usize::MAX, [Ok(batch)])?,
+                    &encode_table(&batch.schema(), None, usize::MAX, [Ok(batch)])?,
                     cutter.readers.blobs,
                 )?
             }
@@ -85,8 +85,6 @@ fn parts<R: ChunkReader + 'static>(
 
 pub(super) fn read(file: impl ChunkReader + 'static, rows: Range<u64>) -> Result<Grid> {
     let builder = open(file)?;
-    let mut marks = builder.metadata().file_metadata().key_value_metadata().into_iter().flatten();
-    let is_export = marks.any(|pair| pair.key == WRITE_MARK);
     let (mut groups, mut skipped, mut end) = (Vec::new(), 0, 0);
     for (index, group) in builder.metadata().row_groups().iter().enumerate() {
         let start = end;
@@ -111,7 +109,7 @@ pub(super) fn read(file: impl ChunkReader + 'static, rows: Range<u64>) -> Result
     }
 
     let named = schema.fields().iter().map(|field| field.name().clone()).zip(batch.columns());
-    let columns = named.filter(|(name, _)| !is_export || name != ROW).map(|(name, cells)| {
+    let columns = named.map(|(name, cells)| {
         let cells =
             columns::cast(cells, &columns::nearest(cells.data_type()).1).map_err(|cause| {
                 Error::bad_input(format!("column `{name}` cannot be stored: {cause}"))
