@@ -39,8 +39,8 @@ pub enum Question {
 impl Question {
     /// What a cluster's jobs are called in logs and metrics: the last words of their subjects.
     pub const KINDS: [&str; 16] = [
-        "search", "report", "detect", "alerts", "datasets", "describe", "days", "ingest", "watch",
-        "compact", "verify", "drop", "bench", "sql", "near", "within",
+        "search", "report", "sql", "near", "within", "detect", "alerts", "datasets", "describe",
+        "days", "ingest", "watch", "compact", "verify", "drop", "bench",
     ];
 
     pub fn dataset(&self) -> Option<&DatasetName> {

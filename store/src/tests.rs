@@ -158,5 +158,5 @@ fn an_edited_manifest_is_damaged_and_a_reformatted_one_is_not() {
     };
     assert_eq!(code_after("\n", "\r\n  "), None);
     assert_eq!(code_after("\"rows\": 3", "\"rows\": 4"), Some(ErrorCode::Damaged));
-    assert_eq!(code_after("\"format\": 1", "\"format\": 3"), Some(ErrorCode::NewerFormat));
+    assert_eq!(code_after("\"format\": 1", "\"format\": 99"), Some(ErrorCode::NewerFormat));
 }

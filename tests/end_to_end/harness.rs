@@ -39,6 +39,8 @@ pub fn unconfigured(program: impl AsRef<std::ffi::OsStr>) -> Command {
             command.env_remove(name);
         }
     }
+    // A kept answer would hide the damage and the failures that these tests cause.
+    command.env("CRISOL_NO_CACHE", "1");
     command
 }
 

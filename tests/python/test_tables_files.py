@@ -104,6 +104,20 @@ def test_types_come_from_the_whole_file(desk_anywhere):
     assert found == [[count + 1, count + 1, "n/k", "2031-02-01", sum(range(count)) + 1.5]]
 
 
+def test_a_total_and_an_odd_cell_are_kept_and_named(desk):
+    desk.write("t.csv", "town,n\nSoria,1\nLugo,about 2\nTOTAL,3\n")
+    assert codes(desk.ask("ingest", "t", "t.csv")) == ["column_is_text", "total_row"]
+    assert desk.sql("select count(n) from t") == [[3]]
+
+
+def test_numbers_that_a_sheet_holds_as_text(desk):
+    book = openpyxl.Workbook()
+    for row in [["town", "n"], ["Soria", "41,5"], ["Lugo", 2]]:
+        book.active.append(row)
+    book.save(desk.folder / "book.xlsx")
+    assert desk.sql("select sum(n) from 'book.xlsx'") == [[43.5]]
+
+
 def test_repeated_and_empty_names_lose_no_column(desk):
     desk.ask("ingest", "t", desk.write("t.csv", "a,a,,A,_row\n1,2,3,4,5\n"))
     assert desk.sql("select * from t") == [[1, 2, 3, 4, 5]]

@@ -37,14 +37,14 @@ proptest! {
         let reach = Reach { distance: Distance::of_km(radius_km), k };
         let found = tree.find(vector(place), reach, |row| row.position % one_in == 0);
 
-        let all = points.iter().map(|&point| Distance::of_km(km(place, point))).zip((0..).map(id));
+        let all = points.iter().map(|&point| Distance::between(vector(place), vector(point))).zip((0..).map(id));
         let mut all = Vec::from_iter(all.step_by(one_in as usize).filter(|it| it.0 <= reach.distance));
         all.sort();
         all.truncate(k);
         prop_assert_eq!(found.len(), all.len());
         for (found, expected) in found.iter().zip(all) {
-            prop_assert_eq!(found.1, expected.1);
-            prop_assert!((found.0.km() - expected.0.km()).abs() < 2e-9);
+            prop_assert_eq!(*found, expected);
+            prop_assert!((found.0.km() - km(place, points[found.1.position as usize])).abs() < 2e-9);
         }
     }
 

@@ -58,7 +58,7 @@ fn a_refusal_names_its_cause() {
 
 #[test]
 fn every_subject_that_runs_a_job_is_a_kind() {
-    let errands = ["status", "page", "job", "jobs", "cancel"];
+    let errands = ["status", "page", "job", "jobs", "cancel", "purge"];
     let jobs = ENDPOINTS.iter().map(Endpoint::name).filter(|name| !errands.contains(name));
     assert_eq!(Vec::from_iter(jobs), Question::KINDS);
 }

@@ -108,7 +108,7 @@ impl Rule {
                 warnings.push(Warning::new("null_in_text", message));
             }
             if let (true, Some(word)) =
-                (was_text && column.words * 10 <= column.values, &column.first_word)
+                (was_text && column.words * 2 <= column.values, &column.first_word)
             {
                 let message = format!(
                     "`{name}` is text, as {} of its {} values are not numbers or dates, such as \

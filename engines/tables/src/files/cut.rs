@@ -8,6 +8,7 @@ use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 use super::dialect::Dialect;
+use super::excel::Sheet;
 use super::part::{Content, LocalFile, line_ends};
 use super::quotes::{Quoting, StrayQuote};
 use super::{Format, Part, Readers, unreadable};
@@ -106,9 +107,10 @@ impl Cutter<'_> {
         Ok(Cut { format: Format::JsonLines, digest: text.hasher.finalize().to_string(), parts })
     }
 
-    pub(super) fn sheet(&self, csv: &[u8]) -> Result<Cut> {
+    pub(super) fn sheet(&self, sheet: &Sheet) -> Result<Cut> {
+        let format = if sheet.has_fractions { Format::Sheet } else { Format::Delimited };
         let reading = Reading { delimiter: Some(b','), ..self.reading.clone() };
-        Cutter { reading: &reading, ..*self }.rows(|| Ok(Text::new(csv)), Format::Sheet)
+        Cutter { reading: &reading, ..*self }.rows(|| Ok(Text::new(&sheet.csv[..])), format)
     }
 
     pub(super) fn delimited(&self, file: &InputFile) -> Result<Cut> {

@@ -7,8 +7,16 @@ use crisol_messages::{Error, Reading, Result};
 
 use super::{COLUMNS_MAX, too_many_columns, unreadable};
 
-/// The sheet's name, and its rows.
-pub(super) fn as_csv(workbook: Vec<u8>, reading: &Reading) -> Result<(String, Vec<u8>)> {
+const EXACT_MAX: f64 = 1e15;
+
+pub(super) struct Sheet {
+    pub(super) name: String,
+    pub(super) csv: Vec<u8>,
+    /// Some cell is a number with decimals, which fixes their mark in the CSV.
+    pub(super) has_fractions: bool,
+}
+
+pub(super) fn as_csv(workbook: Vec<u8>, reading: &Reading) -> Result<Sheet> {
     let (name, sheet) = choose(&workbook, reading.sheet.as_deref())?;
     if sheet.width() > COLUMNS_MAX {
         return Err(too_many_columns());
@@ -19,7 +27,10 @@ pub(super) fn as_csv(workbook: Vec<u8>, reading: &Reading) -> Result<(String, Ve
     for row in sheet.rows() {
         csv.write_record(row.iter().map(|cell| written(cell, reading))).map_err(Error::internal)?;
     }
-    Ok((name, csv.into_inner().map_err(Error::internal)?))
+    let has_fractions = sheet.used_cells().any(
+        |(.., cell)| matches!(cell, Data::Float(it) if it.fract() != 0.0 || it.abs() >= EXACT_MAX),
+    );
+    Ok(Sheet { name, csv: csv.into_inner().map_err(Error::internal)?, has_fractions })
 }
 
 fn choose(workbook: &[u8], wanted: Option<&str>) -> Result<(String, Range<Data>)> {
@@ -68,7 +79,8 @@ fn written(cell: &Data, reading: &Reading) -> String {
     match cell {
         Data::Float(number) => {
             // Digits that a float does not hold must not pass for an exact integer.
-            let text = if number.abs() < 1e15 { number.to_string() } else { format!("{number:e}") };
+            let text =
+                if number.abs() < EXACT_MAX { number.to_string() } else { format!("{number:e}") };
             if reading.decimal == Some(b',') { text.replace('.', ",") } else { text }
         }
         Data::DateTime(serial) => moment(serial),

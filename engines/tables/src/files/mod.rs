@@ -57,7 +57,7 @@ pub(crate) struct TableFile {
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) enum Format {
     Delimited(Dialect),
-    /// A sheet, written out as CSV.
+    /// A sheet, written out as CSV with a known decimal mark.
     Sheet(Dialect),
     JsonLines,
     Parquet,
@@ -185,9 +185,9 @@ fn cut_file(
         "jsonl" | "ndjson" => cutter.lines(file)?,
         "json" | "geojson" => json::cut(file, cutter)?,
         "xlsx" | "xlsm" | "xlsb" | "xls" | "ods" => {
-            let (sheet, csv) = excel::as_csv(whole(file)?, cutter.reading)?;
-            name = format!("{name}[{sheet}]");
-            cutter.sheet(&csv)?
+            let sheet = excel::as_csv(whole(file)?, cutter.reading)?;
+            name = format!("{name}[{}]", sheet.name);
+            cutter.sheet(&sheet)?
         }
         _ => cutter.delimited(file)?,
     };

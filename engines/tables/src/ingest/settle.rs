@@ -110,6 +110,7 @@ pub(super) fn settle(
             recipe.places(),
             &file.source,
         )));
+        tally.warnings.extend(survey.total_warning(&file.source));
         let rows = takings.iter().map(|taken| taken.rows).sum();
         revision.record(Entry { rows, ..entry }, copies);
         for ((first_row, part), taken) in parts.into_iter().zip(takings) {

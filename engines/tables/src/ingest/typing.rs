@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
-use arrow_array::{Int64Array, RecordBatch};
+use arrow_array::{Int64Array, RecordBatch, StringArray};
 use crisol_core::columns::{ROW, distinct_names};
 use crisol_messages::{ColumnType, Error, Reading, Result, Warning};
 use serde::{Deserialize, Serialize};
@@ -24,6 +24,7 @@ struct Seen {
     /// Set if the file gives the type.
     given: Option<Type>,
     is_unnamed: bool,
+    ends_with_total: bool,
 }
 
 /// By a column's name in the file: its place in the table, and its rule.
@@ -32,6 +33,18 @@ pub(super) struct Recipe(HashMap<String, (usize, Rule)>);
 
 fn names(grid: &Grid) -> Vec<String> {
     distinct_names(grid.columns.iter().map(|column| column.name.clone()).collect(), &[ROW])
+}
+
+/// Where other rows have the word too, it is a category.
+fn ends_with_total(cells: &StringArray) -> bool {
+    const WORDS: [&str; 7] =
+        ["total", "totals", "totales", "sum", "suma", "grand total", "total general"];
+    let is_total = |cell: Option<&str>| {
+        let cell = cell.unwrap_or_default().trim().trim_end_matches(':');
+        WORDS.iter().any(|word| word.eq_ignore_ascii_case(cell))
+    };
+    let mut cells = cells.iter();
+    cells.next_back().is_some_and(is_total) && !cells.any(is_total)
 }
 
 impl Survey {
@@ -43,7 +56,8 @@ impl Survey {
             if *origin == Origin::Quoted {
                 evidence.rule_out_numbers();
             }
-            Seen { name, evidence, given, is_unnamed: *origin == Origin::Unnamed }
+            let ends_with_total = given.is_none() && ends_with_total(cells.as_string());
+            Seen { name, evidence, given, is_unnamed: *origin == Origin::Unnamed, ends_with_total }
         };
         Self(names(grid).into_iter().zip(&grid.columns).map(seen).collect())
     }
@@ -54,7 +68,10 @@ impl Survey {
             let same_place =
                 self.0.get(place).filter(|known| known.name == seen.name).map(|_| place);
             match same_place.or_else(|| self.0.iter().position(|known| known.name == seen.name)) {
-                Some(place) => self.0[place].evidence.extend(&seen.evidence),
+                Some(place) => {
+                    self.0[place].evidence.extend(&seen.evidence);
+                    self.0[place].ends_with_total = seen.ends_with_total;
+                }
                 None => self.0.push(seen.clone()),
             }
         }
@@ -62,6 +79,15 @@ impl Survey {
 
     pub(super) fn evidence(&self) -> impl Iterator<Item = &Evidence> {
         self.0.iter().map(|seen| &seen.evidence)
+    }
+
+    pub(super) fn total_warning(&self, source: &str) -> Option<Warning> {
+        let Seen { name, .. } = self.0.iter().find(|seen| seen.ends_with_total)?;
+        let message = format!(
+            "{source}: by its `{name}`, the last row is a total, and it is stored as any other; \
+             delete it, or leave it out of sums with WHERE"
+        );
+        Some(Warning::new("total_row", message))
     }
 
     fn kept(&self) -> impl Iterator<Item = &Seen> {
