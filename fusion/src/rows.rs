@@ -7,6 +7,7 @@ use crate::Blobs;
 const INLINE_BYTES_MAX: usize = 512 << 10;
 /// A merge holds one chunk of each run that overlaps the current row.
 const CHUNK_BYTES: usize = 128 << 10;
+const SENT_VALUE_BYTES: usize = 11;
 /// How many of a row's first values stand for it as a chunk's floor.
 const FLOOR_VALUES: usize = 3;
 
@@ -21,13 +22,18 @@ fn weight_bytes(row: &Row) -> usize {
     row.iter().map(Value::weight_bytes).sum()
 }
 
+/// In a message, a value takes less than in memory.
+fn sent_bytes(row: &Row) -> usize {
+    weight_bytes(row) - row.len() * (size_of::<Value>() - SENT_VALUE_BYTES)
+}
+
 impl SortedRows {
     pub fn new(limit: Option<u64>) -> Self {
         Self { rows: RowSet { limit, ..RowSet::default() }, inline_bytes: 0 }
     }
 
     pub fn push(&mut self, row: Row, blobs: &dyn Blobs) -> Result<()> {
-        self.inline_bytes += weight_bytes(&row);
+        self.inline_bytes += sent_bytes(&row);
         self.rows.inline.push(row);
         if self.inline_bytes > INLINE_BYTES_MAX {
             self.sort_and_cut();
@@ -54,7 +60,7 @@ impl SortedRows {
         self.rows.inline.sort();
         if let Some(limit) = self.rows.limit {
             self.rows.inline.truncate(limit.try_into().unwrap_or(usize::MAX));
-            self.inline_bytes = self.rows.inline.iter().map(weight_bytes).sum();
+            self.inline_bytes = self.rows.inline.iter().map(sent_bytes).sum();
         }
     }
 

@@ -2,13 +2,15 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::thread;
 
 use crisol_actors::{AnswerCache, Embedded, Reply, Topology};
 use crisol_cluster::{Access, Client, RemoteReply};
 use crisol_fusion::RowReader;
 use crisol_messages::api::{Request, Terms};
-use crisol_messages::{Answer, Error, ErrorCode, Question, Result, Row};
+use crisol_messages::json::Rows;
+use crisol_messages::{Answer, Error, ErrorCode, Question, Result, Row, Value};
 use crisol_store::Store;
 
 use crate::Exit;
@@ -132,9 +134,37 @@ fn in_process(
 
     answer.rows.limit = global.limit.or(answer.rows.limit);
     let shown = answer.shown();
+    let is_long = !answer.rows.chunks.is_empty();
     let rows = RowReader::new(std::mem::take(&mut answer.rows), blobs.as_ref());
-    let rows = &mut rows.map(|row| row.map_err(io::Error::other));
-    print_answer(job, &answer, shown, rows, global.format, subject).map(|()| answer)
+    let mut rows = rows.map(|row| row.map_err(io::Error::other));
+    let print = |rows: Rows| print_answer(job, &answer, shown, rows, global.format, subject);
+    if is_long { read_ahead(rows, print) } else { print(&mut rows) }.map(|()| answer)
+}
+
+/// Merging a long answer's rows takes as long as printing them, so it gets a thread of its own.
+fn read_ahead<T>(
+    mut rows: impl Iterator<Item = io::Result<Row>> + Send,
+    print: impl FnOnce(Rows) -> T,
+) -> T {
+    const BATCH_BYTES: usize = 256 << 10;
+    let weight =
+        |row: &io::Result<Row>| row.iter().flatten().map(Value::weight_bytes).sum::<usize>();
+    let (sender, batches) = mpsc::sync_channel(4);
+    thread::scope(|scope| {
+        scope.spawn(move || {
+            let (mut batch, mut bytes) = (Vec::new(), 0);
+            for row in &mut rows {
+                bytes += weight(&row);
+                batch.push(row);
+                if bytes > BATCH_BYTES {
+                    sender.send(std::mem::take(&mut batch))?;
+                    bytes = 0;
+                }
+            }
+            sender.send(batch)
+        });
+        print(&mut batches.into_iter().flatten())
+    })
 }
 
 fn on_cluster(

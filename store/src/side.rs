@@ -64,13 +64,6 @@ impl SideFile {
         Self { backing, parsed: OnceLock::new() }
     }
 
-    pub fn bytes(&self) -> u64 {
-        match &self.backing {
-            Backing::Stored { bytes, .. } => *bytes,
-            Backing::Built(sealed) => Sums::data_bytes(sealed.len() as u64),
-        }
-    }
-
     /// What `parse` makes of the file, which is kept for as long as the segment stays open.
     pub fn parsed<T: Any + Send + Sync>(
         &self,

@@ -127,6 +127,18 @@ def test_a_far_segment_is_never_opened(desk):
     desk.ask("near", "t", "--at", "0,-99", "-k", "101", exits=3)
 
 
+def test_a_damaged_index_is_rebuilt(desk):
+    lines = "".join(f"{n / 100},{n % 90}\n" for n in range(8000))
+    desk.ask("ingest", "t", desk.write("t.csv", "lat,lon\n" + lines))
+    question = ["near", "t", "--at", "1,1", "-k", "7999", "--no-cache"]
+    sound, (index,) = desk.ask(*question), desk.folder.rglob("*.rtree")
+    with open(index, "r+b") as file:
+        file.seek(200_000)
+        file.write(b"damage")
+    mended = desk.ask(*question)
+    assert (mended["rows"], codes(mended)) == (sound["rows"], ["index_rebuilt"])
+
+
 def test_many_places_reach_a_cluster(desk_anywhere):
     desk = desk_anywhere
     desk.ask("ingest", "t", desk.write("t.csv", "side,lat,lon\nsouth,-50,0\nnorth,50,0\n"))

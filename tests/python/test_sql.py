@@ -51,7 +51,7 @@ def test_explain_says_what_runs_where(desk_anywhere):
     on_workers = " ".join(step["operator"] for step in steps if step["runs_on"] == "workers")
     assert all(word in on_workers for word in ["Partial", "HashJoin", "Filter"])
     assert steps[-1]["runs_on"] != steps[0]["runs_on"]
-    assert desk_anywhere.ask("sql", query)["stats"]["tasks"] >= 3
+    assert desk_anywhere.ask("sql", query)["stats"]["tasks"] >= 1
 
 
 def test_every_kind_of_dataset_and_every_report_is_a_table(desk_anywhere):

@@ -7,7 +7,7 @@ use crisol_messages::work::{Outcome, Plan};
 use crisol_store::Segment;
 use serde::{Deserialize, Serialize};
 
-use crate::index::{Reach, Tree, rows_of};
+use crate::index::{self, Reach, rows_of};
 use crate::job::{Goal, Hit, Job, Stage};
 use crate::shape::Findings;
 use crate::sphere::{Distance, is_in_box, vector};
@@ -90,17 +90,23 @@ impl GatherRound {
             hits.sort_unstable();
             return flush(&mut hits);
         }
-        let (tree, all) = (Tree::of(segment)?, self.job.places()?);
+        let (all, mut rest) = (self.job.places()?, places);
         let reach = Reach { distance: radius(self.job.spec.goal), k: usize::MAX };
-        for &place in places {
-            stop.check()?;
-            let found = tree.find(vector(all[place as usize].at), reach, &passes);
-            hits.extend(found.into_iter().map(|found| hit(place, found)));
-            if hits.len() > HELD_HITS_MAX {
-                flush(&mut hits)?;
-            }
+        while !rest.is_empty() {
+            (hits, rest) = index::search(segment, &passes, |find| {
+                let (mut hits, mut rest) = (Vec::new(), rest);
+                while hits.len() <= HELD_HITS_MAX
+                    && let Some(&place) = rest.split_off_first()
+                {
+                    stop.check()?;
+                    let found = find(vector(all[place as usize].at), reach)?;
+                    hits.extend(found.into_iter().map(|found| hit(place, found)));
+                }
+                Ok((hits, rest))
+            })?;
+            flush(&mut hits)?;
         }
-        flush(&mut hits)
+        Ok(())
     }
 }
 

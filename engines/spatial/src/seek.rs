@@ -11,7 +11,7 @@ use crisol_messages::{Error, ErrorCode, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::gather;
-use crate::index::{Reach, Tree};
+use crate::index::{self, Reach};
 use crate::job::{Hit, Job, Stage};
 use crate::sphere::{Distance, GAP_SLACK, Vector, vector};
 
@@ -103,18 +103,21 @@ impl Analysis for SeekRound {
 
     fn scan(&self, (number, errands): Self::Work, stop: &Stop) -> Result<Self::Partial> {
         let (blobs, segment) = (self.job.context.blobs.as_ref(), self.job.open(number)?);
-        let (tree, passes) = (Tree::of(&segment)?, self.job.sieve(&segment)?);
-        let mut hits = Vec::new();
-        for Errand { place, at, farthest } in errands.open::<Vec<_>>(blobs)? {
-            stop.check()?;
-            let found = tree.find(at, Reach { distance: farthest, k: self.seek.k }, &passes);
-            hits.extend(found.into_iter().map(|(distance, row)| Hit {
-                place,
-                distance,
-                row,
-                segment: number,
-            }));
-        }
+        let errands: Vec<Errand> = errands.open(blobs)?;
+        let hits = index::search(&segment, self.job.sieve(&segment)?, |find| {
+            let mut hits = Vec::new();
+            for &Errand { place, at, farthest } in &errands {
+                stop.check()?;
+                let found = find(at, Reach { distance: farthest, k: self.seek.k })?;
+                hits.extend(found.into_iter().map(|(distance, row)| Hit {
+                    place,
+                    distance,
+                    row,
+                    segment: number,
+                }));
+            }
+            Ok(hits)
+        })?;
         let mut tally = Tally::default();
         tally.count("indexes_searched", 1);
         tally.warnings.extend(segment.take_warnings());

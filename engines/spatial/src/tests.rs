@@ -2,7 +2,7 @@ use crisol_messages::points::Degrees;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
-use crate::index::{Reach, RowId, Tree};
+use crate::index::{Reach, RowId, Tree, encode};
 use crate::sphere::{Distance, Patch, vector};
 
 /// Often on a coarse grid, which makes ties, and reaches the poles and the antimeridian.
@@ -28,14 +28,17 @@ proptest! {
     fn the_tree_finds_what_brute_force_does(
         points in prop::collection::vec(point(), 0..300),
         place in point(),
-        k in 1_usize..320,
+        k in prop_oneof![1_usize..8, 1_usize..320],
         radius_km in prop_oneof![Just(0.0), Just(30_000.0), 0.0..20_000.0],
         one_in in 1_u32..4,
+        block_points in 1_usize..100,
     ) {
         let id = |position: u32| RowId { order: position.into(), position };
-        let tree = Tree::new(points.iter().copied().zip((0..).map(id)).collect());
+        let file = encode(points.iter().copied().zip((0..).map(id)).collect(), block_points).unwrap();
+        let bytes = |range: std::ops::Range<u64>| Ok(file[range.start as usize..range.end as usize].to_vec());
+        let tree = Tree::open(&bytes).unwrap();
         let reach = Reach { distance: Distance::of_km(radius_km), k };
-        let found = tree.find(vector(place), reach, |row| row.position % one_in == 0);
+        let found = tree.find(&bytes, vector(place), reach, |row| row.position % one_in == 0).unwrap();
 
         let all = points.iter().map(|&point| Distance::between(vector(place), vector(point))).zip((0..).map(id));
         let mut all = Vec::from_iter(all.step_by(one_in as usize).filter(|it| it.0 <= reach.distance));

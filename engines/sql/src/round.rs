@@ -2,7 +2,7 @@
 
 use std::sync::{Arc, OnceLock};
 
-use crisol_core::{Context, Round, Stop, segment_units};
+use crisol_core::{Context, Round, Stop};
 use crisol_fusion::Tally;
 use crisol_messages::tables::Sql;
 use crisol_messages::work::{Outcome, Plan, Unit};
@@ -22,7 +22,8 @@ use crate::lots::{Lot, Packer};
 use crate::runtime::{self, with_deep_stack};
 use crate::session::{Session, Settings};
 use crate::stages::{self, Results, Stage};
-use crate::tables::{Node, Scan};
+use crate::tables::Node;
+use crisol_store::SegmentInfo;
 
 /// A step rides with every message, and a group's partial goes up in one.
 const MESSAGE_BYTES_MAX: usize = 128 << 10;
@@ -43,7 +44,7 @@ pub(crate) struct Step {
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Partial {
-    /// Each with its segment's place, so that rows keep their order however tasks arrive.
+    /// Each with its share's place, so that rows keep their order however tasks arrive.
     lots: Vec<(usize, Lot)>,
     tally: Tally,
     /// A task ran out of memory.
@@ -68,25 +69,31 @@ pub(crate) fn start(sql: &Sql, settings: Settings, context: &Context) -> Result<
 fn round(step: Step, plan: &Node, stage: Option<&Stage>) -> Result<Plan> {
     let mut units = Vec::new();
     if let Some(Stage::Scatter(path)) = stage {
-        let dataset = scan_of(stages::at(plan, path)?)?.dataset;
-        let place = |segment| {
-            dataset.segments().iter().position(|known| *known == segment).unwrap_or_default()
+        let unit = |(place, share): (usize, &Vec<SegmentInfo>)| Unit {
+            key: share[0].key(),
+            bytes: share.iter().map(|segment| segment.source_bytes).sum(),
+            work: Payload::new(place),
         };
-        units = segment_units(&dataset, place);
+        units.extend(shares(stages::at(plan, path)?, &step.settings)?.iter().enumerate().map(unit));
     }
     Ok(Plan { step: Payload::new(step), units, activity: "querying".to_owned() })
 }
 
-fn scan_of(stage: &Node) -> Result<Scan> {
-    let pipeline = stages::pipeline(stages::reduced(stage).unwrap_or(stage));
-    pipeline.map(|(scan, _)| scan).ok_or_else(|| Error::internal("a stage has no scan"))
+/// What each task of a stage reads. Each makes a table of its groups, so fewer tasks are less work;
+/// but on a cluster, a segment goes to the node that has it.
+fn shares(stage: &Node, settings: &Settings) -> Result<Vec<Vec<SegmentInfo>>> {
+    let input = stages::reduced(stage);
+    let (scan, _) = stages::pipeline(input.unwrap_or(stage))
+        .ok_or_else(|| Error::internal("a stage has no scan"))?;
+    Ok(scan.shares(settings.local_cores.filter(|_| input.is_some())))
 }
 
 /// What a node's tasks share, such as the hash table of a join's small side.
 struct Shared {
     stage: Node,
     pipeline: Node,
-    scan: Scan,
+    /// Of each share.
+    rows: Vec<u64>,
 }
 
 pub(crate) struct SqlRound {
@@ -162,12 +169,10 @@ impl SqlRound {
         let path =
             stages.get(self.step.done).ok_or_else(|| Error::internal("no stage is left"))?.path();
         let stage = self.resolved(&plan, path, &self.step.results)?;
-        let scan = scan_of(&stage)?;
-        Ok(Shared {
-            pipeline: stages::by_segment(stages::reduced(&stage).unwrap_or(&stage), &scan)?,
-            stage,
-            scan,
-        })
+        let shares = shares(&stage, &self.step.settings)?;
+        let rows = shares.iter().map(|share| share.iter().map(|it| it.rows).sum()).collect();
+        let pipeline = stages::by_share(stages::reduced(&stage).unwrap_or(&stage), shares)?;
+        Ok(Shared { stage, pipeline, rows })
     }
 
     fn packer(&self) -> Result<Packer<'_>> {
@@ -310,15 +315,10 @@ impl Round for SqlRound {
 
     fn scan(&self, work: Payload, stop: &Stop) -> Result<(Payload, u64)> {
         with_deep_stack(|| {
-            let Shared { stage, pipeline, scan } =
+            let Shared { stage, pipeline, rows } =
                 self.shared.get_or_init(|| self.share()).as_ref().map_err(Clone::clone)?;
             let place: usize = work.take()?;
-            let rows = scan
-                .dataset
-                .segments()
-                .get(place)
-                .ok_or_else(|| Error::internal("no such segment"))?
-                .rows;
+            let rows = *rows.get(place).ok_or_else(|| Error::internal("no such share"))?;
             let mut partial = Partial::default();
             match self.pack(&stages::for_task(stage, pipeline)?, Some(place), stop) {
                 Ok(lots) => partial.lots.extend(lots.into_iter().map(|lot| (place, lot))),

@@ -45,6 +45,8 @@ const PLENTY: usize = 4;
 pub(crate) struct Settings {
     now: SystemTime,
     cores: usize,
+    /// Set if one process does all the work.
+    pub(crate) local_cores: Option<usize>,
     pub(crate) budget: usize,
     /// A first attempt ran out of memory, so joins sort and merge, which can spill.
     pub(crate) is_frugal: bool,
@@ -56,6 +58,7 @@ impl Settings {
         Ok(Self {
             now: SystemTime::now(),
             cores,
+            local_cores: context.store.is_local().then_some(context.cores),
             budget: memory::budget(sql.memory_bytes)?,
             is_frugal: false,
         })

@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use crisol_fusion::Blobs;
 use crisol_messages::{Error, Result};
+use crisol_store::SegmentInfo;
 use datafusion::common::JoinType::{Inner, Right, RightAnti, RightMark, RightSemi};
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
 use datafusion::physical_plan::execution_plan::{ChildrenPropertiesMode, ReplaceChildrenOptions};
@@ -201,11 +202,11 @@ pub(crate) fn resolved(
     }
 }
 
-/// A pipeline with one partition for each segment.
-pub(crate) fn by_segment(node: &Node, scan: &Scan) -> Result<Node> {
-    let Some(child) = passage(node) else { return scan.by_segment(node) };
+/// A pipeline with one partition for each share.
+pub(crate) fn by_share(node: &Node, shares: Vec<Vec<SegmentInfo>>) -> Result<Node> {
+    let Some(child) = passage(node) else { return Scan::over(node, shares) };
     let mut children = Vec::from_iter(node.children().into_iter().cloned());
-    children[child] = by_segment(&children[child], scan)?;
+    children[child] = by_share(&children[child], shares)?;
     with_children(node, children, ChildrenPropertiesMode::Recompute)
 }
 

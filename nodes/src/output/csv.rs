@@ -1,3 +1,5 @@
+use std::borrow::Cow;
+use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use crisol_messages::{Answer, Changes, Column, ColumnType, Value};
@@ -12,30 +14,35 @@ pub(super) fn write(out: &mut dyn Write, answer: &Answer, rows: Rows) -> io::Res
         other => io::Error::other(format!("{other:?}")),
     };
     let mut writer = csv::Writer::from_writer(out);
-    writer
-        .write_record(answer.columns.iter().map(|column| cell(&column.name.as_str().into())))
-        .map_err(io_error)?;
+    let (mut record, mut text) = (csv::ByteRecord::new(), String::new());
+    let mut write = |values: &mut dyn Iterator<Item = &Value>| {
+        record.clear();
+        values.for_each(|value| record.push_field(cell(value, &mut text).as_bytes()));
+        writer.write_byte_record(&record).map_err(io_error)
+    };
+    write(&mut Vec::from_iter(answer.columns.iter().map(|it| it.name.as_str().into())).iter())?;
     for row in rows {
         let row = row?;
-        writer.write_record(answer.slots.iter().map(|&slot| cell(&row[slot]))).map_err(io_error)?;
+        write(&mut answer.slots.iter().map(|&slot| &row[slot]))?;
     }
     writer.flush()
 }
 
 /// Text that a spreadsheet would run as a formula gets an apostrophe, which makes it text.
-fn cell(value: &Value) -> String {
-    let text = value.to_string();
-    if let Value::Integer(_) | Value::Float(_) | Value::Decimal(_) = value {
-        return text;
+fn cell<'a>(value: &Value, buffer: &'a mut String) -> Cow<'a, str> {
+    buffer.clear();
+    let _ = write!(buffer, "{value}");
+    if !matches!(value, Value::Text(_) | Value::List(_)) {
+        return buffer.as_str().into();
     }
-    let text = printable_except(&text, Some('\n'));
+    let text = printable_except(buffer, Some('\n'));
     let is_number = |digits: &str| {
         digits.starts_with(|c: char| c.is_ascii_digit())
             && digits.chars().all(|c| c.is_ascii_digit() || ".,".contains(c))
     };
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
         && !text.strip_prefix('-').is_some_and(is_number);
-    if is_formula { format!("'{text}") } else { text.into_owned() }
+    if is_formula { format!("'{text}").into() } else { text }
 }
 
 pub(super) fn write_changes(
@@ -56,6 +63,7 @@ mod tests {
 
     #[test]
     fn formulas_become_text_and_amounts_stay_numbers() {
+        let cell = |value: &Value| cell(value, &mut String::new()).into_owned();
         for formula in ["=1+1", "+SUM(A1)", "-2+3", "@cmd", " =1", "\n=1"] {
             assert_eq!(cell(&formula.into()), format!("'{formula}"));
         }

@@ -197,10 +197,26 @@ impl Scan {
         }
     }
 
-    /// The same scan, with a partition for each of the dataset's segments.
-    pub(crate) fn by_segment(&self, node: &Node) -> Result<Node> {
-        let groups =
-            Vec::from_iter(self.dataset.segments().iter().map(|segment| vec![segment.clone()]));
+    /// Its segments in so many shares of about as many rows, or each by itself.
+    pub(crate) fn shares(&self, count: Option<usize>) -> Vec<Vec<SegmentInfo>> {
+        let segments = self.dataset.segments();
+        let Some(count) = count.filter(|&count| count < segments.len() && !self.is_selective)
+        else {
+            return segments.iter().map(|segment| vec![segment.clone()]).collect();
+        };
+        // Neighbours go apart, as a filter tends to skip them together.
+        let mut shares = vec![(0, Vec::new()); count];
+        for segment in segments {
+            if let Some((rows, share)) = shares.iter_mut().min_by_key(|(rows, _)| *rows) {
+                *rows += segment.rows.max(1);
+                share.push(segment.clone());
+            }
+        }
+        shares.into_iter().map(|(_, share)| share).collect()
+    }
+
+    /// The same scan, with a partition for each group of segments.
+    pub(crate) fn over(node: &Node, groups: Vec<Vec<SegmentInfo>>) -> Result<Node> {
         match node.downcast_ref::<AskedExec>() {
             Some(asked) => Ok(Arc::new(asked.over(groups))),
             None => parquet::over(node, groups),
