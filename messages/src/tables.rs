@@ -23,18 +23,35 @@ pub struct PointColumns {
 }
 
 /// In order of preference, in lowercase and with letters only.
-const LATITUDES: [&str; 6] =
-    ["latitude", "lat", "latitud", "decimallatitude", "latitudedeg", "stoplat"];
-const LONGITUDES: [&str; 8] =
-    ["longitude", "lon", "lng", "long", "longitud", "decimallongitude", "longitudedeg", "stoplon"];
+const USUAL_NAMES: [[&str; 2]; 8] = [
+    ["latitude", "longitude"],
+    ["lat", "lon"],
+    ["lat", "lng"],
+    ["lat", "long"],
+    ["latitud", "longitud"],
+    ["decimallatitude", "decimallongitude"],
+    ["latitudedeg", "longitudedeg"],
+    ["stoplat", "stoplon"],
+];
+
+fn letters(name: &str) -> String {
+    name.to_lowercase().replace(|c: char| !c.is_alphabetic(), "")
+}
 
 impl PointColumns {
-    /// Those that have the usual names.
+    pub fn is_usual(name: &str) -> bool {
+        USUAL_NAMES.as_flattened().contains(&letters(name).as_str())
+    }
+
+    /// Those that have the usual names: two that go together if there are, and else any two.
     pub fn usual<'a>(names: impl Iterator<Item = &'a str> + Clone) -> Option<Self> {
-        let letters = |name: &str| name.to_lowercase().replace(|c: char| !c.is_alphabetic(), "");
-        let find =
-            |usual: &&str| names.clone().find(|name| letters(name) == *usual).map(str::to_owned);
-        Some(Self { lat: LATITUDES.iter().find_map(find)?, lon: LONGITUDES.iter().find_map(find)? })
+        let find = |usual: &str| {
+            let exact = names.clone().find(|name| *name == usual);
+            exact.or_else(|| names.clone().find(|name| letters(name) == usual)).map(str::to_owned)
+        };
+        let any = |axis: usize| USUAL_NAMES.iter().find_map(|pair| find(pair[axis]));
+        let pair = USUAL_NAMES.iter().find_map(|[lat, lon]| find(lat).zip(find(lon)));
+        pair.or_else(|| any(0).zip(any(1))).map(|(lat, lon)| Self { lat, lon })
     }
 }
 

@@ -8,6 +8,7 @@ mod cli;
 mod crawl;
 mod node;
 mod output;
+mod places;
 mod points;
 mod progress;
 mod registry;

@@ -1,19 +1,18 @@
 //! `crisol near` and `crisol within`.
 
-use std::path::{Path, PathBuf};
+use std::mem::take;
+use std::path::PathBuf;
 
 use clap::{ArgGroup, Args};
 use crisol_messages::api::Request;
-use crisol_messages::points::{
-    Area, Degrees, Place, Places, Points, parse_degrees, parse_radius_km,
-};
-use crisol_messages::tables::{PointColumns, SCRATCH_DATASET};
+use crisol_messages::points::{Area, Degrees, Places, Points, parse_degrees, parse_radius_km};
+use crisol_messages::tables::SCRATCH_DATASET;
 use crisol_messages::{Error, Question, Reading, Result, Source};
-use crisol_store::{Intent, Store};
 
 use crate::Exit;
 use crate::ask::{ask, ask_of_files};
 use crate::cli::{Global, PointArgs, TableReadingArgs, source};
+use crate::places::read_places;
 use crate::scratch::Scratch;
 
 #[derive(Args)]
@@ -64,71 +63,49 @@ struct CommonArgs {
 }
 
 pub(crate) fn near(NearArgs { k, common }: NearArgs, global: &Global) -> Result<Exit> {
-    let area = Area::Nearest { places: common.places(global)?, k };
-    common.ask(area, global)
+    common.ask(|places| Some(Area::Nearest { places: places?, k }), global)
 }
 
 pub(crate) fn within(arguments: WithinArgs, global: &Global) -> Result<Exit> {
     let WithinArgs { radius, edges, common } = arguments;
-    let area = match (edges, radius) {
-        (Some(edges), _) => Area::Box(edges),
-        (_, Some(radius_km)) => Area::Circle { places: common.places(global)?, radius_km },
-        _ => return Err(Error::internal("neither a box nor a radius")),
-    };
-    common.ask(area, global)
+    let circle =
+        |places: Option<Places>| Some(Area::Circle { places: places?, radius_km: radius? });
+    common.ask(|places| edges.map(Area::Box).or(circle(places)), global)
 }
 
 impl CommonArgs {
-    fn places(&self, global: &Global) -> Result<Places> {
-        match (self.at, &self.queries) {
-            (Some(at), _) => Ok(Places::One(at)),
-            (_, Some(file)) => read_places(file, global).map(Places::Many),
-            _ => Err(Error::internal("no place")),
-        }
-    }
-
-    fn ask(self, area: Area, global: &Global) -> Result<Exit> {
-        let Self { source: named, condition, by, reading, point, .. } = self;
+    fn ask(
+        self,
+        area: impl FnOnce(Option<Places>) -> Option<Area>,
+        global: &Global,
+    ) -> Result<Exit> {
+        let Self { source: named, at, queries, condition, by, reading, point } = self;
+        let source = source(named, Reading::default(), global)?;
+        // The options for files are the source's, unless that is a dataset.
+        let mut options = (Reading::from(reading), point.columns());
+        let of_source = if matches!(source, Source::Path { .. }) {
+            take(&mut options)
+        } else {
+            Default::default()
+        };
+        let places = match queries {
+            Some(file) => Some(Places::Many(read_places(&file, options, global)?)),
+            None if options == Default::default() => at.map(Places::One),
+            None => {
+                return Err(Error::bad_request("each of --lat, --encoding and the like is for files, and the source is a dataset")
+                    .hint("give it to `crisol ingest`"));
+            }
+        };
+        let area = area(places).ok_or_else(|| Error::internal("no area"))?;
         let question = |dataset| {
             Question::Points(Points { dataset, area, condition, by, limit: global.limit })
         };
-        match (source(named, reading.into(), global)?, point.columns()) {
-            (Source::Dataset(dataset), None) => ask(Request::Run(question(dataset)), global),
-            (Source::Dataset(dataset), Some(_)) => Err(Error::bad_request(format!(
-                "--lat and --lon are for files, and `{dataset}` names a dataset"
-            ))
-            .hint("give them to `crisol ingest`")),
-            (Source::Path { path, reading }, point) => {
-                let files = [Scratch::of(path, reading, point, global)?];
+        match source {
+            Source::Dataset(dataset) => ask(Request::Run(question(dataset)), global),
+            Source::Path { path, .. } => {
+                let files = [Scratch::of(path, of_source.0, of_source.1, global)?];
                 ask_of_files(question(SCRATCH_DATASET.parse()?), files[0].data(), &files, global)
             }
         }
-    }
-}
-
-fn read_places(file: &Path, global: &Global) -> Result<Vec<Place>> {
-    let read = |reading, point| {
-        let scratch = Scratch::of(file.to_owned(), reading, point, global)?.whole()?;
-        let dataset = Store::new(scratch.data()).pin(&SCRATCH_DATASET.parse()?, Intent::Use)?;
-        Ok((crisol_spatial::places_in(&dataset)?, dataset.manifest().map(|it| it.columns.len())))
-    };
-    // Two numbers to a line need no header.
-    let bare = || {
-        let point = PointColumns { lat: "column_1".to_owned(), lon: "column_2".to_owned() };
-        let reading = Reading { header_row: Some(0), ..Reading::default() };
-        let (places, columns): (Option<Vec<Place>>, _) = read(reading, Some(point)).ok()?;
-        places.filter(|places| {
-            columns == Some(2) && places.first().is_some_and(|it| !it.at[0].is_nan())
-        })
-    };
-    let headed: Result<_> = read(Reading::default(), None).map(|(places, _)| places);
-    match headed {
-        Ok(Some(places)) => Ok(places),
-        failed => bare().ok_or_else(|| {
-            failed.err().unwrap_or_else(|| {
-                Error::bad_input(format!("{} has no latitudes and longitudes", file.display()))
-                    .hint("name two of its columns `lat` and `lon`")
-            })
-        }),
     }
 }

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, Once, PoisonError};
 
-use crisol_messages::tables::{PointColumns, SCRATCH_DATASET, TableOptions};
+use crisol_messages::tables::{PointColumns, Revision, SCRATCH_DATASET, TableOptions};
 use crisol_messages::{Answer, DatasetKind, Error, Files, Ingest, Question, Reading, Result};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
@@ -34,7 +34,7 @@ impl Scratch {
             dataset: SCRATCH_DATASET.parse()?,
             kind: DatasetKind::Table,
             files: Files::Paths { paths: vec![path], reading },
-            table: TableOptions { point, ..TableOptions::default() },
+            table: TableOptions { point, revision: Revision::Append },
         };
         let venue = Venue::Here(folder.path().to_owned(), global.topology());
         let ingested = venue.ask_for_rows(Question::Ingest(ingest))?.0;

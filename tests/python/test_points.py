@@ -164,6 +164,42 @@ def test_swapped_columns_are_named_and_can_be_put_right(desk):
     assert desk.ask("within", "t", "--at", "30.6,114.3", "--radius", "0km")["total"] == 1
 
 
+def test_other_columns_hold_for_the_whole_table_and_it_is_said(desk):
+    desk.ask("ingest", "t", desk.write("a.csv", "lat,lon,Latitude\n10,20,55\n"))
+    assert desk.ask("describe", "t")["lat"] == "lat"
+    changed = desk.ask(
+        "ingest", "t", desk.write("b.csv", "lat,lon\n116,39\n"), "--lat=lon", "--lon=lat"
+    )
+    assert "point_changed" in codes(changed)
+    found = json.loads(desk.run("sql", "select * from t where lon = 39", "--format", "geojson"))
+    assert found["features"][0]["geometry"]["coordinates"] == [116, 39]
+
+
+def test_a_features_geometry_goes_before_its_properties(desk):
+    feature = {"type": "Feature", "geometry": {"type": "Point", "coordinates": [-3.7, 40.4]}}
+    desk.write("t.geojson", json.dumps(feature | {"properties": {"Latitude": 1, "longitude": 2}}))
+    (row,) = desk.ask("near", "t.geojson", "--at", "40.4,-3.7", "-k", "1")["rows"]
+    assert (row["distance_km"], row["Latitude"], row["longitude_property"]) == (0, 1, 2)
+
+
+@pytest.mark.parametrize(
+    ("content", "options", "name"),
+    [
+        ("# shops\n40.416 -3.703\n", [], None),
+        ("\ufeff40,416 ; -3,703\r\n", [], None),
+        ("id;lat;lon;opened\n1.10;40.416;-3.703;01/02/2031\n", [], "1.10"),
+        ("name,lat,lon\nMálaga,40.416,-3.703\n".encode("latin1"), ["--encoding=latin1"], "Málaga"),
+        ("name,y,x\nshop,40.416,-3.703\n", ["--lat=y", "--lon=x"], "shop"),
+    ],
+)
+def test_places_as_people_save_them(desk, content, options, name):
+    desk.ask("ingest", "t", desk.write("t.csv", "lat,lon\n40.416,-3.703\n"))
+    (row,) = desk.ask("near", "t", "--queries", desk.write("q.csv", content), "-k1", *options)[
+        "rows"
+    ]
+    assert (row["distance_km"], row.get("query_name")) == (0, name)
+
+
 def test_geojson_in_and_out(desk):
     def feature(name, geometry):
         return {"type": "Feature", "geometry": geometry, "properties": {"name": name}}

@@ -81,6 +81,7 @@ def test_parquet_keeps_its_types_in_and_out(desk_anywhere):
     ("content", "column", "option", "value"),
     [
         ("day,n\n01/02/2031,1\n03/04/2031,2\n", "day", ["--date-format", "dmy"], "2031-02-01"),
+        ("day,n\n31-01-15,1\n31-01-16,2\n", "day", ["--date-format", "ymd"], "2031-01-15"),
         ("sum;n\n1.234;1\n2.500;2\n", "sum", ["--decimal", ","], 1234),
         ("town,n\nÁvila,1\nÉcija,2\n".encode("latin1"), "", ["--encoding", "latin1"], "Ávila"),
         ("5,1\n6,2\n7,3\n", "", ["--header-row", "0"], 5),
@@ -116,6 +117,23 @@ def test_numbers_that_a_sheet_holds_as_text(desk):
         book.active.append(row)
     book.save(desk.folder / "book.xlsx")
     assert desk.sql("select sum(n) from 'book.xlsx'") == [[43.5]]
+
+
+def test_no_digit_is_lost_or_taken_for_thousands(desk):
+    desk.write("t.csv", f"id;ip;lat;n\n{2**53 + 1};192.168.100.200;40.416;1,5\n")
+    desk.ask("ingest", "t", "t.csv")
+    assert "column_widened" in codes(desk.ask("ingest", "t", desk.write("more.csv", "id\n1.5\n")))
+    assert desk.sql("select * from t where n > 0") == [
+        [str(2**53 + 1), "192.168.100.200", 40.416, 1.5]
+    ]
+
+
+def test_a_copy_of_a_file_is_left_out_only_with_a_warning(desk):
+    for day in ["mon", "tue"]:
+        desk.write(f"week/{day}.csv", "n\n1\n")
+    assert desk.sql("select count(*) from './week'") == [[2]]
+    assert codes(desk.ask("ingest", "t", "week")) == ["file_is_copy"]
+    assert [desk.ask("ingest", "t", "week", "--append")["added"] for _ in range(2)] == [1, 0]
 
 
 def test_repeated_and_empty_names_lose_no_column(desk):

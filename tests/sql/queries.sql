@@ -34,7 +34,20 @@ select kind, count(*) filter (where units > 4), string_agg(cast(id as text), ' '
 from sales where price > 995 group by 1 having count(*) > 1 order by 1;
 select first_value(id) over (order by price, id), count(*) over () from sales limit 1;
 select count(*) from sales cross join (select max(shop) as top from shops) where shop < top - 20;
-with t as materialized (select shop, sum(units) as n from sales group by 1)
+with t as (select shop, sum(units) as n from sales group by 1)
 select count(*), sum(a.n * b.n) from t a join t b on a.shop = b.shop + 1 where a.n > 3;
 select count(*) from sales a join shops b on a.units > b.shop;
 select kind, max(price) from sales group by 1 order by 2 desc, 1 limit 2;
+select avg(units), stddev(units), sum(units + 1), max(units + 1) from sales;
+select count(*) from sales where units + 1 > 7 or units + 1 < 2;
+select shop, count(id), count(town) from sales full join shops using (shop) group by shop order by shop;
+select shop, town from sales right join shops using (shop) where shop > 47 order by shop desc;
+select town from sales full join shops using (shop) where id is null order by shop;
+select count(shop), sum(shop) from (select * from shops left join sales using (shop));
+select count(shop), sum(shop) from (select * from sales full join shops using (shop));
+select sum(shop) from shops z left join sales a using (shop) left join shops b using (shop);
+select count(*) from sales join shops using (shop) where shop = 7;
+select sum(shop), count(*) from (select 1 as one) o cross join shops full join sales using (shop);
+select count(*) from shops right join sales using (shop) where shop in (select shop from shops);
+with recursive hop(name, n) as (select 'b', 0 union all select kind, n + 1 from hop join sales on id = n where n < 3)
+select * from hop order by n;

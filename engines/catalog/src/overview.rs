@@ -43,10 +43,17 @@ pub(crate) fn describe(context: &Context) -> Result<Outcome> {
         ("bytes", dataset.stored_bytes()?.into()),
         ("folder", dataset.folder().map(|folder| folder.display().to_string()).into()),
     ];
+    let point = manifest.table.iter().flat_map(|table| &table.point);
+    let point =
+        point.flat_map(|it| [("lat", it.lat.as_str().into()), ("lon", it.lon.as_str().into())]);
     Ok(Outcome::Answer(Box::new(Answer {
         searched: manifest.rows(),
         kind: manifest.kind,
-        facts: facts.into_iter().map(|(name, value)| (name.to_owned(), value)).collect(),
+        facts: facts
+            .into_iter()
+            .chain(point)
+            .map(|(name, value)| (name.to_owned(), value))
+            .collect(),
         sections: vec![segments(&manifest.segments), sources(dataset)?],
         ..Answer::table(Column::list(&[("name", Text), ("type", Text)]), rows)
     })))

@@ -50,7 +50,8 @@ pub fn warnings(manifest: &Manifest) -> Vec<Warning> {
     if swapped * 10 > points {
         let message = format!(
             "`{lat}` and `{lon}` look swapped: {swapped} row(s) have a point only the other way \
-             round; if so, ingest the file again with --lat '{lon}' --lon '{lat}'"
+             round. If the whole table is, ingest again with --lat '{lon}' --lon '{lat}'; if one \
+             file is, correct its header and --replace it"
         );
         warnings.push(Warning::new("coordinates_swapped", message));
     }

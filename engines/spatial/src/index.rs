@@ -98,7 +98,10 @@ type Cover = GeomWithData<Rectangle<Vector>, (usize, Range<u64>)>;
 
 pub(crate) fn encode(mut rows: Vec<(Degrees, RowId)>, block_points_max: usize) -> Result<Vec<u8>> {
     rows.retain(|(point, _)| is_on_earth(*point));
-    rows.sort_unstable_by_key(|(point, row)| (point.map(f64::to_bits), row.order));
+    // Adding 0 makes -0 the same point as 0.
+    rows.sort_unstable_by_key(|(point, row)| {
+        (point.map(|degrees| (degrees + 0.0).to_bits()), row.order)
+    });
     let runs = rows.chunk_by(|a, b| a.0 == b.0);
     let mut points = Vec::from_iter(runs.map(|run| (vector(run[0].0), run)));
     let (mut uncut, mut covers, mut blocks) = (vec![&mut points[..]], Vec::new(), Vec::new());

@@ -8,7 +8,12 @@ use crate::sphere::{Distance, Patch, vector};
 /// Often on a coarse grid, which makes ties, and reaches the poles and the antimeridian.
 fn point() -> impl Strategy<Value = Degrees> {
     let grid = (-3..=3, -4..=4).prop_map(|(y, x)| [f64::from(y * 30), f64::from(x * 45)]);
-    prop_oneof![grid, (-90.0..=90.0, -180.0..=180.0).prop_map(Degrees::from)]
+    prop_oneof![
+        grid,
+        Just([-0.0, 0.0]),
+        Just([0.0, -0.0]),
+        (-90.0..=90.0, -180.0..=180.0).prop_map(Degrees::from)
+    ]
 }
 
 /// Vincenty's formula for a sphere, from the angles.

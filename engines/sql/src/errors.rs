@@ -41,6 +41,19 @@ pub(crate) fn explained(error: DataFusionError) -> Error {
             }
             other => Error::bad_request(other.to_string()),
         },
+        // It goes on to print the whole syntax tree.
+        DataFusionError::NotImplemented(cause) => {
+            let cause = cause.split(['(', '{']).next().unwrap_or_default().trim();
+            Error::bad_request(format!(
+                "the query uses something that is not supported: {cause:.200}"
+            ))
+            .hint("a join or a window can often stand for a subquery that refers to the outer row")
+        }
+        DataFusionError::Plan(cause) if cause.starts_with("Projections require unique") => {
+            Error::bad_request("the query selects one column twice").hint(
+                "give one an alias with AS; after two outer joins with USING, name the columns instead of *",
+            )
+        }
         DataFusionError::SQL(cause, _) => unreadable(cause),
         other => {
             let message = other.message();

@@ -18,7 +18,7 @@ use datafusion::sql::sqlparser::tokenizer::Token;
 
 use crate::errors::{explained, unreadable};
 use crate::functions::{BASE, ExactIntegers};
-use crate::query::{check_size, is_repeatable, names, parser};
+use crate::query::{check, is_repeatable, names, parser};
 use crate::runtime::with_deep_stack;
 
 pub struct SqlFilters;
@@ -29,7 +29,7 @@ fn parse(text: &str) -> Result<Expr> {
         .parse_expr()
         .and_then(|expr| parser.expect_token(&Token::EOF).map(|_| expr))
         .map_err(unreadable)?;
-    check_size(&expr)?;
+    check(&expr)?;
     let subquery = |expr: &Expr| match expr {
         Expr::Subquery(_) | Expr::InSubquery { .. } | Expr::Exists { .. } => ControlFlow::Break(()),
         _ => ControlFlow::Continue(()),

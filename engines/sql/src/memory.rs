@@ -12,7 +12,7 @@ use datafusion::execution::memory_pool::{
 };
 use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
 
-const BUDGET_BYTES_MIN: u64 = 4 << 20;
+const BUDGET_BYTES_MIN: u64 = 4_000_000;
 pub(crate) const MERGED_RUNS_MAX: usize = 16;
 const UNTOLD_BYTES: u64 = 2 << 30;
 const FRESH_FOR: Duration = Duration::from_millis(40);
@@ -67,10 +67,10 @@ fn room() -> usize {
 pub(crate) fn budget(asked: Option<u64>) -> Result<usize> {
     if asked.is_some_and(|bytes| bytes < BUDGET_BYTES_MIN) {
         return Err(Error::bad_request(format!(
-            "--memory is below {} MiB",
-            BUDGET_BYTES_MIN >> 20
+            "--memory is below {} MB",
+            BUDGET_BYTES_MIN / 1_000_000
         ))
-        .hint("give a size with its unit, such as 512MB"));
+        .hint("give more, with its unit, such as 512MB"));
     }
     Ok(asked.map_or(usize::MAX, |bytes| bytes as usize).min(room()).max(BUDGET_BYTES_MIN as usize))
 }

@@ -286,6 +286,8 @@ impl SqlRound {
             _ => "spill",
         };
         let mut answer = tally.finish(Answer { kind: DatasetKind::Table, ..answer });
+        answer.point =
+            session.points.iter().find_map(|it| answer.slot(&it.lat).zip(answer.slot(&it.lon)));
         answer.stats.counters.remove("hits");
         answer.stats.mode = Some(mode.to_owned());
         Ok(answer)

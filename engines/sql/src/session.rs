@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 use std::time::SystemTime;
 
 use crisol_core::Context;
-use crisol_messages::tables::{SCRATCH_DATASET, Sql};
+use crisol_messages::tables::{PointColumns, SCRATCH_DATASET, Sql};
 use crisol_messages::{Error, Result};
 use crisol_store::{Dataset, Intent, Store};
 use datafusion::arrow::datatypes::FieldRef;
@@ -30,10 +30,10 @@ use serde::{Deserialize, Serialize};
 use crate::errors::explained;
 use crate::functions::{BASE, ExactIntegers};
 use crate::memory::{self, Allowance};
-use crate::query::{Place, Query, names, read_only};
+use crate::query::{Place, Query, names, read_only, using};
 use crate::tables::{Node, Scans, Table, are_sums_small, width_bytes};
 
-const BATCH_ROWS: std::ops::RangeInclusive<usize> = 32..=8192;
+const BATCH_ROWS: std::ops::RangeInclusive<usize> = 32..=32768;
 /// Each partition of a sort needs room of its own to merge in.
 const PARTITION_BYTES_MIN: usize = 64 << 20;
 const SMALL_SIDE_BYTES_MAX: usize = 32 << 20;
@@ -69,6 +69,7 @@ impl Settings {
         let options = config.options_mut();
         // As in DuckDB and Spark, so that a top 10 is not all nulls.
         options.sql_parser.default_null_ordering = "nulls_last".to_owned();
+        options.sql_parser.map_string_types_to_utf8view = false;
         // With one, DataFusion would plan no partial aggregate, and no limit above a scan's own.
         options.execution.target_partitions =
             self.cores.min(self.budget / PARTITION_BYTES_MIN).max(2);
@@ -99,6 +100,8 @@ pub(crate) struct Session {
     /// The names of the answer's columns.
     pub(crate) headings: Vec<String>,
     pub(crate) explains: bool,
+    /// The columns that hold the points of its tables.
+    pub(crate) points: Vec<PointColumns>,
     /// The rows of the datasets that it reads.
     pub(crate) searched: u64,
     /// What it reads fits in memory several times over.
@@ -137,14 +140,16 @@ impl Session {
     pub(crate) fn new(sql: &Sql, settings: &Settings, context: &Context) -> Result<Self> {
         let (Query { body, sources, explains }, scans) =
             (Query::parse(&sql.query)?, Arc::new(Scans::default()));
-        let mut tables = Vec::new();
+        // The two halves of a recursion must have the very same type, and a literal is no view.
+        let is_recursive = body.with.as_ref().is_some_and(|with| with.recursive);
+        let (mut tables, has_views) = (Vec::new(), !settings.is_frugal && !is_recursive);
         for (name, source) in sources {
             let table = Table::new(
                 context,
                 dataset_at(&source.place, sql, context)?,
                 &source.view,
                 scans.clone(),
-                settings.is_frugal,
+                has_views,
             )?;
             tables.push((name, table.schema(), Arc::new(table)));
         }
@@ -159,6 +164,8 @@ impl Session {
         datasets.dedup_by_key(|dataset| dataset.pin().clone());
         let searched =
             datasets.iter().filter_map(|dataset| dataset.manifest()).map(|it| it.rows()).sum();
+        let points =
+            datasets.iter().filter_map(|it| it.manifest()?.table.as_ref()?.point.clone()).collect();
         let (schemas, mut spellings, mut are_columns_small) =
             (MemorySchemaProvider::new(), HashMap::new(), !tables.is_empty());
         for (name, schema, table) in &tables {
@@ -188,7 +195,9 @@ impl Session {
         }
 
         let mut state = state(settings, schemas, are_columns_small).map_err(explained)?;
-        let statement = Planned::Statement(Box::new(Statement::Query(names::folded(body, &twins))));
+        let mut body = names::folded(body, &twins);
+        using::spell_out(&mut body)?;
+        let statement = Planned::Statement(Box::new(Statement::Query(body)));
         let logical = at_once(state.statement_to_plan(statement))?;
         let only_reads = SQLOptions::new()
             .with_allow_ddl(false)
@@ -231,6 +240,7 @@ impl Session {
             logical,
             headings,
             explains: explains || sql.explain,
+            points,
             searched,
             has_plenty,
             scans,
@@ -258,6 +268,8 @@ fn state(
     let mut state = builder.with_config(config).with_catalog_list(Arc::new(catalogs)).build();
     state.register_function_rewrite(Arc::new(ExactIntegers { are_columns_small }))?;
     state.execution_props_mut().query_execution_start_time = Some(settings.now.into());
+    // Shared with earlier queries, it would number this plan's own columns differently on each node.
+    state.execution_props_mut().alias_generator = Arc::default();
     Ok(state)
 }
 

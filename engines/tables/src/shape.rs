@@ -19,11 +19,17 @@ pub(crate) struct Type {
     pub(crate) kind: ColumnType,
     /// A decimal's precision and scale.
     pub(crate) digits: Option<(u8, i8)>,
+    /// It has integers that a float would round.
+    pub(crate) is_long: bool,
+}
+
+pub(crate) fn is_long(integer: i64) -> bool {
+    integer.unsigned_abs() > 1 << f64::MANTISSA_DIGITS
 }
 
 impl From<ColumnType> for Type {
     fn from(kind: ColumnType) -> Self {
-        Self { kind, digits: None }
+        Self { kind, digits: None, is_long: false }
     }
 }
 
@@ -34,7 +40,7 @@ impl Type {
         } else {
             None
         };
-        Self { kind: columns::nearest(stored).0, digits }
+        Self { kind: columns::nearest(stored).0, digits, is_long: false }
     }
 
     fn data_type(self) -> DataType {
@@ -46,16 +52,17 @@ impl Type {
 
     /// The narrowest that holds the values of both.
     pub(crate) fn with(self, other: Self) -> Self {
+        let is_long = self.is_long || other.is_long;
         match (self.kind, other.kind) {
-            _ if self == other => self,
+            _ if (self.kind, self.digits) == (other.kind, other.digits) => Self { is_long, ..self },
             (Integer | Decimal, Integer | Decimal) => {
                 let [(a, a_scale), (b, b_scale)] =
                     [self, other].map(|it| it.digits.unwrap_or((INTEGER_DIGITS, 0)));
                 let scale = a_scale.max(b_scale);
                 let all = (a - a_scale as u8).max(b - b_scale as u8) + scale as u8;
-                Self { kind: Decimal, digits: Some((all.min(DECIMAL_DIGITS_MAX), scale)) }
+                Self { kind: Decimal, digits: Some((all.min(DECIMAL_DIGITS_MAX), scale)), is_long }
             }
-            (a, b) if a.is_number() && b.is_number() => Float.into(),
+            (a, b) if a.is_number() && b.is_number() && !is_long => Float.into(),
             (Date | Instant, Date | Instant) => Instant.into(),
             _ => Text.into(),
         }
@@ -76,7 +83,15 @@ impl Shape {
             let facts = table.columns.get(&column.name).filter(|facts| facts.has_values);
             (
                 column.name.clone(),
-                facts.map(|facts| Type { kind: column.kind, digits: facts.digits }),
+                facts.map(|facts| Type {
+                    kind: column.kind,
+                    digits: facts.digits,
+                    is_long: column.kind == Integer
+                        && facts
+                            .range
+                            .as_ref()
+                            .is_some_and(|it| is_long(it.min) || is_long(it.max)),
+                }),
             )
         };
         Self { columns: manifest.columns.iter().map(column).collect(), point: table.point.clone() }

@@ -26,7 +26,7 @@ pub(crate) struct IngestArgs {
     /// For a table's file that has changed: put its rows in place of those it had
     #[arg(long)]
     replace: bool,
-    /// For a table's file that has changed: add its rows to those it had
+    /// For a table's file that has changed, or is a copy of another: add its rows
     #[arg(long, conflicts_with = "replace")]
     append: bool,
     #[command(flatten)]

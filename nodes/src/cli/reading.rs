@@ -41,7 +41,7 @@ pub(crate) struct TableReadingArgs {
     /// For tables: what stands for no value, beside an empty cell (repeatable) [default: NA, NULL…]
     #[arg(long = "null", value_name = "TEXT", allow_hyphen_values = true)]
     nulls: Option<Vec<String>>,
-    /// For tables: keep this column as it is written (repeatable)
+    /// For tables: keep this column as it is written (repeatable), or all with '*'
     #[arg(long = "text", value_name = "COLUMN")]
     texts: Vec<String>,
 }

@@ -2,7 +2,9 @@
 
 mod limits;
 pub(crate) mod names;
+mod pitfalls;
 mod sources;
+pub(crate) mod using;
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
@@ -54,7 +56,7 @@ impl Query {
             statement => (statement, false),
         };
         let Statement::Query(mut body) = statement else { return Err(read_only()) };
-        limits::check(body.as_ref())?;
+        check(body.as_ref())?;
         let mut finder = sources::Finder::default();
         if let ControlFlow::Break(error) = body.visit(&mut finder) {
             return Err(error);
@@ -123,7 +125,9 @@ pub(crate) fn is_repeatable(tree: &impl ast::Visit) -> bool {
     visit_expressions(tree, check).is_continue()
 }
 
-pub(crate) use self::limits::check as check_size;
+pub(crate) fn check(tree: &impl ast::Visit) -> Result<()> {
+    limits::check(tree).and_then(|()| pitfalls::check(tree))
+}
 
 pub(crate) fn read_only() -> Error {
     Error::bad_request("SQL can only read datasets here: it starts with SELECT or WITH, and writes nothing")

@@ -71,7 +71,7 @@ impl Ask {
     }
 
     /// Also gives the work for each segment, by its key.
-    fn prepare(&self, context: &Context) -> Result<(Box<dyn Round>, HashMap<u64, Payload>)> {
+    fn prepare(&self, context: &Context) -> Result<Prepared> {
         let engine = context.registry.choose(&self.0, &context.datasets)?;
         let plan = engine.plan(&self.0, context)?;
         Ok((
@@ -110,13 +110,16 @@ pub(super) struct AskedExec {
     properties: Arc<PlanProperties>,
 }
 
+/// An engine's round, and its work by the key of each segment.
+type Prepared = (Box<dyn Round>, HashMap<u64, Payload>);
+
 struct Asking {
     ask: Ask,
     /// Its blobs are its own, and never leave this node.
     context: Context,
     scans: Arc<Scans>,
     schema: SchemaRef,
-    prepared: OnceLock<Result<(Box<dyn Round>, HashMap<u64, Payload>)>>,
+    prepared: OnceLock<Result<Prepared>>,
 }
 
 impl AskedExec {

@@ -63,7 +63,7 @@ impl Table {
         dataset: Arc<Dataset>,
         view: &View,
         scans: Arc<Scans>,
-        is_frugal: bool,
+        has_views: bool,
     ) -> Result<Self> {
         let context = Context { datasets: vec![dataset.clone()], ..context.clone() };
         let (manifest, name) = (context.manifest()?, dataset.name());
@@ -86,7 +86,7 @@ impl Table {
         }
         // Views are faster, but each batch of them holds on to whole pages.
         let viewed = |field: Field| match field.data_type() {
-            DataType::Utf8 if !is_frugal => field.with_data_type(DataType::Utf8View),
+            DataType::Utf8 if has_views => field.with_data_type(DataType::Utf8View),
             _ => field,
         };
         let schema = Arc::new(Schema::new(Vec::from_iter(fields.into_iter().map(viewed))));

@@ -1,5 +1,7 @@
 //! What a column's cells allow it to be. It is the same however they are cut into parts.
 
+use std::net::Ipv4Addr;
+
 use arrow_array::StringArray;
 use serde::{Deserialize, Serialize};
 
@@ -18,7 +20,9 @@ pub(crate) struct Evidence {
     /// By [`Mark`].
     pub(super) not_number: [bool; 2],
     pub(super) has_fraction: [bool; 2],
-    pub(super) has_long: bool,
+    pub(crate) has_long: bool,
+    /// Some cell is no IP address, which can pass for grouped thousands.
+    pub(super) not_address: bool,
     /// By [`Order`].
     pub(super) not_moment: [bool; 2],
     pub(super) not_formatted: bool,
@@ -27,6 +31,9 @@ pub(crate) struct Evidence {
     pub(super) unsure_number: Option<String>,
     /// A cell that is another day in each order.
     pub(super) unsure_date: Option<String>,
+    /// Some cell cannot be a date such as `31-03-14`; and one that is another day if it is.
+    pub(super) not_year_first: bool,
+    pub(super) year_first: Option<String>,
     /// The cells that are neither numbers, codes nor dates, and the first of them.
     pub(super) words: u64,
     pub(super) first_word: Option<String>,
@@ -98,6 +105,13 @@ impl Evidence {
         if let ([Some(one), Some(other)], None) = (moments, &self.unsure_date) {
             self.unsure_date = (one != other).then(|| cell.to_owned());
         }
+        self.not_address = self.not_address || cell.parse::<Ipv4Addr>().is_err();
+        let may_be_year_first = !self.not_year_first && cell.as_bytes().get(2) == Some(&b'-');
+        let turned = may_be_year_first.then(|| calendar.read(cell, Order::YearFirst)).flatten();
+        self.not_year_first = turned.is_none();
+        if turned.is_some() && moments != [turned; 2] {
+            self.year_first.get_or_insert_with(|| cell.to_owned());
+        }
         self.not_boolean = self.not_boolean || boolean(cell).is_none();
         let is_word = !is_number && moments == [None; 2];
         if is_word {
@@ -118,6 +132,9 @@ impl Evidence {
             not_number: either(self.not_number, later.not_number),
             has_fraction: either(self.has_fraction, later.has_fraction),
             has_long: self.has_long || later.has_long,
+            not_address: self.not_address || later.not_address,
+            not_year_first: self.not_year_first || later.not_year_first,
+            year_first: first(&self.year_first, &later.year_first),
             not_moment: either(self.not_moment, later.not_moment),
             not_formatted: self.not_formatted || later.not_formatted,
             has_time: self.has_time || later.has_time,

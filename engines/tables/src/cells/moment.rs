@@ -28,6 +28,8 @@ pub(crate) enum Order {
     #[default]
     DayFirst,
     MonthFirst,
+    /// With two digits. Only the user can say so.
+    YearFirst,
 }
 
 impl Order {
@@ -43,6 +45,7 @@ pub(super) struct Moment {
 
 pub(super) struct Calendar {
     pub(super) order: Option<Order>,
+    is_year_first: bool,
     format: Option<String>,
     zone: TimeZone,
 }
@@ -61,7 +64,8 @@ impl Calendar {
                     .hint("give --date-format dmy, mdy, or one such as '%Y%m%d'"));
             }
         };
-        Ok(Self { order, format, zone: reading.zone()?.unwrap_or(TimeZone::UTC) })
+        let is_year_first = reading.date_format.is_some() && order.is_none() && format.is_none();
+        Ok(Self { order, is_year_first, format, zone: reading.zone()?.unwrap_or(TimeZone::UTC) })
     }
 
     /// Only what fits the user's own format.
@@ -81,6 +85,7 @@ impl Calendar {
     }
 
     pub(super) fn read(&self, cell: &str, order: Order) -> Option<Moment> {
+        let order = if self.is_year_first { Order::YearFirst } else { order };
         let moment = self.read_formatted(cell).or_else(|| Cursor(cell.as_bytes()).moment(order))?;
         // The ends of the calendar have no instant, and stand for "never" more often than not.
         (moment.time.is_none() || moment.date.year() < 9999 || self.micros(moment).is_some())
@@ -156,6 +161,12 @@ impl<'a> Cursor<'a> {
             }
             _ if !is_regular => return None,
             (Number(year, 4), Number(month, ..=2), Number(day, ..=2)) => ((year, 4), month, day),
+            (Number(year, 2), Number(month, ..=2), Number(day, ..=2))
+                if order == Order::YearFirst =>
+            {
+                ((year, 2), month, day)
+            }
+            _ if order == Order::YearFirst => return None,
             // `1.2.10` is a version.
             (Number(a, a_digits @ ..=2), Number(b, b_digits @ ..=2), Number(year, digits))
                 if digits == 4 || digits == 2 && (gap == b"/" || a_digits + b_digits == 4) =>

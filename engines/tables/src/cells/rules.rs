@@ -1,6 +1,7 @@
 //! From evidence to the rule that reads a column. What one column leaves open, others may settle.
 
 use crisol_messages::ColumnType::{self, Boolean, Date, Float, Instant, Integer, Text};
+use crisol_messages::tables::PointColumns;
 use crisol_messages::{Error, Result, Warning};
 use serde::{Deserialize, Serialize};
 
@@ -142,6 +143,11 @@ fn mark(
     let fits = column.not_number.map(|not| !not);
     Ok(match (spelling.mark, fits, &column.unsure_number) {
         (Some(mark), ..) => fits[mark as usize].then_some(mark),
+        _ if !column.not_address => None,
+        // No coordinate has thousands.
+        (_, [true, true], Some(cell)) if PointColumns::is_usual(name) => {
+            Some(if cell.contains(',') { Mark::Comma } else { Mark::Point })
+        }
         // Where points are decimal, `1,5` is a list.
         (_, [false, true], _) if habits.marks[0] && delimiter == b',' => None,
         (_, [true, true], None) => Some(Mark::Point),
@@ -168,6 +174,10 @@ fn order(
     let fits = column.not_moment.map(|not| !not);
     Ok(match (spelling.calendar.order, fits, &column.unsure_date) {
         (Some(order), ..) => fits[order as usize].then_some(order),
+        _ if let (Some(cell), false) = (&column.year_first, column.not_year_first) && fits != [false; 2] => {
+            return Err(Error::bad_input(format!("in column `{name}`, no date shows whether the year is first or last in `{cell}`"))
+                .hint("give --date-format ymd, dmy or mdy"));
+        }
         (_, [true, true], Some(cell)) => Some(only(Order::BOTH, habits.orders).ok_or_else(|| {
             Error::bad_input(format!(
                 "in column `{name}`, no date shows whether the day or the month is first in `{cell}`"

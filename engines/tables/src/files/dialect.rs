@@ -59,7 +59,7 @@ impl Dialect {
         // A title or decimal commas can mislead the sniffer, so its answer must fit the header.
         let sniffed = Sniffer::new()
             .quote(Quote::Some(b'"'))
-            .sniff_bytes(sample[..sample.floor_char_boundary(SNIFFED_BYTES)].as_bytes());
+            .sniff_bytes(&sample.as_bytes()[..sample.floor_char_boundary(SNIFFED_BYTES)]);
         let sniffed =
             sniffed.ok().map(|it| it.dialect.delimiter).filter(|it| DELIMITERS.contains(it));
         let attempts = Vec::from_iter(sniffed.into_iter().chain(DELIMITERS).map(attempt));

@@ -159,8 +159,14 @@ impl<'a> Fields<'a> {
             .as_deref()
         {
             Some(&[lon, lat, ref rest @ ..]) => {
-                row.0.retain(|(key, _)| key != "latitude" && key != "longitude");
-                row.0.extend([("latitude".into(), lat), ("longitude".into(), lon)]);
+                for (name, degrees) in [("latitude", lat), ("longitude", lon)] {
+                    let number =
+                        |value: &RawValue| value.get().trim_matches('"').parse::<f64>().ok();
+                    row.0.retain(|(key, value)| key != name || number(value) != number(degrees));
+                    let namesakes = row.0.iter_mut().filter(|(key, _)| key == name);
+                    namesakes.for_each(|(key, _)| *key = format!("{name}_property").into());
+                    row.0.push((name.into(), degrees));
+                }
                 row.0.extend(
                     rest.first()
                         .filter(|_| row.get("altitude").is_none())

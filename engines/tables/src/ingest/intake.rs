@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use crisol_core::{Analysis, Context, Stop};
 use crisol_fusion::{Parcel, Tally};
-use crisol_messages::tables::TableOptions;
+use crisol_messages::tables::{Revision, TableOptions};
 use crisol_messages::work::{Outcome, Plan, Unit};
 use crisol_messages::{Error, Payload, Reading, Refusal, Result, Warning};
 use serde::{Deserialize, Serialize};
@@ -82,6 +82,9 @@ pub(super) fn plan(delivery: Delivery, options: &TableOptions, context: &Context
             Standing::Read(replaces) => replaces,
             Standing::Unchanged(entry) => {
                 arrivals.unchanged += entry.rows;
+                if entry.name != file.name {
+                    arrivals.tally.warnings.insert(copy_warning(&file, &entry.name));
+                }
                 if entry.reading != options_text && reading != Reading::default() {
                     let message = format!(
                         "{} is stored already; add --replace to read it with these options",
@@ -99,7 +102,13 @@ pub(super) fn plan(delivery: Delivery, options: &TableOptions, context: &Context
                 continue;
             }
         };
-        if let Some(&original) = by_digest.get(&file.digest) {
+        if let Some(&original) = by_digest.get(&file.digest)
+            && options.revision != Revision::Append
+        {
+            arrivals
+                .tally
+                .warnings
+                .insert(copy_warning(&file, &arrivals.files[original].file.name));
             arrivals.files[original].copies += 1;
             continue;
         }
@@ -129,6 +138,12 @@ pub(super) fn plan(delivery: Delivery, options: &TableOptions, context: &Context
         reading,
     };
     Ok(Plan { step: Payload::new(Step::Intake(step)), units, activity: "ingesting".to_owned() })
+}
+
+fn copy_warning(file: &TableFile, original: &str) -> Warning {
+    let message =
+        format!("{} is left out, as it is a copy of {original}; --append adds it", file.source);
+    Warning::new("file_is_copy", message)
 }
 
 pub(super) struct IntakeRound {

@@ -64,7 +64,9 @@ impl Ledger {
     ) -> Standing<'_> {
         let namesakes =
             Vec::from_iter(self.entries.iter().filter(|entry| entry.name == file.name).cloned());
-        match (self.entries.iter().find(|entry| entry.digest == file.digest), revision) {
+        let twins = self.entries.iter().filter(|entry| entry.digest == file.digest);
+        let same = twins.clone().find(|entry| entry.name == file.name);
+        match (same.or(twins.clone().find(|_| revision != Revision::Append)), revision) {
             (Some(same), Revision::Replace)
                 if same.reading != reading || namesakes.iter().any(|it| it != same) =>
             {

@@ -87,6 +87,16 @@ pub(super) fn settle(
         shape.find_point(point.as_ref())?;
     }
     tally.warnings.extend(type_changes(&before, &shape));
+    if let (Some(old), Some(new)) = (&stored.point, &shape.point)
+        && old != new
+        && entries.len() + read.len() > leaving.len() + 1
+    {
+        let message = format!(
+            "the latitude is now `{}` and the longitude `{}` for all the table's files; --lat '{}' --lon '{}' undoes that",
+            new.lat, new.lon, old.lat, old.lon
+        );
+        tally.warnings.insert(Warning::new("point_changed", message));
+    }
     if step.options.revision == Wish::Replace
         && leaving.is_empty()
         && !entries.is_empty()

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
+use arrow_array::types::Int64Type;
 use arrow_array::{Int64Array, RecordBatch, StringArray};
 use crisol_core::columns::{ROW, distinct_names};
 use crisol_messages::{ColumnType, Error, Reading, Result, Warning};
@@ -11,7 +12,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cells::{Evidence, Habits, Rule, Spelling};
 use crate::files::{COLUMNS_MAX, Format, Grid, GridColumn, Origin};
-use crate::shape::{Shape, Type};
+use crate::shape::{Shape, Type, is_long};
 
 /// What a file, or a part of one, shows of its columns.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -35,16 +36,17 @@ fn names(grid: &Grid) -> Vec<String> {
     distinct_names(grid.columns.iter().map(|column| column.name.clone()).collect(), &[ROW])
 }
 
-/// Where other rows have the word too, it is a category.
+/// Notes may follow it. Where other rows have the word too, it is a category.
 fn ends_with_total(cells: &StringArray) -> bool {
+    const LAST_ROWS: usize = 5;
     const WORDS: [&str; 7] =
         ["total", "totals", "totales", "sum", "suma", "grand total", "total general"];
     let is_total = |cell: Option<&str>| {
         let cell = cell.unwrap_or_default().trim().trim_end_matches(':');
         WORDS.iter().any(|word| word.eq_ignore_ascii_case(cell))
     };
-    let mut cells = cells.iter();
-    cells.next_back().is_some_and(is_total) && !cells.any(is_total)
+    cells.iter().rev().take(LAST_ROWS).any(is_total)
+        && cells.iter().filter(|it| is_total(*it)).count() == 1
 }
 
 impl Survey {
@@ -53,6 +55,9 @@ impl Survey {
             let given = (*origin == Origin::Typed).then(|| Type::of(cells.data_type()));
             let mut evidence = given
                 .map_or_else(|| Evidence::of(cells.as_string(), spelling), |_| Evidence::default());
+            if let Some(integers) = cells.as_primitive_opt::<Int64Type>() {
+                evidence.has_long = integers.iter().flatten().any(is_long);
+            }
             if *origin == Origin::Quoted {
                 evidence.rule_out_numbers();
             }
@@ -84,7 +89,7 @@ impl Survey {
     pub(super) fn total_warning(&self, source: &str) -> Option<Warning> {
         let Seen { name, .. } = self.0.iter().find(|seen| seen.ends_with_total)?;
         let message = format!(
-            "{source}: by its `{name}`, the last row is a total, and it is stored as any other; \
+            "{source}: by its `{name}`, a row at its end is a total, and it is stored as any other; \
              delete it, or leave it out of sums with WHERE"
         );
         Some(Warning::new("total_row", message))
@@ -104,7 +109,9 @@ impl Survey {
     ) -> Result<Recipe> {
         let (spelling, habits) =
             (format.spelling(reading)?, Habits::of(self.evidence()).or(others));
-        let is_named = |seen: &Seen, name: &String| seen.name.to_lowercase() == name.to_lowercase();
+        let is_named = |seen: &Seen, name: &String| {
+            name == "*" || seen.name.to_lowercase() == name.to_lowercase()
+        };
         if let Some(name) =
             reading.texts.iter().find(|name| !self.0.iter().any(|seen| is_named(seen, name)))
         {
@@ -137,6 +144,7 @@ impl Survey {
                     },
                 );
             let own = seen.given.filter(|_| !is_text).or(rule.kind.map(Type::from));
+            let own = own.map(|own| Type { is_long: seen.evidence.has_long, ..own });
             let stored = &mut wider.columns[place].1;
             *stored = own.into_iter().chain(*stored).reduce(Type::with);
             recipe.0.insert(seen.name.clone(), (place, rule));

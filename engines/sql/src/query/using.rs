@@ -1,0 +1,211 @@
+//! The shared column of `JOIN … USING`.
+//!
+//! In SQL it has the value of whichever side has a row. DataFusion takes one side's, which an outer
+//! join may have filled with nulls. So each use of the bare name is spelt out here.
+
+use std::collections::BTreeMap;
+use std::ops::ControlFlow;
+
+use crisol_messages::{Error, Result};
+use datafusion::sql::sqlparser::ast::{
+    Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, JoinConstraint,
+    JoinOperator, Query, ReplaceSelectElement, ReplaceSelectItem, Select, SelectItem, SetExpr,
+    TableFactor, TableWithJoins, VisitMut, VisitorMut,
+};
+
+use super::parser;
+use crate::errors::unreadable;
+
+/// Names must have been folded.
+pub(crate) fn spell_out(query: &mut Query) -> Result<()> {
+    query.visit(&mut Speller).break_value().map_or(Ok(()), Err)
+}
+
+struct Shared {
+    name: Ident,
+    /// Its value is the first of these that is not null.
+    sides: Vec<Expr>,
+    is_outer: bool,
+}
+
+type SharedColumns = BTreeMap<String, Shared>;
+
+impl Shared {
+    fn value(&self) -> Result<Expr> {
+        if let [only] = &self.sides[..] {
+            return Ok(only.clone());
+        }
+        let mut value = parser("coalesce()")?.parse_expr().map_err(unreadable)?;
+        if let Expr::Function(Function { args: FunctionArguments::List(list), .. }) = &mut value {
+            let argument = |side: &Expr| FunctionArg::Unnamed(FunctionArgExpr::Expr(side.clone()));
+            list.args.extend(self.sides.iter().map(argument));
+        }
+        Ok(value)
+    }
+}
+
+fn unsupported(what: &str) -> Error {
+    Error::bad_request(format!("{what} is not supported"))
+        .hint("join with ON, and select coalesce(a.key, b.key) for the key")
+}
+
+fn column_of(table: &TableFactor, column: &Ident) -> Option<Expr> {
+    let table = match table {
+        TableFactor::Table { alias: Some(alias), .. }
+        | TableFactor::Derived { alias: Some(alias), .. } => &alias.name,
+        TableFactor::Table { name, .. } => name.0.last()?.as_ident()?,
+        _ => return None,
+    };
+    Some(Expr::CompoundIdentifier(vec![table.clone(), column.clone()]))
+}
+
+fn add_shared(from: &TableWithJoins, shared: &mut SharedColumns) -> Result<()> {
+    for table in from.joins.iter().map(|join| &join.relation).chain([&from.relation]) {
+        if let TableFactor::NestedJoin { table_with_joins, .. } = table {
+            let mut nested = SharedColumns::new();
+            add_shared(table_with_joins, &mut nested)?;
+            if nested.values().any(|column| column.is_outer) {
+                return Err(unsupported("an outer join with USING inside brackets"));
+            }
+        }
+    }
+    for (place, join) in from.joins.iter().enumerate() {
+        let (constraint, is_outer, keeps_right) = match &join.join_operator {
+            JoinOperator::Join(on) | JoinOperator::Inner(on) => (on, false, false),
+            JoinOperator::Left(on) | JoinOperator::LeftOuter(on) => (on, true, false),
+            JoinOperator::Right(on)
+            | JoinOperator::RightOuter(on)
+            | JoinOperator::FullOuter(on) => (on, true, true),
+            _ => continue,
+        };
+        let names = match constraint {
+            JoinConstraint::Using(names) => &names[..],
+            JoinConstraint::Natural if is_outer || shared.values().any(|it| it.is_outer) => {
+                return Err(unsupported("NATURAL with an outer join"));
+            }
+            _ => &[],
+        };
+        for name in names.iter().filter_map(|name| name.0.last()?.as_ident()) {
+            let column = shared.entry(name.value.clone()).or_insert_with(|| {
+                // The bare name is the leftmost table's that has it.
+                let left = column_of(&from.relation, name).filter(|_| place == 0);
+                let sides = vec![left.unwrap_or_else(|| Expr::Identifier(name.clone()))];
+                Shared { name: name.clone(), sides, is_outer: false }
+            });
+            if column.sides.len() > 1 {
+                return Err(unsupported("USING on the key of an earlier RIGHT or FULL join"));
+            }
+            column.is_outer |= is_outer;
+            if keeps_right {
+                let right = column_of(&join.relation, name);
+                column
+                    .sides
+                    .push(right.ok_or_else(|| unsupported("USING on a table with no name"))?);
+            }
+        }
+    }
+    Ok(())
+}
+
+fn shared_in(select: &Select) -> Result<SharedColumns> {
+    let mut shared = SharedColumns::new();
+    select.from.iter().try_for_each(|from| add_shared(from, &mut shared))?;
+    Ok(shared)
+}
+
+/// Replaces bare names, but for those of subqueries.
+struct Replacer<'a> {
+    values: &'a BTreeMap<String, Expr>,
+    depth: usize,
+}
+
+impl VisitorMut for Replacer<'_> {
+    type Break = ();
+
+    fn pre_visit_query(&mut self, _: &mut Query) -> ControlFlow<()> {
+        self.depth += 1;
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_query(&mut self, _: &mut Query) -> ControlFlow<()> {
+        self.depth -= 1;
+        ControlFlow::Continue(())
+    }
+
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
+        if let (0, Expr::Identifier(name)) = (self.depth, &*expr)
+            && let Some(value) = self.values.get(&name.value)
+        {
+            *expr = value.clone();
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+fn values(shared: &SharedColumns) -> Result<BTreeMap<String, Expr>> {
+    shared.iter().map(|(name, column)| Ok((name.clone(), column.value()?))).collect()
+}
+
+fn spell_select(select: &mut Select) -> Result<()> {
+    let shared = shared_in(select)?;
+    let values = values(&shared)?;
+    for item in &mut select.projection {
+        if let SelectItem::UnnamedExpr(Expr::Identifier(name)) = item
+            && shared.get(&name.value).is_some_and(|column| column.sides.len() > 1)
+        {
+            *item = SelectItem::ExprWithAlias {
+                expr: Expr::Identifier(name.clone()),
+                alias: name.clone(),
+            };
+        }
+    }
+    let _ = select.visit(&mut Replacer { values: &values, depth: 0 });
+    for item in &mut select.projection {
+        let SelectItem::Wildcard(options) = item else { continue };
+        for Shared { name, .. } in shared.values().filter(|column| column.is_outer) {
+            let items = &mut options
+                .opt_replace
+                .get_or_insert(ReplaceSelectItem { items: Vec::new() })
+                .items;
+            if items.iter().all(|item| item.column_name.value != name.value) {
+                let (expr, column_name) = (values[&name.value].clone(), name.clone());
+                items.push(Box::new(ReplaceSelectElement { expr, column_name, as_keyword: true }));
+            }
+        }
+    }
+    Ok(())
+}
+
+/// In `ORDER BY`, a column of the answer goes before one of the tables.
+fn spell_order(query: &mut Query) -> Result<()> {
+    let SetExpr::Select(select) = query.body.as_ref() else { return Ok(()) };
+    let mut values = values(&shared_in(select)?)?;
+    for item in &select.projection {
+        match item {
+            SelectItem::UnnamedExpr(Expr::Identifier(name))
+            | SelectItem::ExprWithAlias { alias: name, .. } => _ = values.remove(&name.value),
+            SelectItem::Wildcard(options)
+                if options.opt_exclude.is_none() && options.opt_except.is_none() =>
+            {
+                values.clear();
+            }
+            _ => {}
+        }
+    }
+    let _ = query.order_by.visit(&mut Replacer { values: &values, depth: 0 });
+    Ok(())
+}
+
+struct Speller;
+
+impl VisitorMut for Speller {
+    type Break = Error;
+
+    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Error> {
+        spell_order(query).map_or_else(ControlFlow::Break, ControlFlow::Continue)
+    }
+
+    fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Error> {
+        spell_select(select).map_or_else(ControlFlow::Break, ControlFlow::Continue)
+    }
+}
