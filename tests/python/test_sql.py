@@ -1,5 +1,6 @@
 """SQL against DuckDB, on tables of several segments."""
 
+import json
 import os
 import pty
 import random
@@ -8,7 +9,8 @@ import subprocess
 
 import duckdb
 import pytest
-from rig import ROOT, SAMPLES
+from logs import Desk
+from rig import ROOT, SAMPLES, Cluster, wait_until
 
 QUERIES = (ROOT / "tests/sql/queries.sql").read_text().strip().rstrip(";").split(";\n")
 
@@ -42,6 +44,31 @@ def test_answers_equal_duckdbs(lasting_desk):
     for query in QUERIES:
         expected = [list(map(plain, row)) for row in duck.sql(query).fetchall()]
         assert lasting_desk.sql(query) == expected, query
+
+
+def test_a_worker_that_dies_changes_no_answer(tmp_path):
+    def start_worker(name, **variables):
+        options = ["--group", "g", "--roles", "worker", "--data", tmp_path / name]
+        cluster.start_node(name, *options, **variables)
+
+    with Cluster(tmp_path) as cluster:
+        cluster.start_server()
+        cluster.start_node("head", "--group", "g", "--roles", "coordinator,splitter,fusioner")
+        start_worker("first")
+        desk = Desk(tmp_path, cluster)
+        store_sales(desk)
+        query = (
+            "select town, median(price) from sales join shops using (shop) group by 1 order by 1"
+        )
+        expected = desk.ask("sql", query, "--no-cache")["rows"]
+        start_worker("doomed", FAILPOINTS="task=sleep(600000)")
+        cluster.processes["first"].terminate()
+        cluster.processes["first"].wait()
+        with desk.start("sql", query, "--no-cache", "--format", "json") as asking:
+            wait_until(lambda: desk.ask("jobs")["rows"])
+            start_worker("heir")
+            cluster.processes["doomed"].kill()
+            assert json.loads(asking.communicate()[0])["rows"] == expected
 
 
 def test_explain_says_what_runs_where(desk_anywhere):
