@@ -177,7 +177,7 @@ impl Analysis for IntakeRound {
             let earlier = staged[..place]
                 .iter()
                 .filter(|it| segments::may_share_ids(&it.keys, &segment.keys));
-            unit(segment, Sifting::Staged(segment.clone(), earlier.cloned().collect()))
+            unit(segment, Sifting::Staged(Box::new(segment.clone()), earlier.cloned().collect()))
         });
         let merges =
             compaction::merges(self.context.dataset()?.segments().iter(), request.merge_all);
@@ -201,7 +201,7 @@ struct SiftingRound {
 #[derive(Clone, Serialize, Deserialize)]
 enum Sifting {
     /// A segment, and the earlier ones that may have some of its events.
-    Staged(SegmentInfo, Vec<SegmentInfo>),
+    Staged(Box<SegmentInfo>, Vec<SegmentInfo>),
     Merge(Vec<SegmentInfo>),
 }
 
@@ -222,12 +222,12 @@ impl Analysis for SiftingRound {
                 let merged = segments::merge(context, DatasetKind::Events, &small)?;
                 (small, merged)
             }
-            Sifting::Staged(segment, earlier) if earlier.is_empty() => (Vec::new(), Some(segment)),
+            Sifting::Staged(segment, earlier) if earlier.is_empty() => (Vec::new(), Some(*segment)),
             Sifting::Staged(segment, earlier) => {
                 let ids = dataset.open_segment(&segment)?.read(&["id"], None)?;
                 let is_new = segments::are_new(&ids, dataset, &earlier)?;
                 if is_new.false_count() == 0 {
-                    (Vec::new(), Some(segment))
+                    (Vec::new(), Some(*segment))
                 } else {
                     let whole = segments::read_whole(context, DatasetKind::Events, &segment)?;
                     (Vec::new(), segments::stage(context, &segments::filter(&whole, &is_new)?)?)

@@ -187,7 +187,9 @@ impl Shape {
             }
             let mut tags = Row::new();
             tags.extend(job.spec.is_numbered.then(|| (place + 1).into()));
-            tags.extend(job.spec.is_named.then(|| places[place].name.clone().into()));
+            tags.extend(
+                places.get(place).filter(|_| job.spec.is_named).map(|it| it.name.clone().into()),
+            );
             let skipped = usize::from(self.stored.is_empty());
             rows.extend(
                 counts.finish(order).iter().map(|count| [&tags, &count[skipped..]].concat()),

@@ -94,7 +94,7 @@ impl Evidence {
             true => [None; 2],
             // Only a date that starts with a short number can be read in two ways.
             false if cell.bytes().take(3).all(|byte| byte.is_ascii_digit()) => {
-                [calendar.read(cell, Order::DayFirst); 2]
+                [calendar.read(cell, Order::Dmy); 2]
             }
             false => Order::BOTH.map(|order| calendar.read(cell, order)),
         };
@@ -107,7 +107,7 @@ impl Evidence {
         }
         self.not_address = self.not_address || cell.parse::<Ipv4Addr>().is_err();
         let may_be_year_first = !self.not_year_first && cell.as_bytes().get(2) == Some(&b'-');
-        let turned = may_be_year_first.then(|| calendar.read(cell, Order::YearFirst)).flatten();
+        let turned = may_be_year_first.then(|| calendar.read(cell, Order::Ymd)).flatten();
         self.not_year_first = turned.is_none();
         if turned.is_some() && moments != [turned; 2] {
             self.year_first.get_or_insert_with(|| cell.to_owned());

@@ -26,14 +26,14 @@ const FIRST_SHORT_YEAR: i32 = 69;
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) enum Order {
     #[default]
-    DayFirst,
-    MonthFirst,
+    Dmy,
+    Mdy,
     /// With two digits. Only the user can say so.
-    YearFirst,
+    Ymd,
 }
 
 impl Order {
-    pub(super) const BOTH: [Self; 2] = [Self::DayFirst, Self::MonthFirst];
+    pub(super) const BOTH: [Self; 2] = [Self::Dmy, Self::Mdy];
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,8 +55,8 @@ impl Calendar {
         let given = reading.date_format.as_deref().unwrap_or("ymd");
         let format = given.contains('%').then(|| given.to_owned());
         let order = match given.trim_start_matches(['%', '-']).to_lowercase().chars().next() {
-            Some('d') => Some(Order::DayFirst),
-            Some('m') => Some(Order::MonthFirst),
+            Some('d') => Some(Order::Dmy),
+            Some('m') => Some(Order::Mdy),
             Some('y') => None,
             _ if format.is_some() => None,
             _ => {
@@ -85,7 +85,7 @@ impl Calendar {
     }
 
     pub(super) fn read(&self, cell: &str, order: Order) -> Option<Moment> {
-        let order = if self.is_year_first { Order::YearFirst } else { order };
+        let order = if self.is_year_first { Order::Ymd } else { order };
         let moment = self.read_formatted(cell).or_else(|| Cursor(cell.as_bytes()).moment(order))?;
         // The ends of the calendar have no instant, and stand for "never" more often than not.
         (moment.time.is_none() || moment.date.year() < 9999 || self.micros(moment).is_some())
@@ -161,17 +161,15 @@ impl<'a> Cursor<'a> {
             }
             _ if !is_regular => return None,
             (Number(year, 4), Number(month, ..=2), Number(day, ..=2)) => ((year, 4), month, day),
-            (Number(year, 2), Number(month, ..=2), Number(day, ..=2))
-                if order == Order::YearFirst =>
-            {
+            (Number(year, 2), Number(month, ..=2), Number(day, ..=2)) if order == Order::Ymd => {
                 ((year, 2), month, day)
             }
-            _ if order == Order::YearFirst => return None,
+            _ if order == Order::Ymd => return None,
             // `1.2.10` is a version.
             (Number(a, a_digits @ ..=2), Number(b, b_digits @ ..=2), Number(year, digits))
                 if digits == 4 || digits == 2 && (gap == b"/" || a_digits + b_digits == 4) =>
             {
-                if order == Order::DayFirst {
+                if order == Order::Dmy {
                     ((year, digits), b, a)
                 } else {
                     ((year, digits), a, b)
@@ -235,7 +233,7 @@ mod tests {
 
     fn read(cell: &str) -> Option<String> {
         let calendar = Calendar::new(&Reading::default()).unwrap();
-        let micros = calendar.micros(calendar.read(cell, Order::DayFirst)?)?;
+        let micros = calendar.micros(calendar.read(cell, Order::Dmy)?)?;
         Some(Timestamp::from_microsecond(micros).unwrap().to_string())
     }
 

@@ -184,7 +184,7 @@ fn order(
             ))
             .hint("say which with --date-format dmy or --date-format mdy")
         })?),
-        (_, [true, true], None) => Some(Order::DayFirst),
+        (_, [true, true], None) => Some(Order::Dmy),
         _ => only(Order::BOTH, fits),
     })
 }
