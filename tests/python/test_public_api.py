@@ -147,7 +147,7 @@ def test_garbage_replays_and_aimed_replies_harm_nothing(cluster):
         heard = await client.subscribe("crisol.>")
         await client.flush()
         while heard.pending_msgs < 40:
-            await request(client, "crisol.ask.search", SEARCH)
+            await request(client, "crisol.ask.search", SEARCH | {"no_cache": True})
         seen = [await heard.next_msg() for _ in range(40)]
         await heard.unsubscribe()
         assert any(".node." in message.subject for message in seen)

@@ -13,7 +13,7 @@ import pytest
 from nats.errors import NoRespondersError
 from rig import ENVIRONMENT, NATS_SERVER, ROOT, SAMPLES, Cluster, request
 
-SEARCH = {"dataset": "boe", "pattern": "indulta"}
+SEARCH = {"dataset": "boe", "pattern": "indulta", "no_cache": True}
 PASSWORDS = {user: f"1 hush;{user}" for user in ["node", "admin", "analyst1", "analyst2"]}
 
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use crisol_core::inputs::files_below;
+use crisol_core::inputs::{InputFile, files_below};
 use crisol_messages::tables::{Revision, TableOptions};
 use crisol_messages::{
     DatasetKind, DatasetName, Error, ErrorCode, Files, Ingest, Question, Reading, Result,
@@ -92,8 +92,15 @@ fn kind_to_ingest(
             Err(error) if error.code == ErrorCode::UnknownDataset => None,
             described => Some(described?.0.kind),
         };
-    let has_table =
-        || files_below(paths).any(|file| crisol_tables::EXTENSIONS.contains(&&*file.extension()));
+    // An export of no events is an empty file, and no table is.
+    let is_empty =
+        |file: &InputFile| file.content_bytes() < 32 && file.start(reading).trim().is_empty();
+    let has_table = || {
+        files_below(paths).any(|file| {
+            crisol_tables::EXTENSIONS.contains(&&*file.extension())
+                && (of_files.is_none() || !is_empty(&file))
+        })
+    };
     Ok(match (stored.filter(|kind| *kind != DatasetKind::Alerts), of_files) {
         (Some(kind), _) | (_, Some((kind, true) | (kind @ DatasetKind::Documents, _))) => kind,
         _ if reading.channel.is_none() && has_table() => DatasetKind::Table,

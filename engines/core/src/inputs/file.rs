@@ -95,7 +95,7 @@ impl InputFile {
     }
 
     /// As much as tells its kind. It is empty if the file cannot be read.
-    pub(crate) fn start(&self, reading: &Reading) -> String {
+    pub fn start(&self, reading: &Reading) -> String {
         let mut bytes = Vec::new();
         let _ = self.open().and_then(|content| content.take(START_BYTES).read_to_end(&mut bytes));
         encoding_of(reading).ok().flatten().unwrap_or(UTF_8).decode(&bytes).0.into_owned()
