@@ -9,7 +9,7 @@ use serde_json::ser::Formatter;
 use serde_json::value::RawValue;
 
 use crate::effort::STAGES;
-use crate::points::is_on_earth;
+use crate::points::{is_on_earth, parse_coordinate};
 use crate::tables::PointColumns;
 use crate::terminal::{is_unsafe, may_be_unsafe};
 use crate::{Answer, Changes, Column, Error, JobId, Row, Stats, Value, Warning};
@@ -94,8 +94,8 @@ pub fn write_features(out: &mut dyn Write, answer: &Answer, rows: Rows) -> io::R
     out.write_all(br#"{"type":"FeatureCollection","features":["#)?;
     for (index, row) in rows.enumerate() {
         let row = row?;
-        let degrees = |slot: usize| row[slot].to_string().trim().replace(',', ".").parse();
-        let at = [lat, lon].map(|slot| degrees(slot).unwrap_or(f64::NAN));
+        let at =
+            [lat, lon].map(|slot| parse_coordinate(&row[slot].to_string()).unwrap_or(f64::NAN));
         let point =
             is_on_earth(at).then(|| json!({"type": "Point", "coordinates": [at[1], at[0]]}));
         out.write_all(if index == 0 { b"\n" } else { b",\n" })?;

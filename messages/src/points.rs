@@ -71,11 +71,16 @@ impl Area {
     }
 }
 
+/// With either decimal mark.
+pub fn parse_coordinate(text: &str) -> Option<f64> {
+    text.trim().replace(',', ".").parse().ok()
+}
+
 /// `40.4,-3.7`, or `40,4; -3,7` where the comma is the decimal mark.
 pub fn parse_degrees<const N: usize>(text: &str) -> Result<[f64; N]> {
     let text = text.trim_matches(|c: char| c.is_whitespace() || "()[]".contains(c));
     let split = |is_gap: fn(char) -> bool| {
-        let number = |part: &str| part.trim().replace(',', ".").replace('−', "-").parse().ok();
+        let number = |part: &str| parse_coordinate(&part.replace('−', "-"));
         let numbers = text.split(is_gap).filter(|part| !part.is_empty()).map(number);
         numbers.collect::<Option<Vec<f64>>>()?.try_into().ok()
     };

@@ -66,8 +66,7 @@ pub(crate) fn ask_of_files(
     files: &[Scratch],
     global: &Global,
 ) -> Result<Exit> {
-    let (store, subject) =
-        (Arc::new(Store::new(data)), Subject::of(&Request::Run(question.clone())));
+    let (store, subject) = (Arc::new(Store::new(data)), Subject::of_question(&question));
     in_process(question, store, None, files, global, subject).map(|answer| exit_of(&answer))
 }
 

@@ -4,7 +4,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use arrow_array::{Float64Array, RecordBatch};
 use arrow_schema::DataType;
-use crisol_messages::points::Degrees;
+use crisol_messages::points::{Degrees, parse_coordinate};
 use crisol_messages::tables::PointColumns;
 use crisol_messages::{Result, Warning};
 use crisol_store::Manifest;
@@ -22,7 +22,7 @@ fn numbers(batch: &RecordBatch, name: &str) -> Result<Float64Array> {
     let array = columns::named(batch, name)?;
     Ok(match array.as_string_opt::<i32>() {
         // One odd cell makes a column text, and the other rows still have their points.
-        Some(texts) => texts.iter().map(|it| it?.trim().replace(',', ".").parse().ok()).collect(),
+        Some(texts) => texts.iter().map(|it| parse_coordinate(it?)).collect(),
         None if array.data_type().is_numeric() => {
             columns::cast(array, &DataType::Float64)?.as_primitive::<Float64Type>().clone()
         }

@@ -47,8 +47,9 @@ impl IngestArgs {
         let Self { dataset, paths, kind, replace, append, reading, point } = self;
         let (reading, point): (Reading, _) = (reading.into(), point.columns());
         let Reading { decimal, sheet, header_row, nulls, texts, .. } = &reading;
-        let has_table_options = [decimal.is_some(), sheet.is_some(), header_row.is_some()]
-            .contains(&true)
+        let has_table_options = decimal.is_some()
+            || sheet.is_some()
+            || header_row.is_some()
             || nulls.is_some()
             || !texts.is_empty()
             || point.is_some();

@@ -27,14 +27,21 @@ pub(crate) enum Subject {
 impl Subject {
     pub(crate) fn of(request: &Request) -> Self {
         match request {
-            Request::Run(Question::Search(search)) if search.only_matching => Self::Matches,
-            Request::Run(Question::Search(_) | Question::Report(_)) => Self::Documents,
-            Request::Run(Question::Alerts(alerts)) if alerts.files => Self::Other,
-            Request::Run(Question::Detect(_) | Question::Alerts(_)) => Self::Alerts,
-            Request::Run(Question::Sql(sql)) if !sql.explain => Self::Rows,
-            Request::Run(Question::Points(_)) => Self::Rows,
-            Request::Run(Question::Datasets) => Self::Datasets,
+            Request::Run(question) => Self::of_question(question),
             Request::Jobs => Self::Jobs,
+            _ => Self::Other,
+        }
+    }
+
+    pub(crate) fn of_question(question: &Question) -> Self {
+        match question {
+            Question::Search(search) if search.only_matching => Self::Matches,
+            Question::Search(_) | Question::Report(_) => Self::Documents,
+            Question::Alerts(alerts) if alerts.files => Self::Other,
+            Question::Detect(_) | Question::Alerts(_) => Self::Alerts,
+            Question::Sql(sql) if !sql.explain => Self::Rows,
+            Question::Points(_) => Self::Rows,
+            Question::Datasets => Self::Datasets,
             _ => Self::Other,
         }
     }
