@@ -19,7 +19,7 @@ use crate::{AnswerCache, Bus, Member, Role, Roster};
 
 pub struct Host {
     pub bus: Arc<dyn Bus>,
-    pub(crate) registry: Arc<Registry>,
+    pub registry: Arc<Registry>,
     pub store: Arc<Store>,
     pub answers: Option<AnswerCache>,
     pub meters: Meters,

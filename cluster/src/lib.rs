@@ -15,12 +15,13 @@ mod rollouts;
 mod scratch;
 mod seats;
 mod service;
+mod standing;
 mod streams;
 mod vault;
 
 pub use access::{Access, Secret};
 pub use bus::NatsBus;
-pub use client::{Client, RemoteReply};
+pub use client::{Client, Heard, Producer, RemoteReply};
 pub use link::Link;
 pub use node::{NodeSettings, run_node, stop_signal};
 pub use streams::Streams;

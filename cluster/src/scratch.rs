@@ -1,4 +1,4 @@
-//! Bytes of any size that are needed only for a while: blobs and pages.
+//! Bytes of any size outside the datasets: blobs, pages, and the texts of continuous queries.
 //!
 //! The object store would cost a consumer for each read and a listing for each clean-up. Here a read
 //! is a request for each part, and a job's blobs go in one purge.

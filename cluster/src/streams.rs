@@ -6,17 +6,20 @@ use async_nats::jetstream::stream::{Config, DiscardPolicy, StorageType};
 use crisol_messages::{Error, Result};
 
 use crate::link::{Attempt, Link};
+use crate::standing::roll::{Roll, input_stream, results_stream};
 
 /// Key-value buckets, and an object store.
 pub(crate) const CATALOG: &str = "crisol-catalog";
 pub(crate) const SEATS: &str = "crisol-seats";
+pub(crate) const QUERIES: &str = "crisol-queries";
 pub(crate) const OBJECTS: &str = "crisol-data";
 
-/// A plain stream of things that expire.
+/// A plain stream of things of any size.
 #[derive(Clone, Copy)]
 pub(crate) struct Shelf {
     pub(crate) stream: &'static str,
     pub(crate) subject: &'static str,
+    /// Zero is for ever.
     pub(crate) lifetime: Duration,
     /// Past this many messages, of 512 KiB at most, it takes no more.
     parts_max: i64,
@@ -33,6 +36,13 @@ pub(crate) const PAGES: Shelf = Shelf {
     stream: "crisol-pages",
     subject: "crisol.work.page",
     lifetime: Duration::from_secs(15 * 60),
+    parts_max: 1 << 15,
+};
+/// Of continuous queries.
+pub(crate) const DEFINITIONS: Shelf = Shelf {
+    stream: "crisol-definitions",
+    subject: "crisol.work.definition",
+    lifetime: Duration::ZERO,
     parts_max: 1 << 15,
 };
 pub(crate) const SEAT_LIFETIME: Duration = Duration::from_secs(10);
@@ -63,12 +73,32 @@ impl Streams {
             let action = format!("create the stream {} with {replicas} replica(s)", config.name);
             link.patiently(&action, || self.ensure_one(link, &config)).await?;
         }
+        link.patiently("set the replicas of continuous queries", || self.replicate_queries(link))
+            .await
+    }
+
+    async fn replicate_queries(self, link: &Link) -> Attempt<()> {
+        if self.replicas.is_none() {
+            return Ok(());
+        }
+        for entry in Roll::read(link).await?.0.queries {
+            let inputs = entry.inputs.iter().map(|input| input_stream(&input.stream));
+            for name in inputs.chain([results_stream(entry.id)]) {
+                // One that an operator has deleted must not keep the node from starting.
+                if let Ok(stream) = link.jetstream.get_stream(name).await {
+                    self.replicate(link, &stream.cached_info().config).await?;
+                }
+            }
+        }
         Ok(())
     }
 
     async fn ensure_one(self, link: &Link, config: &Config) -> Attempt<()> {
         let stream = link.jetstream.get_or_create_stream(config.clone()).await?;
-        let found = &stream.cached_info().config;
+        self.replicate(link, &stream.cached_info().config).await
+    }
+
+    async fn replicate(self, link: &Link, found: &Config) -> Attempt<()> {
         if let Some(num_replicas) = self.replicas.filter(|&wanted| wanted != found.num_replicas) {
             link.jetstream.update_stream(Config { num_replicas, ..found.clone() }).await?;
         }
@@ -78,7 +108,7 @@ impl Streams {
 
 /// The library's own ways to create a bucket fail on a 2.9 server, and let a replica that is behind
 /// answer a read. These have `allow_direct` off, so only the leader does.
-fn configs() -> [Config; 5] {
+fn configs() -> [Config; 7] {
     let bucket = |name| Config {
         name: format!("KV_{name}"),
         subjects: vec![format!("$KV.{name}.>")],
@@ -103,5 +133,13 @@ fn configs() -> [Config; 5] {
         ..Config::default()
     };
     let seats = Config { storage: StorageType::Memory, max_age: SEAT_LIFETIME, ..bucket(SEATS) };
-    [bucket(CATALOG), objects, shelf(BLOBS), shelf(PAGES), seats]
+    [
+        bucket(CATALOG),
+        objects,
+        shelf(BLOBS),
+        shelf(PAGES),
+        seats,
+        bucket(QUERIES),
+        shelf(DEFINITIONS),
+    ]
 }

@@ -15,6 +15,7 @@ mod payload;
 mod period;
 pub mod points;
 mod question;
+pub mod streams;
 pub mod tables;
 pub mod terminal;
 pub mod trial;
@@ -25,9 +26,10 @@ pub use answer::{Answer, Changes, Chunk, Highlight, Refusal, RowSet, Section, St
 pub use error::{Error, ErrorCode, Fault, Result};
 pub use ids::{BlobId, DatasetName, GroupId, JobId, NodeId};
 pub use payload::Payload;
-pub use period::{Period, parse_duration, parse_instant, today};
+pub use period::{Period, parse_delay_ms, parse_duration, parse_instant, today};
 pub use question::{
     DatasetKind, Days, Files, Ingest, Listing, MatchOptions, Question, Reading, Report, ReportKind,
     Scope, Search, Source,
 };
+pub use tables::parse_size;
 pub use value::{Column, ColumnType, Float, Row, Value};

@@ -151,6 +151,14 @@ pub fn parse_duration(text: &str) -> Result<Duration> {
     })
 }
 
+/// As [`parse_duration`], but it can be zero.
+pub fn parse_delay_ms(text: &str) -> Result<u64> {
+    if text.parse() == Ok(0.0) || length_of(text) == Some(Duration::ZERO) {
+        return Ok(0);
+    }
+    Ok(parse_duration(text)?.as_millis().try_into().unwrap_or(u64::MAX))
+}
+
 fn length_of(text: &str) -> Option<Duration> {
     let length = text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours());
     Some(length.ok()?.unsigned_abs())

@@ -12,6 +12,7 @@ use crate::events::{Alerts, Detect, Watch};
 use crate::points::Points;
 use crate::tables::{Sql, TableOptions};
 use crate::trial::{Trial, Wait};
+use crate::work::Plan;
 use crate::{BlobId, DatasetName, Error, Period, Result};
 
 /// Anything that runs as a job.
@@ -20,12 +21,24 @@ pub enum Question {
     Search(Search),
     Report(Report),
     Ingest(Ingest),
-    Compact { dataset: DatasetName },
-    Export { dataset: DatasetName, folder: PathBuf },
+    Compact {
+        dataset: DatasetName,
+    },
+    Export {
+        dataset: DatasetName,
+        folder: PathBuf,
+    },
     Datasets,
-    Describe { dataset: DatasetName },
-    Verify { dataset: DatasetName, drop_damaged: bool },
-    Drop { dataset: DatasetName },
+    Describe {
+        dataset: DatasetName,
+    },
+    Verify {
+        dataset: DatasetName,
+        drop_damaged: bool,
+    },
+    Drop {
+        dataset: DatasetName,
+    },
     Days(Days),
     Trial(Trial),
     Wait(Wait),
@@ -34,6 +47,8 @@ pub enum Question {
     Watch(Watch),
     Sql(Sql),
     Points(Points),
+    /// Some windows of a continuous query, which has laid them out itself.
+    Windows(Plan),
 }
 
 impl Question {
@@ -61,7 +76,9 @@ impl Question {
             | Self::Describe { dataset }
             | Self::Verify { dataset, .. }
             | Self::Drop { dataset } => Some(dataset),
-            Self::Datasets | Self::Trial(_) | Self::Wait(_) | Self::Sql(_) => None,
+            Self::Datasets | Self::Trial(_) | Self::Wait(_) | Self::Sql(_) | Self::Windows(_) => {
+                None
+            }
         }
     }
 }

@@ -74,3 +74,8 @@ pub struct Sql {
 
 /// The dataset that holds a file's rows in such a folder.
 pub const SCRATCH_DATASET: &str = "file";
+
+/// Bytes, or such as `512MiB`.
+pub fn parse_size(text: &str) -> crate::Result<u64> {
+    text.parse::<bytesize::ByteSize>().map(|size| size.as_u64()).map_err(crate::Error::bad_request)
+}

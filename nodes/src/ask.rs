@@ -52,11 +52,13 @@ fn answer(request: Request, global: &Global, subject: Subject) -> Result<Answer>
             let purged = AnswerCache::purged(AnswerCache::new(&global.data_folder()?).purge(days)?);
             print_table(&purged, global.format).map(|()| purged)
         }
-        (_, None) => Err(Error::bad_request("this command is about a cluster, and none is named")
-            .hint(
-                "add --server, such as the address that `crisol up` prints, or set CRISOL_SERVER",
-            )),
+        (_, None) => Err(no_cluster()),
     }
+}
+
+pub(crate) fn no_cluster() -> Error {
+    Error::bad_request("this command is about a cluster, and none is named")
+        .hint("add --server, such as the address that `crisol up` prints, or set CRISOL_SERVER")
 }
 
 /// A question that reads files in place, whose answer is never kept.

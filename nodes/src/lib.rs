@@ -14,6 +14,7 @@ mod progress;
 mod registry;
 mod scratch;
 mod sql;
+mod stream;
 mod up;
 mod watch;
 
@@ -85,6 +86,7 @@ fn run(cli: Cli) -> Result<Exit> {
         Command::Jobs { action: Some(JobsAction::Cancel { job }) } => Request::Cancel(job),
         Command::Crawl(arguments) => return crawl::run(*arguments, &global),
         Command::Watch(arguments) => return watch::run(*arguments, &global),
+        Command::Stream(command) => return stream::run(*command, &global),
         Command::Node(arguments) => return node::run(*arguments, global).map(|()| Exit::Done),
         Command::Up(arguments) => return up::run(&arguments, &global).map(|()| Exit::Done),
         Command::Bench(command) => return bench::run(*command, &global).map(|()| Exit::Done),

@@ -19,6 +19,7 @@ pub(crate) fn registry() -> Registry {
             Box::new(crisol_tables::EXPORT_ENGINE),
             Box::new(crisol_sql::SqlEngine),
             Box::new(crisol_spatial::PointsEngine),
+            Box::new(crisol_streams::WindowsEngine::default()),
             Box::new(crisol_catalog::CatalogEngine),
             Box::new(crisol_timed::TimedEngine),
         ],
@@ -29,5 +30,6 @@ pub(crate) fn registry() -> Registry {
         ],
         indexes: vec![Box::new(crisol_search::NgramIndex), Box::new(crisol_spatial::PointIndex)],
         filters: Some(Box::new(crisol_sql::SqlFilters)),
+        standing: Some(Box::new(crisol_streams::RdfQueries)),
     }
 }

@@ -1,6 +1,7 @@
 //! The `crisol` command's side of a cluster. It asks on the public subjects, as any client does.
 
 mod exchange;
+mod streams;
 
 use std::io::{self, BufRead, BufReader, Read};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -20,6 +21,7 @@ use tokio::runtime::Runtime;
 use tokio::time::{sleep, timeout};
 
 use self::exchange::exchange;
+pub use self::streams::{Heard, Producer};
 use crate::members::{BEAT_TICKS, Beat, Card};
 use crate::scratch::JobBlobs;
 use crate::service::pages::Head;

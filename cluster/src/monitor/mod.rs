@@ -6,6 +6,7 @@ mod crawls;
 mod jobs;
 mod serve;
 mod state;
+mod streams;
 
 use std::sync::{Arc, OnceLock};
 
@@ -15,12 +16,14 @@ use prometheus::{Registry, TextEncoder};
 
 use self::jobs::JobMetrics;
 use self::state::StateMetrics;
+use self::streams::StreamMetrics;
 use crate::node::Joined;
 
 /// It exists before its node has joined, so that one that waits for NATS can say so.
 pub(crate) struct Monitor {
     registry: Registry,
     pub(crate) jobs: JobMetrics,
+    pub(crate) streams: StreamMetrics,
     state: StateMetrics,
     node: OnceLock<Joined>,
 }
@@ -30,7 +33,8 @@ impl Monitor {
         let registry = Registry::new();
         let jobs = JobMetrics::new(&registry).map_err(Error::internal)?;
         let state = StateMetrics::new(&registry).map_err(Error::internal)?;
-        Ok(Arc::new(Self { registry, jobs, state, node: OnceLock::new() }))
+        let streams = StreamMetrics::new(&registry).map_err(Error::internal)?;
+        Ok(Arc::new(Self { registry, jobs, streams, state, node: OnceLock::new() }))
     }
 
     pub(crate) fn watch(&self, node: Joined) -> Result<()> {

@@ -21,6 +21,7 @@ use crate::link::Link;
 use crate::members::Directory;
 use crate::monitor::Monitor;
 use crate::node::Joined;
+use crate::standing::Standings;
 
 /// Requests that are no jobs, such as for a page.
 const ERRANDS_MAX: usize = 256;
@@ -32,6 +33,7 @@ pub(crate) struct Desk {
     host: Arc<Host>,
     directory: Arc<Directory>,
     monitor: Arc<Monitor>,
+    standings: Arc<Standings>,
     node: NodeId,
     jobs: Mutex<HashMap<JobId, Running>>,
     jobs_max: usize,
@@ -57,6 +59,7 @@ impl Desk {
             link: link.clone(),
             host: host.clone(),
             directory: directory.clone(),
+            standings: Standings::start(node, monitor.clone()),
             monitor,
             node: NodeId(own.id),
             jobs: Mutex::default(),
@@ -171,15 +174,16 @@ impl Desk {
     }
 
     async fn run_errand(&self, errand: Request, terms: Terms, form: Form) -> Result<Vec<u8>> {
+        let job = terms.job.unwrap_or_else(JobId::generate);
         let answer: Answer = match errand {
             Request::Page(token) => return pages::fetch(&self.link, &token).await,
             Request::Jobs => self.list_jobs().await?,
             Request::Cancel(job) => self.cancel(job).await?,
             Request::Purge(days) => self.purge(days).await?,
+            Request::Stream(request) => self.standings.serve(request, job).await?,
             Request::Status => self.status(),
             Request::Run(_) | Request::Job { .. } => return Err(Error::internal("not an errand")),
         };
-        let job = terms.job.unwrap_or_else(JobId::generate);
         let reply = Reply { job, answer, blobs: self.host.bus.blobs(job), usage: [].into() };
         self.first_page(reply, terms.limit, form, None).await
     }

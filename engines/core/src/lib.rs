@@ -14,6 +14,7 @@ pub mod points;
 mod registry;
 pub mod sources;
 mod spill;
+pub mod standing;
 pub mod survey;
 
 pub use contract::{Analysis, Claim, Context, Engine, Round, Stop, segment_units};

@@ -9,6 +9,7 @@ use crisol_messages::{Column, Error, Question, Reading, Result};
 use crisol_store::{Dataset, DatasetKind, Segment, SideIndex};
 
 use crate::inputs::{self, Courier, Cuts, FileBatch, InputFile};
+use crate::standing::StandingQueries;
 use crate::{Claim, Engine};
 
 /// Turns files into the rows of one kind of dataset. It lets an engine work on files in place
@@ -76,6 +77,7 @@ pub struct Registry {
     pub readers: Vec<Box<dyn Reader>>,
     pub indexes: Vec<Box<dyn SideIndex>>,
     pub filters: Option<Box<dyn RowFilters>>,
+    pub standing: Option<Box<dyn StandingQueries>>,
 }
 
 impl Registry {
@@ -139,6 +141,10 @@ impl Registry {
         found
             .map(AsRef::as_ref)
             .ok_or_else(|| Error::internal(format_args!("no reader of {kind:?}")))
+    }
+
+    pub fn standing(&self) -> Result<&dyn StandingQueries> {
+        self.standing.as_deref().ok_or_else(|| Error::internal("no engine runs continuous queries"))
     }
 
     pub fn indexes(&self, kind: DatasetKind) -> impl Iterator<Item = &dyn SideIndex> {

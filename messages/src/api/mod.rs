@@ -8,6 +8,7 @@ mod events;
 mod points;
 mod replies;
 mod spelling;
+mod streams;
 mod tables;
 
 use std::time::Duration;
@@ -19,7 +20,9 @@ use self::bodies::*;
 use self::events::{AlertsBody, DetectBody, WatchBody};
 use self::points::{NearBody, WithinBody};
 pub use self::replies::JobState;
+use self::streams::{StreamAddBody, StreamRemoveBody, StreamsBody};
 use self::tables::SqlBody;
+use crate::streams::StreamRequest;
 use crate::trial::Trial;
 use crate::{Error, ErrorCode, JobId, Question, Result};
 
@@ -38,6 +41,7 @@ pub enum Request {
     Page(String),
     /// Forget the answers that have been unused for so many days.
     Purge(u32),
+    Stream(StreamRequest),
     /// How far a job has got. Only its coordinator replies.
     Job {
         job: JobId,
@@ -75,7 +79,7 @@ trait Body: DeserializeOwned + serde::Serialize + JsonSchema {
 
 pub const JOB_SUBJECT: &str = JobBody::SUBJECT;
 
-pub static ENDPOINTS: [Endpoint; 22] = [
+pub static ENDPOINTS: [Endpoint; 25] = [
     Endpoint::of::<SearchBody>(),
     Endpoint::of::<ReportBody>(),
     Endpoint::of::<SqlBody>(),
@@ -98,6 +102,9 @@ pub static ENDPOINTS: [Endpoint; 22] = [
     Endpoint::of::<JobsBody>(),
     Endpoint::of::<CancelBody>(),
     Endpoint::of::<PurgeBody>(),
+    Endpoint::of::<StreamsBody>(),
+    Endpoint::of::<StreamAddBody>(),
+    Endpoint::of::<StreamRemoveBody>(),
 ];
 
 impl Endpoint {
@@ -174,9 +181,10 @@ impl Request {
             Self::Run(Question::Trial(Trial { workload, allotment })) => {
                 BenchBody::new(workload, allotment, terms).encode()
             }
-            Self::Run(Question::Export { .. } | Question::Wait(_)) => {
+            Self::Run(Question::Export { .. } | Question::Wait(_) | Question::Windows(_)) => {
                 Err(Error::internal("that question has no subject"))
             }
+            Self::Stream(request) => streams::encode(request, terms),
             Self::Status => StatusBody::new(terms).encode(),
             Self::Jobs => JobsBody::new(terms).encode(),
             Self::Purge(days) => PurgeBody::new(days, terms).encode(),

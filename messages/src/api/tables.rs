@@ -1,6 +1,5 @@
 //! The request for SQL.
 
-use bytesize::ByteSize;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +7,7 @@ use super::keys::{is_default, read};
 use super::spelling::Typed;
 use super::{Body, Request, Terms};
 use crate::tables::Sql;
-use crate::{Error, JobId, Question, Result, parse_duration};
+use crate::{Error, JobId, Question, Result, parse_duration, parse_size};
 
 body! {
     /// Answer a query over the datasets. It can read nothing else, and writes nothing.
@@ -31,7 +30,6 @@ impl SqlBody {
 }
 
 asks!(SqlBody, "crisol.ask.sql", |SqlBody { query, explain, memory, limit, .. }| {
-    let size = |text: &str| text.parse::<ByteSize>().map_err(Error::bad_request);
-    let memory_bytes = read("memory", &memory, size)?.map(|size| size.as_u64());
+    let memory_bytes = read("memory", &memory, parse_size)?;
     Request::Run(Question::Sql(Sql { query, explain, memory_bytes, limit, files: Vec::new() }))
 });

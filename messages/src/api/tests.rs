@@ -22,6 +22,10 @@ fn a_request_survives_being_sent_again() {
         ("verify", r#"{"dataset": "boe", "drop_damaged": true, "limit": 3}"#),
         ("days", r#"{"dataset": "boe", "period": "2015..2016-02", "ids": true}"#),
         ("status", ""),
+        (
+            "stream_add",
+            r#"{"name": "a", "query": "q", "static": "s", "lateness": 1.5, "buffer": "2MB"}"#,
+        ),
     ];
     for (name, body) in bodies {
         let (request, terms) = parse(name, body).unwrap();
@@ -58,7 +62,17 @@ fn a_refusal_names_its_cause() {
 
 #[test]
 fn every_subject_that_runs_a_job_is_a_kind() {
-    let errands = ["status", "page", "job", "jobs", "cancel", "purge"];
+    let errands = [
+        "status",
+        "page",
+        "job",
+        "jobs",
+        "cancel",
+        "purge",
+        "streams",
+        "stream_add",
+        "stream_remove",
+    ];
     let jobs = ENDPOINTS.iter().map(Endpoint::name).filter(|name| !errands.contains(name));
     assert_eq!(Vec::from_iter(jobs), Question::KINDS);
 }

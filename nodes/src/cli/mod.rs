@@ -28,6 +28,7 @@ use crate::node::NodeArgs;
 use crate::output::Format;
 use crate::points::{NearArgs, WithinArgs};
 use crate::sql::SqlArgs;
+use crate::stream::StreamCommand;
 use crate::up::UpArgs;
 use crate::watch::WatchArgs;
 
@@ -103,6 +104,17 @@ Examples:
 
 Stop it at any time: running it again goes on from there. `crisol alerts` lists what it found.")]
     Watch(Box<WatchArgs>),
+    /// Run continuous queries on streams of RDF
+    #[command(
+        subcommand,
+        after_help = "\
+Examples:
+  crisol stream run alert.rq events.nq --static services.ttl --engines 5
+  crisol stream add alert alert.rq --static services.ttl    # this and the rest need --server
+  crisol stream send metrics events.nq --close
+  crisol stream tail alert --from-start"
+    )]
+    Stream(Box<StreamCommand>),
     /// Start a NATS server and some nodes on this machine, until Ctrl-C
     #[command(after_help = "\
 Example:

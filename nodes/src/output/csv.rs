@@ -7,7 +7,12 @@ use crisol_messages::{Answer, Changes, Column, ColumnType, Value};
 use super::Rows;
 use super::text::printable_except;
 
-pub(super) fn write(out: &mut dyn Write, answer: &Answer, rows: Rows) -> io::Result<()> {
+pub(super) fn write(
+    out: &mut dyn Write,
+    answer: &Answer,
+    rows: Rows,
+    has_header: bool,
+) -> io::Result<()> {
     // The crate's own conversion would hide a closed pipe.
     let io_error = |error: csv::Error| match error.into_kind() {
         csv::ErrorKind::Io(cause) => cause,
@@ -20,7 +25,9 @@ pub(super) fn write(out: &mut dyn Write, answer: &Answer, rows: Rows) -> io::Res
         values.for_each(|value| record.push_field(cell(value, &mut text).as_bytes()));
         writer.write_byte_record(&record).map_err(io_error)
     };
-    write(&mut Vec::from_iter(answer.columns.iter().map(|it| it.name.as_str().into())).iter())?;
+    if has_header {
+        write(&mut Vec::from_iter(answer.columns.iter().map(|it| it.name.as_str().into())).iter())?;
+    }
     for row in rows {
         let row = row?;
         write(&mut answer.slots.iter().map(|&slot| &row[slot]))?;
@@ -54,7 +61,7 @@ pub(super) fn write_changes(
     let columns = ["added", "replaced", "unchanged", "refused"]
         .map(|name| Column::new(name, ColumnType::Integer));
     let row = [added, replaced, unchanged, refused].map(Value::from).to_vec();
-    write(out, &Answer::table(columns.to_vec(), Vec::new()), &mut std::iter::once(Ok(row)))
+    write(out, &Answer::table(columns.to_vec(), Vec::new()), &mut std::iter::once(Ok(row)), true)
 }
 
 #[cfg(test)]

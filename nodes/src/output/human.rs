@@ -21,6 +21,7 @@ pub(crate) enum Subject {
     Turn,
     Datasets,
     Jobs,
+    Queries,
     Other,
 }
 
@@ -29,6 +30,7 @@ impl Subject {
         match request {
             Request::Run(question) => Self::of_question(question),
             Request::Jobs => Self::Jobs,
+            Request::Stream(_) => Self::Queries,
             _ => Self::Other,
         }
     }
@@ -182,10 +184,16 @@ impl Page<'_> {
                 Some("no datasets yet; `crisol crawl` or `crisol ingest` makes one".to_owned())
             }
             Subject::Jobs if answer.total == 0 => Some("no job is running".to_owned()),
-            Subject::Rows if answer.total == 0 => Some("no rows".to_owned()),
-            Subject::Rows | Subject::Datasets | Subject::Jobs | Subject::Turn | Subject::Other => {
-                None
+            Subject::Queries if answer.total == 0 => {
+                Some("no continuous queries; `crisol stream add` makes one".to_owned())
             }
+            Subject::Rows if answer.total == 0 => Some("no rows".to_owned()),
+            Subject::Rows
+            | Subject::Datasets
+            | Subject::Jobs
+            | Subject::Queries
+            | Subject::Turn
+            | Subject::Other => None,
         };
         let notice = (self.shown < answer.total).then(|| cut_notice(self.shown, answer.total));
         let summary = found.into_iter().chain(notice).collect::<Vec<_>>().join(", ");

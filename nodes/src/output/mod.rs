@@ -15,6 +15,7 @@ use crisol_messages::json::{self, Rows};
 use crisol_messages::{Answer, Error, ErrorCode, JobId, Result};
 
 pub(crate) use self::human::Subject;
+use self::table::Table;
 pub(crate) use self::text::counted;
 use self::text::{grouped, printable};
 
@@ -44,20 +45,44 @@ pub(crate) fn print_answer(
         (Format::Jsonl, None) => json::write_lines(out, answer, rows),
         (Format::Geojson, None) => json::write_features(out, answer, rows),
         (Format::Csv, Some(changes)) => csv::write_changes(out, answer, changes),
-        (Format::Csv, None) => csv::write(out, answer, rows),
+        (Format::Csv, None) => csv::write(out, answer, rows, true),
         (Format::Table, _) => {
-            let width = Term::stdout().size_checked().map(|(_, columns)| usize::from(columns));
-            human::Page { answer, subject, shown, width }.write(out, rows)
+            human::Page { answer, subject, shown, width: terminal_width() }.write(out, rows)
         }
     });
-    if matches!(format, Format::Jsonl | Format::Csv | Format::Geojson)
-        && shown < answer.total
-        && printed == Ok(Printed::Whole)
-    {
-        note("note", &Style::new().bold(), &cut_notice(shown, answer.total));
+    print_ending(answer, if printed == Ok(Printed::Whole) { shown } else { answer.total }, format);
+    printed.map(|_| ())
+}
+
+/// Some rows of an answer that comes bit by bit.
+pub(crate) fn print_more_rows(
+    answer: &Answer,
+    rows: Rows,
+    format: Format,
+    is_first: bool,
+) -> Result<()> {
+    let Answer { columns, slots, .. } = answer;
+    let printed = print(|out| match format {
+        Format::Csv => csv::write(out, answer, rows, is_first),
+        Format::Table => {
+            Table { columns, slots, width: terminal_width(), counted: false }.write(out, rows)
+        }
+        Format::Json | Format::Jsonl => json::write_lines(out, answer, rows),
+        Format::Geojson => json::write_features(out, answer, rows),
+    });
+    printed.map(|_| ())
+}
+
+/// What follows the rows, on stderr.
+pub(crate) fn print_ending(answer: &Answer, shown: u64, format: Format) {
+    if matches!(format, Format::Jsonl | Format::Csv | Format::Geojson) && shown < answer.total {
+        print_note(&cut_notice(shown, answer.total));
     }
     print_troubles(answer, format);
-    printed.map(|_| ())
+}
+
+fn terminal_width() -> Option<usize> {
+    Term::stdout().size_checked().map(|(_, columns)| usize::from(columns))
 }
 
 /// For an answer that the command made itself.
@@ -93,6 +118,10 @@ pub(crate) fn print_interruption() {
     print_warning(
         "interrupted: the job is cancelled, and whatever it printed or exported is partial",
     );
+}
+
+pub(crate) fn print_note(message: &str) {
+    note("note", &Style::new().bold(), message);
 }
 
 pub(crate) fn print_warning(message: &str) {

@@ -1,0 +1,189 @@
+//! `stream add`, `stream remove` and `stream list`.
+
+use async_nats::jetstream::ErrorCode as Refusal;
+use async_nats::jetstream::context::{CreateStreamError, CreateStreamErrorKind};
+use async_nats::jetstream::stream::Config;
+use crisol_fusion::Blobs;
+use crisol_messages::ColumnType::{Instant, Integer, List, Text};
+use crisol_messages::streams::{Addition, Definition, StreamRequest};
+use crisol_messages::{Answer, Column, Error, ErrorCode, JobId, Result, Row, Value};
+use jiff::Timestamp;
+use tokio::task::spawn_blocking;
+
+use super::Standings;
+use super::roll::{
+    Entry, Input, Roll, input_config, input_stream, input_subject, output_subject, unknown_query,
+};
+use crate::link::Attempt;
+use crate::scratch::JobBlobs;
+use crate::streams::QUERIES;
+
+const QUERIES_MAX: usize = 64;
+const BUFFER_BYTES_DEFAULT: u64 = 1 << 30;
+/// Half is for open windows, and the other half must take the largest message.
+const BUFFER_BYTES: std::ops::RangeInclusive<u64> = 4 << 20..=1 << 50;
+
+impl Standings {
+    /// A request that is repeated under one `job` is carried out once.
+    pub(crate) async fn serve(&self, request: StreamRequest, job: JobId) -> Result<Answer> {
+        match request {
+            StreamRequest::Add(addition) => self.add(addition, job).await,
+            StreamRequest::Remove(name) => self.remove(&name).await,
+            StreamRequest::List => self.link.patiently("list the queries", || self.list()).await,
+        }
+    }
+
+    async fn add(&self, addition: Addition, id: JobId) -> Result<Answer> {
+        let (link, name, buffer_bytes) = (&self.link, addition.name.clone(), addition.buffer_bytes);
+        if buffer_bytes.is_some_and(|bytes| !BUFFER_BYTES.contains(&bytes)) {
+            return Err(Error::bad_request("--buffer must be from 4 MiB to 1 PiB"));
+        }
+        let (definition, streams) = self.check(addition, id).await?;
+        let new = Entry { name, id, inputs: Vec::new() };
+        new.define(link, &definition).await?;
+        let enrol = || async {
+            let (mut roll, revision) = Roll::read(link).await?;
+            if let Some(known) = roll.find(&new.name) {
+                if known.definition(link).await? == definition {
+                    return Ok(known.clone());
+                }
+                let error = Error::bad_request(format!("another query is named `{}`", new.name));
+                return Err(error.hint("remove it first, or choose another name").into());
+            }
+            if roll.queries.len() == QUERIES_MAX {
+                let message = format!("a cluster can have {QUERIES_MAX} continuous queries");
+                return Err(Error::new(ErrorCode::TooLarge, message).hint("remove one").into());
+            }
+            let mut entry = new.clone();
+            for stream in &streams {
+                let config = input_config(stream, buffer_bytes.unwrap_or(BUFFER_BYTES_DEFAULT));
+                let first = self.create(config).await? + 1;
+                entry.inputs.push(Input { stream: stream.clone(), first });
+            }
+            self.create(entry.results_config()).await?;
+            roll.queries.push(entry.clone());
+            roll.write(link, revision).await.map(|()| entry)
+        };
+        let enrolled = link.patiently("add the query", enrol).await;
+        // After `unavailable`, it may be on the roll all the same.
+        if enrolled.as_ref().map_or_else(|it| it.code != ErrorCode::Unavailable, |it| it.id != id) {
+            new.erase(link).await;
+        }
+        let Entry { name, inputs, .. } = enrolled?;
+        let subjects = inputs.iter().map(|input| input_subject(&input.stream)).collect();
+        let row = vec![name.as_str().into(), Value::List(subjects), output_subject(&name).into()];
+        Ok(Answer::table(
+            Column::list(&[("name", Text), ("reads", List), ("writes", Text)]),
+            vec![row],
+        ))
+    }
+
+    async fn check(&self, addition: Addition, id: JobId) -> Result<(Definition, Vec<String>)> {
+        let (blobs, host) = (JobBlobs::new(&self.link, id), self.host.clone());
+        let check = move || {
+            let Addition { mut definition, background, .. } = addition;
+            if let Some(blob) = background {
+                definition.background =
+                    Some(String::from_utf8(blobs.get(blob)?).map_err(Error::internal)?);
+            }
+            let streams = host.registry.standing()?.streams(&definition)?;
+            Ok((definition, streams))
+        };
+        spawn_blocking(check).await.map_err(Error::internal)?
+    }
+
+    /// With the catalog's replicas, unless it exists. Gives the number of its last message.
+    async fn create(&self, config: Config) -> Attempt<u64> {
+        let jetstream = &self.link.jetstream;
+        let num_replicas =
+            jetstream.get_stream(format!("KV_{QUERIES}")).await?.cached_info().config.num_replicas;
+        let stream =
+            jetstream.get_or_create_stream(Config { num_replicas, ..config.clone() }).await;
+        Ok(stream.map_err(|cause| refusal(cause, &config))?.cached_info().state.last_sequence)
+    }
+
+    async fn remove(&self, name: &str) -> Result<Answer> {
+        let link = &self.link;
+        let (roll, _) = link.patiently("read the queries", || Roll::read(link)).await?;
+        let entry = roll.find(name).ok_or_else(|| unknown_query(name))?;
+        let strike = || async {
+            let (mut roll, revision) = Roll::read(link).await?;
+            roll.queries.retain(|other| other.id != entry.id);
+            roll.write(link, revision).await.map(|()| roll)
+        };
+        let roll = link.patiently("remove the query", strike).await?;
+        entry.erase(link).await;
+        for input in entry.inputs.iter().filter(|input| roll.readers(&input.stream).is_empty()) {
+            let _ = link.jetstream.delete_stream(input_stream(&input.stream)).await;
+        }
+        Ok(Answer::table(Column::list(&[("removed", Text)]), vec![vec![name.into()]]))
+    }
+
+    async fn list(&self) -> Attempt<Answer> {
+        let (mut queries, mut rows) = (Roll::read(&self.link).await?.0.queries, Vec::new());
+        queries.sort_by(|a, b| a.name.cmp(&b.name));
+        for entry in queries {
+            rows.push(self.row(&entry).await?);
+        }
+        let columns = Column::list(&[
+            ("name", Text),
+            ("streams", List),
+            ("node", Text),
+            ("events", Integer),
+            ("late", Integer),
+            ("malformed", Integer),
+            ("unread", Integer),
+            ("windows", Integer),
+            ("failed", Integer),
+            ("last_window_end", Instant),
+            ("trouble", Text),
+            ("id", Text),
+        ]);
+        Ok(Answer::table(columns, rows))
+    }
+
+    async fn row(&self, entry: &Entry) -> Attempt<Row> {
+        let (checkpoint, mut unread) = (entry.checkpoint(&self.link).await?.0, Some(0));
+        for (input, position) in entry.inputs.iter().zip(&checkpoint.inputs) {
+            let stream = self.link.jetstream.get_stream(input_stream(&input.stream)).await;
+            let next = stream.ok().map(|it| it.cached_info().state.last_sequence + 1);
+            unread =
+                unread.zip(next).map(|(sum, next)| sum + next.saturating_sub(position.uncounted));
+        }
+        let counts = checkpoint.counts;
+        Ok(vec![
+            entry.name.as_str().into(),
+            Value::List(entry.inputs.iter().map(|input| input.stream.clone()).collect()),
+            self.owner(entry).map(|card| card.name).into(),
+            counts.events.into(),
+            counts.late.into(),
+            counts.malformed.into(),
+            unread.into(),
+            counts.windows.into(),
+            counts.failed_windows.into(),
+            checkpoint.reported.and_then(|end| Timestamp::from_millisecond(end).ok()).into(),
+            checkpoint.trouble.into(),
+            entry.id.to_string().into(),
+        ])
+    }
+}
+
+/// Those that another try cannot mend become Crisol's own.
+fn refusal(cause: CreateStreamError, config: &Config) -> async_nats::Error {
+    let CreateStreamErrorKind::JetStream(error) = cause.kind() else { return cause.into() };
+    let hint = match error.error_code() {
+        Refusal::STORAGE_RESOURCES_EXCEEDED | Refusal::INSUFFICIENT_RESOURCES => {
+            format!(
+                "it sets {} MiB aside: free some disk, or give a smaller --buffer",
+                config.max_bytes >> 20
+            )
+        }
+        Refusal::STREAM_SUBJECT_OVERLAP => {
+            format!("another stream has {}", config.subjects.join(", "))
+        }
+        _ => return cause.into(),
+    };
+    Error::new(ErrorCode::Io, format!("cannot create the stream {}: {error}", config.name))
+        .hint(hint)
+        .into()
+}

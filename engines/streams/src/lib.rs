@@ -1,0 +1,30 @@
+//! Continuous queries on streams of RDF. `docs/streams.md` describes what users see of them.
+//!
+//! `input` reads events, `route` gives their triples to the engines that `query` says need them,
+//! and `windower` holds them. Closed windows run as a job of `engine`, and `report` emits them.
+//! `replay` drives all that from files, and `standing` from a cluster's messages.
+//!
+//! Internal to Crisol: it has no stable API.
+
+mod background;
+mod engine;
+mod evaluate;
+mod input;
+mod outbox;
+mod query;
+mod replay;
+mod report;
+mod route;
+mod standing;
+mod term;
+mod window;
+mod windower;
+
+pub use background::read_background;
+pub use engine::WindowsEngine;
+pub use outbox::post_file;
+pub use replay::Replay;
+pub use standing::RdfQueries;
+
+#[cfg(test)]
+mod tests;
