@@ -47,6 +47,11 @@ fn the_page_on_event_logs_is_true() {
 }
 
 #[test]
+fn the_page_on_streams_is_true() {
+    follow("docs/streams.md");
+}
+
+#[test]
 fn the_pages_on_tables_are_true() {
     ["tables", "sql", "recipes", "points"]
         .iter()

@@ -161,6 +161,22 @@ def test_an_analyst_hears_alerts_and_cannot_forge_one(secured):
     assert secured.with_client(listen, **options(secured, "analyst1"))["event_id"] == 4688
 
 
+def test_an_analyst_follows_a_continuous_query_and_cannot_feed_it(secured):
+    samples, analyst = ROOT / "examples/streams", login(secured, "analyst1")
+    add, send = ["add", "load", samples / "load.rq"], ["send", "metrics", samples / "metrics.trig"]
+    secured.answer("stream", *add, **login(secured, "admin"))
+    for command in [add, send, ["remove", "load"]]:
+        ran = secured.crisol("stream", *command, **analyst)
+        assert json.loads(ran.stdout)["error"]["code"] == "denied", command
+    tail = [os.environ["CRISOL"], "stream", "tail", "load", "--limit", "1", "--timeout", "60s"]
+    variables = ENVIRONMENT | analyst | {"CRISOL_SERVER": secured.url}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
+    with subprocess.Popen(tail, env=variables, **pipes) as tail:
+        assert "waiting" in tail.stderr.readline()
+        secured.answer("stream", *send, **login(secured, "admin"))
+        assert "188" in tail.communicate()[0]
+
+
 def test_an_analyst_cannot_change_data(secured):
     for command in [
         ["ingest", "boe", SAMPLES],

@@ -18,7 +18,6 @@ use proptest::prelude::*;
 use proptest::sample::select;
 use proptest::test_runner::{Config, RngSeed};
 
-use crate::query::Program;
 use crate::{RdfQueries, WindowsEngine, term};
 
 const PREFIX: &str = "PREFIX : <http://t/>\n";
@@ -270,7 +269,6 @@ proptest! {
         let (w, u) = (from("w", windows[0]), from("u", windows[1]));
         prop_assume!(pattern.contains("GRAPH"));
         let query = format!("{head} {w} {u} {{ {pattern} }} {tail}").replace("GRAPH", "WINDOW");
-        prop_assume!(Program::compile(&format!("{PREFIX}{query}"), None).is_ok());
         let expected = oxigraph(&format!("{head} {{ {pattern} }} {tail}"), &events, windows);
         let of_one = Run::new(&query, &events, 1, 20_000).finish();
         if tail.contains("ORDER") {

@@ -46,7 +46,7 @@ impl Need {
 
 pub(crate) struct Split {
     /// Or why the query runs on one engine.
-    pub(crate) key: Result<Variable, &'static str>,
+    pub(crate) key: Result<Variable, String>,
     pub(crate) needs: Vec<Need>,
 }
 
@@ -70,25 +70,28 @@ pub(super) fn split(
             .hint("put the stream's patterns in WINDOW NAME { … }; the others read --static"));
     }
     if let Some(why) = obstacle {
-        return Ok(Split { key: Err(why), needs });
+        return Ok(Split { key: Err(why.to_owned()), needs });
     }
-    let why = match needs.iter().find_map(|need| need.key_place.err().filter(|why| *why == REPEATS))
-    {
-        _ if candidates.is_empty() => {
-            "no variable is bound in every solution, so none can be the key"
-        }
-        Some(why) => why,
-        None => "whichever variable were the key, every engine would need every triple",
-    };
     let splits = candidates.into_iter().map(|key| survey(Some(key)));
-    let best = splits.filter(|it| it.merit().0 > 0).min_by_key(|it| Reverse(it.merit()));
-    Ok(match best {
-        Some(Survey { key: Some(key), needs, .. }) => Split { key: Ok(key), needs },
-        _ => Split { key: Err(why), needs },
-    })
+    let why = match splits.min_by_key(|it| Reverse(it.merit())) {
+        Some(best)
+            if best.merit().0 > 0
+                && let Some(key) = best.key.clone() =>
+        {
+            return Ok(Split { key: Ok(key), needs: best.needs });
+        }
+        Some(best) => {
+            let copied = best.needs.iter().find_map(|it| Some((&it.pattern, it.key_place.err()?)));
+            let cause = copied.map(|(pattern, why)| format!(", as for {pattern} ({why})"));
+            format!(
+                "with any key, every engine would need every triple{}",
+                cause.unwrap_or_default()
+            )
+        }
+        None => "no variable is bound in every solution, so none can be the key".to_owned(),
+    };
+    Ok(Split { key: Err(why), needs })
 }
-
-const REPEATS: &str = "a property path of several steps can pass through any node";
 
 struct Survey<'a> {
     windows: &'a [Window],
@@ -105,6 +108,7 @@ struct Place<'a> {
     graph: Option<&'a NamedNodePattern>,
     /// Why the key cannot route the patterns here.
     adrift: Option<&'static str>,
+    is_optional_or_negated: bool,
 }
 
 impl Place<'_> {
@@ -141,7 +145,7 @@ impl Survey<'_> {
             }
             GraphPattern::Graph { name, inner } => {
                 self.check_graph(name, place);
-                return self.pattern(inner, Place { graph: Some(name), adrift: place.adrift });
+                return self.pattern(inner, Place { graph: Some(name), ..place });
             }
             GraphPattern::Project { variables, .. } => {
                 place =
@@ -180,6 +184,8 @@ impl Survey<'_> {
             is_anchored,
             "it is optional or negated, for solutions that may lack the key",
         );
+        let is_optional_or_negated = place.is_optional_or_negated || !is_symmetric;
+        let dependent = Place { is_optional_or_negated, ..dependent };
         self.pattern(left, place);
         right.iter_mut().for_each(|right| self.pattern(right, dependent));
         for expression in expressions {
@@ -196,7 +202,8 @@ impl Survey<'_> {
 
     fn path(&mut self, path: &Path, ends: [Option<&TermPattern>; 2], place: Place, text: &str) {
         let [from, to] = ends;
-        let anywhere = place.adrift_unless(false, REPEATS);
+        let anywhere = place
+            .adrift_unless(false, "a property path of several steps can pass through any node");
         match path {
             Path::NamedNode(predicate) => {
                 self.need([from, Some(&predicate.clone().into()), to], place, text);
@@ -219,7 +226,11 @@ impl Survey<'_> {
         let is_key = |term: &Option<&TermPattern>| matches!(term, Some(TermPattern::Variable(it)) if Some(it) == self.key.as_ref());
         let key_place = match place.adrift {
             Some(why) => Err(why),
-            None => terms.iter().position(is_key).ok_or("it lacks the key"),
+            None if let Some(key_place) = terms.iter().position(is_key) => Ok(key_place),
+            None if place.is_optional_or_negated => {
+                Err("it is optional or negated, and lacks the key")
+            }
+            None => Err("it lacks the key"),
         };
         let terms = terms.map(|term| match term? {
             TermPattern::NamedNode(node) => Some(encode(node.clone())),

@@ -53,6 +53,7 @@ pub(super) fn unwrap(text: &str) -> Result<Unwrapped> {
         streams: Vec::new(),
         windows: Vec::new(),
     };
+    reader.check_prefixes()?;
     reader.read()?;
     let Reader { sparql, operator, period, streams, windows, .. } = reader;
     let query = parse(&sparql).map_err(|cause| unreadable(text, &cause.message))?;
@@ -105,6 +106,26 @@ struct Reader<'a> {
 }
 
 impl<'a> Reader<'a> {
+    /// The SPARQL parser would only say which words it expected instead.
+    fn check_prefixes(&self) -> Result<()> {
+        let declarations = self.tokens.windows(2).filter(|pair| pair[0].is("PREFIX"));
+        let declared = Vec::from_iter(declarations.map(|pair| pair[1].text).chain(["_:"]));
+        for (before, token) in self.tokens.iter().zip(self.tokens.iter().skip(1)) {
+            let is_registered = operator(*before).is_some() || before.is("QUERY");
+            let colon = token.text.find(':').filter(|_| !token.text.starts_with(['<', '"', '\'']));
+            if let Some(prefix) = colon.map(|colon| &token.text[..=colon])
+                && !declared.contains(&prefix)
+                && !is_registered
+            {
+                return Err(Error::bad_request(format!(
+                    "the query does not declare the prefix `{prefix}`"
+                ))
+                .hint(format!("add PREFIX {prefix} <…>")));
+            }
+        }
+        Ok(())
+    }
+
     fn read(&mut self) -> Result<()> {
         while let Some(&token) = self.tokens.get(self.next) {
             self.next += 1;
