@@ -204,7 +204,7 @@ def test_explain_says_how_a_query_is_split_and_why(desk, pattern, engines, said)
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("", "not valid"),
+        ("# nothing", "is empty"),
         ("SELECT * { ?a ?b ?c }", "names no window"),
         (query(*VALUES, window="RANGE 10"), "a length of time"),
         (query(*VALUES, window="RANGE 0s"), "a length of time"),
@@ -258,6 +258,8 @@ def test_a_file_without_events_is_refused(desk):
     for name, content in [("a.ttl", PREFIX + ":x :v 1 ."), ("b.nq", os.urandom(1 << 20))]:
         assert replay(desk, TUMBLING, content, name=name, exits=2)["refused"]
     assert "cannot read" in desk.refusal("stream", "run", "q.rq", "absent.nq")
+    assert codes(replay(desk, TUMBLING, "")) == ["empty_input"]
+    assert "no triple" in desk.refusal("stream", "run", "q.rq", "in.nq", "--static", "in.nq")
 
 
 def test_open_windows_have_a_bound(desk):

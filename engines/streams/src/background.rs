@@ -33,7 +33,7 @@ pub fn read_background(paths: &[PathBuf], reading: &Reading) -> Result<String> {
         let refuse = |cause: &dyn std::fmt::Display| {
             Error::bad_input(format!("{}: {cause}", file.path.display()))
         };
-        let mut source = Vec::new();
+        let (mut source, bytes_before) = (Vec::new(), text.len());
         (Origin::File(file.path.clone()).open(reading)?.take(BACKGROUND_BYTES_MAX as u64 + 1))
             .read_to_end(&mut source)
             .map_err(|cause| refuse(&cause))?;
@@ -49,6 +49,9 @@ pub fn read_background(paths: &[PathBuf], reading: &Reading) -> Result<String> {
             let quad = scoped(quad.map_err(|cause| refuse(&cause))?, &format!("s{place}"));
             let _ = writeln!(text, "{} .", Triple::from(quad));
             check_size(text.len())?;
+        }
+        if text.len() == bytes_before {
+            return Err(refuse(&"it holds no triple; fill it, or leave it out of --static"));
         }
     }
     Ok(text)

@@ -4,7 +4,7 @@ use std::io::{self, Read};
 use std::thread;
 
 use crisol_fusion::Tally;
-use crisol_messages::{Error, Reading, Refusal, Result};
+use crisol_messages::{Error, Reading, Refusal, Result, Warning};
 use memchr::{memchr_iter, memchr2, memrchr2};
 use oxttl::trig::LowLevelTriGParser;
 use oxttl::{NQuadsParser, TriGParser};
@@ -202,6 +202,9 @@ impl<T: Send + Sync> EventFile<T> {
             let what =
                 "it holds no event: each is a named graph, stamped with prov:generatedAtTime";
             self.refusals.push(what.to_owned());
+        }
+        if self.refusals.is_empty() && self.triples == 0 {
+            tally.warnings.insert(Warning::new("empty_input", format!("{} is empty", self.origin)));
         }
         let refusal = |message| Refusal { source: self.origin.to_string(), message };
         tally.refused.extend(self.refusals.into_iter().map(refusal));

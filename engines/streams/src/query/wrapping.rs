@@ -53,6 +53,9 @@ pub(super) fn unwrap(text: &str) -> Result<Unwrapped> {
         streams: Vec::new(),
         windows: Vec::new(),
     };
+    if reader.tokens.is_empty() {
+        return Err(Error::bad_request("the query is empty"));
+    }
     reader.check_prefixes()?;
     reader.read()?;
     let Reader { sparql, operator, period, streams, windows, .. } = reader;
