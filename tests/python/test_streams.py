@@ -76,6 +76,8 @@ def test_files_as_they_are_saved_give_the_same_rows(desk):
     inside = [stamp(name, second)[:-2] + f"<http://t/{name}> .\n" for name, second, _ in named]
     files = {
         "windows.NQ": "\ufeff# saved\r\n\r\n" + clean.replace("\n", "\r\n").rstrip(),
+        "joined.nq": clean.replace("\n<http://t/e9>", "\n\ufeff<http://t/e9>"),
+        "relative.trig": trig.replace(b"<http://t/e", b"<e"),
         "wide.nq": clean.encode("utf-16"),
         "packed.nq.gz": gzip.compress(clean.encode()),
         "stamps-first.nq": "".join(stamps + graphs),
@@ -218,6 +220,8 @@ def test_explain_says_how_a_query_is_split_and_why(desk, pattern, engines, said)
         (query("SELECT ?v", "SERVICE :far { ?x :v ?v }"), "SERVICE"),
         (query("SELECT ?v FROM :model", "?x :v ?v"), "--static"),
         (query("SELECT ?v", "?x :v ?v FILTER (:f(?v))"), "http://t/f"),
+        (query("SELECT ?v (COUNT(*) AS ?n)", "?x :v ?v"), "variable that is unbound"),
+        (query("SELECT (timestamp(?x) AS ?t)", "?x :v ?v"), "cannot use timestamp"),
         (query("ASK", "?x :v ?v"), "SELECT or CONSTRUCT"),
         (query(*VALUES).replace("{ WINDOW :w", "{ WINDOW :x"), "no such window"),
         (query(*VALUES).replace("{ WINDOW :w", "{"), "no pattern"),
@@ -242,7 +246,7 @@ def test_a_query_at_the_limits_runs(desk):
     [
         ("<http://t/x> <http://t/v> <http://t/y> <http://t/e0> junk\n", "line 5:"),
         (quads("lost", [("x", "v", 9)]), "<http://t/lost> has no time"),
-        (stamp("e0", 7), "two times"),
+        ("<http://t/x> <http://t/v> <http://t/a b> <http://t/e0> .\n", "line 5:"),
         (f'<http://t/g> {STAMP} "14/03/2030" .\n', "14/03/2030"),
         ('<http://t/x> <http://t/v> "a\xf1o" <http://t/e0> .\n', "--encoding"),
     ],
@@ -252,6 +256,27 @@ def test_a_fault_is_named_and_the_rest_is_run(desk, line, said):
     answer = replay(desk, TUMBLING, events.encode("latin-1"), exits=2)
     assert [row["v"] for row in answer["rows"]] == [0, 1, 2]
     assert said in answer["refused"][0]["message"]
+
+
+def test_a_graphs_name_is_used_again_only_where_its_time_is_clear(desk):
+    events = [(stamp("g", second), quads("g", [("x", "v", second)])) for second in [1, 11]]
+    assert rows(desk, TUMBLING, "".join(a + b for a, b in events)) == [(0, 10, 1), (10, 20, 11)]
+    answer = replay(desk, TUMBLING, "".join(b + a for a, b in events), exits=2)
+    assert flat(answer["rows"]) == [(0, 10, 1)] and "two times" in answer["refused"][0]["message"]
+
+
+def test_a_time_with_no_graph_is_a_heartbeat_only_at_the_end(desk):
+    count, beat = query("SELECT (COUNT(*) AS ?n)", "?x :v ?v", window="RANGE 5s"), stamp("dump", 7)
+    assert rows(desk, count, values(1) + beat) == [(0, 5, 1), (5, 10, 0)]
+    about = "<http://t/dump> <http://t/by> <http://t/x> .\n"
+    for events in [beat + values(1), values(1) + about + beat]:
+        answer = replay(desk, count, events)
+        assert (flat(answer["rows"]), codes(answer)) == ([(0, 5, 1)], ["unstamped_triples"])
+
+
+def test_static_patterns_without_static_data_get_a_warning(desk):
+    text = TUMBLING.replace("WHERE {", "WHERE { ?x a :Db")
+    assert codes(replay(desk, text, values(1))) == ["no_static_data"]
 
 
 def test_a_file_without_events_is_refused(desk):

@@ -175,6 +175,22 @@ def test_plain_triples_take_their_time_of_arrival(lab):
     assert {row["v"] for row in found} == {1, "two", 3} and len({row["x"] for row in found}) == 3
 
 
+def test_a_sent_file_gives_what_its_replay_gives(lab):
+    text = query("SELECT ?x ?v", "?x :v ?v ; :w []", window="RANGE 10s")
+    add(lab, text)
+    assert "bad.ttl" in lab.refusal(
+        "stream", "send", "s", lab.write("bad.ttl", "<a:x> <a:v> 1 . ?")
+    )
+    graphs = {1: "_:b :v 1", 2: "_:b :w 2", 11: ":x :v 3 ; :w 4"}
+    trig = "".join(stamp("g", second) + f":g {{ {it} }}\n" for second, it in graphs.items())
+    path = lab.write("events.ttl", PREFIX + stamp("dump", 9999) + trig + stamp("beat", 20))
+    lab.run("stream", "send", "s", path)
+    sent = [row for result in results(lab, 2) for row in result["rows"]]
+    replayed = lab.ask("stream", "run", "q.rq", path)["rows"]
+    assert [row["v"] for row in sent] == [row["v"] for row in replayed] == [1, 3]
+    assert (state(lab)["windows"], state(lab)["late"], state(lab)["malformed"]) == (2, 0, 0)
+
+
 def test_a_window_waits_for_the_slower_of_two_streams(lab):
     text = f"""{PREFIX}SELECT ?v ?w FROM STREAM :s [RANGE 10s] FROM STREAM :t [RANGE 10s]
         {{ ?x :v ?v ; :w ?w }}"""

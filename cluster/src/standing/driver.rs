@@ -9,6 +9,7 @@ use crisol_actors::{TICK, ask};
 use crisol_core::standing::{Content, Delivery, Standing};
 use crisol_messages::streams::Checkpoint;
 use crisol_messages::{Answer, Error, ErrorCode, Fault, JobId, NodeId, Question, Result};
+use futures_util::FutureExt;
 use jiff::Timestamp;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
@@ -233,7 +234,7 @@ async fn evaluate(
     let (bus, coordinator) = (node.host.bus.as_ref(), NodeId(node.directory.own().id));
     let stopped = || Error::new(ErrorCode::Cancelled, "the query has left this node");
     while stop.has_changed().is_ok() {
-        let stop = async { stop.changed().await.map_or_else(|_| stopped(), |()| stopped()) };
+        let stop = stop.changed().map(|_| stopped());
         match ask(bus, coordinator, job, question.clone(), true, stop, |_| ()).await {
             Ok(reply) => return Ok(reply.answer),
             Err(error)

@@ -14,7 +14,7 @@ use oxttl::TurtleParser;
 use rustc_hash::FxHashMap;
 
 use crate::evaluate::graph::Graph;
-use crate::input::{Origin, scoped};
+use crate::input::{BASE, Origin, scoped};
 use crate::term::{Dictionary, encode, intern};
 
 const EXTENSIONS: [&str; 10] =
@@ -45,7 +45,8 @@ pub fn read_background(paths: &[PathBuf], reading: &Reading) -> Result<String> {
             "nquads" => RdfFormat::NQuads,
             other => RdfFormat::from_extension(other).unwrap_or(RdfFormat::Turtle),
         };
-        for quad in RdfParser::from_format(format).for_slice(&source) {
+        let parser = RdfParser::from_format(format).with_base_iri(BASE).map_err(Error::internal)?;
+        for quad in parser.for_slice(&source) {
             let quad = scoped(quad.map_err(|cause| refuse(&cause))?, &format!("s{place}"));
             let _ = writeln!(text, "{} .", Triple::from(quad));
             check_size(text.len())?;

@@ -1,16 +1,14 @@
 //! A file's events as messages for a cluster.
 
-use std::io::Write;
+use std::fmt::Write;
 use std::path::Path;
 
 use crisol_fusion::Tally;
 use crisol_messages::streams::StreamCounts;
-use crisol_messages::{Error, ErrorCode, Reading, Refusal, Result};
-use oxrdf::vocab::xsd;
-use oxrdf::{GraphName, Quad};
-use oxttl::TriGParser;
+use crisol_messages::{Error, ErrorCode, Reading, Result};
+use oxrdf::{Quad, Triple};
 
-use crate::input::{Event, EventFile, GENERATED_AT, Origin, Sink};
+use crate::input::{Event, EventFile, GENERATED_AT, Origin, Sink, trig_parser};
 use crate::report::warnings;
 use crate::window::instant;
 
@@ -27,8 +25,9 @@ pub fn post_file(
 ) -> Result<Tally> {
     let mut tally = Tally::default();
     for (place, origin) in Origin::find(path, reading, &mut tally)?.into_iter().enumerate() {
-        let mut outbox = Outbox { message: Vec::new(), bytes_max, post: &mut |it| post(place, it) };
-        if matches!(origin.extension().as_str(), "nt" | "ttl") {
+        let mut outbox =
+            Outbox { message: String::new(), bytes_max, post: &mut |it| post(place, it) };
+        if is_plain(&origin, reading)? {
             outbox.post_plain(&origin, reading, &mut tally)?;
         } else {
             outbox.post_events(origin, reading, cores, &mut tally)?;
@@ -37,16 +36,31 @@ pub fn post_file(
     Ok(tally)
 }
 
-/// For each group, its graph and its lines of N-Quads.
+/// Turtle or N-Triples with no named graph. It is read through first, so that none of a bad one is sent.
+fn is_plain(origin: &Origin, reading: &Reading) -> Result<bool> {
+    if origin.is_live() || !matches!(origin.extension().as_str(), "nt" | "ttl") {
+        return Ok(false);
+    }
+    for quad in trig_parser().for_reader(origin.open(reading)?) {
+        match quad {
+            Ok(quad) if quad.graph_name.is_default_graph() => {}
+            Ok(_) => return Ok(false),
+            Err(cause) => return Err(Error::bad_input(format!("{origin}: {cause}"))),
+        }
+    }
+    Ok(true)
+}
+
+/// For each group, a line for each triple, as in N-Triples but with no dot.
 #[derive(Default)]
-struct Lines(Vec<(GraphName, Vec<u8>)>);
+struct Lines(Vec<String>);
 
 impl Sink for Lines {
     type Filled = Self;
 
     fn add(&mut self, group: u32, quad: Quad) {
-        self.0.resize_with(group as usize + 1, || (quad.graph_name.clone(), Vec::new()));
-        let _ = writeln!(self.0[group as usize].1, "{quad} .");
+        self.0.resize_with(group as usize + 1, String::new);
+        let _ = writeln!(self.0[group as usize], "{}", Triple::from(quad));
     }
 
     fn finish(self) -> Self {
@@ -55,12 +69,13 @@ impl Sink for Lines {
 }
 
 struct Outbox<'a> {
-    message: Vec<u8>,
+    message: String,
     bytes_max: usize,
     post: &'a mut dyn FnMut(Vec<u8>) -> Result<()>,
 }
 
 impl Outbox<'_> {
+    /// Each event gets a short name of its own.
     fn post_events(
         &mut self,
         origin: Origin,
@@ -68,28 +83,26 @@ impl Outbox<'_> {
         cores: usize,
         tally: &mut Tally,
     ) -> Result<()> {
-        let is_live = origin.is_live();
+        let (is_live, mut last_time, mut graphs) = (origin.is_live(), None, 0);
         let mut file = EventFile::open(origin, "f".to_owned(), reading)?;
         while !file.has_ended() {
             for Event { time, is_new, triples } in file.read(cores, &Lines::default)? {
-                let (graph, lines) = match &triples {
-                    Some((lines, group)) => {
-                        let (graph, lines) = &lines.0[*group as usize];
-                        (graph.to_string(), &lines[..])
-                    }
-                    None => ("_:end".to_owned(), &[][..]),
+                graphs += u64::from(last_time.replace(time) != Some(time) || is_new);
+                tally.searched += u64::from(is_new);
+                let graph = format!("_:e{graphs}");
+                let stamp = format!("{graph} <{GENERATED_AT}> \"{}\" .\n", instant(time));
+                let Some((lines, group)) = triples else {
+                    // A heartbeat counts only in a message of its own.
+                    self.flush()?;
+                    self.message = stamp;
+                    continue;
                 };
-                let stamp = format!(
-                    "{graph} <{GENERATED_AT}> \"{}\"^^{} .\n",
-                    instant(time),
-                    xsd::DATE_TIME
-                );
+                let lines = &lines.0[group as usize];
                 // Half is left free, so that an event is seldom cut.
                 if is_new && 2 * (self.message.len() + lines.len()) > self.bytes_max {
                     self.flush()?;
                 }
-                self.add(&stamp, lines)?;
-                tally.searched += u64::from(is_new);
+                self.add(&stamp, lines, &graph)?;
             }
             if is_live {
                 self.flush()?;
@@ -102,33 +115,26 @@ impl Outbox<'_> {
         self.flush()
     }
 
-    /// Each message will take its time of arrival.
+    /// Each message is an event, which will take its time of arrival.
     fn post_plain(&mut self, origin: &Origin, reading: &Reading, tally: &mut Tally) -> Result<()> {
-        for quad in TriGParser::new().for_reader(origin.open(reading)?) {
-            let cause = match quad {
-                Ok(quad) if quad.graph_name.is_default_graph() => {
-                    tally.searched += u64::from(self.message.is_empty());
-                    tally.count("triples", 1);
-                    self.add("", format!("{quad} .\n").as_bytes())?;
-                    continue;
-                }
-                Ok(_) => "it has a named graph: call it .trig or .nq".to_owned(),
-                Err(cause) => cause.to_string(),
-            };
-            tally.refused.insert(Refusal { source: origin.to_string(), message: cause });
-            break;
+        for quad in trig_parser().for_reader(origin.open(reading)?) {
+            let quad = quad.map_err(|cause| Error::bad_input(format!("{origin}: {cause}")))?;
+            let bytes_before = self.message.len();
+            self.add("", &Triple::from(quad).to_string(), "")?;
+            tally.searched += u64::from(bytes_before == 0 || self.message.len() <= bytes_before);
+            tally.count("triples", 1);
         }
         self.flush()
     }
 
     /// Any message with some of the lines gets their stamp too.
-    fn add(&mut self, stamp: &str, lines: &[u8]) -> Result<()> {
-        let mut has_stamp = false;
-        for line in
-            lines.split_inclusive(|&byte| byte == b'\n').chain(lines.is_empty().then_some(lines))
-        {
-            let bytes = stamp.len() + line.len();
+    fn add(&mut self, mut stamp: &str, lines: &str, graph: &str) -> Result<()> {
+        let whole_stamp = stamp;
+        for line in lines.lines() {
+            let quad = [line, " ", graph, " .\n"];
+            let bytes = whole_stamp.len() + quad.iter().map(|it| it.len()).sum::<usize>();
             if bytes > self.bytes_max {
+                self.flush()?;
                 let message = format!(
                     "a triple takes {bytes} bytes, and a message {} at most",
                     self.bytes_max
@@ -138,21 +144,16 @@ impl Outbox<'_> {
             }
             if self.message.len() + bytes > self.bytes_max {
                 self.flush()?;
-                has_stamp = false;
+                stamp = whole_stamp;
             }
-            if !std::mem::replace(&mut has_stamp, true) {
-                self.message.extend(stamp.as_bytes());
-            }
-            self.message.extend(line);
+            self.message.push_str(std::mem::take(&mut stamp));
+            self.message.extend(quad);
         }
         Ok(())
     }
 
     fn flush(&mut self) -> Result<()> {
-        if self.message.is_empty() {
-            Ok(())
-        } else {
-            (self.post)(std::mem::take(&mut self.message))
-        }
+        let message = std::mem::take(&mut self.message);
+        if message.is_empty() { Ok(()) } else { (self.post)(message.into_bytes()) }
     }
 }

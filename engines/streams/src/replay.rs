@@ -38,9 +38,10 @@ impl Replay {
         answer
     }
 
-    /// Its columns, before any row has given them a type.
+    /// Its columns, before any row has given them a type, and any doubt about the query.
     pub fn heading(&self) -> Answer {
-        heading(&self.windower.program)
+        let program = &self.windower.program;
+        Answer { warnings: program.warning.iter().cloned().collect(), ..heading(program) }
     }
 
     /// Each is a path, or `STREAM=PATH`.

@@ -177,10 +177,12 @@ impl Types {
 
 /// Of all that was counted between two moments. `lateness_ms` would have let the late events in.
 pub(crate) fn warnings(before: StreamCounts, now: StreamCounts, lateness_ms: i64) -> Vec<Warning> {
-    let seconds = (lateness_ms + 999) / 1000;
-    let late = format!(
-        "event(s) came after a window of theirs had closed, and are not in it; --lateness {seconds}s would wait for them"
-    );
+    let remedy = match (lateness_ms + 999) / 1000 {
+        seconds @ 1..=86_400 => format!("; --lateness {seconds}s would wait for them"),
+        _ => String::new(),
+    };
+    let late =
+        format!("event(s) came after a window of theirs had closed, and are not in it{remedy}");
     let gaps = format!(
         "time(s), over {IDLE_WINDOWS_MAX} windows in a row were empty, and the rest of those were skipped"
     );
@@ -194,7 +196,7 @@ pub(crate) fn warnings(before: StreamCounts, now: StreamCounts, lateness_ms: i64
         (
             "unstamped_triples",
             now.unstamped - before.unstamped,
-            "triple(s) are in no named graph, and so in no event",
+            "triple(s) belong to no named graph, and so to no event",
         ),
         (
             "missing_messages",

@@ -245,7 +245,7 @@ fn window() -> impl Strategy<Value = (i64, i64)> {
     select(&[(6, 2), (4, 4), (5, 2), (12, 6)][..])
 }
 
-fn config(cases: u32) -> Config {
+pub(crate) fn config(cases: u32) -> Config {
     let cases = std::env::var("PROPTEST_CASES").map_or(cases, |it| it.parse().unwrap());
     Config { cases, rng_seed: RngSeed::Fixed(10), failure_persistence: None, ..Config::default() }
 }

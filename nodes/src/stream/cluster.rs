@@ -30,8 +30,13 @@ pub(super) fn add(
 ) -> Result<Exit> {
     check_name(&name)?;
     let (client, terms) = (connect(global)?, Terms { timeout: global.timeout, ..Terms::default() });
+    let mut doubts = Vec::new();
+    if definition.background.is_none() {
+        doubts = crisol_streams::Replay::new(&definition, 1)?.heading().warnings;
+    }
     let addition = Addition { name, definition, background: None, buffer_bytes };
-    let RemoteReply { job, answer, shown, mut rows } = client.add_query(addition, terms)?;
+    let RemoteReply { job, mut answer, shown, mut rows } = client.add_query(addition, terms)?;
+    answer.warnings.extend(doubts);
     print_answer(job, &answer, shown, &mut rows, global.format, Subject::Other).map(|()| Exit::Done)
 }
 

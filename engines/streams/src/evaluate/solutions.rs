@@ -30,9 +30,10 @@ impl Solutions {
         let rank = |&(slot, _): &(usize, bool)| Rank::of(dataset.text(numbers[slot]).as_deref());
         let terms = shape.slots.iter().map(|&slot| dataset.text(numbers[slot])).collect();
         self.list.push(Solution { ranks: shape.order.iter().map(rank).collect(), terms });
-        let can_shrink = shape.is_distinct || shape.limit.is_some();
-        if self.list.len() > TRIM_MIN.max(2 * self.kept) || !can_shrink {
-            if can_shrink { self.trim(shape) } else { self.kept = self.list.len() }
+        if !shape.is_distinct && shape.limit.is_none() {
+            self.kept = self.list.len();
+        } else if self.list.len() > TRIM_MIN.max(2 * self.kept) {
+            self.trim(shape);
         }
     }
 

@@ -16,56 +16,77 @@ const UNMATCHED_MAX: usize = 1 << 21;
 pub(super) struct Matcher<T> {
     stamps: FxHashMap<GraphName, i64>,
     groups: FxHashMap<GraphName, Vec<(Arc<T>, u32)>>,
-    /// The latest events, and those before them.
-    events: [FxHashMap<GraphName, i64>; 2],
+    /// The latest events, and those before them. Each has whether its time came before its triples.
+    events: [FxHashMap<GraphName, (i64, bool)>; 2],
+    /// A time that has no graph, and that no graph has followed.
+    last_stamp: Option<i64>,
+    /// Why it can take no more.
+    pub(super) failure: Option<String>,
     latest: Option<i64>,
-    pub(super) faults: Vec<String>,
 }
 
 impl<T> Matcher<T> {
     pub(super) fn new() -> Self {
-        let (stamps, groups, events, faults) = Default::default();
-        Self { stamps, groups, events, latest: None, faults }
+        let (stamps, groups, events) = Default::default();
+        Self { stamps, groups, events, last_stamp: None, failure: None, latest: None }
     }
 
     pub(super) fn add(&mut self, entries: Vec<Entry>, content: T, found: &mut Vec<Event<T>>) {
         let (content, mut next_group) = (Arc::new(content), 0);
         for entry in entries {
+            self.last_stamp = None;
             match entry {
                 Entry::Group(graph) => {
                     let triples = (content.clone(), next_group);
                     next_group += 1;
                     if let Some(time) = self.stamps.remove(&graph) {
-                        self.begin(graph, time, [triples], found);
-                    } else if let Some(time) = self.time_of(&graph) {
+                        self.begin(graph, (time, true), [triples], found);
+                    } else if let Some((time, _)) = self.event(&graph) {
                         found.push(Event { time, is_new: false, triples: Some(triples) });
                     } else {
                         self.groups.entry(graph).or_default().push(triples);
                     }
                 }
-                Entry::Stamp(graph, time) => {
-                    if let Some(groups) = self.groups.remove(&graph) {
-                        self.begin(graph, time, groups, found);
-                        continue;
-                    }
-                    match self.stamps.get(&graph).copied().or_else(|| self.time_of(&graph)) {
-                        None => _ = self.stamps.insert(graph, time),
-                        Some(known) if known != time => self.faults.push(has_two_times(&graph)),
-                        Some(_) => {}
-                    }
-                }
+                Entry::Stamp(graph, time) => self.stamp(graph, time, found),
+            }
+            if self.failure.is_some() {
+                return;
+            }
+        }
+        if self.stamps.len() + self.groups.len() > UNMATCHED_MAX {
+            let cause = format!("over {UNMATCHED_MAX} graphs and times wait for each other");
+            self.failure = Some(cause + ": put each time beside its graph");
+        }
+    }
+
+    /// A name can be used again only if each time comes first. Otherwise the triples since its last
+    /// time have been taken for that event's.
+    fn stamp(&mut self, graph: GraphName, time: i64, found: &mut Vec<Event<T>>) {
+        if let Some(groups) = self.groups.remove(&graph) {
+            return self.begin(graph, (time, false), groups, found);
+        }
+        let waiting = self.stamps.get(&graph).map(|&known| (known, false));
+        match waiting.or_else(|| self.event(&graph)) {
+            Some((known, _)) if known == time => {}
+            None | Some((_, true)) => {
+                self.stamps.insert(graph, time);
+                self.last_stamp = Some(time);
+            }
+            Some((known, false)) => {
+                found.retain(|event| event.is_new || event.time != known);
+                self.failure = Some(has_two_times(&graph) + "; the rest of the file is left out");
             }
         }
     }
 
-    fn time_of(&self, graph: &GraphName) -> Option<i64> {
+    fn event(&self, graph: &GraphName) -> Option<(i64, bool)> {
         self.events.iter().find_map(|events| events.get(graph)).copied()
     }
 
     fn begin(
         &mut self,
         graph: GraphName,
-        time: i64,
+        (time, is_time_first): (i64, bool),
         groups: impl IntoIterator<Item = (Arc<T>, u32)>,
         found: &mut Vec<Event<T>>,
     ) {
@@ -73,17 +94,10 @@ impl<T> Matcher<T> {
             self.events.swap(0, 1);
             self.events[0].clear();
         }
-        self.events[0].insert(graph, time);
+        self.events[0].insert(graph, (time, is_time_first));
         self.latest = self.latest.max(Some(time));
         let event = |(place, triples)| Event { time, is_new: place == 0, triples: Some(triples) };
         found.extend(groups.into_iter().enumerate().map(event));
-    }
-
-    /// Why it can take no more.
-    pub(super) fn overflow(&self) -> Option<String> {
-        (self.stamps.len() + self.groups.len() > UNMATCHED_MAX).then(|| {
-            format!("over {UNMATCHED_MAX} graphs and times wait for each other: put each time beside its graph")
-        })
     }
 
     pub(super) fn has_events(&self) -> bool {
@@ -94,13 +108,17 @@ impl<T> Matcher<T> {
         !self.groups.is_empty()
     }
 
-    /// A last time that has no graph is an empty event, and moves the clock.
-    pub(super) fn end(&mut self, found: &mut Vec<Event<T>>) {
-        let last =
-            self.stamps.drain().map(|(_, time)| time).max().filter(|&it| Some(it) > self.latest);
-        found.extend(last.map(|time| Event { time, is_new: true, triples: None }));
-        let mut waiting = Vec::from_iter(self.groups.drain().map(|(graph, _)| has_no_time(&graph)));
-        waiting.sort_unstable();
-        self.faults.extend(waiting);
+    /// Gives how many times found no graph. One that ends the file can be a heartbeat.
+    pub(super) fn end(&mut self, can_beat: bool, found: &mut Vec<Event<T>>) -> u64 {
+        let beat = self.last_stamp.filter(|&time| can_beat && Some(time) > self.latest);
+        found.extend(beat.map(|time| Event { time, is_new: true, triples: None }));
+        std::mem::take(&mut self.stamps).len() as u64 - u64::from(beat.is_some())
+    }
+
+    /// What is wrong with each graph that has found no time.
+    pub(super) fn timeless(&mut self) -> Vec<String> {
+        let mut faults = Vec::from_iter(self.groups.drain().map(|(graph, _)| has_no_time(&graph)));
+        faults.sort_unstable();
+        faults
     }
 }

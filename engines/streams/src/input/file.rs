@@ -6,12 +6,12 @@ use std::thread;
 use crisol_fusion::Tally;
 use crisol_messages::{Error, Reading, Refusal, Result, Warning};
 use memchr::{memchr_iter, memchr2, memrchr2};
+use oxttl::NQuadsParser;
 use oxttl::trig::LowLevelTriGParser;
-use oxttl::{NQuadsParser, TriGParser};
 
 use super::events::Matcher;
 use super::piece::{Piece, describe};
-use super::{Event, Origin, Sink};
+use super::{Event, Origin, Sink, trig_parser};
 
 /// Blocks start this small, so that many files can be open at once, and double.
 const PIECE_BYTES_MIN: usize = 64 << 10;
@@ -77,14 +77,14 @@ impl<T: Send + Sync> EventFile<T> {
         cores: usize,
         sink: &(impl Fn() -> S + Sync),
     ) -> Result<Vec<Event<T>>> {
-        let (block, mut trouble) = match self.read_block() {
+        let (block, unread) = match self.read_block() {
             Ok(block) => (block, None),
             Err(cause) => {
                 (Vec::new(), Some(format!("cannot read it after line {}: {cause}", self.lines)))
             }
         };
         self.block_bytes = (2 * self.block_bytes).min(cores * PIECE_BYTES_MAX);
-        let mut events = Vec::new();
+        let (mut events, mut trouble) = (Vec::new(), None);
         for (piece, lines) in self.parse(&block, cores, sink)? {
             (self.triples, self.unstamped) =
                 (self.triples + piece.triples, self.unstamped + piece.unstamped);
@@ -94,21 +94,25 @@ impl<T: Send + Sync> EventFile<T> {
             }
             self.lines += lines;
             self.matcher.add(piece.entries, piece.content, &mut events);
-            if piece.is_hopeless {
-                trouble = Some("the rest of it is left out: it must be N-Quads or TriG".to_owned());
+            let hopeless = piece.is_hopeless.then(|| {
+                "the rest of it is left out, as it is not valid N-Quads or TriG".to_owned()
+            });
+            trouble = self.matcher.failure.take().or(hopeless);
+            if trouble.is_some() {
                 break;
             }
         }
-        if let Some(trouble) = trouble.or_else(|| self.matcher.overflow()) {
+        if let Some(trouble) = trouble.or(unread) {
             self.refusals.push(trouble);
             self.text = None;
         }
         if self.has_ended() {
-            self.matcher.end(&mut events);
+            // Among other triples about it, a time is a dump's metadata.
+            let is_only_events = self.unstamped == 0 && self.refusals.is_empty();
+            let unmatched = self.matcher.end(is_only_events, &mut events);
+            self.unstamped += unmatched;
+            self.matcher.timeless().into_iter().for_each(|cause| self.add_fault(cause));
         }
-        std::mem::take(&mut self.matcher.faults)
-            .into_iter()
-            .for_each(|cause| self.add_fault(cause));
         Ok(events)
     }
 
@@ -225,7 +229,7 @@ fn syntax(extension: &str, block: &[u8]) -> Syntax {
             }
         }
     };
-    if is_trig { Syntax::TriG(Box::new(TriGParser::new().low_level())) } else { Syntax::NQuads }
+    if is_trig { Syntax::TriG(Box::new(trig_parser().low_level())) } else { Syntax::NQuads }
 }
 
 fn cut(mut block: &[u8], bytes: usize) -> Vec<&[u8]> {

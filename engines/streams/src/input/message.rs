@@ -5,7 +5,7 @@ use oxttl::{NQuadsParser, TriGParser, TurtleSyntaxError};
 use rustc_hash::FxHashMap;
 
 use super::piece::describe;
-use super::{has_no_time, has_two_times, stamp};
+use super::{has_no_time, has_two_times, quick, stamp, without_mark};
 use crate::term::Dictionary;
 
 pub(crate) struct Message {
@@ -17,7 +17,7 @@ pub(crate) struct Message {
 }
 
 pub(crate) fn read(text: &[u8], arrived: i64) -> Result<Message, String> {
-    let quads = parse(text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text))?;
+    let quads = parse(without_mark(text))?;
     let is_plain = quads.iter().all(|quad| quad.graph_name.is_default_graph());
     if is_plain && !quads.iter().all(|quad| stamp(quad).is_some()) {
         return Ok(Message { events: vec![(arrived, quads)], is_stamped: false, unstamped: 0 });
@@ -45,13 +45,20 @@ pub(crate) fn read(text: &[u8], arrived: i64) -> Result<Message, String> {
         times.remove(graph).map(|time| (time, quads)).ok_or_else(|| has_no_time(graph))
     };
     let mut events: Vec<_> = graphs.iter().zip(contents).map(event).collect::<Result<_, _>>()?;
-    // A time with no graph is an empty event, which only moves the clock.
-    events.extend(times.into_values().max().map(|time| (time, Vec::new())));
+    if events.is_empty() {
+        // A heartbeat is an empty event.
+        events.extend(times.into_values().max().map(|time| (time, Vec::new())));
+    } else {
+        unstamped += times.len() as u64;
+    }
     Ok(Message { events, is_stamped: true, unstamped })
 }
 
 /// N-Quads takes in N-Triples, and TriG takes in Turtle.
 fn parse(text: &[u8]) -> Result<Vec<Quad>, String> {
+    if let Some(quads) = quick::quads(text).collect() {
+        return Ok(quads);
+    }
     let place = |cause: &TurtleSyntaxError| cause.location().start;
     NQuadsParser::new().for_slice(text).collect::<Result<_, _>>().or_else(|as_nquads| {
         TriGParser::new().for_slice(text).collect::<Result<_, _>>().map_err(|as_trig| {

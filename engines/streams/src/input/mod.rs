@@ -5,6 +5,7 @@ mod file;
 pub(crate) mod message;
 mod origin;
 mod piece;
+mod quick;
 
 use std::sync::Arc;
 
@@ -12,10 +13,13 @@ use jiff::Timestamp;
 use jiff::civil::DateTime;
 use jiff::tz::TimeZone;
 use oxrdf::{BlankNode, GraphName, NamedOrBlankNode, Quad, Term};
+use oxttl::TriGParser;
 
 pub(crate) use self::file::EventFile;
 pub(crate) use self::origin::Origin;
 
+/// For relative IRIs, such as `<w1>`.
+pub(crate) const BASE: &str = "crisol:/";
 pub(crate) const GENERATED_AT: &str = "http://www.w3.org/ns/prov#generatedAtTime";
 /// The years 1 to 9000, in milliseconds.
 const TIMES: std::ops::Range<i64> = -62_135_596_800_000..221_876_928_000_000;
@@ -74,4 +78,13 @@ pub(crate) fn scoped(mut quad: Quad, scope: &str) -> Quad {
         rename(node);
     }
     quad
+}
+
+fn without_mark(text: &[u8]) -> &[u8] {
+    text.strip_prefix("\u{feff}".as_bytes()).unwrap_or(text)
+}
+
+/// A file's relative IRIs resolve as a query's do.
+pub(crate) fn trig_parser() -> TriGParser {
+    TriGParser::new().with_base_iri(BASE).unwrap_or_default()
 }

@@ -3,7 +3,7 @@
 use oxrdf::{GraphName, Quad};
 use oxttl::{NQuadsParser, TurtleSyntaxError};
 
-use super::{Sink, scoped, stamp};
+use super::{Sink, quick, scoped, stamp, without_mark};
 
 /// Past this many, a piece is surely not of its format.
 const FAULTS_MAX: usize = 100;
@@ -73,14 +73,15 @@ impl<S: Sink> Piece<S> {
     /// Of whole lines of N-Quads. A bad one is left out.
     pub(super) fn of_lines(text: &[u8], scope: &str, sink: impl Fn() -> S) -> Piece<S::Filled> {
         let mut piece = Self::new(sink());
-        let mut quads = NQuadsParser::new().for_slice(text);
-        if quads.try_for_each(|quad| quad.map(|quad| piece.add(quad, scope))).is_ok() {
+        if quick::quads(text).try_for_each(|quad| quad.map(|quad| piece.add(quad, scope))).is_some()
+        {
             return piece.finish();
         }
         // The parser can give a quad and then find its line bad, so now it gets a line at a time.
         let mut piece = Self::new(sink());
         for (number, line) in (0..).zip(text.split(|&byte| byte == b'\n')) {
-            match NQuadsParser::new().for_slice(line).collect::<Result<Vec<_>, _>>() {
+            // Files that were joined keep their byte order marks.
+            match NQuadsParser::new().for_slice(without_mark(line)).collect::<Result<Vec<_>, _>>() {
                 Ok(quads) => quads.into_iter().for_each(|quad| piece.add(quad, scope)),
                 Err(cause) => piece.faults.push((Some(number), describe(&cause))),
             }

@@ -63,7 +63,7 @@ impl Program {
 }
 
 /// Without the namespaces of IRIs, and with blank nodes as the query has them.
-fn tidy(text: &str) -> String {
+pub(super) fn tidy(text: &str) -> String {
     [(r"<[^<> ]*[/#]([^<> /#]+)>", ":$1"), (r"\?-blank-\w+", "[]")].into_iter().fold(
         text.to_owned(),
         |text, (pattern, short)| match Regex::new(pattern) {

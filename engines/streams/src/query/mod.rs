@@ -8,7 +8,7 @@ mod tokens;
 mod wrapping;
 
 use crisol_core::Stop;
-use crisol_messages::{Error, Result};
+use crisol_messages::{Error, Result, Warning};
 use oxrdf::NamedNode;
 use spargebra::Query;
 use spargebra::term::TriplePattern;
@@ -50,6 +50,7 @@ pub(crate) struct Program {
     pub(crate) routes: Vec<Routes>,
     /// An empty window that follows another gives no row.
     pub(crate) is_quiet_when_idle: bool,
+    pub(crate) warning: Option<Warning>,
 }
 
 impl Program {
@@ -79,6 +80,14 @@ impl Program {
         let mut stages = stages::cut(pattern)?;
         let split = split::split(&mut stages.engines.pattern, &windows, &background_names)?;
         let key_slot = split.key.as_ref().ok().map(|key| stages.engines.slot(key));
+        let warning =
+            split.static_pattern.as_ref().filter(|_| background.is_none()).map(|pattern| {
+                let message = format!(
+                    "{} is outside every window, and there is no --static for it to match",
+                    explain::tidy(pattern)
+                );
+                Warning::new("no_static_data", message)
+            });
         let background = Background::parse(background.unwrap_or_default())?;
         let routes =
             (0..streams.len()).map(|it| Routes::new(it, &split.needs, &background)).collect();
@@ -86,6 +95,7 @@ impl Program {
             query: stages.engines.query(&query),
             schedule: Schedule::new(windows),
             is_quiet_when_idle: false,
+            warning,
             operator,
             streams,
             background,

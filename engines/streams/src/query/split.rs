@@ -48,6 +48,8 @@ pub(crate) struct Split {
     /// Or why the query runs on one engine.
     pub(crate) key: Result<Variable, String>,
     pub(crate) needs: Vec<Need>,
+    /// A pattern that only the static data can match.
+    pub(crate) static_pattern: Option<String>,
 }
 
 /// `graphs` are the names under which the query may read the static data.
@@ -58,19 +60,26 @@ pub(super) fn split(
 ) -> Result<Split> {
     let candidates = always_bound(pattern);
     let mut survey = |key: Option<Variable>| {
-        let mut survey =
-            Survey { windows, graphs, key, needs: Vec::new(), obstacle: None, error: None };
+        let mut survey = Survey {
+            windows,
+            graphs,
+            key,
+            needs: Vec::new(),
+            static_pattern: None,
+            obstacle: None,
+            error: None,
+        };
         survey.pattern(pattern, Place::default());
         survey
     };
-    let Survey { needs, obstacle, error, .. } = survey(None);
+    let Survey { needs, static_pattern, obstacle, error, .. } = survey(None);
     error.map_or(Ok(()), Err)?;
     if needs.is_empty() {
         return Err(Error::bad_request("no pattern of the query reads a window")
             .hint("put the stream's patterns in WINDOW NAME { … }; the others read --static"));
     }
     if let Some(why) = obstacle {
-        return Ok(Split { key: Err(why.to_owned()), needs });
+        return Ok(Split { key: Err(why.to_owned()), needs, static_pattern });
     }
     let splits = candidates.into_iter().map(|key| survey(Some(key)));
     let why = match splits.min_by_key(|it| Reverse(it.merit())) {
@@ -78,7 +87,7 @@ pub(super) fn split(
             if best.merit().0 > 0
                 && let Some(key) = best.key.clone() =>
         {
-            return Ok(Split { key: Ok(key), needs: best.needs });
+            return Ok(Split { key: Ok(key), needs: best.needs, static_pattern });
         }
         Some(best) => {
             let copied = best.needs.iter().find_map(|it| Some((&it.pattern, it.key_place.err()?)));
@@ -90,7 +99,7 @@ pub(super) fn split(
         }
         None => "no variable is bound in every solution, so none can be the key".to_owned(),
     };
-    Ok(Split { key: Err(why), needs })
+    Ok(Split { key: Err(why), needs, static_pattern })
 }
 
 struct Survey<'a> {
@@ -98,6 +107,7 @@ struct Survey<'a> {
     graphs: &'a [NamedNode],
     key: Option<Variable>,
     needs: Vec<Need>,
+    static_pattern: Option<String>,
     /// What makes any split unsafe.
     obstacle: Option<&'static str>,
     error: Option<Error>,
@@ -241,6 +251,9 @@ impl Survey<'_> {
             (Some(NamedNodePattern::NamedNode(graph)), Some(name)) => graph == name,
             (graph, name) => graph.is_some() == name.is_some(),
         };
+        if !self.windows.iter().any(|window| is_read(&window)) {
+            self.static_pattern.get_or_insert_with(|| text.to_owned());
+        }
         for stream in BTreeSet::from_iter(self.windows.iter().filter(is_read).map(|it| it.stream)) {
             self.needs.push(Need {
                 stream,
@@ -265,7 +278,7 @@ impl Survey<'_> {
         } else if !is_known {
             self.error = Some(
                 Error::bad_request(format!("the query reads {name}, and names no such window"))
-                    .hint("declare it with FROM NAMED WINDOW"),
+                    .hint("declare it with FROM NAMED WINDOW, or FROM NAMED STREAM"),
             );
         }
     }

@@ -7,14 +7,19 @@ use oxrdf::NamedNode;
 use spargebra::{Query, SparqlParser};
 
 use super::tokens::{Token, tokens};
+use crate::input::BASE;
 use crate::window::Window;
 
 const WINDOWS_MAX: usize = 16;
 const LENGTH_MS_MAX: u128 = 366 * 24 * 3600 * 1000;
 /// An event is evaluated once for each instance that holds it.
 const OVERLAP_MAX: i64 = 100_000;
-/// For names such as `<w1>`.
-const BASE: &str = "crisol:/";
+
+/// Of other dialects.
+const FOREIGN_WORDS: [(&str, &str); 2] = [
+    ("STREAM", "declare the window with FROM NAMED WINDOW, and read it with WINDOW"),
+    ("TIMESTAMP", "a pattern sees an event's time only if it is a triple inside the event's graph"),
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Operator {
@@ -59,7 +64,7 @@ pub(super) fn unwrap(text: &str) -> Result<Unwrapped> {
     reader.check_prefixes()?;
     reader.read()?;
     let Reader { sparql, operator, period, streams, windows, .. } = reader;
-    let query = parse(&sparql).map_err(|cause| unreadable(text, &cause.message))?;
+    let query = parse(&sparql).map_err(|cause| invalid(text, &cause.message))?;
     if windows.is_empty() {
         return Err(Error::bad_request("the query names no window").hint(
             "add FROM NAMED WINDOW :w ON :stream [RANGE PT10S STEP PT2S], or FROM STREAM :stream [RANGE 10s STEP 2s]",
@@ -77,18 +82,25 @@ fn parse(sparql: &str) -> Result<Query> {
     parser.parse_query(sparql).map_err(|cause| Error::bad_request(cause.to_string()))
 }
 
-/// The parser's message is `error at LINE:COLUMN: expected …`, and can list hundreds of characters.
-fn unreadable(text: &str, cause: &str) -> Error {
-    const CAUSE_BYTES_MAX: usize = 160;
-    let cause = cause.trim_start_matches("error at ");
-    let number = cause.split(':').next().and_then(|line| line.parse::<usize>().ok());
+/// The parser's message is `error at LINE:COLUMN: expected …`. That is seldom of use, as it lists
+/// what the parser tried last, unless a sentence is in the list.
+fn invalid(text: &str, cause: &str) -> Error {
+    let (place, expected) =
+        cause.trim_start_matches("error at ").split_once(": ").unwrap_or(("", cause));
+    let tried = expected.trim_start_matches("expected ").trim_start_matches("one of ").split(", ");
+    let sentences = Vec::from_iter(
+        tried.filter(|it| it.starts_with(char::is_alphabetic) && it.split(' ').count() > 2),
+    );
+    unreadable(text, place, sentences.first().unwrap_or(&"this is not SPARQL 1.1"))
+}
+
+fn unreadable(text: &str, place: &str, cause: &str) -> Error {
+    const LINE_BYTES_MAX: usize = 160;
+    let number = place.split(':').next().and_then(|line| line.parse::<usize>().ok());
     let line = number.and_then(|number| text.lines().nth(number.checked_sub(1)?));
-    let cause = cause.lines().next().unwrap_or_default();
-    let shown = &cause[..cause.floor_char_boundary(CAUSE_BYTES_MAX)];
-    let ellipsis = if shown.len() < cause.len() { "…" } else { "" };
-    let error = Error::bad_request(format!("the query is not valid at {shown}{ellipsis}"));
+    let error = Error::bad_request(format!("the query is not valid at {place}: {cause}"));
     match line.map(str::trim) {
-        Some(line) if line.len() < CAUSE_BYTES_MAX => {
+        Some(line) if line.len() < LINE_BYTES_MAX => {
             error.hint(format!("look at `{line}`, or just before it"))
         }
         _ => error,
@@ -133,6 +145,10 @@ impl<'a> Reader<'a> {
         while let Some(&token) = self.tokens.get(self.next) {
             self.next += 1;
             if token.depth > 0 {
+                if let Some((_, why)) = FOREIGN_WORDS.iter().find(|(word, _)| token.is(word)) {
+                    return Err(Error::bad_request(format!("the query cannot use {}", token.text))
+                        .hint(*why));
+                }
                 if token.is("WINDOW") {
                     self.sparql.replace_range(token.start..token.end(), "GRAPH ");
                 }
@@ -293,7 +309,7 @@ impl<'a> Reader<'a> {
             before.split('\n').count(),
             before.chars().rev().take_while(|&c| c != '\n').count() + 1,
         );
-        unreadable(self.text, &format!("{line}:{column}: expected {what}"))
+        unreadable(self.text, &format!("{line}:{column}"), &format!("expected {what}"))
     }
 }
 
