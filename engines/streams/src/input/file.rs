@@ -1,40 +1,21 @@
-//! Reading a file of N-Quads or TriG as events, a block at a time.
+//! A file's events, and what was wrong with it.
 
-use std::io::{self, Read};
 use std::thread;
 
 use crisol_fusion::Tally;
 use crisol_messages::{Error, Reading, Refusal, Result, Warning};
-use memchr::{memchr_iter, memchr2, memrchr2};
-use oxttl::NQuadsParser;
-use oxttl::trig::LowLevelTriGParser;
 
+use super::blocks::{Block, Blocks};
 use super::events::Matcher;
-use super::piece::{Piece, describe};
-use super::{Event, Origin, Sink, trig_parser};
+use super::{Event, Origin, Sink};
 
-/// Blocks start this small, so that many files can be open at once, and double.
-const PIECE_BYTES_MIN: usize = 64 << 10;
-const PIECE_BYTES_MAX: usize = 2 << 20;
-const LINE_BYTES_MAX: usize = 16 << 20;
 const FAULTS_SHOWN_MAX: u64 = 5;
-
-enum Syntax {
-    Unknown,
-    NQuads,
-    TriG(Box<LowLevelTriGParser>),
-}
 
 pub(crate) struct EventFile<T> {
     origin: Origin,
     /// `None` once it has ended.
-    text: Option<Box<dyn Read + Send>>,
-    is_live: bool,
-    scope: String,
-    syntax: Syntax,
-    /// What was read after the last whole line.
-    rest: Vec<u8>,
-    block_bytes: usize,
+    blocks: Option<Blocks>,
+    read_ahead: Option<Block<T>>,
     lines: u64,
     matcher: Matcher<T>,
     pub(crate) triples: u64,
@@ -44,16 +25,11 @@ pub(crate) struct EventFile<T> {
 }
 
 impl<T: Send + Sync> EventFile<T> {
-    /// `scope` sets its blank nodes apart.
     pub(crate) fn open(origin: Origin, scope: String, reading: &Reading) -> Result<Self> {
         Ok(Self {
-            text: Some(origin.open(reading)?),
-            is_live: origin.is_live(),
+            blocks: Some(Blocks::open(&origin, scope, reading)?),
             origin,
-            scope,
-            syntax: Syntax::Unknown,
-            rest: Vec::new(),
-            block_bytes: PIECE_BYTES_MIN,
+            read_ahead: None,
             lines: 0,
             matcher: Matcher::new(),
             triples: 0,
@@ -64,130 +40,64 @@ impl<T: Send + Sync> EventFile<T> {
     }
 
     pub(crate) fn has_ended(&self) -> bool {
-        self.text.is_none()
+        self.blocks.is_none()
     }
 
     pub(crate) fn has_waiting_graphs(&self) -> bool {
         self.matcher.has_waiting_graphs()
     }
 
-    /// The events that the next block completes.
+    /// The events that the next block completes. Meanwhile the one after it is parsed, unless that
+    /// could mean waiting for a pipe.
     pub(crate) fn read<S: Sink<Filled = T>>(
         &mut self,
         cores: usize,
         sink: &(impl Fn() -> S + Sync),
     ) -> Result<Vec<Event<T>>> {
-        let (block, unread) = match self.read_block() {
-            Ok(block) => (block, None),
-            Err(cause) => {
-                (Vec::new(), Some(format!("cannot read it after line {}: {cause}", self.lines)))
-            }
+        let (Some(mut blocks), mut events) = (self.blocks.take(), Vec::new()) else {
+            return Ok(Vec::new());
         };
-        self.block_bytes = (2 * self.block_bytes).min(cores * PIECE_BYTES_MAX);
-        let (mut events, mut trouble) = (Vec::new(), None);
-        for (piece, lines) in self.parse(&block, cores, sink)? {
-            (self.triples, self.unstamped) =
-                (self.triples + piece.triples, self.unstamped + piece.unstamped);
+        let block = self.read_ahead.take().map_or_else(|| blocks.next(cores, sink), Ok)?;
+        let is_last = block.is_last;
+        let (trouble, next) = thread::scope(|threads| {
+            let next =
+                (!is_last && !blocks.is_live).then(|| threads.spawn(|| blocks.next(cores, sink)));
+            (self.take_in(block, &mut events), next.map(|next| next.join()))
+        });
+        if !is_last && trouble.is_none() {
+            let next = next.transpose().map_err(|_| Error::internal("a parser panicked"))?;
+            (self.blocks, self.read_ahead) = (Some(blocks), next.transpose()?);
+            return Ok(events);
+        }
+        self.refusals.extend(trouble);
+        // Among other triples about it, a time is a dump's metadata.
+        let is_only_events = self.unstamped == 0 && self.refusals.is_empty();
+        self.unstamped += self.matcher.end(is_only_events, &mut events);
+        self.matcher.timeless().into_iter().for_each(|cause| self.add_fault(cause));
+        Ok(events)
+    }
+
+    /// Gives why the rest of the file must be left out, if it must.
+    fn take_in(&mut self, block: Block<T>, events: &mut Vec<Event<T>>) -> Option<String> {
+        for (piece, lines) in block.pieces {
+            self.triples += piece.triples;
+            self.unstamped += piece.unstamped;
             for (line, cause) in piece.faults {
                 let place = line.map(|line| format!("line {}: ", self.lines + line + 1));
                 self.add_fault(place.unwrap_or_default() + &cause);
             }
             self.lines += lines;
-            self.matcher.add(piece.entries, piece.content, &mut events);
-            let hopeless = piece.is_hopeless.then(|| {
-                "the rest of it is left out, as it is not valid N-Quads or TriG".to_owned()
-            });
-            trouble = self.matcher.failure.take().or(hopeless);
-            if trouble.is_some() {
-                break;
+            self.matcher.add(piece.entries, piece.content, events);
+            if self.matcher.failure.is_some() {
+                return self.matcher.failure.take();
+            }
+            if piece.is_hopeless {
+                return Some(
+                    "the rest of it is left out, as it is not valid N-Quads or TriG".to_owned(),
+                );
             }
         }
-        if let Some(trouble) = trouble.or(unread) {
-            self.refusals.push(trouble);
-            self.text = None;
-        }
-        if self.has_ended() {
-            // Among other triples about it, a time is a dump's metadata.
-            let is_only_events = self.unstamped == 0 && self.refusals.is_empty();
-            let unmatched = self.matcher.end(is_only_events, &mut events);
-            self.unstamped += unmatched;
-            self.matcher.timeless().into_iter().for_each(|cause| self.add_fault(cause));
-        }
-        Ok(events)
-    }
-
-    /// Whole lines. From a pipe it takes what is there, and waits for no more.
-    fn read_block(&mut self) -> io::Result<Vec<u8>> {
-        let Some(text) = &mut self.text else { return Ok(Vec::new()) };
-        let mut block = std::mem::take(&mut self.rest);
-        let start = block.len();
-        let bytes = if self.is_live {
-            block.resize(start + PIECE_BYTES_MIN, 0);
-            text.read(&mut block[start..])?
-        } else {
-            block.reserve(self.block_bytes);
-            text.take(self.block_bytes as u64).read_to_end(&mut block)?
-        };
-        block.truncate(start + bytes);
-        if bytes == 0 || (!self.is_live && bytes < self.block_bytes) {
-            self.text = None;
-        } else if !matches!(self.syntax, Syntax::TriG(_)) {
-            match memrchr2(b'\n', b'\r', &block[start..]) {
-                Some(end) => self.rest = block.split_off(start + end + 1),
-                None if block.len() > LINE_BYTES_MAX => {
-                    return Err(io::Error::other(format!(
-                        "a line is over {} MiB",
-                        LINE_BYTES_MAX >> 20
-                    )));
-                }
-                None => self.rest = std::mem::take(&mut block),
-            }
-        }
-        Ok(block)
-    }
-
-    /// Each piece with how many lines later ones must add to theirs.
-    fn parse<S: Sink<Filled = T>>(
-        &mut self,
-        block: &[u8],
-        cores: usize,
-        sink: &(impl Fn() -> S + Sync),
-    ) -> Result<Vec<(Piece<T>, u64)>> {
-        if let Syntax::Unknown = self.syntax {
-            self.syntax = syntax(&self.origin.extension(), block);
-        }
-        let (scope, has_ended) = (self.scope.as_str(), self.has_ended());
-        if let Syntax::TriG(parser) = &mut self.syntax {
-            parser.extend_from_slice(block);
-            parser.extend_from_slice(&std::mem::take(&mut self.rest));
-            if has_ended {
-                parser.end();
-            }
-            let mut piece = Piece::new(sink());
-            while let Some(quad) = parser.parse_next().filter(|_| !piece.is_hopeless) {
-                match quad {
-                    Ok(quad) => piece.add(quad, scope),
-                    Err(cause) => {
-                        let line = cause.location().start.line;
-                        piece.faults.push((Some(line), describe(&cause)));
-                        piece.is_hopeless = true;
-                    }
-                }
-            }
-            return Ok(vec![(piece.finish(), 0)]);
-        }
-        let read = |text: &[u8]| {
-            (Piece::of_lines(text, scope, sink), memchr_iter(b'\n', text).count() as u64)
-        };
-        let texts = cut(block, block.len().div_ceil(cores).max(PIECE_BYTES_MIN));
-        let Some((first, others)) = texts.split_first() else { return Ok(Vec::new()) };
-        thread::scope(|threads| {
-            let others = Vec::from_iter(others.iter().map(|text| threads.spawn(|| read(text))));
-            let others = others
-                .into_iter()
-                .map(|it| it.join().map_err(|_| Error::internal("a parser panicked")));
-            [Ok(read(first))].into_iter().chain(others).collect()
-        })
+        block.failure.map(|cause| format!("cannot read the rest of it: {cause}"))
     }
 
     fn add_fault(&mut self, cause: String) {
@@ -213,32 +123,4 @@ impl<T: Send + Sync> EventFile<T> {
         let refusal = |message| Refusal { source: self.origin.to_string(), message };
         tally.refused.extend(self.refusals.into_iter().map(refusal));
     }
-}
-
-/// A line of N-Triples is both, so a file that starts with nothing else is still unknown.
-fn syntax(extension: &str, block: &[u8]) -> Syntax {
-    let is_trig = match extension {
-        "nq" | "nquads" | "nt" => false,
-        "trig" | "ttl" => true,
-        _ => {
-            let mut quads = NQuadsParser::new().for_slice(block);
-            match quads.find(|quad| !quad.as_ref().is_ok_and(|it| it.graph_name.is_default_graph()))
-            {
-                Some(first) => first.is_err(),
-                None => return Syntax::Unknown,
-            }
-        }
-    };
-    if is_trig { Syntax::TriG(Box::new(trig_parser().low_level())) } else { Syntax::NQuads }
-}
-
-fn cut(mut block: &[u8], bytes: usize) -> Vec<&[u8]> {
-    let mut pieces = Vec::new();
-    while !block.is_empty() {
-        let end = block.get(bytes..).and_then(|rest| memchr2(b'\n', b'\r', rest));
-        let (piece, rest) = block.split_at(end.map_or(block.len(), |end| bytes + end + 1));
-        pieces.push(piece);
-        block = rest;
-    }
-    pieces
 }

@@ -1,5 +1,6 @@
 //! From RDF text to events. An event is a named graph, with its time in `prov:generatedAtTime`.
 
+mod blocks;
 mod events;
 mod file;
 pub(crate) mod message;
