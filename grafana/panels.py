@@ -136,6 +136,18 @@ OVERVIEW = [
         },
     ),
     Panel(
+        "Prediction error",
+        "percentunit",
+        "How far a job's predicted time was from its run time. `network` predicts a kind of job "
+        "only while it beats `size`.",
+        {
+            "{{estimator}}, median": quantile(0.5, "crisol_prediction_error_ratio", "estimator"),
+            "{{estimator}}, 90th percentile": quantile(
+                0.9, "crisol_prediction_error_ratio", "estimator"
+            ),
+        },
+    ),
+    Panel(
         "Ingestion",
         "suffix: items/s",
         "What ingests and crawls have read, by what became of it.",

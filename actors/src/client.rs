@@ -8,6 +8,7 @@ use std::time::{Duration, Instant};
 
 use crisol_fusion::{Blobs, total_usage, usage_by_group};
 use crisol_messages::effort::Usage;
+use crisol_messages::schedule::Handling;
 use crisol_messages::work::{Address, Message, Progress};
 use crisol_messages::{Answer, Error, ErrorCode, GroupId, JobId, NodeId, Question, Result};
 use futures_util::{FutureExt, StreamExt};
@@ -28,14 +29,14 @@ pub async fn ask(
     coordinator: NodeId,
     job: JobId,
     question: Question,
-    no_cache: bool,
+    handling: Handling,
     stop: impl Future<Output = Error>,
     mut on_progress: impl FnMut(Progress),
 ) -> Result<Reply> {
     let (coordinator, started) = (Address::Coordinator(coordinator), Instant::now());
     let (blobs, mut stop) = (bus.blobs(job), pin!(stop.fuse()));
     let mut inbox = bus.subscribe(Address::Client(job));
-    bus.send(coordinator, Message::Ask { job, question: Box::new(question), no_cache }).await;
+    bus.send(coordinator, Message::Ask { job, question: Box::new(question), handling }).await;
     loop {
         tokio::select! {
             error = &mut stop => bus.send(coordinator, Message::Cancel { job, error }).await,

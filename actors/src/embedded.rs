@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use actix::{System, SystemRunner};
 use crisol_core::Registry;
+use crisol_messages::schedule::Handling;
 use crisol_messages::work::Progress;
 use crisol_messages::{GroupId, JobId, NodeId, Question, Result};
 use crisol_store::Store;
@@ -75,24 +76,29 @@ impl Embedded {
             HEAD,
             JobId::generate(),
             question,
-            false,
+            Handling::default(),
             stop,
             on_progress,
         ))
     }
 
-    pub fn ask_at_once(&self, questions: Vec<Question>) -> Result<Vec<Reply>> {
-        let ask = |question| {
-            client::ask(
-                self.bus.as_ref(),
-                HEAD,
-                JobId::generate(),
-                question,
-                false,
-                pending(),
-                |_| (),
-            )
+    /// Asks each when its time comes, whether or not the earlier ones have ended.
+    pub fn ask_on_time(&self, arrivals: Vec<Arrival>) -> Result<Vec<Reply>> {
+        let ask = async |Arrival { after, question, priority }| {
+            if !after.is_zero() {
+                tokio::time::sleep(after).await;
+            }
+            let (job, handling) = (JobId::generate(), Handling { priority, no_cache: true });
+            client::ask(self.bus.as_ref(), HEAD, job, question, handling, pending(), |_| ()).await
         };
-        self.system.block_on(join_all(questions.into_iter().map(ask))).into_iter().collect()
+        self.system.block_on(join_all(arrivals.into_iter().map(ask))).into_iter().collect()
     }
+}
+
+/// One job of a benchmark.
+#[derive(Clone)]
+pub struct Arrival {
+    pub after: Duration,
+    pub question: Question,
+    pub priority: i32,
 }

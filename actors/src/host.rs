@@ -56,7 +56,9 @@ impl Host {
                 Role::Coordinator => {
                     Shell::spawn(Coordinator::new(id), self, Address::Coordinator(id))
                 }
-                Role::Splitter => Shell::spawn(Splitter::default(), self, Address::Splitter(id)),
+                Role::Splitter => {
+                    Shell::spawn(Splitter::new(self.registry.queue), self, Address::Splitter(id))
+                }
                 Role::Worker => Shell::spawn(Worker::new(cores), self, Address::Worker(id)),
                 Role::Fusioner => Shell::spawn(Fusioner::new(id), self, Address::Fusioner(id)),
             }

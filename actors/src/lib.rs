@@ -27,7 +27,7 @@ mod worker;
 pub use answers::AnswerCache;
 pub use bus::{Bus, InProcessBus};
 pub use client::{Reply, ask, deadline};
-pub use embedded::{Embedded, Topology};
+pub use embedded::{Arrival, Embedded, Topology};
 pub use host::Host;
 pub use machine::{SILENT_TICKS, TICK};
 pub use placement::place;

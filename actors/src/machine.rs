@@ -4,6 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
+use crisol_messages::schedule::Record;
 use crisol_messages::work::{Address, Held, Message, Stage};
 use crisol_messages::{Error, ErrorCode, Result};
 
@@ -43,6 +44,7 @@ pub(crate) trait Machine: Unpin + 'static {
 pub(crate) enum Action<Done> {
     Send(Address, Message),
     Count(Retry),
+    Record(Record),
     /// Anything that computes or touches a disk. It runs on the pool, never on an actor's thread.
     Chore(Box<dyn FnOnce(&Host) -> Done + Send>),
 }
@@ -63,6 +65,10 @@ impl<Done> Actions<Done> {
 
     pub(crate) fn count(&mut self, retry: Retry) {
         self.list.push(Action::Count(retry));
+    }
+
+    pub(crate) fn record(&mut self, record: Record) {
+        self.list.push(Action::Record(record));
     }
 
     pub(crate) fn fail(&mut self, held: Held, error: Error) {

@@ -65,6 +65,11 @@ impl<M: Machine> Shell<M> {
                 }
             }
             Action::Count(retry) => self.host.meters.count(retry),
+            Action::Record(record) => {
+                if let Some(forecaster) = &self.host.registry.forecaster {
+                    forecaster.record(record);
+                }
+            }
             Action::Chore(chore) => {
                 let (host, threads, shell) =
                     (self.host.clone(), self.threads.clone(), context.address());

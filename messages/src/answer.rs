@@ -4,6 +4,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::effort::Usage;
+use crate::schedule::Forecast;
 use crate::{BlobId, Column, DatasetKind, Error, Row, Value};
 
 /// The outcome of a job that ran to its end.
@@ -132,6 +133,9 @@ pub struct Stats {
     pub cached: bool,
     /// How a query used memory.
     pub mode: Option<String>,
+    pub forecast: Option<Forecast>,
+    /// Its time without what it waited for other jobs, if it ran.
+    pub run_ms: Option<f64>,
     /// Of all its groups. A job with no task has none.
     pub usage: Option<Usage>,
     /// What the engine counted, so that a slow question explains itself.

@@ -50,6 +50,21 @@ pub struct Account {
     pub efforts: BTreeMap<GroupId, Effort>,
 }
 
+impl Account {
+    /// How long its rounds would have taken with the cores to themselves.
+    pub fn busy(&self) -> Duration {
+        let of_group = |(group, effort): (&GroupId, &Effort)| {
+            let cores = self.cores.get(group).map_or(1, |&cores| effort.tasks.min(cores.into()));
+            effort.in_tasks() / cores.max(1) as u32 + effort.fuse
+        };
+        self.plan + self.finish + self.efforts.iter().map(of_group).max().unwrap_or_default()
+    }
+
+    pub fn has_waited(&self) -> bool {
+        self.efforts.values().any(|effort| !effort.queue.is_zero())
+    }
+}
+
 /// The names of [`Usage::core_seconds`]. They are keys in answers, and labels of metrics.
 pub const STAGES: [&str; 6] = ["plan", "queue", "fetch", "scan", "fuse", "idle"];
 

@@ -128,6 +128,13 @@ fn stats_object(stats: &Stats) -> serde_json::Value {
     if let Some(mode) = &stats.mode {
         fields["mode"] = mode.as_str().into();
     }
+    if let Some(forecast) = stats.forecast {
+        fields["predicted_ms"] = forecast.ms().into();
+        fields["predicted_by"] = forecast.by.name().into();
+    }
+    if let Some(run_ms) = stats.run_ms {
+        fields["run_ms"] = run_ms.into();
+    }
     if let Some(usage) = stats.usage {
         let in_ms = |seconds: f64| (seconds * 1e6).round() / 1e3;
         fields["cores"] = usage.cores.into();

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::crawl::Harvest;
 use crate::events::{Alerts, Detect, Watch};
+use crate::layout::ClusterRows;
 use crate::points::Points;
 use crate::tables::{Sql, TableOptions};
 use crate::trial::{Trial, Wait};
@@ -47,15 +48,31 @@ pub enum Question {
     Watch(Watch),
     Sql(Sql),
     Points(Points),
+    ClusterRows(ClusterRows),
     /// Some windows of a continuous query, which has laid them out itself.
     Windows(Plan),
 }
 
 impl Question {
     /// What a cluster's jobs are called in logs and metrics: the last words of their subjects.
-    pub const KINDS: [&str; 16] = [
-        "search", "report", "sql", "near", "within", "detect", "alerts", "datasets", "describe",
-        "days", "ingest", "watch", "compact", "verify", "drop", "bench",
+    pub const KINDS: [&str; 17] = [
+        "search",
+        "report",
+        "sql",
+        "near",
+        "within",
+        "detect",
+        "alerts",
+        "datasets",
+        "describe",
+        "days",
+        "ingest",
+        "watch",
+        "compact",
+        "cluster_rows",
+        "verify",
+        "drop",
+        "bench",
     ];
 
     pub fn dataset(&self) -> Option<&DatasetName> {
@@ -71,6 +88,7 @@ impl Question {
             | Self::Alerts(Alerts { dataset, .. })
             | Self::Watch(Watch { dataset, .. })
             | Self::Points(Points { dataset, .. })
+            | Self::ClusterRows(ClusterRows { dataset, .. })
             | Self::Compact { dataset }
             | Self::Export { dataset, .. }
             | Self::Describe { dataset }

@@ -7,12 +7,13 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::effort::{Account, Effort};
+use crate::schedule::{Forecast, Handling, Urgency};
 use crate::trial::Allotment;
 use crate::{Answer, DatasetName, Error, GroupId, JobId, NodeId, Payload, Question, Result};
 
 /// Nodes work together only if they have the same number. Raise it on any change to what one node
 /// sends another: these types, an engine's steps, work or partials, or a reader's version.
-pub const PROTOCOL: u32 = 3;
+pub const PROTOCOL: u32 = 4;
 
 /// One scatter and fusion of a job. Most jobs need only one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -58,6 +59,7 @@ pub struct RoundSpec {
     pub top_fusioner: NodeId,
     pub shares: u32,
     pub allotment: Allotment,
+    pub urgency: Urgency,
 }
 
 /// A part of a round's input, such as a segment or a batch of files.
@@ -146,6 +148,7 @@ pub struct Progress {
     pub activity: String,
     pub done_bytes: u64,
     pub total_bytes: u64,
+    pub forecast: Option<Forecast>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -207,7 +210,7 @@ pub type Efforts = BTreeMap<GroupId, Effort>;
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Message {
     /// Client to coordinator.
-    Ask { job: JobId, question: Box<Question>, no_cache: bool },
+    Ask { job: JobId, question: Box<Question>, handling: Handling },
     /// Client to coordinator: end the job with this error, unless it is being published.
     Cancel { job: JobId, error: Error },
     /// Coordinator to a group's splitter.

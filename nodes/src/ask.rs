@@ -7,7 +7,9 @@ use std::thread;
 
 use crisol_actors::{AnswerCache, Embedded, Reply, Topology};
 use crisol_cluster::{Access, Client, RemoteReply};
+use crisol_core::Registry;
 use crisol_fusion::RowReader;
+use crisol_learn::Diary;
 use crisol_messages::api::{Request, Terms};
 use crisol_messages::json::Rows;
 use crisol_messages::{Answer, Error, ErrorCode, Question, Result, Row, Value};
@@ -41,11 +43,23 @@ fn answer(request: Request, global: &Global, subject: Subject) -> Result<Answer>
         (Request::Run(question), None) => {
             let data = global.data_folder()?;
             let answers = (!global.no_cache).then(|| AnswerCache::new(&data));
-            in_process(question, Arc::new(Store::new(&data)), answers, &[], global, subject)
+            // A question about files in place stores nothing.
+            let is_recorded = question.dataset().is_some() || matches!(question, Question::Sql(_));
+            let forecaster = is_recorded.then(|| Arc::new(Diary::new(&data)) as _);
+            let (registry, store) =
+                (Registry { forecaster, ..registry() }, Arc::new(Store::new(&data)));
+            in_process(
+                question,
+                Embedded::start(registry, store, answers, global.topology()),
+                &[],
+                global,
+                subject,
+            )
         }
         // It writes to this machine's disk, so this machine does the work.
         (Request::Run(export @ Question::Export { .. }), Some(client)) => {
-            in_process(export, client.store()?, None, &[], global, subject)
+            let actors = Embedded::start(registry(), client.store()?, None, global.topology());
+            in_process(export, actors, &[], global, subject)
         }
         (request, Some(client)) => on_cluster(request, client, global, subject),
         (Request::Purge(days), None) => {
@@ -69,7 +83,8 @@ pub(crate) fn ask_of_files(
     global: &Global,
 ) -> Result<Exit> {
     let (store, subject) = (Arc::new(Store::new(data)), Subject::of_question(&question));
-    in_process(question, store, None, files, global, subject).map(|answer| exit_of(&answer))
+    let actors = Embedded::start(registry(), store, None, global.topology());
+    in_process(question, actors, files, global, subject).map(|answer| exit_of(&answer))
 }
 
 pub(crate) fn exit_of(answer: &Answer) -> Exit {
@@ -83,13 +98,14 @@ pub(crate) fn exit_of(answer: &Answer) -> Exit {
 /// Where a command that asks many questions has them run.
 pub(crate) enum Venue {
     Here(PathBuf, Topology),
-    Cluster(Box<Access>),
+    /// With the priority of its jobs.
+    Cluster(Box<Access>, i32),
 }
 
 impl Venue {
     pub(crate) fn of(global: &Global) -> Result<Self> {
         Ok(match global.access.access() {
-            Some(access) => Self::Cluster(Box::new(access)),
+            Some(access) => Self::Cluster(Box::new(access), global.priority),
             None => Self::Here(global.data_folder()?, global.topology()),
         })
     }
@@ -104,10 +120,11 @@ impl Venue {
                 let rows = RowReader::new(std::mem::take(&mut answer.rows), blobs.as_ref());
                 Ok((answer, rows.collect::<Result<_>>()?))
             }
-            Self::Cluster(access) => {
+            Self::Cluster(access, priority) => {
+                let terms = Terms { priority: *priority, ..Terms::default() };
                 let client = Client::connect(access)?;
                 let RemoteReply { answer, rows, .. } =
-                    client.ask(&registry(), Request::Run(question), Terms::default(), &|_| ())?;
+                    client.ask(&registry(), Request::Run(question), terms, &|_| ())?;
                 let rows = rows.collect::<io::Result<_>>();
                 Ok((
                     answer,
@@ -120,14 +137,12 @@ impl Venue {
 
 fn in_process(
     question: Question,
-    store: Arc<Store>,
-    answers: Option<AnswerCache>,
+    engine: Embedded,
     files: &[Scratch],
     global: &Global,
     subject: Subject,
 ) -> Result<Answer> {
-    let engine = Embedded::start(registry(), store, answers, global.topology());
-    let mut bar = ProgressBar::new();
+    let mut bar = ProgressBar::of(subject);
     let Reply { job, mut answer, blobs, .. } =
         engine.ask(question, global.timeout, |progress| bar.update(progress))?;
     drop((bar, engine));
@@ -179,8 +194,9 @@ fn on_cluster(
         limit: global.limit,
         timeout: global.timeout,
         no_cache: global.no_cache,
+        priority: global.priority,
     };
-    let bar = Mutex::new(ProgressBar::new());
+    let bar = Mutex::new(ProgressBar::of(subject));
     let report = |progress| bar.lock().unwrap_or_else(PoisonError::into_inner).update(progress);
     let RemoteReply { job, answer, shown, mut rows } =
         client.ask(&registry(), request, terms, &report)?;

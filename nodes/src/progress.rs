@@ -4,6 +4,8 @@ use std::time::{Duration, Instant};
 use crisol_messages::work::Progress;
 use indicatif::{HumanDuration, ProgressFinish, ProgressState, ProgressStyle};
 
+use crate::output::{Subject, print_note};
+
 /// Work that is over sooner shows no bar.
 const DELAY: Duration = Duration::from_millis(250);
 const TEMPLATE: &str = "{msg} {wide_bar:.cyan/dim} {percent:>3}%  {elapsed} so far{left}";
@@ -12,14 +14,27 @@ const TEMPLATE: &str = "{msg} {wide_bar:.cyan/dim} {percent:>3}%  {elapsed} so f
 pub(crate) struct ProgressBar {
     started: Instant,
     bar: Option<indicatif::ProgressBar>,
+    /// Set if each new activity also gets a line that stays, on a terminal or not.
+    last_noted: Option<String>,
 }
 
 impl ProgressBar {
     pub(crate) fn new() -> Self {
-        Self { started: Instant::now(), bar: None }
+        Self { started: Instant::now(), bar: None, last_noted: None }
+    }
+
+    pub(crate) fn of(subject: Subject) -> Self {
+        Self { last_noted: (subject == Subject::Clusters).then(String::new), ..Self::new() }
     }
 
     pub(crate) fn update(&mut self, progress: Progress) {
+        if let Some(last) = self.last_noted.as_mut().filter(|last| **last != progress.activity) {
+            last.clone_from(&progress.activity);
+            match &self.bar {
+                Some(bar) => bar.suspend(|| print_note(last)),
+                None => print_note(last),
+            }
+        }
         self.show(progress.done_bytes, progress.total_bytes, |_| progress.activity);
     }
 

@@ -31,5 +31,7 @@ pub(crate) fn registry() -> Registry {
         indexes: vec![Box::new(crisol_search::NgramIndex), Box::new(crisol_spatial::PointIndex)],
         filters: Some(Box::new(crisol_sql::SqlFilters)),
         standing: Some(Box::new(crisol_streams::RdfQueries)),
+        teacher: Some(Box::new(crisol_learn::SparseTeacher)),
+        ..Registry::default()
     }
 }

@@ -17,6 +17,17 @@ pub(crate) struct Scratch {
     ingested: Answer,
 }
 
+/// It is removed even after a Ctrl-C.
+pub(crate) fn temporary_folder(global: &Global) -> Result<TempDir> {
+    let folder = TempDir::with_prefix("crisol-")
+        .map_err(|cause| Error::io("make a folder in", &std::env::temp_dir(), &cause))?;
+    // A cluster's client has its own way to stop.
+    if global.server().is_none() {
+        remove_when_stopped(folder.path());
+    }
+    Ok(folder)
+}
+
 impl Scratch {
     pub(crate) fn of(
         path: PathBuf,
@@ -24,12 +35,7 @@ impl Scratch {
         point: Option<PointColumns>,
         global: &Global,
     ) -> Result<Self> {
-        let folder = TempDir::with_prefix("crisol-")
-            .map_err(|cause| Error::io("make a folder in", &std::env::temp_dir(), &cause))?;
-        // A cluster's client has its own way to stop.
-        if global.server().is_none() {
-            remove_when_stopped(folder.path());
-        }
+        let folder = temporary_folder(global)?;
         let ingest = Ingest {
             dataset: SCRATCH_DATASET.parse()?,
             kind: DatasetKind::Table,

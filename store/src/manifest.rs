@@ -34,6 +34,9 @@ pub struct TableFacts {
     /// By name.
     pub columns: BTreeMap<String, ColumnFacts>,
     pub point: Option<PointColumns>,
+    /// The name of the last column, if that holds each row's cluster.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

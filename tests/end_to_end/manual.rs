@@ -53,7 +53,7 @@ fn the_page_on_streams_is_true() {
 
 #[test]
 fn the_pages_on_tables_are_true() {
-    ["tables", "sql", "recipes", "points"]
+    ["tables", "sql", "recipes", "points", "clustering"]
         .iter()
         .for_each(|page| follow(&format!("docs/{page}.md")));
 }

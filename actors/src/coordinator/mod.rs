@@ -5,15 +5,16 @@ mod scattered;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use crisol_messages::effort::Account;
+use crisol_messages::schedule::{Forecast, Handling, Profile, Record, Urgency};
 use crisol_messages::trial::Allotment;
 use crisol_messages::work::{Address, Commit, Efforts, Held, Message, Outcome, RoundId};
 use crisol_messages::{Answer, Error, ErrorCode, JobId, NodeId, Question, Result, codec};
 use crisol_store::{Dataset, Published, Receipt};
 
-use self::planning::{Planned, Start};
+use self::planning::{Planned, Standing, Start};
 use self::scattered::Scattered;
 use crate::answers::AnswerKey;
 use crate::host::Host;
@@ -38,7 +39,10 @@ struct Job {
     round_attempt: u32,
     phase: Phase,
     conflicts: u32,
-    allotment: Allotment,
+    standing: Standing,
+    started: Instant,
+    profile: Option<Profile>,
+    forecast: Option<Forecast>,
     account: Account,
     groups: usize,
     /// The latest pins. They also protect what the job has staged, so there is never a gap.
@@ -67,7 +71,7 @@ impl Coordinator {
         &mut self,
         id: JobId,
         question: Question,
-        no_cache: bool,
+        Handling { no_cache, priority }: Handling,
         actions: &mut Actions<Done>,
     ) {
         if self.jobs.contains_key(&id) {
@@ -77,13 +81,20 @@ impl Coordinator {
             Question::Trial(trial) => (trial.workload.question(), trial.allotment, false),
             question => (question, Allotment::default(), !no_cache),
         };
+        let asked = UNIX_EPOCH.elapsed().unwrap_or_default();
         let job = Job {
             question: Arc::new(question),
             round: 0,
             round_attempt: 1,
             phase: Phase::Planning,
             conflicts: 0,
-            allotment,
+            standing: Standing {
+                allotment,
+                urgency: Urgency { priority, asked, ..Urgency::default() },
+            },
+            started: Instant::now(),
+            profile: None,
+            forecast: None,
             account: Account::default(),
             groups: 0,
             datasets: Vec::new(),
@@ -98,11 +109,12 @@ impl Coordinator {
         self.rounds += 1;
         (job.round, job.phase) = (self.rounds, Phase::Planning);
         let round = RoundId { job: id, coordinator: self.node, number: job.round };
-        let (question, pinned, allotment) =
-            (job.question.clone(), job.datasets.clone(), job.allotment);
-        let roster = actions.roster.allot(allotment);
+        job.standing.urgency.spent = job.account.busy();
+        let (question, pinned, standing) =
+            (job.question.clone(), job.datasets.clone(), job.standing);
+        let roster = actions.roster.allot(standing.allotment);
         actions.run(
-            move |host| planning::plan(host, &roster, round, &question, allotment, start, pinned),
+            move |host| planning::plan(host, &roster, round, &question, standing, start, pinned),
             move |planned| Done::Planned(round, planned),
         );
     }
@@ -110,13 +122,22 @@ impl Coordinator {
     fn scatter(&mut self, round: RoundId, planned: Result<Planned>, actions: &mut Actions<Done>) {
         let Some(job) = self.job_in(round) else { return };
         match planned {
-            Ok(Planned::Round(layout)) => {
+            Ok(Planned::Round(mut layout)) => {
+                if let Some((profile, forecast)) = layout.outlook.take() {
+                    (job.profile, job.forecast) = (Some(profile), forecast);
+                }
+                job.standing.urgency = layout.spec.urgency;
                 job.datasets.clone_from(&layout.datasets);
                 job.cache_key = job.cache_key.or(layout.cache_key);
                 job.account.plan += layout.spent;
                 job.account.cores.extend(layout.offered.iter().copied());
                 job.groups = job.groups.max(layout.shares.len());
-                job.phase = Phase::Scattered(Box::new(Scattered::new(*layout, actions)));
+                let scattered = Scattered::new(*layout, actions);
+                actions.send(
+                    Address::Client(round.job),
+                    Message::Progress(scattered.progress(job.forecast)),
+                );
+                job.phase = Phase::Scattered(Box::new(scattered));
             }
             Ok(Planned::Answered(answer)) => self.reply(round.job, Ok(*answer), actions),
             Err(error) => self.reply(round.job, Err(error), actions),
@@ -229,9 +250,19 @@ impl Coordinator {
         if let Phase::Scattered(scattered) = &job.phase {
             scattered.abandon(actions);
         }
+        let ran = if job.account.has_waited() { job.account.busy() } else { job.started.elapsed() };
+        let run_ms = ran.as_micros() as f64 / 1000.0;
+        let profile = job.profile.filter(|profile| result.is_ok() && !profile.only_explains);
+        let has_run = profile.is_some();
+        // A benchmark's part of the cluster would teach it nothing about the whole.
+        if let Some(profile) = profile.filter(|_| job.standing.allotment == Allotment::default()) {
+            actions.record(Record { profile, run_ms });
+        }
         let with_stats = |mut answer: Answer| {
             answer.stats.tasks = job.account.efforts.values().map(|effort| effort.tasks).sum();
             answer.stats.groups = job.groups as u64;
+            (answer.stats.forecast, answer.stats.run_ms) =
+                (job.forecast, has_run.then_some(run_ms));
             Box::new(answer)
         };
         let result = result.map(with_stats);
@@ -258,8 +289,8 @@ impl Machine for Coordinator {
 
     fn on_message(&mut self, message: Message, actions: &mut Actions<Done>) {
         match message {
-            Message::Ask { job, question, no_cache } => {
-                self.admit(job, *question, no_cache, actions)
+            Message::Ask { job, question, handling } => {
+                self.admit(job, *question, handling, actions)
             }
             Message::Cancel { job, error } if !self.is_publishing(job) => {
                 self.reply(job, Err(error), actions)
@@ -300,12 +331,12 @@ impl Machine for Coordinator {
 
     fn on_tick(&mut self, actions: &mut Actions<Done>) {
         for id in Vec::from_iter(self.jobs.keys().copied()) {
-            let Some(Job { phase: Phase::Scattered(scattered), round_attempt, .. }) =
+            let Some(Job { phase: Phase::Scattered(scattered), round_attempt, forecast, .. }) =
                 self.jobs.get_mut(&id)
             else {
                 continue;
             };
-            actions.send(Address::Client(id), Message::Progress(scattered.progress()));
+            actions.send(Address::Client(id), Message::Progress(scattered.progress(*forecast)));
             let supervised = match scattered.tick(*round_attempt, actions) {
                 Ok(false) => {
                     let cause = Error::unavailable("its top fusioner stopped answering");

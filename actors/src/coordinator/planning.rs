@@ -1,8 +1,12 @@
 //! From a question, or the end of a round, to the next round. It runs on the pool.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use crisol_core::Round;
+use crisol_core::memory::machine;
+use crisol_messages::schedule::{Forecast, Profile, Urgency};
 use crisol_messages::trial::Allotment;
 use crisol_messages::work::{Plan, RoundId, RoundSpec, Unit};
 use crisol_messages::{Answer, Error, ErrorCode, GroupId, Question, Result, codec};
@@ -25,6 +29,13 @@ pub(super) enum Start {
     Again(Plan),
 }
 
+/// What a job may use, and how soon.
+#[derive(Clone, Copy)]
+pub(super) struct Standing {
+    pub(super) allotment: Allotment,
+    pub(super) urgency: Urgency,
+}
+
 pub(crate) enum Planned {
     Round(Box<Layout>),
     /// The answer is in the cache, or the job is a repeat of a write that has been made.
@@ -42,6 +53,8 @@ pub(crate) struct Layout {
     pub(super) spent: Duration,
     /// Where the answer is to be kept.
     pub(super) cache_key: Option<AnswerKey>,
+    /// Only a first round has it.
+    pub(super) outlook: Option<(Profile, Option<Forecast>)>,
 }
 
 pub(super) fn plan(
@@ -49,7 +62,7 @@ pub(super) fn plan(
     roster: &Roster,
     id: RoundId,
     question: &Question,
-    allotment: Allotment,
+    Standing { allotment, mut urgency }: Standing,
     start: Start,
     pinned: Vec<Arc<Dataset>>,
 ) -> Result<Planned> {
@@ -81,6 +94,7 @@ pub(super) fn plan(
             return Ok(Planned::Answered(Box::new(answer)));
         }
     }
+    let is_first = matches!(start, Start::Afresh { .. });
     let plan = match start {
         Start::Afresh { .. } => {
             let plan = engine.plan(question, &host.context(id.job, datasets.clone()))?;
@@ -96,7 +110,7 @@ pub(super) fn plan(
             shares.push((roster.crew(group, top_fusioner)?, units));
         }
     }
-    let spec = Arc::new(RoundSpec {
+    let spec = RoundSpec {
         id,
         engine: engine.name().to_owned(),
         step: plan.step.clone(),
@@ -104,12 +118,24 @@ pub(super) fn plan(
         top_fusioner,
         shares: shares.len().max(1) as u32,
         allotment,
-    });
+        urgency,
+    };
     // A bad question is refused here, before any group hears of it.
     let prepared = host.prepare(&spec)?;
     if !plan.units.is_empty() {
         roster.check()?;
     }
+    let mut outlook = None;
+    if is_first {
+        let cores = groups.iter().map(|&(_, cores)| u64::from(cores)).sum();
+        let blank = Profile { kind: spec.engine.clone(), cores, ..Profile::default() };
+        let profile = profile(blank, prepared.round()?, &plan.units, &datasets)?;
+        let forecast = host.registry.forecaster.as_ref().and_then(|it| it.forecast(&profile));
+        urgency.bytes = profile.bytes;
+        urgency.predicted = forecast.map(|forecast| forecast.time).unwrap_or_default();
+        outlook = Some((profile, forecast));
+    }
+    let spec = Arc::new(RoundSpec { urgency, ..spec });
     let (offered, spent) = (groups, started.elapsed());
     Ok(Planned::Round(Box::new(Layout {
         spec,
@@ -120,7 +146,24 @@ pub(super) fn plan(
         offered,
         spent,
         cache_key,
+        outlook,
     })))
+}
+
+fn profile(
+    mut profile: Profile,
+    round: &dyn Round,
+    units: &[Unit],
+    datasets: &[Arc<Dataset>],
+) -> Result<Profile> {
+    let tasks = round.split(units.into())?;
+    let segments = || datasets.iter().flat_map(|dataset| dataset.segments());
+    let keys = HashSet::<u64>::from_iter(tasks.iter().map(|task| task.key));
+    profile.bytes = tasks.iter().map(|task| task.bytes).sum();
+    profile.rows = segments().filter(|it| keys.contains(&it.key())).map(|it| it.rows).sum();
+    profile.free_bytes = machine().free;
+    round.describe(&mut profile);
+    Ok(profile)
 }
 
 /// A benchmark's copies of the data. Each has a key of its own, as another segment would.

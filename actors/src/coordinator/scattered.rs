@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crisol_messages::schedule::Forecast;
 use crisol_messages::work::{
     Address, Held, Message, Plan, Progress, RoundSpec, Share, Stage, Unit,
 };
@@ -69,11 +70,11 @@ impl Scattered {
         Self { spec, plan, shares, silent_ticks: 0, _prepared: prepared }
     }
 
-    pub(super) fn progress(&self) -> Progress {
+    pub(super) fn progress(&self, forecast: Option<Forecast>) -> Progress {
         let total_bytes: u64 = self.plan.units.iter().map(|unit| unit.bytes).sum();
         let unfused = self.shares.iter().filter(|given| !given.is_fused);
         let done_bytes = total_bytes.saturating_sub(unfused.map(|given| given.left_bytes).sum());
-        Progress { activity: self.plan.activity.clone(), done_bytes, total_bytes }
+        Progress { activity: self.plan.activity.clone(), done_bytes, total_bytes, forecast }
     }
 
     /// False if it is an attempt that nobody waits for.

@@ -2,6 +2,7 @@
 //! freeze. Every message between nodes is encoded and decoded. A seed replays a run.
 
 mod numbers;
+mod queue;
 mod world;
 
 use crisol_messages::work::Message;
@@ -117,27 +118,4 @@ fn an_error_a_panic_or_a_cancel_ends_only_its_own_job() {
     assert_eq!((&replies[..3], &replies[3]), (&codes.map(Err)[..], &Ok(expected(30))));
     world.run_for(1000);
     assert!(world.is_idle() && world.runs < 1200, "{} tasks ran", world.runs);
-}
-
-#[test]
-fn a_short_question_overtakes_a_long_one_that_has_less_left() {
-    let mut world = World::new(1, 1, 2);
-    world.slow_down(FIRST, 20_000);
-    let long = world.ask(FIRST, "n6");
-    world.run_for(1000);
-    world.slow_down(FIRST, 2);
-    let short = world.ask(FIRST, "n30");
-    assert_eq!(world.reply_within(500, short), Some(Ok(expected(30))));
-    assert_eq!(world.reply_within(0, long), None);
-}
-
-#[test]
-fn short_questions_do_not_starve_a_long_one() {
-    let mut world = World::new(1, 1, 1);
-    let long = world.ask(FIRST, "n12");
-    for _ in 0..600 {
-        world.ask(FIRST, "n2");
-        world.run_for(60);
-    }
-    assert_eq!(world.reply_within(0, long), Some(Ok(expected(12))));
 }

@@ -1,6 +1,10 @@
 //! An engine whose answer shows any task that was lost or counted twice.
 
+use std::time::Duration;
+
+use crisol_core::learning::Forecaster;
 use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop};
+use crisol_messages::schedule::{Estimator, Forecast, Profile, Record};
 use crisol_messages::work::{Outcome, Plan, Unit};
 use crisol_messages::{Answer, Error, Payload, Question, Result};
 
@@ -39,10 +43,21 @@ impl Engine for Numbers {
     }
 }
 
+impl Forecaster for Numbers {
+    fn forecast(&self, profile: &Profile) -> Option<Forecast> {
+        Some(Forecast { time: Duration::from_millis(profile.rows * 65), by: Estimator::Size })
+    }
+    fn record(&self, _: Record) {}
+}
+
 impl Analysis for NumbersRound {
     type Work = u64;
     type Partial = Vec<u64>;
 
+    /// The more numbers, the less data, so that size misleads.
+    fn describe(&self, profile: &mut Profile) {
+        (profile.rows, profile.bytes) = (self.below, u64::MAX - self.below);
+    }
     fn is_needed(&self, n: &u64) -> bool {
         !n.is_multiple_of(7)
     }

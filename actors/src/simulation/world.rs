@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use crisol_core::Registry;
+use crisol_messages::schedule::{Handling, Policy};
 use crisol_messages::work::{Address, Message};
 use crisol_messages::{ErrorCode, GroupId, JobId, NodeId, Question, codec};
 use crisol_store::Store;
@@ -63,8 +64,21 @@ pub(super) struct World {
 impl World {
     /// Nodes of every role, in groups of four.
     pub(super) fn new(seed: u64, nodes: u64, cores: u32) -> Self {
-        let registry =
-            Arc::new(Registry { engines: vec![Box::new(Numbers)], ..Registry::default() });
+        Self::with(Registry::default(), seed, nodes, cores)
+    }
+
+    /// One node of one core, which knows how long each job takes.
+    pub(super) fn queueing(queue: Policy) -> Self {
+        Self::with(
+            Registry { queue, forecaster: Some(Arc::new(Numbers)), ..Registry::default() },
+            1,
+            1,
+            1,
+        )
+    }
+
+    fn with(registry: Registry, seed: u64, nodes: u64, cores: u32) -> Self {
+        let registry = Arc::new(Registry { engines: vec![Box::new(Numbers)], ..registry });
         let store = Arc::new(Store::new(Path::new("unused")));
         let mut world = Self {
             random: SmallRng::seed_from_u64(seed),
@@ -93,7 +107,7 @@ impl World {
             roster: Arc::new(Roster::new(vec![member.clone()])),
             member,
             coordinator: Coordinator::new(id),
-            splitter: Splitter::default(),
+            splitter: Splitter::new(self.host.registry.queue),
             worker: Worker::new(cores),
             fusioner: Fusioner::new(id),
             frozen_until_ms: 0,
@@ -169,7 +183,7 @@ impl World {
         for action in actions.list {
             match action {
                 Action::Send(to, message) => self.send(id, to, message),
-                Action::Count(_) => {}
+                Action::Count(_) | Action::Record(_) => {}
                 Action::Chore(chore) => {
                     let is_late = self.random.random_bool(self.faults.delay);
                     let most_ms = if is_late { 3 * NOTICE_MS } else { chore_ms };
@@ -230,10 +244,17 @@ impl World {
     }
 
     pub(super) fn ask(&mut self, coordinator: NodeId, what: &str) -> JobId {
+        self.ask_with(0, coordinator, what)
+    }
+
+    pub(super) fn ask_with(&mut self, priority: i32, coordinator: NodeId, what: &str) -> JobId {
         // Counted and not random, so that a seed replays its run.
         let job = format!("{:026}", self.made).parse().unwrap();
         let question = Box::new(Question::Describe { dataset: what.parse().unwrap() });
-        self.tell(coordinator, Message::Ask { job, question, no_cache: false });
+        self.tell(
+            coordinator,
+            Message::Ask { job, question, handling: Handling { priority, no_cache: false } },
+        );
         job
     }
 

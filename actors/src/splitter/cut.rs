@@ -5,13 +5,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crisol_messages::NodeId;
+use crisol_messages::schedule::{Policy, Urgency};
 use crisol_messages::work::{Share, Task, Ticket, Unit};
 
 use crate::Roster;
 use crate::host::Prepared;
+use crate::machine::TICK;
 
-/// A share drops a rank each time that its use of cores doubles past this.
-pub(super) const QUANTUM: Duration = Duration::from_millis(25);
+/// Waiting this many seconds takes one off a job's predicted time.
+const AGEING: u32 = 20;
+const STARVED_TICKS: u32 = 4;
 
 pub(super) struct Cut {
     pub(super) share: Share,
@@ -26,8 +29,9 @@ pub(super) struct Cut {
     pub(super) waiting: VecDeque<u32>,
     unfused: usize,
     pub(super) left_bytes: u64,
-    /// The time that its tasks have had.
+    /// The time that its tasks took, and that those which are under way have had at least.
     pub(super) spent: Duration,
+    pub(super) running: Duration,
     pub(super) slowest: Option<Duration>,
     pub(super) ticks: u32,
     /// Since it was last given a core.
@@ -55,6 +59,7 @@ impl Cut {
             unfused: 0,
             left_bytes: bytes,
             spent: Duration::ZERO,
+            running: Duration::ZERO,
             slowest: None,
             ticks: 0,
             starved_ticks: 0,
@@ -86,13 +91,26 @@ impl Cut {
         (self.prepared, self.tasks) = (Some(prepared), tasks.into_iter().map(piece).collect());
     }
 
-    /// The lowest goes first. Size cannot tell a short question from a long one, as an indexed
-    /// search and a scan cover the same bytes, so the share that has had least time is served.
-    /// Waiting raises it again, so none starves.
-    pub(super) fn rank(&self) -> (i64, u64) {
-        let quanta = (self.spent.as_millis() / QUANTUM.as_millis()) as u64;
-        let wait = if quanta == 0 { 0 } else { self.starved_ticks };
-        (i64::from((quanta + 1).ilog2()) - i64::from(wait), self.arrival)
+    pub(super) fn is_starved(&self) -> bool {
+        self.starved_ticks > STARVED_TICKS
+    }
+
+    /// The lowest goes first.
+    pub(super) fn rank(&self, policy: Policy) -> (i64, i128, u64) {
+        let Urgency { priority, asked, bytes, predicted, spent } = self.share.round.urgency;
+        let (level, micros) = (-i64::from(priority), |time: Duration| time.as_micros() as i128);
+        match policy {
+            Policy::Fifo => (0, micros(asked), self.arrival),
+            Policy::Msheft => (level, bytes.into(), self.arrival),
+            Policy::Predicted => {
+                let cores = self.cores().min(self.tasks.len()).max(1) as u32;
+                // One that overruns is taken to need as much again as it has overrun, so a wrong
+                // prediction cannot hold the cores.
+                let left = predicted.abs_diff(spent + (self.spent + self.running) / cores);
+                let waited = TICK * self.ticks.saturating_sub(1);
+                (level, micros(left) - micros(waited / AGEING), self.arrival)
+            }
+        }
     }
 
     /// Another attempt at a task.
@@ -117,6 +135,7 @@ impl Cut {
             self.stop_waiting(task);
         }
         self.spent += spent;
+        self.running = self.running.saturating_sub(spent);
         self.slowest = self.slowest.max(Some(spent));
         self.unfused -= 1;
         self.unfused == 0

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use crisol_messages::NodeId;
+use crisol_messages::schedule::Policy;
 use crisol_messages::work::ShareId;
 
-use super::cut::{Cut, QUANTUM};
+use super::cut::Cut;
 use super::{SPARE_TASKS, Splitter, runs_of};
 use crate::machine::TICK;
 use crate::placement::affinity;
@@ -16,6 +17,10 @@ use crate::placement::affinity;
 const LOOK_AHEAD: usize = 16;
 /// Handing out a task takes about as long as running one of these, so their cores must not wait for it.
 const TINY: Duration = Duration::from_millis(2);
+/// A share that has had less time than this may run a task beside those that have the cores.
+const SHORT: Duration = Duration::from_millis(100);
+/// One task in so many goes to the most starved share, so that not even a higher priority stops it.
+const RELIEF_TASKS: u64 = 8;
 /// A task is not copied before it has run, or been silent, for this long.
 pub(super) const SLOW_TICKS: u32 = 4;
 
@@ -77,24 +82,40 @@ impl Splitter {
     pub(super) fn next_task(&self) -> Option<Choice> {
         let mut cuts: Vec<&Cut> =
             self.cuts.values().filter(|cut| !cut.waiting.is_empty()).collect();
-        cuts.sort_unstable_by_key(|cut| cut.rank());
+        cuts.sort_by_cached_key(|cut| cut.rank(self.policy));
+        let first = cuts.first()?.share.id();
+        if self.policy == Policy::Predicted
+            && self.tasks_since_relief >= RELIEF_TASKS - 1
+            && let Some(place) = (0..cuts.len()).max_by_key(|&place| cuts[place].starved_ticks)
+            && cuts[place].is_starved()
+        {
+            cuts[..=place].rotate_right(1);
+        }
         let loads = LazyCell::new(|| self.loads());
         let waiting = cuts.iter().map(|cut| cut.waiting.len()).sum();
-        cuts.into_iter().find_map(|cut| self.next_task_of(cut, waiting, &loads))
+        cuts.into_iter()
+            .find_map(|cut| self.next_task_of(cut, cut.share.id() == first, waiting, &loads))
     }
 
-    fn next_task_of(&self, cut: &Cut, all_waiting: usize, loads: &Loads) -> Option<Choice> {
+    fn next_task_of(
+        &self,
+        cut: &Cut,
+        is_first: bool,
+        all_waiting: usize,
+        loads: &Loads,
+    ) -> Option<Choice> {
         let share = cut.share.id();
-        let is_short = cut.spent < 4 * QUANTUM && runs_of(&self.runs, share).next().is_none();
+        let is_short = cut.spent < SHORT && runs_of(&self.runs, share).next().is_none();
         let has_tiny_tasks = cut.slowest.is_some_and(|slowest| slowest < TINY);
         // A benchmark of one core must not get three.
         let may_exceed = cut.share.round.allotment.cores.is_none();
         // The last tasks go to whichever core is free first, and so do long ones.
-        let may_wait =
-            all_waiting > cut.cores() && cut.slowest.is_some_and(|slowest| slowest < TICK);
+        let may_wait = (is_first || cut.is_starved())
+            && all_waiting > cut.cores()
+            && cut.slowest.is_some_and(|slowest| slowest < TICK);
         let rooms = [
             (Room::Core, true),
-            (Room::Spare, may_exceed && (is_short || has_tiny_tasks)),
+            (Room::Spare, is_first && may_exceed && (is_short || has_tiny_tasks)),
             (Room::Deck, may_wait),
         ];
         let rooms = rooms.into_iter().filter(|&(_, is_allowed)| is_allowed);

@@ -5,8 +5,9 @@ mod dispatch;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
+use crisol_messages::schedule::Policy;
 use crisol_messages::work::{Address, Held, Message, RunId, Share, ShareId, Stage, Unit};
 use crisol_messages::{Error, ErrorCode, NodeId, Result};
 
@@ -24,10 +25,12 @@ pub(crate) const SPARE_TASKS: usize = 2;
 
 #[derive(Default)]
 pub(crate) struct Splitter {
+    policy: Policy,
     cuts: BTreeMap<ShareId, Cut>,
     /// What takes a core, even if its share has ended.
     runs: BTreeMap<RunId, Run>,
     arrivals: u64,
+    tasks_since_relief: u64,
     /// What the cuts' workers were taken from.
     roster: Arc<Roster>,
     last_event: Option<Instant>,
@@ -48,6 +51,10 @@ fn runs_of(runs: &BTreeMap<RunId, Run>, share: ShareId) -> impl Iterator<Item = 
 type Done = (ShareId, Result<(Arc<Prepared>, Vec<Unit>)>);
 
 impl Splitter {
+    pub(crate) fn new(policy: Policy) -> Self {
+        Self { policy, ..Self::default() }
+    }
+
     fn accept(&mut self, share: Share, units: Vec<Unit>, actions: &mut Actions<Done>) {
         let (id, round) = (share.id(), share.round.clone());
         if self.cuts.contains_key(&id) {
@@ -92,6 +99,7 @@ impl Splitter {
     fn launch(&mut self, choice: Choice, actions: &mut Actions<Done>) {
         let Choice { share, task, worker, is_on_deck } = choice;
         let Some(cut) = self.cuts.get_mut(&share) else { return };
+        self.tasks_since_relief = if cut.is_starved() { 0 } else { self.tasks_since_relief + 1 };
         let task = cut.launch(task, is_on_deck);
         self.runs.insert(task.ticket.id(), Run { worker, is_on_deck, ticks: 0, silent_ticks: 0 });
         actions.send(Address::Worker(worker), Message::Task(task));
@@ -206,12 +214,11 @@ impl Machine for Splitter {
     fn on_tick(&mut self, actions: &mut Actions<Done>) {
         self.catch_up(&actions.roster);
         self.find_lost_runs(actions);
-        for id in self.runs.keys() {
-            self.cuts.entry(id.share).and_modify(|cut| cut.spent += TICK);
-        }
         self.cuts.retain(|&id, cut| {
+            let times = runs_of(&self.runs, id).map(|(_, run)| TICK * run.ticks.saturating_sub(1));
+            cut.running = times.sum::<Duration>();
             cut.ticks += 1;
-            cut.starved_ticks += 1;
+            cut.starved_ticks += u32::from(cut.running.is_zero());
             let stage = if cut.workers.is_empty() {
                 Stage::Waiting
             } else {

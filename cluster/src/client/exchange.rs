@@ -111,7 +111,7 @@ pub(super) async fn exchange(
                     wait.is_deserted = reply.status == Some(StatusCode::NO_RESPONDERS);
                     if let Ok(JobState { activity, done_bytes, total_bytes, .. }) = serde_json::from_slice(&reply.payload) {
                         (wait.silent, wait.is_taken, wait.is_unheard) = (0, true, false);
-                        on_progress(Progress { activity, done_bytes, total_bytes });
+                        on_progress(Progress { activity, done_bytes, total_bytes, forecast: None });
                     }
                 } else if reply.status == Some(StatusCode::NO_RESPONDERS) {
                     wait.is_unheard = true;

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crisol_actors::Reply;
 use crisol_messages::effort::STAGES;
+use crisol_messages::schedule::Estimator;
 use crisol_messages::{Changes, Error, ErrorCode, Fault, GroupId, Question};
 use prometheus::{
     CounterVec, GaugeVec, HistogramVec, IntCounter, IntCounterVec, IntGauge, Registry,
@@ -18,6 +19,7 @@ const DURATIONS: [f64; 16] = [
     0.001, 0.0025, 0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1.0, 2.5, 5.0, 15.0, 60.0, 300.0,
     1800.0,
 ];
+const ERRORS: [f64; 11] = [0.025, 0.05, 0.1, 0.15, 0.25, 0.35, 0.5, 0.75, 1.0, 3.0, 10.0];
 /// Counters of an answer's statistics, each with the metric that adds it up.
 const FROM_STATS: [(&str, &str, &str); 6] = [
     ("bytes_spilled", "crisol_spilled_bytes_total", "What queries have spilled to disk."),
@@ -32,6 +34,7 @@ pub(crate) struct JobMetrics {
     pub(crate) running: IntGauge,
     ended: IntCounterVec,
     durations: HistogramVec,
+    prediction_errors: HistogramVec,
     items: IntCounterVec,
     core_seconds: CounterVec,
     efficiency: GaugeVec,
@@ -54,6 +57,11 @@ impl JobMetrics {
             "The wall time of jobs that were answered.",
             DURATIONS.to_vec()
         );
+        let errors = histogram_opts!(
+            "crisol_prediction_error_ratio",
+            "How far a job's predicted time was from its run time, as a share of the latter.",
+            ERRORS.to_vec()
+        );
         let core_seconds = opts!(
             "crisol_job_core_seconds_total",
             "Cores offered to jobs times their wall time, by what they went on."
@@ -64,6 +72,7 @@ impl JobMetrics {
             running: register(registry, IntGauge::new("crisol_running_jobs", "Jobs under way."))?,
             ended: counters("crisol_jobs_total", "Jobs that have ended.", &["kind", "outcome"])?,
             durations: register(registry, HistogramVec::new(durations, &["kind"]))?,
+            prediction_errors: register(registry, HistogramVec::new(errors, &["estimator"]))?,
             items: counters(
                 "crisol_job_items_total",
                 "Documents, rows or events that jobs covered.",
@@ -97,6 +106,9 @@ impl JobMetrics {
     /// `rate` misses the first rise of a counter that has not been seen at zero.
     pub(super) fn open_series<'a>(&self, groups: impl Iterator<Item = &'a String> + Clone) {
         CHANGES.iter().for_each(|outcome| _ = self.ingested.with_label_values(&[outcome]));
+        Estimator::ALL
+            .iter()
+            .for_each(|by| _ = self.prediction_errors.with_label_values(&[by.name()]));
         for kind in Question::KINDS {
             self.durations.with_label_values(&[kind]);
             OUTCOMES.iter().for_each(|outcome| _ = self.ended.with_label_values(&[kind, outcome]));
@@ -128,6 +140,10 @@ impl JobMetrics {
         self.durations.with_label_values(&[kind]).observe(stats.elapsed_ms / 1000.0);
         if stats.cached {
             return self.cached.inc();
+        }
+        if let Some((forecast, run_ms)) = stats.forecast.zip(stats.run_ms) {
+            let errors = self.prediction_errors.with_label_values(&[forecast.by.name()]);
+            errors.observe(forecast.error(run_ms));
         }
         // A benchmark can make up groups, which have no name.
         for (group, usage) in reply.usage.iter().filter_map(|(id, of)| Some((names.get(id)?, of))) {

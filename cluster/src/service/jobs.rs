@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use crisol_actors::{Reply, ask, deadline};
 use crisol_messages::api::{JobState, Terms};
+use crisol_messages::schedule::{Forecast, Handling};
 use crisol_messages::work::Progress;
 use crisol_messages::{Error, ErrorCode, Fault, JobId, Question, Result};
 use tokio::sync::Notify;
@@ -22,6 +23,7 @@ pub(super) struct Running {
     /// The latest to ask for it.
     caller: Caller,
     dataset: Option<String>,
+    priority: i32,
     started: Instant,
     progress: Progress,
     cancel: Arc<Notify>,
@@ -76,7 +78,14 @@ impl Desk {
         let progress = Progress { activity: "starting".to_owned(), ..Progress::default() };
         jobs.insert(
             job,
-            Running { caller, dataset, started: Instant::now(), progress, cancel: cancel.clone() },
+            Running {
+                caller,
+                dataset,
+                priority: terms.priority,
+                started: Instant::now(),
+                progress,
+                cancel: cancel.clone(),
+            },
         );
         let terms = Terms { timeout: Some(timeout), ..terms };
         tokio::spawn(self.clone().run(job, kind, question, terms, form, cancel));
@@ -106,9 +115,9 @@ impl Desk {
         };
         let report =
             |progress| _ = self.jobs().entry(job).and_modify(|running| running.progress = progress);
+        let handling = Handling { no_cache: terms.no_cache, priority: terms.priority };
         let reply =
-            ask(self.host.bus.as_ref(), self.node, job, question, terms.no_cache, stop, report)
-                .await;
+            ask(self.host.bus.as_ref(), self.node, job, question, handling, stop, report).await;
         let may_have_blobs = match &reply {
             Ok(reply) if reply.answer.stats.cached => false,
             Ok(reply) => shares_blobs || !reply.answer.rows.chunks.is_empty(),
@@ -163,7 +172,7 @@ impl Desk {
         if cancel {
             running.cancel.notify_one();
         }
-        let Progress { activity, done_bytes, total_bytes } = running.progress.clone();
+        let Progress { activity, done_bytes, total_bytes, forecast } = running.progress.clone();
         Some(JobState {
             job,
             kind: running.caller.endpoint.name().to_owned(),
@@ -173,6 +182,9 @@ impl Desk {
             activity,
             done_bytes,
             total_bytes,
+            priority: running.priority,
+            predicted_ms: forecast.map(Forecast::ms),
+            predicted_by: forecast.map(|forecast| forecast.by.name().to_owned()),
         })
     }
 }

@@ -176,6 +176,9 @@ fn table(mut jobs: Vec<JobState>) -> Answer {
             state.done_bytes.saturating_mul(100).checked_div(state.total_bytes).unwrap_or(0).into(),
             state.elapsed_ms.into(),
             state.coordinator.into(),
+            Value::Integer(state.priority.into()),
+            state.predicted_ms.map(|ms| ms.ceil() as u64).into(),
+            state.predicted_by.into(),
         ]
     };
     let columns = Column::list(&[
@@ -186,6 +189,9 @@ fn table(mut jobs: Vec<JobState>) -> Answer {
         ("percent", Integer),
         ("elapsed_ms", Integer),
         ("coordinator", Text),
+        ("priority", Integer),
+        ("predicted_ms", Integer),
+        ("predicted_by", Text),
     ]);
     Answer {
         searched: jobs.len() as u64,

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use async_nats::HeaderMap;
 use crisol_actors::{TICK, ask};
 use crisol_core::standing::{Content, Delivery, Standing};
+use crisol_messages::schedule::Handling;
 use crisol_messages::streams::Checkpoint;
 use crisol_messages::{Answer, Error, ErrorCode, Fault, JobId, NodeId, Question, Result};
 use futures_util::FutureExt;
@@ -232,10 +233,11 @@ async fn evaluate(
     stop: &mut watch::Receiver<()>,
 ) -> Result<Answer> {
     let (bus, coordinator) = (node.host.bus.as_ref(), NodeId(node.directory.own().id));
+    let handling = Handling { no_cache: true, priority: 0 };
     let stopped = || Error::new(ErrorCode::Cancelled, "the query has left this node");
     while stop.has_changed().is_ok() {
         let stop = stop.changed().map(|_| stopped());
-        match ask(bus, coordinator, job, question.clone(), true, stop, |_| ()).await {
+        match ask(bus, coordinator, job, question.clone(), handling, stop, |_| ()).await {
             Ok(reply) => return Ok(reply.answer),
             Err(error)
                 if error.code.fault() == Fault::User || error.code == ErrorCode::Internal =>

@@ -2,6 +2,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use crisol_fusion::Blobs;
+use crisol_messages::schedule::Profile;
 use crisol_messages::work::{Outcome, Plan, Unit};
 use crisol_messages::{DatasetName, Error, Payload, Question, Result};
 use crisol_store::{Dataset, DatasetKind, Intent, Manifest, SegmentInfo, Store};
@@ -47,6 +48,8 @@ pub trait Engine: Send + Sync {
 
 /// A prepared round, as the actors call it. Engines get it by implementing [`Analysis`].
 pub trait Round: Send + Sync {
+    /// On a job's first round: adds what bears on its time. The bytes and rows of its tasks are set.
+    fn describe(&self, profile: &mut Profile);
     /// Turns a share into tasks.
     fn split(&self, units: Vec<Unit>) -> Result<Vec<Unit>>;
     /// Gives the partial, and how many items it covers.
@@ -59,6 +62,9 @@ pub trait Round: Send + Sync {
 pub trait Analysis: Send + Sync {
     type Work: DeserializeOwned + Clone + Send + Sync + 'static;
     type Partial: Serialize + DeserializeOwned + Clone + Send + Sync + 'static;
+
+    /// See [`Round::describe`].
+    fn describe(&self, _profile: &mut Profile) {}
 
     /// False for work that can add nothing to the answer.
     fn is_needed(&self, _work: &Self::Work) -> bool {
@@ -84,6 +90,10 @@ pub trait Analysis: Send + Sync {
 }
 
 impl<A: Analysis> Round for A {
+    fn describe(&self, profile: &mut Profile) {
+        Analysis::describe(self, profile);
+    }
+
     fn split(&self, units: Vec<Unit>) -> Result<Vec<Unit>> {
         let mut tasks = Vec::with_capacity(units.len());
         for unit in units {

@@ -5,10 +5,12 @@ use std::time::SystemTime;
 use arrow_array::{BooleanArray, RecordBatch};
 use arrow_schema::Schema;
 use crisol_fusion::{Blobs, Tally};
+use crisol_messages::schedule::Policy;
 use crisol_messages::{Column, Error, Question, Reading, Result};
 use crisol_store::{Dataset, DatasetKind, Segment, SideIndex};
 
 use crate::inputs::{self, Courier, Cuts, FileBatch, InputFile};
+use crate::learning::{Forecaster, Teacher};
 use crate::standing::StandingQueries;
 use crate::{Claim, Engine};
 
@@ -78,6 +80,9 @@ pub struct Registry {
     pub indexes: Vec<Box<dyn SideIndex>>,
     pub filters: Option<Box<dyn RowFilters>>,
     pub standing: Option<Box<dyn StandingQueries>>,
+    pub teacher: Option<Box<dyn Teacher>>,
+    pub forecaster: Option<Arc<dyn Forecaster>>,
+    pub queue: Policy,
 }
 
 impl Registry {
@@ -145,6 +150,10 @@ impl Registry {
 
     pub fn standing(&self) -> Result<&dyn StandingQueries> {
         self.standing.as_deref().ok_or_else(|| Error::internal("no engine runs continuous queries"))
+    }
+
+    pub fn teacher(&self) -> Result<&dyn Teacher> {
+        self.teacher.as_deref().ok_or_else(|| Error::internal("nothing trains autoencoders"))
     }
 
     pub fn indexes(&self, kind: DatasetKind) -> impl Iterator<Item = &dyn SideIndex> {

@@ -6,6 +6,7 @@ use crisol_core::survey::{self, Part, Step, Table};
 use crisol_core::{Analysis, Claim, Context, Engine, Registry, Round, Stop};
 use crisol_fusion::Tally;
 use crisol_messages::events::{Detect, Level};
+use crisol_messages::schedule::Profile;
 use crisol_messages::work::{Outcome, Plan};
 use crisol_messages::{
     BlobId, DatasetKind, Error, Listing, Payload, Question, Result, Scope, Source,
@@ -88,6 +89,17 @@ struct Detecting {
 impl Analysis for Detecting {
     type Work = Part;
     type Partial = Checked;
+
+    fn describe(&self, profile: &mut Profile) {
+        let rules = self.checker.rules();
+        profile.mode =
+            if self.checker.context.datasets.is_empty() { "files" } else { "stored" }.into();
+        profile.columns = self.checker.shape.event_names().len() as u64;
+        profile.count("detections", rules.detections.len());
+        profile.count("correlations", rules.correlations.len());
+        let anywhere = rules.detections.iter().filter(|rule| rule.sources.is_empty());
+        profile.count("of_any_log", anywhere.count());
+    }
 
     fn is_needed(&self, part: &Part) -> bool {
         !matches!(part, Part::Segment(info) if scope::overlap(&self.checker.scope, &info.keys) == Overlap::None)

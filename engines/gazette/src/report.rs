@@ -2,6 +2,7 @@
 
 use crisol_core::survey::{self, Finder, Layout, Sink, Step, Survey, Table};
 use crisol_core::{Claim, Context, Engine, Registry, Round, columns, letters};
+use crisol_messages::schedule::Profile;
 use crisol_messages::work::Plan;
 use crisol_messages::{
     Column, DatasetKind, Error, Payload, Question, Report, ReportKind, Result, Row, Warning,
@@ -135,6 +136,12 @@ fn names_match(typed: &str, name: &str) -> bool {
 }
 
 impl Finder for ReportFinder {
+    fn describe(&self, profile: &mut Profile) {
+        profile.mode = format!("{:?}", self.kind).to_lowercase();
+        profile.count("all_acts", self.all_acts);
+        profile.count("minister", self.minister.is_some());
+    }
+
     fn layout(&self) -> Layout {
         let shown: &[&str] = match self.kind {
             ReportKind::Pardons => &["person", "court", "offences", "title"],

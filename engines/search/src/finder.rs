@@ -6,6 +6,7 @@ use std::sync::Arc;
 use crisol_core::survey::{Finder, Layout as RowLayout, Sink, Table, find_column, stored_columns};
 use crisol_core::{Reader, columns};
 use crisol_messages::ColumnType::{Bytes, Integer, Text};
+use crisol_messages::schedule::Profile;
 use crisol_messages::{Column, Error, ErrorCode, Highlight, Result, Row, Search, Warning};
 use crisol_store::{RunReader, Segment, SideIndex};
 use fixedbitset::FixedBitSet;
@@ -229,6 +230,20 @@ impl Finder for SearchFinder {
         let shown =
             self.shown.iter().copied().chain(self.group_names()).map(str::to_owned).collect();
         RowLayout { own, shown, highlight: Some(Highlight { matched: 0, context: 1, offset: 2 }) }
+    }
+
+    fn describe(&self, profile: &mut Profile) {
+        let wanted = self.terms.iter().filter(|term| term.must_match);
+        let grams: usize = wanted.map(|term| term.requirement.grams()).sum();
+        profile.mode = match grams {
+            _ if !self.uses_index => format!("read {}", self.column),
+            0 => "scan".to_owned(),
+            _ => "index".to_owned(),
+        };
+        profile.count("grams", grams);
+        profile.count("terms", self.terms.len());
+        profile.count("every_match", self.only_matching);
+        self.terms.iter().for_each(|term| term.pattern.describe(profile));
     }
 
     fn find(&self, table: &Table, rows: &FixedBitSet, sink: &mut Sink) -> Result<()> {

@@ -3,6 +3,7 @@
 use crisol_core::{Analysis, Stop, points};
 use crisol_fusion::{Parcel, Tally};
 use crisol_messages::Result;
+use crisol_messages::schedule::Profile;
 use crisol_messages::work::{Outcome, Plan};
 use crisol_store::Segment;
 use serde::{Deserialize, Serialize};
@@ -113,6 +114,10 @@ impl GatherRound {
 impl Analysis for GatherRound {
     type Work = Work;
     type Partial = Findings;
+
+    fn describe(&self, profile: &mut Profile) {
+        self.job.describe(profile);
+    }
 
     fn scan(&self, work: Work, stop: &Stop) -> Result<Findings> {
         let (Work::Search(number, errands) | Work::Fetch(number, errands)) = &work;

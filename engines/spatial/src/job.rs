@@ -8,6 +8,7 @@ use crisol_core::columns::{self, ROW};
 use crisol_core::{Context, RowFilter};
 use crisol_fusion::{Parcel, Tally};
 use crisol_messages::points::{Area, Degrees, Place, Places, Points};
+use crisol_messages::schedule::Profile;
 use crisol_messages::work::{Plan, Unit};
 use crisol_messages::{Error, Payload, Result, codec};
 use crisol_store::{Segment, SegmentInfo};
@@ -136,6 +137,24 @@ impl Job {
     pub(crate) fn places(&self) -> Result<&[Place]> {
         let open = || self.spec.places.open(self.context.blobs.as_ref());
         self.places.get_or_init(open).as_deref().map_err(Clone::clone)
+    }
+
+    pub(crate) fn describe(&self, profile: &mut Profile) {
+        let (mode, measure, size) = match self.spec.goal {
+            Goal::Nearest(k) => ("near", "k", k as f64),
+            Goal::Circle(radius) => ("circle", "radius_m", radius.km() * 1000.0),
+            Goal::Box([south, west, north, east]) => (
+                "box",
+                "square_minutes",
+                (north - south) * (east - west).rem_euclid(360.0) * 3600.0,
+            ),
+        };
+        profile.mode = mode.to_owned();
+        profile.columns = self.context.manifest().map_or(0, |it| it.columns.len() as u64);
+        profile.count(measure, size as u64);
+        profile.count("places", self.places().map_or(0, <[Place]>::len));
+        profile.count("condition", self.filter.is_some());
+        profile.count("by", self.spec.by.is_some());
     }
 
     /// How near to a place each segment with points comes.

@@ -6,6 +6,7 @@
 
 use crisol_core::{Analysis, Stop};
 use crisol_fusion::{Parcel, Tally};
+use crisol_messages::schedule::Profile;
 use crisol_messages::work::{Outcome, Plan};
 use crisol_messages::{Error, ErrorCode, Result};
 use serde::{Deserialize, Serialize};
@@ -100,6 +101,10 @@ impl Analysis for SeekRound {
     type Work = (u32, Parcel);
     /// Sorted runs of hits.
     type Partial = (Vec<Parcel>, Tally);
+
+    fn describe(&self, profile: &mut Profile) {
+        self.job.describe(profile);
+    }
 
     fn scan(&self, (number, errands): Self::Work, stop: &Stop) -> Result<Self::Partial> {
         let (blobs, segment) = (self.job.context.blobs.as_ref(), self.job.open(number)?);

@@ -7,6 +7,7 @@
 //! Internal to Crisol: it has no stable API.
 
 mod answer;
+mod demand;
 mod errors;
 mod explain;
 mod filter;

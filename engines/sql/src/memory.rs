@@ -2,62 +2,18 @@
 
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Mutex, PoisonError};
-use std::time::{Duration, Instant};
 
+use crisol_core::memory::{Machine, machine};
 use crisol_messages::{Error, ErrorCode, Result};
 use datafusion::common::DataFusionError;
 use datafusion::execution::memory_pool::{
     FairSpillPool, GreedyMemoryPool, MemoryConsumer, MemoryLimit, MemoryPool, MemoryReservation,
 };
-use sysinfo::{MemoryRefreshKind, ProcessRefreshKind, ProcessesToUpdate, System};
 
 const BUDGET_BYTES_MIN: u64 = 4_000_000;
 pub(crate) const MERGED_RUNS_MAX: usize = 16;
-const UNTOLD_BYTES: u64 = 2 << 30;
-const FRESH_FOR: Duration = Duration::from_millis(40);
 /// By all the queries of this process.
 static RESERVED: AtomicUsize = AtomicUsize::new(0);
-
-#[derive(Clone, Copy)]
-struct Machine {
-    total: u64,
-    free: u64,
-}
-
-/// Within the process's cgroup, if it has a limit.
-fn machine() -> Machine {
-    static LAST: Mutex<Option<(Instant, Machine)>> = Mutex::new(None);
-    let mut last = LAST.lock().unwrap_or_else(PoisonError::into_inner);
-    if let Some((_, machine)) = last.filter(|(at, _)| at.elapsed() < FRESH_FOR) {
-        return machine;
-    }
-    // A system that does not tell is taken for a small one.
-    let machine = measure().unwrap_or(Machine { total: UNTOLD_BYTES, free: UNTOLD_BYTES });
-    last.insert((Instant::now(), machine)).1
-}
-
-fn measure() -> Option<Machine> {
-    let mut system = System::new().ok()?;
-    system.refresh_memory_specifics(MemoryRefreshKind::nothing().with_ram());
-    let machine = Machine { total: system.total_memory(), free: system.available_memory() };
-    let own = sysinfo::get_current_pid().ok().and_then(|pid| {
-        system.refresh_processes_specifics(
-            ProcessesToUpdate::Some(&[pid]),
-            false,
-            ProcessRefreshKind::nothing().without_tasks(),
-        );
-        system.process(pid)?.cgroup_limits()
-    });
-    Some(match own.filter(|group| group.total_memory < machine.total) {
-        // Its own figure for what is free counts cached files as used.
-        Some(group) => Machine {
-            total: group.total_memory,
-            free: machine.free.min(group.total_memory.saturating_sub(group.rss)),
-        },
-        None => machine,
-    })
-}
 
 /// What all queries together may reserve. DataFusion does not count all that it allocates.
 fn room() -> usize {

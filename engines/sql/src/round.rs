@@ -4,6 +4,7 @@ use std::sync::{Arc, OnceLock};
 
 use crisol_core::{Context, Round, Stop};
 use crisol_fusion::Tally;
+use crisol_messages::schedule::Profile;
 use crisol_messages::tables::Sql;
 use crisol_messages::work::{Outcome, Plan, Unit};
 use crisol_messages::{Answer, DatasetKind, Error, Payload, Result};
@@ -311,6 +312,12 @@ fn spilled_bytes(node: &Node) -> u64 {
 }
 
 impl Round for SqlRound {
+    fn describe(&self, profile: &mut Profile) {
+        if let Ok(session) = self.session() {
+            session.describe(profile);
+        }
+    }
+
     fn split(&self, units: Vec<Unit>) -> Result<Vec<Unit>> {
         Ok(units)
     }

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 use std::time::SystemTime;
 
 use crisol_core::Context;
+use crisol_messages::schedule::Profile;
 use crisol_messages::tables::{PointColumns, SCRATCH_DATASET, Sql};
 use crisol_messages::{Error, Result};
 use crisol_store::{Dataset, Intent, Store};
@@ -14,9 +15,8 @@ use datafusion::catalog::{
     CatalogProvider, CatalogProviderList, MemoryCatalogProvider, MemoryCatalogProviderList,
     MemorySchemaProvider, SchemaProvider, TableProvider,
 };
-use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{Column, DataFusionError};
-use datafusion::datasource::{ViewTable, provider_as_source, source_as_provider};
+use datafusion::datasource::{ViewTable, provider_as_source};
 use datafusion::execution::memory_pool::{GreedyMemoryPool, MemoryPool};
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder, TaskContext};
@@ -27,11 +27,12 @@ use datafusion::sql::sqlparser::ast::Statement;
 use futures_util::FutureExt;
 use serde::{Deserialize, Serialize};
 
+use crate::demand::{Reads, count_operators};
 use crate::errors::explained;
 use crate::functions::{BASE, ExactIntegers};
 use crate::memory::{self, Allowance};
 use crate::query::{Place, Query, names, read_only, using};
-use crate::tables::{Node, Scans, Table, are_sums_small, width_bytes};
+use crate::tables::{Node, Scans, Table, are_sums_small};
 
 const BATCH_ROWS: std::ops::RangeInclusive<usize> = 32..=32768;
 /// Each partition of a sort needs room of its own to merge in.
@@ -97,6 +98,7 @@ impl Settings {
 pub(crate) struct Session {
     state: SessionState,
     logical: LogicalPlan,
+    reads: Reads,
     /// The names of the answer's columns.
     pub(crate) headings: Vec<String>,
     pub(crate) explains: bool,
@@ -215,10 +217,10 @@ impl Session {
         let headings = logical.schema().fields().iter().enumerate().map(heading).collect();
         let logical = state.optimize(&logical).map_err(explained)?;
 
-        let (bytes, row_bytes) = reads(&logical)?;
-        let has_plenty = bytes.saturating_mul(PLENTY) <= settings.budget;
+        let reads = Reads::of(&logical)?;
+        let has_plenty = (reads.bytes as usize).saturating_mul(PLENTY) <= settings.budget;
         scans.keeps_hot.store(has_plenty, Ordering::Relaxed);
-        *state.config_mut() = settings.config(row_bytes);
+        *state.config_mut() = settings.config(reads.row_bytes as usize);
         let pool = Arc::new(Allowance::new(
             settings.budget - settings.budget / PLENTY,
             !has_plenty,
@@ -238,6 +240,7 @@ impl Session {
         Ok(Self {
             state,
             logical,
+            reads,
             headings,
             explains: explains || sql.explain,
             points,
@@ -247,6 +250,14 @@ impl Session {
             task,
             lots,
         })
+    }
+
+    pub(crate) fn describe(&self, profile: &mut Profile) {
+        Reads { bytes: profile.bytes, rows: profile.rows, columns: profile.columns, .. } =
+            self.reads;
+        profile.mode = if self.has_plenty { "memory" } else { "stream" }.to_owned();
+        profile.only_explains = self.explains;
+        count_operators(&self.logical, profile);
     }
 
     /// A plan keeps state as it runs, so each use makes its own.
@@ -271,27 +282,4 @@ fn state(
     // Shared with earlier queries, it would number this plan's own columns differently on each node.
     state.execution_props_mut().alias_generator = Arc::default();
     Ok(state)
-}
-
-/// The bytes that its scans give, and those of a row of all of them.
-fn reads(plan: &LogicalPlan) -> Result<(usize, usize)> {
-    let (mut bytes, mut row_bytes) = (0, 0);
-    let count = |node: &LogicalPlan| {
-        if let LogicalPlan::TableScan(scan) = node
-            && let Some(table) = source_as_provider(&scan.source).ok()
-            && let Some(manifest) =
-                table.downcast_ref::<Table>().and_then(|table| table.manifest().ok())
-        {
-            let width: u64 = scan
-                .projected_schema
-                .fields()
-                .iter()
-                .map(|field| width_bytes(manifest, field.name()))
-                .sum();
-            (bytes, row_bytes) = (bytes + width * manifest.rows(), row_bytes + width);
-        }
-        Ok(TreeNodeRecursion::Continue)
-    };
-    plan.apply_with_subqueries(count).map_err(explained)?;
-    Ok((bytes as usize, row_bytes as usize))
 }

@@ -1,4 +1,4 @@
-//! Tables: reading them as people save them, and storing them.
+//! Tables: reading them as people save them, storing them, and laying out their rows.
 //!
 //! Internal to Crisol: it has no stable API.
 
@@ -6,6 +6,7 @@ mod cells;
 mod export;
 mod files;
 mod ingest;
+mod layout;
 mod segments;
 mod shape;
 mod tiles;

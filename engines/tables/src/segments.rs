@@ -1,22 +1,27 @@
 //! Writing a table's segments.
 
+use std::sync::Arc;
+
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Date32Type, Decimal128Type, Int64Type, TimestampMicrosecondType};
-use arrow_array::{ArrayRef, RecordBatch};
-use arrow_schema::DataType;
+use arrow_array::{ArrayRef, Int64Array, RecordBatch};
+use arrow_schema::{DataType, Field, Schema};
 use crisol_core::Context;
 use crisol_core::columns::{self, ROW};
-use crisol_messages::{DatasetKind, Result};
+use crisol_messages::{DatasetKind, Error, Result};
 use crisol_store::{ColumnFacts, Contents, KeyRange, Keys, SegmentInfo, encode_table};
 use serde::{Deserialize, Serialize};
 
+use crate::layout::cluster_at;
 use crate::shape::Shape;
-use crate::tiles::{self, Rank};
+use crate::tiles::{self, Arranged, Rank};
 
 const VERSION: u32 = 1;
 const PAGE_ROWS: usize = 32 << 10;
 /// The answer to a question about points is a few rows, which are read whole.
 const POINT_PAGE_ROWS: usize = 2 << 10;
+/// Neighbours are alike, so a filter skips pages within a row group too.
+const CLUSTER_PAGE_ROWS: usize = 8 << 10;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Staged {
@@ -31,9 +36,11 @@ pub(crate) struct Staged {
 pub(crate) fn stage(
     context: &Context,
     shape: &Shape,
-    batch: RecordBatch,
+    arranged: Arranged,
     is_draft: bool,
 ) -> Result<Option<Staged>> {
+    let milestones = if is_draft { arranged.milestones() } else { Vec::new() };
+    let Arranged { mut batch, ranks } = arranged;
     let rows = batch.num_rows() as u64;
     if rows == 0 {
         return Ok(None);
@@ -41,23 +48,32 @@ pub(crate) fn stage(
     let facts = Vec::from_iter(batch.columns()[..shape.columns.len()].iter().map(facts));
     let mut source_bytes = rows * facts.iter().map(|facts| facts.width_bytes).sum::<u64>();
     let mut keys = Keys { row: range(columns::named(&batch, ROW)?), ..Keys::default() };
-    let (batch, milestones, page_rows) = match &shape.point {
-        None => (batch, Vec::new(), PAGE_ROWS),
-        Some(point) if is_draft => {
-            let (batch, milestones) = tiles::draft(&batch, point)?;
-            (batch, milestones, POINT_PAGE_ROWS)
+    if milestones.is_empty() && shape.has_curve() {
+        keys.points = shape.point.as_ref().map(|point| tiles::keys(&batch, point)).transpose()?;
+        source_bytes = source_bytes.max(rows * tiles::ROW_WEIGHT_BYTES);
+        if let Some(name) = &shape.cluster {
+            batch = with_clusters(&batch, name, &ranks)?;
         }
-        Some(point) => {
-            keys.points = Some(tiles::keys(&batch, point)?);
-            source_bytes = source_bytes.max(rows * tiles::ROW_WEIGHT_BYTES);
-            (batch, Vec::new(), POINT_PAGE_ROWS)
-        }
+    }
+    let page_rows = match (&shape.point, &shape.cluster) {
+        (Some(_), _) => POINT_PAGE_ROWS,
+        (None, Some(_)) => CLUSTER_PAGE_ROWS,
+        (None, None) => PAGE_ROWS,
     };
     let parquet = encode_table(&batch.schema(), Some(ROW), page_rows, [Ok(batch)])?;
     let indexes = context.registry.indexes(DatasetKind::Table);
     let contents = Contents { rows, source_bytes, reader: VERSION, keys };
     let info = context.dataset()?.stage_segment(parquet, contents, indexes)?;
     Ok(Some(Staged { info, facts, milestones }))
+}
+
+/// The new column goes before `_row`.
+fn with_clusters(batch: &RecordBatch, name: &str, ranks: &[Rank]) -> Result<RecordBatch> {
+    let clusters = Int64Array::from_iter_values(ranks.iter().map(|&(place, _)| cluster_at(place)));
+    let (mut fields, mut arrays) = (batch.schema().fields().to_vec(), batch.columns().to_vec());
+    fields.insert(fields.len() - 1, Arc::new(Field::new(name, DataType::Int64, true)));
+    arrays.insert(arrays.len() - 1, Arc::new(clusters));
+    RecordBatch::try_new(Arc::new(Schema::new(fields)), arrays).map_err(Error::internal)
 }
 
 /// Some rows of a segment of any earlier shape, or all of them.

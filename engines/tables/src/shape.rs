@@ -74,6 +74,8 @@ pub(crate) struct Shape {
     /// One with no value yet has no type, and is stored as text.
     pub(crate) columns: Vec<(String, Option<Type>)>,
     pub(crate) point: Option<PointColumns>,
+    /// The name of the column of clusters. It is derived, and so not among `columns`.
+    pub(crate) cluster: Option<String>,
 }
 
 impl Shape {
@@ -94,14 +96,24 @@ impl Shape {
                 }),
             )
         };
-        Self { columns: manifest.columns.iter().map(column).collect(), point: table.point.clone() }
+        let own = manifest.columns.iter().filter(|it| table.cluster.as_ref() != Some(&it.name));
+        Self {
+            columns: own.map(column).collect(),
+            point: table.point.clone(),
+            cluster: table.cluster.clone(),
+        }
+    }
+
+    /// Whether its rows are laid out in tiles.
+    pub(crate) fn has_curve(&self) -> bool {
+        self.point.is_some() || self.cluster.is_some()
     }
 
     pub(crate) fn stored(&self, place: usize) -> Type {
         self.columns[place].1.unwrap_or(Text.into())
     }
 
-    /// Of a segment, whose last column is `_row`.
+    /// Of a segment, whose last column is `_row`, but without its clusters.
     pub(crate) fn schema(&self) -> SchemaRef {
         let field =
             |place: usize| Field::new(&self.columns[place].0, self.stored(place).data_type(), true);

@@ -1,6 +1,7 @@
-//! Laying out a table with points, so that each segment covers a small part of the Earth.
+//! Laying out a table along a curve, so that each segment covers a small part of the Earth, or of
+//! the values of a clustered table.
 //!
-//! Rows are ranked along a Hilbert curve. Each part of the input is first staged as a *draft*, in
+//! Rows are ranked along the curve. Each part of the input is first staged as a *draft*, in
 //! order of rank, and names some of its ranks as milestones. From those, each task is given one
 //! stretch of the curve, which it collects from all drafts and cuts into tiles.
 
@@ -19,7 +20,9 @@ use crisol_messages::{Error, Result};
 use crisol_store::{PointKeys, SegmentInfo};
 use serde::{Deserialize, Serialize};
 
+use crate::layout::Layout;
 use crate::segments::Staged;
+use crate::shape::Shape;
 
 pub(crate) const TILE_ROWS: u64 = 128 << 10;
 /// What a row counts for at least, so that compaction takes a tile for a full segment.
@@ -40,7 +43,7 @@ pub(crate) struct Stretch {
     pub(crate) drafts: Vec<(SegmentInfo, Range<u32>)>,
 }
 
-/// Rows with no point come last.
+/// Hilbert's. Rows with no point come last.
 fn place_on_curve(point: Degrees) -> u64 {
     if !is_on_earth(point) {
         return u64::MAX - 1;
@@ -58,25 +61,59 @@ fn place_on_curve(point: Degrees) -> u64 {
     })
 }
 
-fn ranked(batch: &RecordBatch, point: &PointColumns) -> Result<Vec<(Rank, u32)>> {
-    let rows = columns::named(batch, ROW)?.as_primitive::<Int64Type>().values().iter().copied();
-    let ranks = points::of_rows(batch, point)?.into_iter().map(place_on_curve).zip(rows);
-    let mut ranked = Vec::from_iter(ranks.zip(0..));
-    ranked.sort_unstable();
-    Ok(ranked)
+#[derive(Clone, Copy)]
+pub(crate) enum Curve<'a> {
+    /// The rows stay as they came.
+    None,
+    Earth(&'a PointColumns),
+    Clusters(&'a Layout),
 }
 
-fn pick(batch: &RecordBatch, ranked: &[(Rank, u32)]) -> Result<RecordBatch> {
-    let rows = UInt32Array::from_iter_values(ranked.iter().map(|(_, row)| *row));
-    take_record_batch(batch, &rows).map_err(Error::internal)
+/// The rows of a segment.
+pub(crate) struct Arranged {
+    pub(crate) batch: RecordBatch,
+    /// Empty unless they are in order along a curve.
+    pub(crate) ranks: Vec<Rank>,
 }
 
-pub(crate) fn draft(batch: &RecordBatch, point: &PointColumns) -> Result<(RecordBatch, Vec<Rank>)> {
-    let ranked = ranked(batch, point)?;
-    Ok((
-        pick(batch, &ranked)?,
-        ranked.iter().step_by(MILESTONE_ROWS).map(|(rank, _)| *rank).collect(),
-    ))
+impl Arranged {
+    fn pick(batch: &RecordBatch, ranked: &[(Rank, u32)]) -> Result<Self> {
+        let rows = UInt32Array::from_iter_values(ranked.iter().map(|(_, row)| *row));
+        let batch = take_record_batch(batch, &rows).map_err(Error::internal)?;
+        Ok(Self { batch, ranks: ranked.iter().map(|(rank, _)| *rank).collect() })
+    }
+
+    pub(crate) fn milestones(&self) -> Vec<Rank> {
+        self.ranks.iter().step_by(MILESTONE_ROWS).copied().collect()
+    }
+}
+
+impl<'a> Curve<'a> {
+    pub(crate) fn of(shape: &'a Shape, layout: Option<&'a Layout>) -> Self {
+        layout.map(Self::Clusters).or(shape.point.as_ref().map(Self::Earth)).unwrap_or(Self::None)
+    }
+
+    fn ranked(self, batch: &RecordBatch) -> Result<Vec<(Rank, u32)>> {
+        let places = match self {
+            Self::None => return Err(Error::internal("tiles need a curve")),
+            Self::Earth(point) => {
+                points::of_rows(batch, point)?.into_iter().map(place_on_curve).collect()
+            }
+            Self::Clusters(layout) => layout.places(batch),
+        };
+        let rows = columns::named(batch, ROW)?.as_primitive::<Int64Type>().values().iter().copied();
+        let mut ranked = Vec::from_iter(places.into_iter().zip(rows).zip(0..));
+        ranked.sort_unstable();
+        Ok(ranked)
+    }
+
+    /// Points that are too few to be tiled gain nothing from an order.
+    pub(crate) fn arrange(self, batch: RecordBatch, is_draft: bool) -> Result<Arranged> {
+        match (self, is_draft) {
+            (Self::None, _) | (Self::Earth(_), false) => Ok(Arranged { batch, ranks: Vec::new() }),
+            _ => Arranged::pick(&batch, &self.ranked(&batch)?),
+        }
+    }
 }
 
 pub(crate) fn stretches(drafts: &[Staged], cores: usize) -> Vec<Stretch> {
@@ -107,15 +144,14 @@ pub(crate) fn stretches(drafts: &[Staged], cores: usize) -> Vec<Stretch> {
 
 impl Stretch {
     /// From the rows that were read of its drafts.
-    pub(crate) fn tiles(
-        &self,
-        batch: &RecordBatch,
-        point: &PointColumns,
-    ) -> Result<Vec<RecordBatch>> {
-        let mut ranked = ranked(batch, point)?;
+    pub(crate) fn tiles(&self, batch: &RecordBatch, curve: Curve) -> Result<Vec<Arranged>> {
+        let mut ranked = curve.ranked(batch)?;
         ranked.retain(|(rank, _)| self.ranks.contains(rank));
         let tiles = ranked.len().div_ceil(TILE_ROWS as usize).max(1);
-        ranked.chunks(ranked.len().div_ceil(tiles).max(1)).map(|tile| pick(batch, tile)).collect()
+        ranked
+            .chunks(ranked.len().div_ceil(tiles).max(1))
+            .map(|tile| Arranged::pick(batch, tile))
+            .collect()
     }
 }
 

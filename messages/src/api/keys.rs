@@ -32,6 +32,9 @@ macro_rules! body {
             /// Compute the answer again.
             #[serde(default, skip_serializing_if = "is_default")]
             no_cache: bool,
+            /// The higher is served first.
+            #[serde(default, skip_serializing_if = "is_default")]
+            priority: i32,
             /// Give up after this long: seconds, or such as `500ms` or `2h`.
             #[serde(skip_serializing_if = "Option::is_none")]
             timeout: Option<Typed>,
@@ -48,6 +51,7 @@ macro_rules! body {
                     limit: terms.limit,
                     all: terms.limit.is_none(),
                     no_cache: terms.no_cache,
+                    priority: terms.priority,
                     timeout: terms.timeout.map(|timeout| Typed::Number(timeout.as_secs_f64())),
                     job: terms.job,
                 }
@@ -58,7 +62,8 @@ macro_rules! body {
                     return Err(Error::bad_request("`all` and `limit` cannot both be given"));
                 }
                 let timeout = read("timeout", &self.timeout, parse_duration)?;
-                Ok(Terms { job: self.job, limit: self.limit, timeout, no_cache: self.no_cache })
+                let Self { job, limit, no_cache, priority, .. } = *self;
+                Ok(Terms { job, limit, timeout, no_cache, priority })
             }
         }
     };

@@ -21,7 +21,7 @@ use self::events::{AlertsBody, DetectBody, WatchBody};
 use self::points::{NearBody, WithinBody};
 pub use self::replies::JobState;
 use self::streams::{StreamAddBody, StreamRemoveBody, StreamsBody};
-use self::tables::SqlBody;
+use self::tables::{ClusterRowsBody, SqlBody};
 use crate::streams::StreamRequest;
 use crate::trial::Trial;
 use crate::{Error, ErrorCode, JobId, Question, Result};
@@ -56,6 +56,7 @@ pub struct Terms {
     pub limit: Option<u64>,
     pub timeout: Option<Duration>,
     pub no_cache: bool,
+    pub priority: i32,
 }
 
 /// One subject of the API.
@@ -79,7 +80,7 @@ trait Body: DeserializeOwned + serde::Serialize + JsonSchema {
 
 pub const JOB_SUBJECT: &str = JobBody::SUBJECT;
 
-pub static ENDPOINTS: [Endpoint; 25] = [
+pub static ENDPOINTS: [Endpoint; 26] = [
     Endpoint::of::<SearchBody>(),
     Endpoint::of::<ReportBody>(),
     Endpoint::of::<SqlBody>(),
@@ -96,6 +97,7 @@ pub static ENDPOINTS: [Endpoint; 25] = [
     Endpoint::of::<IngestBody>(),
     Endpoint::of::<WatchBody>(),
     Endpoint::of::<CompactBody>(),
+    Endpoint::of::<ClusterRowsBody>(),
     Endpoint::of::<VerifyBody>(),
     Endpoint::of::<DropBody>(),
     Endpoint::of::<BenchBody>(),
@@ -174,6 +176,7 @@ impl Request {
             Self::Run(Question::Alerts(alerts)) => AlertsBody::of(alerts, terms).encode(),
             Self::Run(Question::Watch(watch)) => WatchBody::of(watch, terms)?.encode(),
             Self::Run(Question::Compact { dataset }) => CompactBody::new(dataset, terms).encode(),
+            Self::Run(Question::ClusterRows(asked)) => ClusterRowsBody::of(asked, terms).encode(),
             Self::Run(Question::Verify { dataset, drop_damaged }) => {
                 VerifyBody::new(dataset, drop_damaged, terms).encode()
             }

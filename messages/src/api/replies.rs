@@ -21,6 +21,12 @@ pub struct JobState {
     pub activity: String,
     pub done_bytes: u64,
     pub total_bytes: u64,
+    #[serde(default)]
+    pub priority: i32,
+    /// How long it should take with the cores to itself.
+    pub predicted_ms: Option<f64>,
+    /// `size` or `network`.
+    pub predicted_by: Option<String>,
 }
 
 /// An answer, or one page of it. `describe` adds keys of its own.
@@ -53,6 +59,12 @@ struct Stats {
     cached: bool,
     /// How SQL used memory: `memory`, `stream` or `spill`.
     mode: Option<String>,
+    /// How long it was expected to take with the cores to itself, if anything was known.
+    predicted_ms: Option<f64>,
+    /// `size` or `network`.
+    predicted_by: Option<String>,
+    /// How long it took, without what it waited for other jobs.
+    run_ms: Option<f64>,
     /// The cores that were offered to it. This and the next four come with any job that had tasks.
     cores: Option<u64>,
     /// Core time spent in tasks.

@@ -1,13 +1,14 @@
-//! The request for SQL.
+//! The requests for SQL, and for laying out a table.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::keys::{is_default, read};
-use super::spelling::Typed;
+use super::spelling::{Several, Typed};
 use super::{Body, Request, Terms};
+use crate::layout::{ClusterRows, Method};
 use crate::tables::Sql;
-use crate::{Error, JobId, Question, Result, parse_duration, parse_size};
+use crate::{DatasetName, Error, JobId, Question, Result, parse_duration, parse_size};
 
 body! {
     /// Answer a query over the datasets. It can read nothing else, and writes nothing.
@@ -32,4 +33,36 @@ impl SqlBody {
 asks!(SqlBody, "crisol.ask.sql", |SqlBody { query, explain, memory, limit, .. }| {
     let memory_bytes = read("memory", &memory, parse_size)?;
     Request::Run(Question::Sql(Sql { query, explain, memory_bytes, limit, files: Vec::new() }))
+});
+
+body! {
+    /// Lay a table's similar rows side by side, and add a column with each row's cluster.
+    ClusterRowsBody {
+        dataset: DatasetName,
+    } optional {
+        #[serde(default)]
+        method: Method,
+        /// The columns to go by. Otherwise all that can be ordered.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        columns: Option<Several>,
+        /// The name of the new column, if not `cluster`.
+        #[serde(rename = "as", skip_serializing_if = "Option::is_none")]
+        name: Option<String>,
+        /// Picks the sample, and the network's first weights.
+        #[serde(default, skip_serializing_if = "is_default")]
+        seed: u64,
+    }
+}
+
+impl ClusterRowsBody {
+    pub(super) fn of(asked: ClusterRows, terms: &Terms) -> Self {
+        let ClusterRows { dataset, method, columns, name, seed } = asked;
+        Self { method, columns: Several::of(columns), name, seed, ..Self::new(dataset, terms) }
+    }
+}
+
+asks!(ClusterRowsBody, "crisol.admin.cluster_rows", |body| {
+    let ClusterRowsBody { dataset, method, columns, name, seed, .. } = body;
+    let columns = Several::items(columns);
+    Request::Run(Question::ClusterRows(ClusterRows { dataset, method, columns, name, seed }))
 });

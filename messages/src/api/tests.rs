@@ -21,6 +21,10 @@ fn a_request_survives_being_sent_again() {
         ),
         ("verify", r#"{"dataset": "boe", "drop_damaged": true, "limit": 3}"#),
         ("days", r#"{"dataset": "boe", "period": "2015..2016-02", "ids": true}"#),
+        (
+            "cluster_rows",
+            r#"{"dataset": "t", "method": "ssae", "columns": ["a"], "as": "c", "priority": -2}"#,
+        ),
         ("status", ""),
         (
             "stream_add",
@@ -33,7 +37,7 @@ fn a_request_survives_being_sent_again() {
         assert!(subject.ends_with(name));
         let (again, terms_again) = parse(name, str::from_utf8(&sent).unwrap()).unwrap();
         assert_eq!(format!("{again:?}"), format!("{request:?}"));
-        assert_eq!(terms_again.timeout, terms.timeout);
+        assert_eq!((terms_again.timeout, terms_again.priority), (terms.timeout, terms.priority));
     }
 }
 

@@ -11,6 +11,7 @@ use crisol_messages::{
 use jiff::Timestamp;
 
 use super::ingest::IngestArgs;
+use super::layout::ClusterRowsArgs;
 use super::{Global, ReadingArgs, source};
 
 #[derive(Subcommand)]
@@ -120,6 +121,14 @@ Events: .evtx, .xml, .jsonl, .csv.")]
     /// Merge a dataset's small segments now; ingest does so by itself as they pile up
     #[command(after_help = "Example:\n  crisol compact boe")]
     Compact { dataset: DatasetName },
+    /// Lay a table's similar rows side by side, so that filters read less of it
+    #[command(after_help = "\
+Examples:
+  crisol cluster-rows flights --columns carrier,dest,dep_delay
+  crisol cluster-rows flights --method ssae
+
+Each row gets one of eight clusters, in a new last column. Rows that are added later get theirs too.")]
+    ClusterRows(ClusterRowsArgs),
     /// Delete a dataset
     #[command(after_help = "Example:\n  crisol drop boe --yes")]
     Drop {
@@ -294,6 +303,7 @@ impl JobCommand {
             Self::Export { dataset, folder } => Question::Export { dataset, folder },
             Self::Verify { dataset, drop_damaged } => Question::Verify { dataset, drop_damaged },
             Self::Compact { dataset } => Question::Compact { dataset },
+            Self::ClusterRows(arguments) => Question::ClusterRows(arguments.into()),
             Self::Drop { dataset, yes: true } => Question::Drop { dataset },
             Self::Drop { dataset, yes: false } => {
                 return Err(Error::bad_request(format!(

@@ -3,6 +3,7 @@
 mod access;
 mod ingest;
 mod jobs;
+mod layout;
 mod reading;
 mod source;
 
@@ -140,8 +141,11 @@ An option goes before its variable, and that before the config file.")]
         #[command(subcommand)]
         action: Option<JobsAction>,
     },
-    /// Measure how Crisol scales
-    #[command(subcommand, after_help = "Example:\n  crisol bench scale boe --out results")]
+    /// Measure how Crisol scales, or how long jobs wait
+    #[command(
+        subcommand,
+        after_help = "Examples:\n  crisol bench scale boe --out results\n  crisol bench schedule --out results"
+    )]
     Bench(Box<BenchCommand>),
     /// Print the JSON Schema of a request over NATS, or of a reply
     #[command(after_help = "Example:\n  crisol schema search")]
@@ -187,6 +191,15 @@ pub(crate) struct Global {
     /// Compute the answer again, and do not keep it; a node then keeps none
     #[arg(long, global = true, env = "CRISOL_NO_CACHE", value_parser = FalseyValueParser::new())]
     pub(crate) no_cache: bool,
+    /// On a cluster, a job with a higher number is served first
+    #[arg(
+        long,
+        global = true,
+        value_name = "N",
+        default_value = "0",
+        allow_negative_numbers = true
+    )]
+    pub(crate) priority: i32,
     /// Give up after this long, such as 30s [default: on a cluster, 10m for a question]
     #[arg(long, global = true, value_name = "TIME", value_parser = parse_duration)]
     pub(crate) timeout: Option<Duration>,

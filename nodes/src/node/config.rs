@@ -32,6 +32,7 @@ struct ConfigFile {
     page_cache: Option<ByteSize>,
     replicas: Option<u32>,
     jobs_max: Option<u32>,
+    queue: Option<String>,
     log: Option<String>,
     log_format: Option<LogFormat>,
     metrics: Option<Word>,
@@ -116,6 +117,10 @@ pub(super) fn fill_in(path: &Path, node: &mut NodeArgs, global: &mut Global) -> 
     fill(&mut node.page_cache, file.page_cache);
     fill(&mut node.replicas, file.replicas);
     fill(&mut node.jobs_max, file.jobs_max);
+    fill(
+        &mut node.queue,
+        file.queue.as_deref().map(str::parse).transpose().map_err(|cause: Error| refuse(&cause))?,
+    );
     fill(&mut node.metrics, file.metrics.map(Word::text));
     fill(&mut node.rollout, file.rollout);
     fill(&mut node.log_format, file.log_format);

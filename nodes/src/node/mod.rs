@@ -6,11 +6,15 @@ mod log;
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use bytesize::ByteSize;
 use clap::Args;
 use crisol_actors::Role;
 use crisol_cluster::{NodeSettings, Streams, run_node};
+use crisol_core::Registry;
+use crisol_learn::Learner;
+use crisol_messages::schedule::Policy;
 use crisol_messages::work::PROTOCOL;
 use crisol_messages::{Answer, Column, ColumnType, Error, Result};
 use tracing::Level;
@@ -55,6 +59,9 @@ pub(crate) struct NodeArgs {
     /// How many jobs its coordinator runs at once; more are refused as busy [default: 256]
     #[arg(long, env = "CRISOL_JOBS_MAX", value_name = "N")]
     jobs_max: Option<u32>,
+    /// The order in which its splitter serves jobs: fifo, msheft or predicted [default: predicted]
+    #[arg(long, env = "CRISOL_QUEUE", value_name = "POLICY")]
+    queue: Option<Policy>,
     /// What to log on stderr: error, warn, info or debug [default: info]
     #[arg(long, env = "CRISOL_LOG", value_name = "LEVEL")]
     log: Option<Level>,
@@ -76,12 +83,15 @@ pub(crate) fn run(mut arguments: NodeArgs, mut global: Global) -> Result<()> {
     if let Some(path) = arguments.config.clone() {
         config::fill_in(&path, &mut arguments, &mut global)?;
     }
-    let settings = settings(&arguments, &global)?;
+    let (settings, queue) = (settings(&arguments, &global)?, arguments.queue.unwrap_or_default());
     if arguments.check {
-        return print_settings(&settings, global.format);
+        return print_settings(&settings, queue, global.format);
     }
     log::start(arguments.log.unwrap_or(Level::INFO), arguments.log_format.unwrap_or_default())?;
-    run_node(&settings, registry())
+    let registry = registry();
+    let learner =
+        Learner::start(&settings.data, registry.engines.iter().map(|engine| engine.name()));
+    run_node(&settings, Registry { queue, forecaster: Some(Arc::new(learner)), ..registry })
 }
 
 fn settings(arguments: &NodeArgs, global: &Global) -> Result<NodeSettings> {
@@ -153,7 +163,7 @@ fn word(key: &str, given: &Option<String>, marks: &str) -> Result<Option<String>
     }
 }
 
-fn print_settings(settings: &NodeSettings, format: Format) -> Result<()> {
+fn print_settings(settings: &NodeSettings, queue: Policy, format: Format) -> Result<()> {
     let [login, tls] = settings.access.manner()?;
     let roles: Vec<String> = settings.roles.iter().map(ToString::to_string).collect();
     let by_itself = format!("the first with one of its {} seats free", settings.group_size);
@@ -169,6 +179,7 @@ fn print_settings(settings: &NodeSettings, format: Format) -> Result<()> {
         ("page_cache", ByteSize(settings.page_cache_bytes).to_string()),
         ("replicas", settings.streams.replicas.map_or("as they are".to_owned(), |n| n.to_string())),
         ("jobs_max", settings.jobs_max.to_string()),
+        ("queue", queue.to_string()),
         ("metrics", settings.metrics.map_or("none".to_owned(), |address| address.to_string())),
         ("rollout", settings.rollout.map_or("none".to_owned(), |n| n.to_string())),
     ];

@@ -4,7 +4,8 @@ use std::io::{self, Write};
 
 use console::{measure_text_width, style};
 use crisol_messages::api::Request;
-use crisol_messages::{Answer, DatasetKind, Highlight, Question, Row};
+use crisol_messages::schedule::{Estimator, Forecast};
+use crisol_messages::{Answer, DatasetKind, Highlight, Question, Row, Value};
 
 use super::table::{Table, write_pairs};
 use super::text::{counted, cut, grouped, printable};
@@ -22,6 +23,8 @@ pub(crate) enum Subject {
     Datasets,
     Jobs,
     Queries,
+    Plan,
+    Clusters,
     Other,
 }
 
@@ -41,8 +44,9 @@ impl Subject {
             Question::Search(_) | Question::Report(_) => Self::Documents,
             Question::Alerts(alerts) if alerts.files => Self::Other,
             Question::Detect(_) | Question::Alerts(_) => Self::Alerts,
-            Question::Sql(sql) if !sql.explain => Self::Rows,
-            Question::Points(_) => Self::Rows,
+            Question::Sql(sql) if sql.explain => Self::Plan,
+            Question::Sql(_) | Question::Points(_) => Self::Rows,
+            Question::ClusterRows(_) => Self::Clusters,
             Question::Datasets => Self::Datasets,
             _ => Self::Other,
         }
@@ -70,7 +74,7 @@ impl Page<'_> {
             )?;
             return self.write_sections(out);
         }
-        if !answer.facts.is_empty() {
+        if !answer.facts.is_empty() && self.subject != Subject::Clusters {
             let facts = answer
                 .facts
                 .iter()
@@ -188,7 +192,13 @@ impl Page<'_> {
                 Some("no continuous queries; `crisol stream add` makes one".to_owned())
             }
             Subject::Rows if answer.total == 0 => Some("no rows".to_owned()),
+            // A query that starts with EXPLAIN has a plan for its rows, and has not run.
+            Subject::Plan | Subject::Rows if answer.stats.run_ms.is_none() => {
+                answer.stats.forecast.map(prediction)
+            }
+            Subject::Clusters => skipping(answer),
             Subject::Rows
+            | Subject::Plan
             | Subject::Datasets
             | Subject::Jobs
             | Subject::Queries
@@ -202,6 +212,31 @@ impl Page<'_> {
         }
         writeln!(out, "{}{}", if self.shown > 0 { "\n" } else { "" }, style(summary).bold())
     }
+}
+
+fn prediction(forecast: Forecast) -> String {
+    let source = match forecast.by {
+        Estimator::Size => "from the size of its data",
+        Estimator::Network => "by the network",
+    };
+    format!("predicted time: {} ms, {source}", grouped(forecast.ms().ceil() as u64))
+}
+
+fn skipping(answer: &Answer) -> Option<String> {
+    let fact =
+        |wanted: &str| answer.facts.iter().find(|(name, _)| name == wanted).map(|(_, value)| value);
+    let percent = |name| match fact(name)? {
+        Value::Float(share) => Some(share.get() * 100.0),
+        _ => None,
+    };
+    let (before, after) = (percent("skipped_before")?, percent("skipped_after")?);
+    Some(match fact("row_groups")?.as_integer()? {
+        ..=1 => "the table fits in one row group, so filters skip none".to_owned(),
+        groups => format!(
+            "sample filters on the clustered columns skip {after:.0}% of {} row groups; before, they skipped {before:.0}%",
+            grouped(groups as u64)
+        ),
+    })
 }
 
 /// The match, whole, with as much of its context as fits in `width`.

@@ -10,6 +10,7 @@ use std::thread::sleep;
 use bytesize::ByteSize;
 use clap::Args;
 use crisol_messages::Result;
+use crisol_messages::schedule::Policy;
 
 use self::children::LOOK_EVERY;
 pub(crate) use self::local::{LocalCluster, LocalSettings};
@@ -33,6 +34,9 @@ pub(crate) struct UpArgs {
     /// Each node's memory for decoded text and index pages [default: 256MiB]
     #[arg(long, env = "CRISOL_PAGE_CACHE", value_name = "SIZE")]
     page_cache: Option<ByteSize>,
+    /// The order in which jobs are served: fifo, msheft or predicted [default: predicted]
+    #[arg(long, env = "CRISOL_QUEUE", value_name = "POLICY")]
+    queue: Option<Policy>,
     /// Have the nodes serve /metrics and /health on 127.0.0.1, from this port up
     #[arg(long, value_name = "PORT")]
     metrics: Option<u32>,
@@ -42,7 +46,7 @@ pub(crate) struct UpArgs {
 }
 
 pub(crate) fn run(arguments: &UpArgs, global: &Global) -> Result<()> {
-    let UpArgs { nodes, group_size, port, page_cache, metrics, .. } = *arguments;
+    let UpArgs { nodes, group_size, port, page_cache, queue, metrics, .. } = *arguments;
     within("--nodes", Some(nodes), 1..=NODES_MAX)?;
     within("--group-size", Some(group_size), GROUP_SIZES)?;
     within("--metrics", metrics, 1..=(1 << 16) - nodes)?;
@@ -51,7 +55,13 @@ pub(crate) fn run(arguments: &UpArgs, global: &Global) -> Result<()> {
         let cores = (cores / nodes + u32::from(index < cores % nodes)).max(1);
         let page_cache = page_cache.map(|size| format!("--page-cache={}", size.as_u64()));
         let metrics = metrics.map(|first| format!("--metrics={}", first + index));
-        [format!("--cores={cores}")].into_iter().chain(page_cache).chain(metrics).collect()
+        let queue = queue.map(|policy| format!("--queue={policy}"));
+        [format!("--cores={cores}")]
+            .into_iter()
+            .chain(page_cache)
+            .chain(queue)
+            .chain(metrics)
+            .collect()
     };
     let (nats_server, nodes) =
         (arguments.nats_server.as_deref(), (0..nodes).map(options).collect());

@@ -210,7 +210,7 @@ impl Watcher {
     }
 
     fn publish(&self, answer: &Answer, alerts: &[Row]) -> Result<()> {
-        let (Venue::Cluster(access), false) = (&self.venue, alerts.is_empty()) else {
+        let (Venue::Cluster(access, _), false) = (&self.venue, alerts.is_empty()) else {
             return Ok(());
         };
         let level = answer.slot("level").ok_or_else(|| Error::internal("an alert has no level"))?;

@@ -64,7 +64,12 @@ impl Batches {
                 let (_, done_bytes) = &mut *state();
                 *done_bytes += bytes;
                 let activity = "sending".to_owned();
-                courier.report(Progress { activity, done_bytes: *done_bytes, total_bytes });
+                courier.report(Progress {
+                    activity,
+                    done_bytes: *done_bytes,
+                    total_bytes,
+                    forecast: None,
+                });
             }
             Ok(sent)
         };

@@ -11,6 +11,7 @@ mod table;
 
 use crisol_fusion::{Counts, SortedRows, Tally};
 use crisol_messages::events::BATCH_EVENTS;
+use crisol_messages::schedule::Profile;
 use crisol_messages::work::{Outcome, Plan};
 use crisol_messages::{
     Answer, Column, Error, Listing, Payload, Result, Scope, Source, Warning, codec, today,
@@ -34,6 +35,9 @@ pub const IN_PLACE_BATCH_BYTES: u64 = 8 << 20;
 
 pub trait Finder: Send + Sync {
     fn layout(&self) -> Layout;
+
+    /// Adds what bears on its time.
+    fn describe(&self, _profile: &mut Profile) {}
 
     /// Gives the sink what it finds among `rows`, in ascending order of row.
     fn find(&self, table: &Table, rows: &FixedBitSet, sink: &mut Sink) -> Result<()>;
@@ -177,6 +181,13 @@ impl<F: Finder> Survey<F> {
 impl<F: Finder> Analysis for Survey<F> {
     type Work = Part;
     type Partial = Findings;
+
+    fn describe(&self, profile: &mut Profile) {
+        profile.columns = self.shape.stored.len() as u64 + 1;
+        profile.count("by", self.shape.by.is_some());
+        profile.count("unlimited", self.shape.limit.is_none());
+        self.finder.describe(profile);
+    }
 
     fn is_needed(&self, part: &Part) -> bool {
         match part {

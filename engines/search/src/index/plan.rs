@@ -38,9 +38,22 @@ impl Requirement {
     pub(crate) fn of(hir: &Hir) -> Self {
         Self { need: Chain::of(hir).into_document_need(), is_within_lines: !can_cross_lines(hir) }
     }
+
+    /// How many its weakest alternative needs. The more, the less is left to verify.
+    pub(crate) fn grams(&self) -> usize {
+        self.need.least(&|line| line.least(&|text| (text.len() + 1).saturating_sub(GRAM_SYMBOLS)))
+    }
 }
 
 impl<T> Need<T> {
+    fn least(&self, of_leaf: &impl Fn(&T) -> usize) -> usize {
+        match self {
+            Self::Leaf(leaf) => of_leaf(leaf),
+            Self::All(parts) => parts.iter().map(|part| part.least(of_leaf)).sum(),
+            Self::OneOf(parts) => parts.iter().map(|part| part.least(of_leaf)).min().unwrap_or(0),
+        }
+    }
+
     pub(super) fn is_nothing(&self) -> bool {
         matches!(self, Self::All(parts) if parts.is_empty())
     }

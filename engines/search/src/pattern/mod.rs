@@ -7,6 +7,7 @@ mod tree;
 
 use std::ops::{ControlFlow, Range};
 
+use crisol_messages::schedule::Profile;
 use crisol_messages::{Error, ErrorCode, MatchOptions, Result};
 use regex_automata::meta::Regex;
 use regex_automata::{Anchored, Input, PatternID};
@@ -51,6 +52,13 @@ impl Pattern {
 
     pub(crate) fn hir(&self) -> &Hir {
         &self.hir
+    }
+
+    pub(crate) fn describe(&self, profile: &mut Profile) {
+        profile.count("shortest_match", self.hir.properties().minimum_len().unwrap_or(0));
+        profile.count("word_boundaries", self.loose.is_some());
+        profile.count("rare_runs", self.run.is_some());
+        tree::count_parts(&self.hir, profile);
     }
 
     /// Each named group's number and name.

@@ -1,5 +1,6 @@
 //! Questions about a pattern's tree, and rewrites of it.
 
+use crisol_messages::schedule::Profile;
 use regex_syntax::hir::{Capture, Class, Hir, HirKind, Look};
 
 pub(crate) fn can_cross_lines(hir: &Hir) -> bool {
@@ -13,6 +14,17 @@ pub(crate) fn can_cross_lines(hir: &Hir) -> bool {
         }
         other => other.subs().iter().any(can_cross_lines),
     }
+}
+
+pub(super) fn count_parts(hir: &Hir, profile: &mut Profile) {
+    match hir.kind() {
+        HirKind::Literal(literal) => profile.count("literal_bytes", literal.0.len()),
+        HirKind::Class(_) => profile.count("classes", 1),
+        HirKind::Repetition(_) => profile.count("repetitions", 1),
+        HirKind::Alternation(subs) => profile.count("alternatives", subs.len()),
+        _ => {}
+    }
+    hir.kind().subs().iter().for_each(|sub| count_parts(sub, profile));
 }
 
 /// The same tree with each leaf replaced.

@@ -145,7 +145,12 @@ impl Delivery {
         let mut delivery = Self { files: Vec::new(), reading: reading.clone(), sources, tally };
         let mut done_bytes = 0;
         for file in files {
-            report(Progress { activity: "sending".to_owned(), done_bytes, total_bytes });
+            report(Progress {
+                activity: "sending".to_owned(),
+                done_bytes,
+                total_bytes,
+                forecast: None,
+            });
             done_bytes += file.content_bytes();
             match cut_file(&file, &cutter, &mut delivery.tally) {
                 Ok(cut) => delivery.files.push(cut),

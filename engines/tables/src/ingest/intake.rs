@@ -14,9 +14,10 @@ use super::typing::{Recipe, Survey};
 use super::{Step, settle};
 use crate::cells::Habits;
 use crate::files::{Delivery, Format, Part, TableFile, is_of_the_file};
+use crate::layout::Layout;
 use crate::segments::{self, Staged};
 use crate::shape::Shape;
-use crate::tiles::TILE_ROWS;
+use crate::tiles::{Curve, TILE_ROWS};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Intake {
@@ -24,7 +25,7 @@ pub(super) struct Intake {
     pub(super) options: TableOptions,
     /// What the files are expected to join.
     shape: Shape,
-    /// There are enough rows to be tiled, if they have points.
+    /// There are enough rows to be tiled, if they have points or clusters.
     pub(super) is_large: bool,
     /// Of [`Arrivals`].
     arrivals: Parcel,
@@ -149,6 +150,7 @@ fn copy_warning(file: &TableFile, original: &str) -> Warning {
 pub(super) struct IntakeRound {
     pub(super) context: Context,
     pub(super) step: Intake,
+    pub(super) layout: Option<Layout>,
 }
 
 impl IntakeRound {
@@ -165,7 +167,8 @@ impl IntakeRound {
         survey.finish(&mut recipe, &shape, &spelling);
         let batch = recipe.read(grid, &shape, &spelling, first_row)?;
         stop.check()?;
-        let staged = segments::stage(&self.context, &shape, batch, *is_large)?;
+        let rows_arranged = Curve::of(&shape, self.layout.as_ref()).arrange(batch, *is_large)?;
+        let staged = segments::stage(&self.context, &shape, rows_arranged, *is_large)?;
         Ok(Taken { survey, rows, guess: Some((shape, recipe, staged)) })
     }
 }

@@ -4,25 +4,34 @@
 //!    evidence alone suggests. Most parts of most files are right at once.
 //! 2. **Mending.** With the types settled, parts that guessed wrong are read again, and stored
 //!    segments are rewritten if they lose rows or their columns change.
-//! 3. **Arranging.** Small segments are merged, and points are laid out in tiles.
+//! 3. **Arranging.** Small segments are merged, and points or clusters are laid out in tiles.
+//!
+//! `cluster-rows` first makes a layout, and then mends and arranges every segment.
 
+mod clustering;
 mod intake;
 mod ledger;
 mod revision;
 mod rewrite;
 mod settle;
+mod skipping;
 mod typing;
 
 use crisol_core::inputs::Courier;
 use crisol_core::{Claim, Context, Engine, Round};
+use crisol_fusion::Parcel;
+use crisol_messages::layout::ClusterRows;
 use crisol_messages::work::Plan;
 use crisol_messages::{DatasetKind, Error, Files, Ingest, Payload, Question, Result};
 use crisol_store::Intent;
 use serde::{Deserialize, Serialize};
 
+use self::clustering::{Clustering, Course, LessonRound, SampleRound};
 use self::intake::{Intake, IntakeRound};
 use self::rewrite::{Rewrite, RewriteRound};
+use self::skipping::SkippingRound;
 use crate::files::{Delivery, Readers};
+use crate::layout::{Layout, Sample};
 
 pub struct IngestEngine;
 
@@ -30,6 +39,10 @@ pub struct IngestEngine;
 enum Step {
     Intake(Intake),
     Rewrite(Rewrite),
+    Sample(Clustering, Sample),
+    Lesson(Course),
+    /// With the report and its shape, and the commit that waits for it.
+    Skipping(Parcel, Parcel),
 }
 
 impl Engine for IngestEngine {
@@ -42,7 +55,9 @@ impl Engine for IngestEngine {
             Question::Ingest(Ingest { dataset, kind: DatasetKind::Table, .. }) => {
                 Some(vec![(dataset.clone(), Intent::Create)])
             }
-            Question::Compact { dataset } => Some(vec![(dataset.clone(), Intent::Change)]),
+            Question::Compact { dataset } | Question::ClusterRows(ClusterRows { dataset, .. }) => {
+                Some(vec![(dataset.clone(), Intent::Change)])
+            }
             _ => None,
         }
     }
@@ -65,8 +80,10 @@ impl Engine for IngestEngine {
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
-        let Question::Ingest(Ingest { files, table, .. }) = question else {
-            return revision::compaction(context);
+        let (files, table) = match question {
+            Question::Ingest(Ingest { files, table, .. }) => (files, table),
+            Question::ClusterRows(asked) => return clustering::plan(asked, context),
+            _ => return revision::compaction(context),
         };
         let blobs = context.blobs.as_ref();
         let delivery = match files {
@@ -83,9 +100,24 @@ impl Engine for IngestEngine {
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
+        let (blobs, stored_layout) = (context.blobs.as_ref(), || Layout::read(context.dataset()?));
         Ok(match step.take()? {
-            Step::Intake(step) => Box::new(IntakeRound { context, step }),
-            Step::Rewrite(step) => Box::new(RewriteRound { context, step }),
+            Step::Intake(step) => Box::new(IntakeRound { layout: stored_layout()?, context, step }),
+            Step::Rewrite(step) => {
+                let layout = step
+                    .new_layout
+                    .as_ref()
+                    .map_or_else(stored_layout, |new| new.open(blobs).map(Some))?;
+                Box::new(RewriteRound { context, step, layout })
+            }
+            Step::Sample(clustering, sample) => {
+                Box::new(SampleRound { context, clustering, sample })
+            }
+            Step::Lesson(course) => Box::new(LessonRound { context, course }),
+            Step::Skipping(report, commit) => {
+                let (report, shape) = report.open(blobs)?;
+                Box::new(SkippingRound { context, report, shape, commit })
+            }
         })
     }
 }

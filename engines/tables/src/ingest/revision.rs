@@ -5,7 +5,9 @@ use std::collections::BTreeMap;
 use crisol_core::{Context, compaction, points, sources};
 use crisol_fusion::{Parcel, Tally};
 use crisol_messages::work::{Commit, Outcome, Plan};
-use crisol_messages::{Answer, Changes, Column, DatasetKind, Payload, Reading, Result, Warning};
+use crisol_messages::{
+    Answer, Changes, Column, ColumnType, DatasetKind, Payload, Reading, Result, Warning,
+};
 use crisol_store::{ColumnFacts, Dataset, KeyRange, Manifest, SegmentInfo, TableFacts};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -13,6 +15,8 @@ use serde::{Deserialize, Serialize};
 use super::Step;
 use super::ledger::{self, Entry};
 use super::rewrite::{Chore, Rewrite};
+use super::skipping::Report;
+use crate::layout::{CLUSTERS, Layout};
 use crate::segments::Staged;
 use crate::shape::Shape;
 use crate::tiles::{self, TILE_ROWS};
@@ -34,6 +38,8 @@ pub(super) struct Revision {
     rows_read: u64,
     pub(super) unchanged: u64,
     pub(super) tally: Tally,
+    /// Only for `cluster-rows`.
+    clustering: Option<(Layout, Report)>,
 }
 
 pub(super) fn compaction(context: &Context) -> Result<Plan> {
@@ -44,11 +50,28 @@ pub(super) fn compaction(context: &Context) -> Result<Plan> {
         ..Revision::default()
     };
     let mut chores = Vec::new();
-    // Files that were added one by one each cover the whole Earth.
-    revision.is_tiled = revision.shape.point.is_some() && manifest.rows() > TILE_ROWS;
+    // Files that were added one by one each cover the whole curve.
+    revision.is_tiled = revision.shape.has_curve() && manifest.rows() > TILE_ROWS;
     if revision.is_tiled {
         chores.extend(revision.kept.drain(..).map(|segment| Chore::Reshape(segment, Vec::new())));
     }
+    revision.plan(context, &Reading::default(), chores)
+}
+
+pub(super) fn clustering(
+    context: &Context,
+    shape: Shape,
+    layout: Layout,
+    report: Report,
+) -> Result<Plan> {
+    let segments = context.dataset()?.segments().iter().cloned();
+    let chores = segments.map(|segment| Chore::Reshape(segment, Vec::new())).collect();
+    let revision = Revision {
+        shape,
+        is_tiled: true,
+        clustering: Some((layout, report)),
+        ..Revision::default()
+    };
     revision.plan(context, &Reading::default(), chores)
 }
 
@@ -99,8 +122,11 @@ impl Revision {
 
     fn plan(self, context: &Context, reading: &Reading, chores: Vec<Chore>) -> Result<Plan> {
         let (shape, is_draft) = (self.shape.clone(), self.is_tiled && !self.is_arranged);
-        let revision = Parcel::of(&self, context.blobs.as_ref())?;
-        let step = Step::Rewrite(Rewrite { shape, reading: reading.clone(), is_draft, revision });
+        let (blobs, reading) = (context.blobs.as_ref(), reading.clone());
+        let new_layout =
+            self.clustering.as_ref().map(|(layout, _)| Parcel::of(layout, blobs)).transpose()?;
+        let revision = Parcel::of(&self, blobs)?;
+        let step = Step::Rewrite(Rewrite { shape, reading, is_draft, new_layout, revision });
         let activity = if self.is_arranged { "arranging" } else { "rewriting" }.to_owned();
         Ok(Plan {
             step: Payload::new(step),
@@ -162,7 +188,10 @@ impl Revision {
             }
             (name.clone(), facts)
         };
-        self.shape.columns.iter().enumerate().map(facts).collect()
+        let range = Some(KeyRange { min: 0, max: CLUSTERS as i64 - 1 });
+        let of_clusters = ColumnFacts { digits: None, has_values: true, range, width_bytes: 8 };
+        let clusters = self.shape.cluster.clone().map(|name| (name, of_clusters));
+        self.shape.columns.iter().enumerate().map(facts).chain(clusters).collect()
     }
 
     fn commit(mut self, context: &Context) -> Result<Outcome> {
@@ -171,6 +200,7 @@ impl Revision {
             .manifest()
             .cloned()
             .unwrap_or_else(|| Manifest::new(DatasetKind::Table, Vec::new()));
+        let columns_before = Shape::of(&manifest).columns.len();
         let (rows_before, stored) = (manifest.rows(), manifest.table.take());
         let ends = self.entries.iter().flatten().map(|entry| entry.slots.end);
         let next_row = ends.chain(stored.as_ref().map(|table| table.next_row)).max().unwrap_or(0);
@@ -178,17 +208,19 @@ impl Revision {
             next_row,
             columns: self.facts(stored.as_ref()),
             point: self.shape.point.clone(),
+            cluster: self.shape.cluster.clone(),
         });
         let column = |(place, (name, _)): (usize, &(String, _))| {
             Column::new(name, self.shape.stored(place).kind)
         };
-        let before = std::mem::replace(
-            &mut manifest.columns,
-            self.shape.columns.iter().enumerate().map(column).collect(),
-        );
+        manifest.columns = self.shape.columns.iter().enumerate().map(column).collect();
         let is_changed = self.has_new_files || !self.staged.is_empty();
-        let added_columns = manifest.columns.iter().skip(before.len()).filter(|_| rows_before > 0);
+        let added_columns =
+            manifest.columns.iter().skip(columns_before).filter(|_| rows_before > 0);
         let added_columns = Vec::from_iter(added_columns.map(|column| column.name.clone()));
+        manifest
+            .columns
+            .extend(self.shape.cluster.iter().map(|name| Column::new(name, ColumnType::Integer)));
         manifest.segments = self
             .kept
             .into_iter()
@@ -224,11 +256,19 @@ impl Revision {
                 })
             }
         };
-        if !is_changed {
+        if let Some((layout, _)) = &self.clustering {
+            layout.stage(dataset, &mut manifest)?;
+        } else if !is_changed {
             return Ok(Outcome::Answer(Box::new(answer)));
         }
-        let (base, manifest) = (dataset.pin().clone(), Some(manifest.encode()?));
-        Ok(Outcome::Commit(Box::new(Commit { base, manifest, answer, on_conflict: None })))
+        let (base, encoded) = (dataset.pin().clone(), Some(manifest.encode()?));
+        let commit = Commit { base, manifest: encoded, answer, on_conflict: None };
+        match self.clustering {
+            Some((_, report)) => {
+                report.plan(self.shape, &manifest.segments, &commit, context).map(Outcome::Next)
+            }
+            None => Ok(Outcome::Commit(Box::new(commit))),
+        }
     }
 }
 

@@ -18,15 +18,18 @@ use serde::{Deserialize, Serialize};
 use super::intake::Piece;
 use super::revision::Revision;
 use super::typing::Recipe;
+use crate::layout::Layout;
 use crate::segments::{self, Staged};
 use crate::shape::Shape;
-use crate::tiles::Stretch;
+use crate::tiles::{Arranged, Curve, Stretch};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Rewrite {
     pub(super) shape: Shape,
     pub(super) reading: Reading,
     pub(super) is_draft: bool,
+    /// In place of the stored one.
+    pub(super) new_layout: Option<Parcel>,
     /// Of a [`Revision`].
     pub(super) revision: Parcel,
 }
@@ -60,10 +63,11 @@ impl Chore {
 pub(super) struct RewriteRound {
     pub(super) context: Context,
     pub(super) step: Rewrite,
+    pub(super) layout: Option<Layout>,
 }
 
 impl RewriteRound {
-    fn rows_of(&self, chore: Chore) -> Result<Vec<RecordBatch>> {
+    fn rows_of(&self, chore: Chore) -> Result<Vec<Arranged>> {
         let (context, Rewrite { shape, reading, .. }) = (&self.context, &self.step);
         let read = |segment: &SegmentInfo, rows: Option<&[u32]>| {
             segments::read(context, segment, shape, shape, rows)
@@ -71,7 +75,8 @@ impl RewriteRound {
         let join = |batches: Result<Vec<RecordBatch>>| {
             concat_batches(&shape.schema(), &batches?).map_err(Error::internal)
         };
-        Ok(vec![match chore {
+        let curve = Curve::of(shape, self.layout.as_ref());
+        let batch = match chore {
             Chore::Read(Piece { format, part, first_row }, recipe) => recipe.read(
                 part.read(&format, context.blobs.as_ref())?,
                 shape,
@@ -98,11 +103,10 @@ impl RewriteRound {
                     .drafts
                     .iter()
                     .map(|(draft, rows)| read(draft, Some(&Vec::from_iter(rows.clone()))));
-                let point =
-                    shape.point.as_ref().ok_or_else(|| Error::internal("tiles need points"))?;
-                return stretch.tiles(&join(drafts.collect())?, point);
+                return stretch.tiles(&join(drafts.collect())?, curve);
             }
-        }])
+        };
+        Ok(vec![curve.arrange(batch, self.step.is_draft)?])
     }
 }
 
@@ -112,12 +116,12 @@ impl Analysis for RewriteRound {
 
     fn scan(&self, chore: Chore, stop: &Stop) -> Result<Vec<Staged>> {
         let mut staged = Vec::new();
-        for batch in self.rows_of(chore)? {
+        for rows in self.rows_of(chore)? {
             stop.check()?;
             staged.extend(segments::stage(
                 &self.context,
                 &self.step.shape,
-                batch,
+                rows,
                 self.step.is_draft,
             )?);
         }

@@ -15,10 +15,11 @@ use super::typing::Survey;
 use crate::cells::Habits;
 use crate::shape::Shape;
 
-/// A table whose files are all replaced starts afresh, but for the columns of its point.
+/// A table whose files are all replaced starts afresh, but for its clusters and the columns of its point.
 pub(super) fn shape_that_stays(dataset: &Dataset, entries: &[Entry], leaving: &[Entry]) -> Shape {
     let has_files_left = entries.is_empty() || entries.iter().any(|entry| !leaving.contains(entry));
-    dataset.manifest().filter(|_| has_files_left).map(Shape::of).unwrap_or_default()
+    let stored = dataset.manifest().map(Shape::of).unwrap_or_default();
+    if has_files_left { stored } else { Shape { cluster: stored.cluster, ..Shape::default() } }
 }
 
 /// A file of which every part could be read.

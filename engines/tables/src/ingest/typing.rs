@@ -119,6 +119,15 @@ impl Survey {
             return Err(Error::bad_input(format!("it has no column `{name}` for --text"))
                 .hint(format!("choose among: {}", names.join(", "))));
         }
+        let is_cluster = |seen: &&Seen| {
+            shape.cluster.iter().any(|name| name.to_lowercase() == seen.name.to_lowercase())
+        };
+        if let Some(Seen { name, .. }) = self.kept().find(is_cluster) {
+            return Err(Error::bad_input(format!(
+                "its column `{name}` has the name of the table's clusters"
+            ))
+            .hint("remove that column, or rename the table's with `crisol cluster-rows --as`"));
+        }
         let (mut wider, mut recipe, mut shared) = (shape.clone(), Recipe::default(), 0);
         for seen in self.kept() {
             let is_text = reading.texts.iter().any(|name| is_named(seen, name));

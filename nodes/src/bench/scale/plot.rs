@@ -1,23 +1,11 @@
 //! A study as one SVG of four charts.
 
-use crisol_messages::{Error, Result};
-use plotters::coord::Shift;
+use crisol_messages::Result;
 use plotters::prelude::*;
 
 use super::points::Point;
 use super::studies::Study;
-
-const SIZE: (u32, u32) = (900, 620);
-const FONT: &str = "sans-serif";
-/// Okabe and Ito's, which stay apart for colour-blind readers.
-const COLOURS: [RGBColor; 6] = [
-    RGBColor(0, 114, 178),
-    RGBColor(213, 94, 0),
-    RGBColor(0, 158, 115),
-    RGBColor(204, 121, 167),
-    RGBColor(230, 159, 0),
-    RGBColor(86, 180, 233),
-];
+use crate::bench::report::{self, Area, COLOURS, Drawn, FONT, short};
 
 type Figure = fn(&Point) -> f64;
 const CHARTS: [(&str, Figure); 4] = [
@@ -27,18 +15,11 @@ const CHARTS: [(&str, Figure); 4] = [
     ("Inefficiency, %", |point| point.inefficiency * 100.0),
 ];
 
-type Area<'a> = DrawingArea<SVGBackend<'a>, Shift>;
-type Drawn = Result<(), Box<dyn std::error::Error>>;
-
 pub(super) fn svg(title: &str, study: &Study, points: &[&Point]) -> Result<String> {
-    let mut svg = String::new();
-    draw(&SVGBackend::with_string(&mut svg, SIZE).into_drawing_area(), title, study, points)
-        .map_err(Error::internal)?;
-    Ok(svg)
+    report::svg(|whole| draw(whole, title, study, points))
 }
 
 fn draw(whole: &Area, title: &str, study: &Study, points: &[&Point]) -> Drawn {
-    whole.fill(&WHITE)?;
     let (legend, charts) = whole.titled(title, (FONT, 20))?.split_vertically(30);
     let places = legend.split_evenly((1, study.series.len()));
     for (((name, _), place), colour) in study.series.iter().zip(places).zip(COLOURS.iter().cycle())
@@ -49,7 +30,7 @@ fn draw(whole: &Area, title: &str, study: &Study, points: &[&Point]) -> Drawn {
     for (area, (name, figure)) in charts.split_evenly((2, 2)).iter().zip(CHARTS) {
         draw_chart(area, name, figure, study, points)?;
     }
-    Ok(whole.present()?)
+    Ok(())
 }
 
 /// The values on its x axis are evenly spaced, since they mostly double.
@@ -84,29 +65,4 @@ fn draw_chart(area: &Area, name: &str, figure: Figure, study: &Study, points: &[
         )?;
     }
     Ok(())
-}
-
-/// `1500000` gives `1.5M`.
-pub(super) fn short(figure: f64) -> String {
-    let (scaled, unit) = match figure.abs() {
-        1e6.. => (figure / 1e6, "M"),
-        1e3.. => (figure / 1e3, "k"),
-        _ => (figure, ""),
-    };
-    let decimals = (2.0 - scaled.abs().log10().floor()).clamp(0.0, 6.0) as usize;
-    let digits = format!("{scaled:.decimals$}");
-    let digits =
-        if decimals > 0 { digits.trim_end_matches('0').trim_end_matches('.') } else { &digits };
-    format!("{digits}{unit}")
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_short_figure_has_three_digits_at_most() {
-        let figures = [0.0, 0.012345, -20.0, 100.0, 53_875.0, 1.5e6];
-        assert_eq!(figures.map(short), ["0", "0.0123", "-20", "100", "53.9k", "1.5M"]);
-    }
 }

@@ -133,9 +133,3 @@ impl<'a> Timings<'a> {
         })
     }
 }
-
-pub(super) fn csv(points: &[Point]) -> Result<Vec<u8>> {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    points.iter().try_for_each(|point| writer.serialize(point)).map_err(Error::internal)?;
-    writer.into_inner().map_err(Error::internal)
-}

@@ -3,13 +3,11 @@
 use crisol_messages::{DatasetName, Result};
 use quick_xml::escape::escape;
 
-use super::plot::{short, svg};
+use super::plot::svg;
 use super::points::Point;
 use super::studies::Study;
+use crate::bench::report::{html_page, html_row as row, short};
 
-const STYLE: &str = "body { font: 16px/1.5 sans-serif; max-width: 900px; margin: 2em auto } \
-    table { border-collapse: collapse } td, th { padding: 0 0.7em; text-align: right } \
-    svg { max-width: 100%; height: auto; margin-top: 1.5em }";
 const DEFINITIONS: &str = "Speed is items covered a second, and efficiency is speed ÷ cores. \
     Inefficiency is 1 − speed-up ÷ growth in cores, against a plot’s first point: zero is ideal. \
     Useful is the share of the core time that went into tasks. Each point is the median of its runs.";
@@ -41,19 +39,14 @@ pub(super) fn write(
             body += &table(study, &points);
         }
     }
-    Ok(format!(
-        "<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n\
-         <title>How Crisol scales on {dataset}</title>\n<style>{STYLE}</style>\n\
-         <h1>How Crisol scales on <code>{dataset}</code></h1>\n\
-         <p>{method}</p>\n<p>{DEFINITIONS}</p>\n{body}</html>\n"
-    ))
+    let body = format!(
+        "<h1>How Crisol scales on <code>{dataset}</code></h1>\n\
+         <p>{method}</p>\n<p>{DEFINITIONS}</p>\n{body}"
+    );
+    Ok(html_page(&format!("How Crisol scales on {dataset}"), &body))
 }
 
 fn table(study: &Study, points: &[&Point]) -> String {
-    let row = |tag: &str, cells: &[String]| {
-        let cells = String::from_iter(cells.iter().map(|cell| format!("<{tag}>{cell}</{tag}>")));
-        format!("<tr>{cells}</tr>\n")
-    };
     let percent = |share: f64| format!("{:.1}%", share * 100.0);
     let names = [
         "",

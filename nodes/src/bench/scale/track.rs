@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use crisol_actors::{Embedded, Topology};
+use crisol_actors::{Arrival, Embedded, Topology};
 use crisol_cluster::{Access, Client};
 use crisol_messages::api::{Request, Terms};
 use crisol_messages::trial::{Allotment, Trial, Wait, Workload};
@@ -71,10 +71,10 @@ impl Track {
                 let cores = asked_cores.unwrap_or(EMULATED_CORES);
                 let emulation =
                     Emulation::start(arguments, nodes, cores, &venue.ask_for_rows(probe())?.0)?;
-                let venue = Venue::Cluster(Box::new(Access::to(&emulation.cluster.url)));
+                let venue = Venue::Cluster(Box::new(Access::to(&emulation.cluster.url)), 0);
                 return Ok(Self { venue, nodes, cores, emulation: Some(emulation) });
             }
-            (None, Venue::Cluster(access)) => {
+            (None, Venue::Cluster(access, _)) => {
                 let cores = Client::connect(access)?.worker_cores()?;
                 (cores.len() as u32, cores.into_iter().max().unwrap_or(1))
             }
@@ -92,7 +92,7 @@ impl Track {
 
     /// As `crisol up` is: other machines cannot reach a server on loopback.
     fn is_one_machine(&self) -> bool {
-        let Venue::Cluster(access) = &self.venue else { return true };
+        let Venue::Cluster(access, _) = &self.venue else { return true };
         ["127.", "localhost", "::1", "[::1]"].iter().any(|host| access.hosts().starts_with(host))
     }
 
@@ -141,7 +141,7 @@ impl Track {
         let questions = vec![trial; setup.jobs as usize];
         let ran = match &self.venue {
             Venue::Here(data, _) => in_process(data, setup, questions),
-            Venue::Cluster(access) => on_cluster(access, questions),
+            Venue::Cluster(access, _) => on_cluster(access, questions),
         };
         if self.emulation.as_ref().is_some_and(|emulation| emulation.cluster.is_stopping()) {
             return Err(Error::new(ErrorCode::Cancelled, "the benchmark was interrupted"));
@@ -165,7 +165,8 @@ fn in_process(
     let topology = Topology { cores: count(setup.nodes * setup.cores), groups: count(setup.nodes) };
     let engine = Embedded::start(registry(), Arc::new(Store::new(data)), None, topology);
     let started = Instant::now();
-    let replies = engine.ask_at_once(questions)?;
+    let at_once = |question| Arrival { after: Duration::ZERO, question, priority: 0 };
+    let replies = engine.ask_on_time(questions.into_iter().map(at_once).collect())?;
     Ok((started.elapsed(), replies.into_iter().map(|reply| reply.answer).collect()))
 }
 

@@ -1,0 +1,39 @@
+//! Predicting how long a job takes, from the jobs of its kind that have ended.
+
+mod experience;
+mod history;
+mod learner;
+mod network;
+
+use std::path::Path;
+
+use crisol_core::learning::Forecaster;
+use crisol_messages::schedule::{Forecast, Profile, Record};
+
+pub use self::experience::Experience;
+use self::history::History;
+pub use self::learner::Learner;
+
+/// For a process that runs one job. It has no queue to order, so it learns only for `--explain`.
+pub struct Diary(History);
+
+impl Diary {
+    pub fn new(data: &Path) -> Self {
+        Self(History::new(data, "local"))
+    }
+}
+
+impl Forecaster for Diary {
+    fn forecast(&self, profile: &Profile) -> Option<Forecast> {
+        let records = profile.only_explains.then(|| self.0.read(&profile.kind))?;
+        Experience::trained_on(records).forecast(profile)
+    }
+
+    fn record(&self, record: Record) {
+        // The answer stands even if the folder is read-only.
+        let _ = self.0.append(&record);
+    }
+}
+
+#[cfg(test)]
+mod tests;
