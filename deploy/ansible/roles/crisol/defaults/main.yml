@@ -5,6 +5,7 @@ crisol_cores: "{{ [[ansible_facts.processor_vcpus - 1, crisol_cores_in_memory | 
 crisol_nice: 10
 crisol_cpu_weight: 20
 crisol_log: info
+crisol_queue: predicted
 crisol_crawl: false
 crisol_crawl_time: "08:30 UTC"
 crisol_crawl_options: []

@@ -27,6 +27,10 @@ argument_specs:
         description: What it writes to the journal.
         type: str
         choices: [error, warn, info, debug]
+      crisol_queue:
+        description: The order in which jobs get the cores. Give every node the same.
+        type: str
+        choices: [predicted, msheft, fifo]
       crisol_crawl:
         description: Whether one node crawls the gazette each day.
         type: bool
