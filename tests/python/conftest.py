@@ -7,6 +7,14 @@ from publisher import Publisher
 from rig import ROOT, Cluster
 
 
+def pytest_collection_modifyitems(items):
+    """Marks the tests that may start a server, which run once for each version of it."""
+    for item in items:
+        anywhere = {"lasting_desk", "desk_anywhere", "user_anywhere"} & set(item.fixturenames)
+        if (anywhere or hasattr(item.module, "Cluster")) and "in one process" not in item.name:
+            item.add_marker("nats")
+
+
 def shared_data(name):
     folder = ROOT.parent / "shared" / "data" / name
     if not folder.is_dir():
