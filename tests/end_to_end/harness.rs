@@ -172,7 +172,10 @@ impl Desk {
     pub fn files(&self, folder: &str) -> Vec<PathBuf> {
         let entries =
             walkdir::WalkDir::new(self.path(folder)).sort_by_file_name().into_iter().flatten();
-        let files = entries.filter(|entry| entry.file_type().is_file());
+        // Any job adds to the history.
+        let history = self.path("data/history");
+        let files = entries
+            .filter(|entry| entry.file_type().is_file() && !entry.path().starts_with(&history));
         files
             .map(|entry| entry.path().strip_prefix(self.path(folder)).unwrap().to_owned())
             .collect()

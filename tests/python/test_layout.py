@@ -109,9 +109,8 @@ def test_filters_on_real_flights_skip_what_it_says(desk, real_tables):
         order = [it for (it,) in duckdb.sql(f"select cluster from '{file}'").fetchall()]
         assert order == sorted(order)
     query = "select count(*), sum(dep_delay) from {} where distance > 2500 and month = 3"
-    assert desk.sql(query.format("flights")) == [
-        list(duckdb.sql(query.format(f"'{shuffled}'")).fetchone())
-    ]
+    [expected] = duckdb.sql(query.format(f"'{shuffled}'")).fetchall()
+    assert desk.sql(query.format("flights")) == [list(expected)]
 
 
 @pytest.mark.parametrize("method", METHODS)

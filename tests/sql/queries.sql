@@ -51,3 +51,4 @@ select sum(shop), count(*) from (select 1 as one) o cross join shops full join s
 select count(*) from shops right join sales using (shop) where shop in (select shop from shops);
 with recursive hop(name, n) as (select 'b', 0 union all select kind, n + 1 from hop join sales on id = n where n < 3)
 select * from hop order by n;
+select id, cluster, sort, top, view, from (select id, shop as cluster, units as sort, kind as top, day as view from sales) order by id limit 5;

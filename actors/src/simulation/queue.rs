@@ -32,14 +32,16 @@ fn each_policy_has_its_own_order() {
 
 #[test]
 fn only_ageing_gets_a_job_past_a_flood_of_higher_priority() {
-    for (policy, is_answered) in [(Policy::Predicted, true), (Policy::Msheft, false)] {
-        let mut world = World::queueing(policy);
-        let humble = world.ask_with(-5, FIRST, "n12");
-        for _ in 0..200 {
-            world.ask_with(5, FIRST, "n20");
-            world.run_for(200);
+    for (flood, every_ms) in [("n20", 200), ("n2", 40)] {
+        for (policy, is_answered) in [(Policy::Predicted, true), (Policy::Msheft, false)] {
+            let mut world = World::queueing(policy);
+            let humble = world.ask_with(-5, FIRST, "n6");
+            while world.now_ms < 25_000 {
+                world.ask_with(5, FIRST, flood);
+                world.run_for(every_ms);
+            }
+            assert_eq!(world.reply_within(0, humble).is_some(), is_answered, "{policy}, {flood}");
         }
-        assert_eq!(world.reply_within(0, humble).is_some(), is_answered, "{policy}");
     }
 }
 

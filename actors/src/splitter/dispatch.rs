@@ -19,7 +19,7 @@ const LOOK_AHEAD: usize = 16;
 const TINY: Duration = Duration::from_millis(2);
 /// A share that has had less time than this may run a task beside those that have the cores.
 const SHORT: Duration = Duration::from_millis(100);
-/// One task in so many goes to the most starved share, so that not even a higher priority stops it.
+/// One task in so many goes to the oldest starved share, so that not even a higher priority stops it.
 const RELIEF_TASKS: u64 = 8;
 /// A task is not copied before it has run, or been silent, for this long.
 pub(super) const SLOW_TICKS: u32 = 4;
@@ -29,6 +29,14 @@ pub(super) struct Choice {
     pub(super) task: u32,
     pub(super) worker: NodeId,
     pub(super) is_on_deck: bool,
+}
+
+/// A share's place in line.
+#[derive(Clone, Copy)]
+enum Turn {
+    Relief,
+    First,
+    Later,
 }
 
 /// How far a task may be from having a core to itself.
@@ -78,29 +86,38 @@ impl Splitter {
         Loads(loads)
     }
 
+    /// Taking the starved in turn would slow each without end, while their number grows.
+    pub(super) fn oldest_starved(&self) -> Option<ShareId> {
+        let starved = self.cuts.values().filter(|cut| cut.is_starved() && !cut.waiting.is_empty());
+        starved.min_by_key(|cut| cut.rank(Policy::Fifo)).map(|cut| cut.share.id())
+    }
+
     /// The most urgent task that has a core to go to.
     pub(super) fn next_task(&self) -> Option<Choice> {
         let mut cuts: Vec<&Cut> =
             self.cuts.values().filter(|cut| !cut.waiting.is_empty()).collect();
         cuts.sort_by_cached_key(|cut| cut.rank(self.policy));
         let first = cuts.first()?.share.id();
-        if self.policy == Policy::Predicted
-            && self.tasks_since_relief >= RELIEF_TASKS - 1
-            && let Some(place) = (0..cuts.len()).max_by_key(|&place| cuts[place].starved_ticks)
-            && cuts[place].is_starved()
-        {
-            cuts[..=place].rotate_right(1);
-        }
+        let is_due =
+            self.policy == Policy::Predicted && self.tasks_since_relief >= RELIEF_TASKS - 1;
+        let relieved = is_due.then(|| self.oldest_starved()).flatten();
+        cuts.sort_by_key(|cut| Some(cut.share.id()) != relieved);
         let loads = LazyCell::new(|| self.loads());
         let waiting = cuts.iter().map(|cut| cut.waiting.len()).sum();
-        cuts.into_iter()
-            .find_map(|cut| self.next_task_of(cut, cut.share.id() == first, waiting, &loads))
+        cuts.into_iter().find_map(|cut| {
+            let turn = match cut.share.id() {
+                share if Some(share) == relieved => Turn::Relief,
+                share if share == first => Turn::First,
+                _ => Turn::Later,
+            };
+            self.next_task_of(cut, turn, waiting, &loads)
+        })
     }
 
     fn next_task_of(
         &self,
         cut: &Cut,
-        is_first: bool,
+        turn: Turn,
         all_waiting: usize,
         loads: &Loads,
     ) -> Option<Choice> {
@@ -110,13 +127,18 @@ impl Splitter {
         // A benchmark of one core must not get three.
         let may_exceed = cut.share.round.allotment.cores.is_none();
         // The last tasks go to whichever core is free first, and so do long ones.
-        let may_wait = (is_first || cut.is_starved())
-            && all_waiting > cut.cores()
-            && cut.slowest.is_some_and(|slowest| slowest < TICK);
+        let may_wait =
+            all_waiting > cut.cores() && cut.slowest.is_some_and(|slowest| slowest < TICK);
+        let (takes_spare, takes_deck) = match turn {
+            // The first can keep every core busy for ever, so this cannot wait for a free one.
+            Turn::Relief => (true, true),
+            Turn::First => (is_short || has_tiny_tasks, may_wait),
+            Turn::Later => (false, false),
+        };
         let rooms = [
             (Room::Core, true),
-            (Room::Spare, is_first && may_exceed && (is_short || has_tiny_tasks)),
-            (Room::Deck, may_wait),
+            (Room::Spare, takes_spare && may_exceed),
+            (Room::Deck, takes_deck),
         ];
         let rooms = rooms.into_iter().filter(|&(_, is_allowed)| is_allowed);
         let (room, free) = (rooms.map(|(room, _)| (room, loads.workers_with(room, cut))))

@@ -98,8 +98,9 @@ impl Splitter {
 
     fn launch(&mut self, choice: Choice, actions: &mut Actions<Done>) {
         let Choice { share, task, worker, is_on_deck } = choice;
+        let is_relief = self.oldest_starved() == Some(share);
         let Some(cut) = self.cuts.get_mut(&share) else { return };
-        self.tasks_since_relief = if cut.is_starved() { 0 } else { self.tasks_since_relief + 1 };
+        self.tasks_since_relief = if is_relief { 0 } else { self.tasks_since_relief + 1 };
         let task = cut.launch(task, is_on_deck);
         self.runs.insert(task.ticket.id(), Run { worker, is_on_deck, ticks: 0, silent_ticks: 0 });
         actions.send(Address::Worker(worker), Message::Task(task));

@@ -14,8 +14,9 @@ use datafusion::sql::parser::Statement as Planned;
 use datafusion::sql::resolve::resolve_table_references;
 use datafusion::sql::sqlparser::ast::{self, Expr, Statement, VisitMut, visit_expressions};
 use datafusion::sql::sqlparser::dialect::GenericDialect;
+use datafusion::sql::sqlparser::keywords::Keyword;
 use datafusion::sql::sqlparser::parser::Parser;
-use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer, TokenizerError};
+use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer, TokenizerError};
 
 pub(crate) use self::sources::{Place, Source, TABLE_FUNCTIONS, View};
 use crate::errors::{explained, unreadable};
@@ -30,9 +31,31 @@ pub(crate) struct Query {
 }
 
 pub(crate) fn parser(text: &str) -> Result<Parser<'static>> {
+    let mut tokens = limits::tokens(text)?;
+    free_column_names(&mut tokens);
     Ok(Parser::new(&GenericDialect)
-        .with_tokens_with_locations(limits::tokens(text)?)
+        .with_tokens_with_locations(tokens)
         .with_recursion_limit(limits::NESTING_MAX))
+}
+
+/// The parser takes `select id, cluster` for a trailing comma and another system's `CLUSTER BY`.
+fn free_column_names(tokens: &mut [TokenWithSpan]) {
+    use Keyword::{
+        ANALYZE, CLUSTER, DISTRIBUTE, END, EXCLUDE, EXPLAIN, MINUS, RETURNING, SORT, TOP, VIEW,
+    };
+    const NAMES: &[Keyword] =
+        &[ANALYZE, CLUSTER, DISTRIBUTE, END, EXCLUDE, EXPLAIN, MINUS, RETURNING, SORT, TOP, VIEW];
+    let mut follows_comma = false;
+    for TokenWithSpan { token, .. } in tokens {
+        match token {
+            Token::Whitespace(_) => continue,
+            Token::Word(word) if follows_comma && NAMES.contains(&word.keyword) => {
+                word.keyword = Keyword::NoKeyword;
+            }
+            _ => {}
+        }
+        follows_comma = *token == Token::Comma;
+    }
 }
 
 /// Leaving out spaces and comments. An open text or comment is an error.
