@@ -32,11 +32,11 @@ fn each_policy_has_its_own_order() {
 
 #[test]
 fn only_ageing_gets_a_job_past_a_flood_of_higher_priority() {
-    for (flood, every_ms) in [("n20", 200), ("n2", 40)] {
+    for (flood, every_ms) in [("n20", 200), ("n2", 15)] {
         for (policy, is_answered) in [(Policy::Predicted, true), (Policy::Msheft, false)] {
             let mut world = World::queueing(policy);
-            let humble = world.ask_with(-5, FIRST, "n6");
-            while world.now_ms < 25_000 {
+            let humble = world.ask_with(-5, FIRST, "n4");
+            while world.now_ms < 12_000 {
                 world.ask_with(5, FIRST, flood);
                 world.run_for(every_ms);
             }
