@@ -3,6 +3,7 @@
 //!
 //! Internal to Crisol: it has no stable API.
 
+mod bounds;
 mod catalog;
 mod checked;
 mod dataset;

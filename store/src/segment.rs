@@ -12,14 +12,14 @@ use bytes::{Buf, Bytes};
 use crisol_messages::{DatasetName, Error, ErrorCode, Result, Warning};
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{PageIndexPolicy, ParquetMetaData, ParquetMetaDataReader};
+use parquet::file::metadata::ParquetMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 
 use crate::checked::{Sums, sums_path};
 use crate::dataset::{damaged_file, read_verified};
 use crate::pages::PageCache;
 use crate::side::OpenSides;
-use crate::{SegmentInfo, decode, durable};
+use crate::{SegmentInfo, bounds, decode, durable};
 
 /// An open segment. Clones share the file.
 #[derive(Clone)]
@@ -138,8 +138,7 @@ impl Segment {
 
     /// The footer with its statistics and page index, which only filters in SQL need.
     pub fn statistics(&self) -> Result<Arc<ParquetMetaData>> {
-        let reader = ParquetMetaDataReader::new().with_page_index_policy(PageIndexPolicy::Optional);
-        let load = || reader.parse_and_finish(self).map_err(|cause| self.failure(&cause));
+        let load = || bounds::read(self).map_err(|cause| self.failure(&cause));
         self.0.statistics.get_or_init(|| load().map(Arc::new)).clone()
     }
 

@@ -192,3 +192,19 @@ def test_a_stored_layout_gives_the_clusters_that_it_gave(desk, method):
     assert desk.ask("ingest", "t", "again.parquet")["added"] == len(before)
     assert sorted(desk.sql("select * from t"), key=str) == sorted(before * 2, key=str)
     assert len({row[-1] for row in before}) > 2
+
+
+@pytest.mark.parametrize("columns", ["f", "g"])
+def test_no_filter_skips_a_nan(desk, columns):
+    source = desk.folder / "t.parquet"
+    rows = """select case when i < 300 then 'nan'::double else hash(i) % 1000 end as f,
+              case when i < 300 then 0 else hash(i) % 1000 end::int as g from range(150000) t(i)"""
+    duckdb.sql(rows).write_parquet(str(source))
+    duckdb.sql(f"create or replace table nans as {rows}")
+    desk.run("ingest", "nans", source)
+    filters = ["f > 2000", "f > 900", "f = 'NaN'::double", "f <> 3", "f < 2000", "not f <= 999"]
+    for _ in range(2):
+        for condition in filters:
+            query = f"select count(*), sum(g) from nans where {condition}"
+            assert desk.sql(query) == [list(row) for row in duckdb.sql(query).fetchall()], query
+        desk.run("cluster-rows", "nans", "--columns", columns)

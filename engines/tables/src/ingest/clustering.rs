@@ -79,8 +79,11 @@ fn empty_sample(named: &[String], shape: &Shape) -> Result<(Sample, Vec<Warning>
     for name in names {
         let column = shape.place(name).and_then(ordered).ok_or_else(|| {
             let names = Vec::from_iter(all.iter().map(|(name, _)| name.as_str()));
-            Error::new(ErrorCode::UnknownColumn, format!("--columns cannot use a column `{name}`"))
-                .hint(format!("choose among: {}", names.join(", ")))
+            Error::new(
+                ErrorCode::UnknownColumn,
+                format!("the table has no column `{name}` to cluster by"),
+            )
+            .hint(format!("choose among: {}", names.join(", ")))
         })?;
         columns.extend((!columns.contains(&column)).then_some(column));
     }
@@ -108,8 +111,8 @@ impl Clustering {
     ) -> Result<Outcome> {
         let layout = sample.layout(self.method, taught.encoder);
         if layout.columns().is_empty() {
-            let message =
-                "no column tells the rows apart, so all are in cluster 0, as later ones will be";
+            let message = "no column tells the rows apart (of a text, only 64 bytes count), \
+                so all are in cluster 0, as later ones will be";
             self.warnings.push(Warning::new("one_cluster", message));
         }
         let report = Report::new(&layout, sample, taught.losses, self.warnings);

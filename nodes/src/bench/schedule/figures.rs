@@ -86,11 +86,14 @@ pub(super) fn policies(laps: &[Lap]) -> Section {
     }
 }
 
-/// Each estimator's median error. Where it has no estimate, it is as wrong as a zero.
+/// Each estimator's median error. A missing estimate is as wrong as a zero, unless all are missing.
 pub(super) fn errors(alone: &[Alone]) -> Section {
     let row = |kind: &str| -> Row {
         let own = Vec::from_iter(alone.iter().filter(|it| kind == "all" || it.kind == kind));
         let error = |estimate: fn(&Alone) -> Option<f64>| {
+            if own.iter().all(|it| estimate(it).is_none()) {
+                return Value::Null;
+            }
             let errors =
                 own.iter().map(|it| (estimate(it).unwrap_or(0.0) - it.run_ms).abs() / it.run_ms);
             rounded(median(errors) * 100.0, 1)
