@@ -207,4 +207,7 @@ def test_no_filter_skips_a_nan(desk, columns):
         for condition in filters:
             query = f"select count(*), sum(g) from nans where {condition}"
             assert desk.sql(query) == [list(row) for row in duckdb.sql(query).fetchall()], query
-        desk.run("cluster-rows", "nans", "--columns", columns)
+        answer = desk.ask("cluster-rows", "nans", "--columns", columns)
+    # One of the two row groups has the NaNs.
+    assert answer["row_groups"] == 2
+    assert all(it["after"] <= 0.5 for it in answer["skipped"] if it["column"] == "f")

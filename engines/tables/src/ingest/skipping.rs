@@ -116,9 +116,12 @@ impl SkippingRound {
                 &schema,
                 footer.file_metadata().schema_descr(),
             )?;
-            let groups = footer.row_groups();
+            // One with no statistics is never skipped.
+            let place = statistics.parquet_column_index();
+            let groups = (footer.row_groups().iter())
+                .filter(|group| place.is_none_or(|it| group.column(it).statistics().is_some()));
             parquet::errors::Result::<_>::Ok([
-                statistics.row_group_mins(groups)?,
+                statistics.row_group_mins(groups.clone())?,
                 statistics.row_group_maxes(groups)?,
             ])
         };
