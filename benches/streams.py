@@ -101,7 +101,7 @@ def baseline(query: Query, path: Path) -> int:
 
 
 def replays(crisol: str, folder: Path, events: Path, triples: int, runs: int) -> None:
-    print_header("Query", "Crisol, triples/s", "pyoxigraph", "Ratio", "Peak memory")
+    print_header("Query", "Crisol, triples/s", "pyoxigraph", "Ratio")
     for query in QUERIES:
         (folder / "q.rq").write_text(query.continuous())
         command = [crisol, "stream", "run", str(folder / "q.rq"), str(events), "--format", "jsonl"]
@@ -114,7 +114,7 @@ def replays(crisol: str, folder: Path, events: Path, triples: int, runs: int) ->
         if rows != {first.output.count(b"\n")}:
             sys.exit(f"the rows of `{query.name}` differ")
         speeds = [f"{triples / seconds:,.0f}" for seconds in (ours, theirs)]
-        print_row(query.name, *speeds, f"{theirs / ours:.1f}×", f"{first.peak_bytes / 1e6:.0f} MB")
+        print_row(query.name, *speeds, f"{theirs / ours:.1f}×")
 
 
 def endless(crisol: str, folder: Path, seconds: int) -> None:
