@@ -31,6 +31,7 @@ UNINDEXABLE = [
 @dataclass
 class Run:
     seconds: float
+    # An upper bound: on Linux a child starts from the peak of the script that runs it.
     peak_bytes: int
     output: bytes
 
