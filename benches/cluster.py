@@ -30,7 +30,7 @@ from common import (
 from nats.aio.client import Client
 from servers import NATS_SERVER, Rig, forget_settings
 
-PARTS = ["idle", "warm", "memory", "scan", "failures"]
+PARTS = ["ingest", "idle", "warm", "memory", "scan", "failures"]
 CLIENTS = 8
 LONG_SEARCH = ["search", r"\b\d{14}\b", "boe", "--in", "xml"]
 SURNAMES = (
@@ -200,21 +200,20 @@ def main() -> None:
     parser.add_argument("--runs", type=int, default=7, help="of each peer (default: 7)")
     parser.add_argument("--questions", type=int, default=100_000, help="for the test of memory")
     parser.add_argument("--only", nargs="+", choices=PARTS, default=PARTS)
-    parser.add_argument("--crisol", help="the binary (default: build this checkout's)")
     parser.add_argument("--nats-server", default=NATS_SERVER, required=NATS_SERVER is None)
     args = parser.parse_args()
     forget_settings()
-    print(run([args.nats_server, "--version"]).output.decode().strip())
 
     with tempfile.TemporaryDirectory() as scratch:
-        rig = Rig(args.crisol or release_binary(), args.nats_server, Path(scratch))
+        rig = Rig(release_binary(), args.nats_server, Path(scratch))
         try:
             rig.start_server()
             rig.start_node("first")
             ingest = ["ingest", "boe", str(args.folder)]
             alone, cluster = (run(rig.command(ingest, embedded)) for embedded in (True, False))
-            print_header("Ingestion, one run", "One node", "One process")
-            print_row("", f"{cluster.seconds:.1f} s", f"{alone.seconds:.1f} s")
+            if "ingest" in args.only:
+                print_header("Ingestion, one run", "One node", "One process")
+                print_row("A year", f"{cluster.seconds:.1f} s", f"{alone.seconds:.1f} s")
             rig.stop_nodes()
             if "idle" in args.only:
                 idle(rig)

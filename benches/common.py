@@ -31,24 +31,26 @@ UNINDEXABLE = [
 @dataclass
 class Run:
     seconds: float
-    # An upper bound: on Linux a child starts from the peak of the script that runs it.
-    peak_bytes: int
     output: bytes
 
 
 def run(command: list[str]) -> Run:
     with tempfile.TemporaryFile() as output:
         started = time.perf_counter()
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=output)
-        _, status, usage = os.wait4(process.pid, 0)
+        code = subprocess.call(command, stdin=subprocess.DEVNULL, stdout=output)
         seconds = time.perf_counter() - started
-        process.returncode = os.waitstatus_to_exitcode(status)
         # Both programs exit with 1 when nothing matches.
-        if process.returncode not in (0, 1):
-            sys.exit(f"exit code {process.returncode} from: {' '.join(command)}")
+        if code not in (0, 1):
+            sys.exit(f"exit code {code} from: {' '.join(command)}")
         output.seek(0)
-        peak_unit = 1 if sys.platform == "darwin" else 1024
-        return Run(seconds, usage.ru_maxrss * peak_unit, output.read())
+        return Run(seconds, output.read())
+
+
+def weigh(command: list[str]) -> tuple[Run, str]:
+    """Also its peak memory. A child of this script would start from the script's own peak."""
+    with tempfile.NamedTemporaryFile("r") as peak:
+        ran = run(["/usr/bin/time", "--quiet", "--format=%M", f"--output={peak.name}", *command])
+        return ran, f"{int(peak.read()) * 1024 / 1e6:,.0f} MB"
 
 
 def medians(runs: int, *peers: Callable[[], object]) -> list[float]:
@@ -80,11 +82,8 @@ def print_header(*names: str) -> None:
 
 
 def release_binary() -> str:
-    build = ["cargo", "build", "--release", "--locked", "--message-format=json-render-diagnostics"]
-    lines = subprocess.run(build, cwd=HERE.parent, stdout=subprocess.PIPE, check=True).stdout
-    return str(
-        [m["executable"] for m in map(json.loads, lines.splitlines()) if m.get("executable")][-1]
-    )
+    """The one that CRISOL names, or else this checkout's."""
+    return os.environ.get("CRISOL") or run([f"{HERE.parent}/scripts/build"]).output.decode().strip()
 
 
 def ripgrep_command(search: list[str], folder: Path) -> list[str]:

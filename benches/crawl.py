@@ -15,7 +15,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from common import HERE, SELECTIVE, UNINDEXABLE, print_header, print_row, release_binary, run
+from common import HERE, SELECTIVE, UNINDEXABLE, print_header, print_row, release_binary, run, weigh
 
 
 @contextmanager
@@ -30,10 +30,10 @@ def publisher(folder: Path) -> Iterator[str]:
 
 
 def load(label: str, command: list[str]) -> None:
-    ran = run(command)
+    ran, peak = weigh(command)
     added = json.loads(ran.output)["added"]
     figures = [f"{ran.seconds:.1f} s", f"{added / ran.seconds:,.0f}"]
-    print_row(label, f"{added:,}", *figures, f"{ran.peak_bytes / 1e6:.0f} MB")
+    print_row(label, f"{added:,}", *figures, peak)
 
 
 def compare_searches(crisol: list[str], runs: int) -> None:
@@ -57,9 +57,8 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="one year of gazette XML, each file named ID.xml")
     parser.add_argument("year", type=int)
     parser.add_argument("--runs", type=int, default=21, help="of each search (default: 21)")
-    parser.add_argument("--crisol", help="the binary (default: build this checkout's)")
     args = parser.parse_args()
-    binary, year = args.crisol or release_binary(), args.year
+    binary, year = release_binary(), args.year
 
     with tempfile.TemporaryDirectory() as data, publisher(args.folder) as url:
         crisol = [binary, "--data", data, "--server=", "--format", "json"]

@@ -16,7 +16,7 @@ import zlib
 from pathlib import Path
 from typing import Any
 
-from common import HERE, Run, print_header, print_row, release_binary, run
+from common import HERE, Run, print_header, print_row, release_binary, run, weigh
 
 CHUNK_BYTES, HEADER_BYTES = 65536, 4096
 EVENTS, LOG_BYTES = 800_000, 500_000_000
@@ -92,14 +92,13 @@ def main() -> None:
     parser.add_argument("logs", type=Path, help="a folder of .evtx files, perhaps gzipped")
     parser.add_argument("rules", type=Path, help="a folder of the public Sigma rules")
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--crisol", help="the binary (default: build this checkout's)")
     parser.add_argument("--peers", type=Path, default=HERE.parent / "target" / "peers")
     args = parser.parse_args()
     evtx_dump, rsigma = build_peers(args.peers)
 
     with tempfile.TemporaryDirectory() as folder:
         crisol = [
-            args.crisol or release_binary(),
+            release_binary(),
             "--data",
             folder,
             "--server=",
@@ -110,11 +109,11 @@ def main() -> None:
         events, log = json.loads(run(listing).output)["rows"], f"{folder}/all.evtx"
         write_log(Path(log), args.logs, events)
         Path(folder, "events.jsonl").write_text("".join(map(peer_line, events)) * 10)
-        ingest = run([*crisol, "ingest", "logs", log])
+        ingest, peak = weigh([*crisol, "ingest", "logs", log])
         stored, size = json.loads(ingest.output)["added"], Path(log).stat().st_size / 1e6
         disk = json.loads(run([*crisol, "describe", "logs"]).output)["bytes"] / 1e6
         print(f"{stored:,} events, {size:.0f} MB as one .evtx and {disk:.0f} MB stored. ", end="")
-        print(f"Ingestion took {ingest.seconds:.1f} s and {ingest.peak_bytes / 1e6:.0f} MB.")
+        print(f"Ingestion took {ingest.seconds:.1f} s and {peak}.")
 
         own, public = ["--rules", str(HERE.parent / "examples/rules")], ["--rules", str(args.rules)]
         commands = {
@@ -146,13 +145,13 @@ def main() -> None:
         dump_seconds = median(runs["`evtx_dump -o jsonl`"])
         for name, its in runs.items():
             alerts = f"{json.loads(its[0].output)['total']:,}" if its[0].output else ""
-            seconds, peak = median(its), max(ran.peak_bytes for ran in its) / 1e6
+            seconds, peak = median(its), weigh(commands[name])[1]
             figures = [
                 f"{seconds:.2f} s",
                 f"{seconds / dump_seconds:.2f}",
                 f"{stored / seconds:,.0f}",
             ]
-            print_row(name, alerts, *figures, f"{peak:.0f} MB")
+            print_row(name, alerts, *figures, peak)
         rate = 10 * len(events) / statistics.median(peer_seconds)
         print_row("`rsigma-eval`, one core, evaluation only", "", "", "", f"{rate:,.0f}", "")
 

@@ -24,10 +24,13 @@ from common import (
     release_binary,
     ripgrep_command,
     run,
+    weigh,
 )
 
 # These match 2 to 3% of the documents, most of them long.
 COMMON = [["-i", "tribunal constitucional"], ["-i", "energía eléctrica"]]
+# A peer that takes longer gets one turn.
+SLOW_SECONDS = 5
 REPORTS = ["pardons", "nationality", "signatures", "faults"]
 
 
@@ -46,39 +49,40 @@ class Bench:
         if not documents:
             sys.exit(f"{self.folder} holds no .xml file")
         cores = os.cpu_count() or 1
-        print(f"{len(documents):,} documents, {sum(documents) / 1e6:,.0f} MB, {cores} cores")
+        version = run(ripgrep_command(["--version"], self.folder)).output.split()[1].decode()
+        print(f"{len(documents):,} documents, {sum(documents) / 1e6:,.0f} MB, ripgrep {version}.")
         run(ripgrep_command(SELECTIVE[0], self.folder))  # Warms the page cache.
         results = []
         for _ in range(runs):
             shutil.rmtree(data, ignore_errors=True)
             os.sync()
             command = ["ingest", "boe", str(self.folder), "--cores", str(cores)]
-            results.append(run([*self.crisol, *command]))
+            results.append(weigh([*self.crisol, *command]))
         os.sync()
-        seconds = statistics.median(result.seconds for result in results)
+        seconds = statistics.median(result.seconds for result, _ in results)
         print_header("Ingestion", "MB/s per core", "Peak memory", "On disk", "Of that, index")
         print_row(
             f"{seconds:.1f} s",
             f"{sum(documents) / 1e6 / seconds / cores:.1f}",
-            f"{max(result.peak_bytes for result in results) / 1e6:.0f} MB",
+            results[-1][1],
             f"{sum(sizes(data, '*')) / sum(documents):.1%} of the XML",
             f"{sum(sizes(data, '*.ngrams')) / sum(documents):.1%}",
         )
 
-    def compare(self, label: str, question: list[str], search: list[str]) -> float:
-        """Prints a row, and gives Crisol's time."""
+    def compare(self, label: str, question: list[str], search: list[str]) -> None:
         ours, theirs = [*self.crisol, *question, "--no-cache"], ripgrep_command(search, self.folder)
         found = json.loads(run([*ours, "--format", "json"]).output)["total"]
-        files = run(theirs).output.count(b"\n")
-        turns = [(run(ours).seconds, run(theirs).seconds) for _ in range(self.runs)]
+        first = run(theirs)
+        files, runs = first.output.count(b"\n"), 1 if first.seconds > SLOW_SECONDS else self.runs
+        turns = [(run(ours).seconds, run(theirs).seconds) for _ in range(runs)]
         crisol, ripgrep = (statistics.median(times) for times in zip(*turns, strict=True))
         times = [f"{crisol * 1e3:,.1f} ms", f"{ripgrep * 1e3:,.0f} ms", f"{ripgrep / crisol:.1f}×"]
         print_row(f"`{label}`", *times, f"{found:,}", f"{files:,}")
-        return float(crisol)
 
-    def searches(self, title: str, searches: list[list[str]]) -> list[float]:
+    def searches(self, title: str, searches: list[list[str]]) -> None:
         print_header(title, "Crisol", "`rg -l`", "Ratio", "Documents", "rg's files")
-        return [self.compare(" ".join(s), ["search", *s, "boe"], s) for s in searches]
+        for search in searches:
+            self.compare(" ".join(search), ["search", *search, "boe"], search)
 
     def reports(self) -> None:
         print_header("Report", "Crisol", "One `rg -l` pass", "Ratio", "Documents", "rg's files")
@@ -91,7 +95,10 @@ class Bench:
         self.compare(f"{name[0]} --in xml", ["search", *name, "boe", "--in", "xml"], name)
         self.compare(f"{name[0]} FOLDER", ["search", *name, str(self.folder)], name)
 
-    def spark(self, crisol: float) -> None:
+    def spark(self) -> None:
+        run([*self.crisol, "ingest", "boe", str(self.folder)])
+        search = [*self.crisol, "search", *SELECTIVE[0], "boe", "--no-cache"]
+        crisol = statistics.median(run(search).seconds for _ in range(self.runs))
         print_header("Selective search", "Crisol", "PySpark, one run", "Ratio", "Spark's files")
         [pattern] = SELECTIVE[0]
         spark = run([sys.executable, str(HERE / "spark_search.py"), pattern, str(self.folder)])
@@ -104,23 +111,21 @@ def main() -> None:
     parser.add_argument("folder", type=Path, help="gazette XML, in any arrangement of subfolders")
     parser.add_argument("--runs", type=int, default=11, help="of each question (default: 11)")
     parser.add_argument("--ingests", type=int, default=3, help="runs of the ingest (default: 3)")
-    parser.add_argument("--crisol", help="the binary (default: build this checkout's)")
-    parser.add_argument("--spark", action="store_true", help="also run PySpark; it takes minutes")
+    parser.add_argument("--spark", action="store_true", help="run PySpark instead, for minutes")
     args = parser.parse_args()
-    print(run(ripgrep_command(["--version"], args.folder)).output.decode().splitlines()[0])
 
     with tempfile.TemporaryDirectory() as scratch:
         data = Path(scratch) / "data"
-        crisol = [args.crisol or release_binary(), "--data", str(data), "--server="]
+        crisol = [release_binary(), "--data", str(data), "--server="]
         bench = Bench(crisol, args.folder.resolve(), args.runs)
+        if args.spark:
+            return bench.spark()
         bench.ingest(data, args.ingests)
-        selective = bench.searches("Selective search", SELECTIVE)
+        bench.searches("Selective search", SELECTIVE)
         bench.searches("Common phrase", COMMON)
         bench.searches("No help from the index", UNINDEXABLE)
         bench.reports()
         bench.slow_paths()
-        if args.spark:
-            bench.spark(selective[0])
 
 
 if __name__ == "__main__":

@@ -69,7 +69,7 @@ class Bench:
             shutil.rmtree(self.folder / "datasets" / name, ignore_errors=True)
             run(self.crisol("ingest", name, csv))
 
-        print(f"{len(points):,} points are ingested in {medians(runs, ingest)[0]:.1f} s")
+        print(f"{len(points):,} points are ingested in {medians(runs, ingest)[0]:.1f} s.")
         return csv
 
     def cold(self, k: int) -> None:
@@ -118,12 +118,11 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("towns", help="a CSV file with the columns latitude and longitude")
     parser.add_argument("--runs", type=int, default=5)
-    parser.add_argument("--crisol", help="the binary (default: build this checkout's)")
     args = parser.parse_args()
     towns = np.array(duckdb.read_csv(args.towns).select("latitude, longitude").fetchall())
     points, places = scatter(towns, POINTS, 1), scatter(towns, PLACES, 2)
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(args.crisol or release_binary(), Path(folder), args.runs)
+        bench = Bench(release_binary(), Path(folder), args.runs)
         csv = bench.ingest("cases", points, args.runs)
         bench.ingest("tenfold", scatter(towns, 10 * POINTS, 3), 1)
         print_header("A new process", "Crisol", "DuckDB", "Ratio", "Crisol, ten times the points")

@@ -191,11 +191,10 @@ def over_nats(crisol: str, folder: Path, events: Path, seconds: int) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--crisol", help="the binary [default: build it]")
     parser.add_argument("--runs", type=int, default=3)
     parser.add_argument("--seconds", type=int, default=100, help="of the stream, an even number")
     options = parser.parse_args()
-    crisol, seconds = options.crisol or release_binary(), options.seconds
+    crisol, seconds = release_binary(), options.seconds
     with tempfile.TemporaryDirectory() as name:
         folder, events = Path(name), Path(name) / "events.nq"
         with events.open("w") as file:
