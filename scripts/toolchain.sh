@@ -29,13 +29,28 @@ need_rust() {
 # need_python FOLDER: a virtual environment with the test tools, first on PATH.
 need_python() {
     python3 -c 'import ensurepip' 2>/dev/null || apt_install python3 python3-venv
-    local requirements=tests/python/requirements.txt
+    local requirements
+    requirements=$(dirname "${BASH_SOURCE[0]}")/../tests/python/requirements.txt
     if ! cmp -s "$requirements" "$1/requirements.txt"; then
         python3 -m venv --clear "$1"
         "$1/bin/pip" install --quiet --disable-pip-version-check --requirement "$requirements"
         cp "$requirements" "$1/requirements.txt"
     fi
     PATH="$1/bin:$PATH"
+}
+
+# need_cargo_tool FOLDER NAME VERSION: first on PATH. Ready-built if there is micromamba.
+need_cargo_tool() {
+    local folder=$1/$2-$3
+    if [ ! -d "$folder/bin" ]; then
+        echo "installing $2" >&2
+        if command -v micromamba >/dev/null; then
+            micromamba create --quiet --yes --prefix "$folder" --channel conda-forge "$2=$3" >&2
+        else
+            cargo install --quiet --locked --root "$folder" "$2@$3" >&2
+        fi
+    fi
+    PATH="$folder/bin:$PATH"
 }
 
 # need_nats FOLDER SUITE: prints the path of that Debian release's nats-server, unpacked in FOLDER.

@@ -91,7 +91,10 @@ def test_a_binary_that_cannot_run_stops_the_play_early(lab):
 
 
 def test_one_command_deploys_and_reports_the_machine_that_is_off(lab):
+    package = subprocess.check_output([ROOT / "scripts" / "package", lab.folder], text=True)
+    lab.variables["lab_package"] = package.strip()
     output = lab.play("site.yml", "--diff", "-vvv")
+    assert "report" in lab.room["lab5"].run("cat /usr/local/share/man/man1/crisol.1")
     assert "an analyst's search found it" in output
     assert "5 node(s) in 2 group(s) are up at tls://lab1:4222" in output
     assert "SSH did not reach them: lab6." in output
@@ -209,7 +212,7 @@ def test_what_would_strand_the_data_or_the_logins_is_refused(lab):
 def test_an_upgrade_keeps_answering_and_a_machine_that_missed_it_shows(lab, expected):
     newer = lab.folder / "newer"
     newer.write_bytes(Path(os.environ["CRISOL"]).read_bytes() + b"another build")
-    lab.variables["lab_binary"] = newer
+    lab.variables |= {"lab_binary": newer, "lab_package": ""}
     lab.room["lab4"].run("sync")
     lab.room["lab4"].cut_the_power()
     asked = 0
@@ -240,7 +243,7 @@ def test_an_upgrade_keeps_answering_and_a_machine_that_missed_it_shows(lab, expe
 
 def test_removal_keeps_the_data_unless_asked(lab):
     assert lab.answer("admin", "export", "boe", lab.folder / "backup")["rows"]
-    left = "sudo find /etc /usr/local /var/lib /home/ -maxdepth 3 -name '*crisol*' | sort"
+    left = "sudo find /etc /usr/local /var/lib /home/ -maxdepth 4 -name '*crisol*' -prune | sort"
     lab.play("remove.yml", "--limit", "lab2")
     assert lab.room["lab2"].run(left) == "/home/scratch/crisol"
     assert "lab2" not in lab.status("group")

@@ -27,6 +27,13 @@
     follow: false
     force: true
 
+- name: Install the package's man pages, completions and manual
+  ansible.builtin.unarchive:
+    src: "{{ lab_opened }}/share.tar"
+    dest: /usr/local/share
+  diff: false
+  when: lab_package != ''
+
 - name: Write the config
   ansible.builtin.template:
     src: node.toml.j2

@@ -52,4 +52,4 @@
           {{ lab_program.stat.path }} cannot be installed or run on {{ inventory_hostname }}
           ({{ ansible_facts.distribution }} {{ ansible_facts.distribution_version }}, {{ ansible_facts.architecture }}):
           {{ ansible_failed_result.stderr | default(ansible_failed_result.msg, true) }}
-          Build it on the oldest system of the lab, with the same kind of processor, and set lab_binary.
+          Build it on the oldest system of the lab, with the same kind of processor, and set lab_package or lab_binary.

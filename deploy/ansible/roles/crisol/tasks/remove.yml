@@ -25,3 +25,17 @@
     state: absent
   loop: [/usr/local/bin/crisol, "{{ crisol_builds }}", /etc/systemd/system/crisol.slice]
   notify: Reload systemd
+
+- name: Look for a package's man pages and completions
+  ansible.builtin.find:
+    paths: "{{ ['man/man1', 'bash-completion', 'zsh', 'fish'] | map('regex_replace', '^', '/usr/local/share/') | list }}"
+    patterns: [crisol, _crisol, crisol.fish, crisol.1, crisol-*.1]
+    recurse: true
+  register: crisol_found
+
+# One call, since there are dozens.
+- name: Delete them, and its manual
+  ansible.builtin.command:
+    argv: "{{ ['rm', '-rf', '/usr/local/share/doc/crisol'] + crisol_found.files | map(attribute='path') | list }}"
+  changed_when: true
+  when: crisol_found.matched > 0

@@ -10,4 +10,5 @@ lab_ca_cert: ""
 lab_ca_key: ""
 lab_cert_names: []
 lab_binary: ""
+lab_package: ""
 lab_remove_data: false

@@ -44,6 +44,9 @@ argument_specs:
       lab_binary:
         description: The `crisol` to install. If empty, it is built from this checkout.
         type: str
+      lab_package:
+        description: An archive from scripts/package, to install in place of a binary alone.
+        type: str
       lab_remove_data:
         description: Whether remove.yml deletes the data too.
         type: bool

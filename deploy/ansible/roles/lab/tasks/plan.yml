@@ -34,17 +34,26 @@
         - of: lab_ca_key
           holds: "{{ lab_ca_cert != '' or lab_ca_key == '' }}"
           otherwise: lab_ca_key needs lab_ca_cert.
+        - of: lab_package
+          holds: "{{ lab_package == '' or lab_binary == '' }}"
+          otherwise: Set lab_package or lab_binary, not both.
 
     - name: Build the binary, which takes several minutes the first time
       ansible.builtin.command:
         argv: ["{{ lab_source }}/scripts/build"]
       register: lab_built
       changed_when: false
-      when: lab_binary == ''
+      when: lab_binary == '' and lab_package == ''
+
+    - name: Open the package
+      ansible.builtin.command:
+        argv: ["{{ role_path }}/files/open-package", "{{ lab_package | expanduser | realpath }}", "{{ lab_opened }}"]
+      changed_when: false
+      when: lab_package != ''
 
     - name: Read the binary
       ansible.builtin.stat:
-        path: "{{ (lab_binary or lab_built.stdout) | expanduser | realpath }}"
+        path: "{{ (lab_binary or (lab_package and lab_opened ~ '/crisol') or lab_built.stdout) | expanduser | realpath }}"
         checksum_algorithm: sha256
         get_mime: false
       register: lab_program

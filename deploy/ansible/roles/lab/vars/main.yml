@@ -7,3 +7,4 @@ lab_nats_urls: >-
 lab_absent: "{{ groups.lab_off | default([]) }}"
 lab_earlier: >-
   {{ lookup('file', lab_state ~ '/layout.json') | from_json if (lab_state ~ '/layout.json') is file else {} }}
+lab_opened: "{{ lab_state }}/package"
