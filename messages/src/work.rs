@@ -143,6 +143,12 @@ pub struct Commit {
     pub on_conflict: Option<Plan>,
 }
 
+impl From<Commit> for Outcome {
+    fn from(commit: Commit) -> Self {
+        Self::Commit(Box::new(commit))
+    }
+}
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Progress {
     pub activity: String,

@@ -82,7 +82,7 @@ pub(super) fn plan(
                 return codec::decode(&host.bus.blobs(id.job).get(answer)?).map(Planned::Answered);
             }
         }
-        datasets?
+        datasets.map_err(|error| host.registry.advise(question, error))?
     };
     let engine = host.registry.choose(question, &datasets)?;
     let mut cache_key = None;

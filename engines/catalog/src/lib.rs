@@ -6,8 +6,8 @@ mod audit;
 mod overview;
 mod verify;
 
-use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop, segment_units};
-use crisol_messages::work::{Commit, Outcome, Plan};
+use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop, commit, segment_units};
+use crisol_messages::work::{Outcome, Plan};
 use crisol_messages::{Answer, Column, ColumnType, Payload, Question, Result};
 use crisol_store::Intent;
 
@@ -79,6 +79,5 @@ fn drop_dataset(context: &Context) -> Result<Outcome> {
     let columns = Column::list(&[("dropped", ColumnType::Text), ("rows", ColumnType::Integer)]);
     let rows = dataset.manifest().map(|manifest| manifest.rows());
     let answer = Answer::table(columns, vec![vec![dataset.name().as_str().into(), rows.into()]]);
-    let commit = Commit { base: dataset.pin().clone(), manifest: None, answer, on_conflict: None };
-    Ok(Outcome::Commit(Box::new(commit)))
+    Ok(commit::removal(dataset, answer).into())
 }

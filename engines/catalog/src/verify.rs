@@ -2,10 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use crisol_core::{Analysis, Context, Stop, columns, days};
+use crisol_core::{Analysis, Context, Stop, columns, commit, days};
 use crisol_fusion::Tally;
 use crisol_messages::ColumnType::{Integer, Text};
-use crisol_messages::work::{Commit, Outcome};
+use crisol_messages::work::Outcome;
 use crisol_messages::{Answer, Column, Error, ErrorCode, Result, Value, Warning};
 use crisol_store::SegmentInfo;
 use serde::{Deserialize, Serialize};
@@ -121,7 +121,6 @@ impl Analysis for Verify {
         if days::years(manifest).next().is_some() {
             audit.stage(dataset, &mut sound)?;
         }
-        let (base, manifest) = (dataset.pin().clone(), Some(sound.encode()?));
-        Ok(Outcome::Commit(Box::new(Commit { base, manifest, answer, on_conflict: None })))
+        Ok(commit::of(dataset, &sound, answer)?.into())
     }
 }

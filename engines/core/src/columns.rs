@@ -150,6 +150,11 @@ fn array<'a>(kind: ColumnType, values: impl Iterator<Item = &'a Value> + Clone) 
     }
 }
 
+/// What its own values take in memory, if it is a slice of a larger array.
+pub fn memory_bytes(array: &ArrayRef) -> usize {
+    array.to_data().get_slice_memory_size().unwrap_or_else(|_| array.get_buffer_memory_size())
+}
+
 pub fn epoch_days(day: Date) -> i32 {
     (day.duration_since(EPOCH).as_hours() / 24) as i32
 }

@@ -5,7 +5,7 @@ use crisol_fusion::Blobs;
 use crisol_messages::schedule::Profile;
 use crisol_messages::work::{Outcome, Plan, Unit};
 use crisol_messages::{DatasetName, Error, Payload, Question, Result};
-use crisol_store::{Dataset, DatasetKind, Intent, Manifest, SegmentInfo, Store};
+use crisol_store::{Dataset, DatasetKind, Intent, Manifest, Store};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -26,6 +26,11 @@ pub trait Engine: Send + Sync {
     /// first that can gets it, so they must all claim the same datasets.
     fn serves(&self, _kind: DatasetKind) -> bool {
         true
+    }
+
+    /// How to make a dataset that it claims and that is not there, if an ingest is not the way.
+    fn unknown_dataset_hint(&self) -> Option<&'static str> {
+        None
     }
 
     /// On a client: sends a cluster the files that a question names, and names what was sent instead.
@@ -170,19 +175,4 @@ impl Context {
     pub fn manifest(&self) -> Result<&Manifest> {
         self.dataset()?.manifest().ok_or_else(|| Error::internal("the dataset has no manifest"))
     }
-}
-
-/// One unit for each segment, earliest first.
-pub fn segment_units<W: Serialize + Send + Sync + 'static>(
-    dataset: &Dataset,
-    work: impl Fn(SegmentInfo) -> W,
-) -> Vec<Unit> {
-    let mut segments: Vec<&SegmentInfo> = dataset.segments().iter().collect();
-    segments.sort_by_key(|segment| segment.keys.date.as_ref().map(|dates| dates.min));
-    let unit = |segment: &SegmentInfo| Unit {
-        key: segment.key(),
-        bytes: segment.source_bytes,
-        work: Payload::new(work(segment.clone())),
-    };
-    segments.into_iter().map(unit).collect()
 }

@@ -8,13 +8,15 @@ use std::collections::BTreeMap;
 
 use crisol_core::compaction::{self, SEGMENT_SOURCE_BYTES};
 use crisol_core::inputs::{Batches, Courier, FileBatch, Inputs};
-use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop, sources};
+use crisol_core::{
+    Analysis, Claim, Context, Engine, Round, Stop, commit, ingest, sources, unit_over,
+};
 use crisol_fusion::{Blobs, Tally};
-use crisol_messages::work::{Commit, Outcome, Plan, Unit};
+use crisol_messages::work::{Outcome, Plan};
 use crisol_messages::{
     Answer, Changes, DatasetKind, Error, Files, Ingest, Payload, Question, Result,
 };
-use crisol_store::{Intent, SegmentInfo};
+use crisol_store::SegmentInfo;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -47,28 +49,19 @@ impl Engine for IngestEngine {
     }
 
     fn claim(&self, question: &Question) -> Option<Claim> {
-        match question {
-            Question::Ingest(Ingest { dataset, kind: DatasetKind::Events, .. }) => {
-                Some(vec![(dataset.clone(), Intent::Create)])
-            }
-            Question::Compact { dataset } => Some(vec![(dataset.clone(), Intent::Change)]),
-            _ => None,
-        }
+        ingest::claim(question, DatasetKind::Events)
     }
 
     fn serves(&self, kind: DatasetKind) -> bool {
         kind == DatasetKind::Events
     }
 
-    fn send_files(&self, question: Question, courier: &dyn Courier) -> Result<Question> {
-        let Question::Ingest(Ingest { dataset, kind: kind @ DatasetKind::Events, files, table }) =
-            question
-        else {
-            return Ok(question);
-        };
-        let sent =
-            batches(&files, SEGMENT_EVENTS, courier.cores()?, courier.blobs())?.upload(courier)?;
-        Ok(Question::Ingest(Ingest { dataset, kind, files: Files::Uploaded(sent), table }))
+    fn send_files(&self, mut question: Question, courier: &dyn Courier) -> Result<Question> {
+        if let Some(files) = ingest::files(&mut question, DatasetKind::Events) {
+            let batches = batches(files, SEGMENT_EVENTS, courier.cores()?, courier.blobs())?;
+            *files = Files::Uploaded(batches.upload(courier)?);
+        }
+        Ok(question)
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
@@ -168,22 +161,20 @@ impl Analysis for IntakeRound {
         let (mut request, staged) =
             (self.request.clone(), Vec::from_iter(whole.staged.into_values()));
         request.tally.fuse(whole.tally);
-        let unit = |first: &SegmentInfo, work: Sifting| Unit {
-            key: first.key(),
-            bytes: first.source_bytes,
-            work: Payload::new(work),
-        };
         let siftings = staged.iter().enumerate().map(|(place, segment)| {
             let earlier = staged[..place]
                 .iter()
                 .filter(|it| segments::may_share_ids(&it.keys, &segment.keys));
-            unit(segment, Sifting::Staged(Box::new(segment.clone()), earlier.cloned().collect()))
+            unit_over(
+                [segment],
+                Sifting::Staged(Box::new(segment.clone()), earlier.cloned().collect()),
+            )
         });
         let merges =
             compaction::merges(self.context.dataset()?.segments().iter(), request.merge_all);
-        let merges = merges
-            .into_iter()
-            .map(|small| unit(small[0], Sifting::Merge(small.into_iter().cloned().collect())));
+        let merges = merges.into_iter().map(|small| {
+            unit_over([small[0]], Sifting::Merge(small.into_iter().cloned().collect()))
+        });
         let units = siftings.chain(merges).collect();
         Ok(Outcome::Next(Plan {
             step: Payload::new(Step::Sifting(request)),
@@ -264,7 +255,6 @@ impl Analysis for SiftingRound {
         if added > 0 {
             sources::record(dataset, &mut manifest, sources, *started_at)?;
         }
-        let (base, manifest) = (dataset.pin().clone(), Some(manifest.encode()?));
-        Ok(Outcome::Commit(Box::new(Commit { base, manifest, answer, on_conflict: None })))
+        Ok(commit::of(dataset, &manifest, answer)?.into())
     }
 }

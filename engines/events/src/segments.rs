@@ -4,7 +4,7 @@ use arrow_array::{BooleanArray, RecordBatch, UInt32Array};
 use arrow_select::concat::concat_batches;
 use arrow_select::filter::filter_record_batch;
 use arrow_select::take::take_record_batch;
-use crisol_core::{Context, columns};
+use crisol_core::{Context, columns, commit};
 use crisol_messages::{DatasetKind, Error, Result};
 use crisol_store::ColumnLayout::Plain;
 use crisol_store::{Contents, Dataset, KeyRange, Keys, Manifest, SegmentInfo, encode_parquet};
@@ -125,11 +125,6 @@ pub(crate) fn manifest(
     leaving: &[SegmentInfo],
     coming: Vec<SegmentInfo>,
 ) -> Result<Manifest> {
-    let columns = crisol_core::survey::stored_columns(context.registry.reader(kind)?);
-    let mut manifest =
-        context.dataset()?.manifest().cloned().unwrap_or_else(|| Manifest::new(kind, columns));
-    manifest.segments.retain(|segment| !leaving.contains(segment));
-    manifest.segments.extend(coming);
-    manifest.segments.sort_by(|a, b| a.file.cmp(&b.file));
-    Ok(manifest)
+    let kept = context.dataset()?.segments().iter().filter(|segment| !leaving.contains(segment));
+    commit::draft_with(context, kind, kept.cloned().chain(coming))
 }

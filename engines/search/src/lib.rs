@@ -46,7 +46,7 @@ impl Engine for SearchEngine {
             }
             Source::Dataset(_) => None,
         };
-        survey::plan(search.clone(), &search.source, kind.unwrap_or_default().0, context)
+        survey::plan(search.clone(), &search.source, kind.unwrap_or_default().kind, context)
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {

@@ -93,13 +93,11 @@ pub(crate) fn read(
 }
 
 fn facts(array: &ArrayRef) -> ColumnFacts {
-    let bytes =
-        array.to_data().get_slice_memory_size().unwrap_or_else(|_| array.get_buffer_memory_size());
     ColumnFacts {
         digits: crate::shape::Type::of(array.data_type()).digits,
         has_values: array.null_count() < array.len(),
         range: range(array),
-        width_bytes: (bytes / array.len()).max(1) as u64,
+        width_bytes: (columns::memory_bytes(array) / array.len()).max(1) as u64,
     }
 }
 

@@ -85,7 +85,7 @@ fn kind_to_ingest(
     global: &Global,
 ) -> Result<DatasetKind> {
     let of_files = registry().kind_of(paths, reading);
-    if of_files == Some((DatasetKind::Documents, true)) {
+    if of_files.is_some_and(|guess| guess.is_sure && guess.kind == DatasetKind::Documents) {
         return Ok(DatasetKind::Documents);
     }
     let stored =
@@ -103,8 +103,9 @@ fn kind_to_ingest(
         })
     };
     Ok(match (stored.filter(|kind| *kind != DatasetKind::Alerts), of_files) {
-        (Some(kind), _) | (_, Some((kind, true) | (kind @ DatasetKind::Documents, _))) => kind,
+        (Some(kind), _) => kind,
+        (_, Some(guess)) if guess.is_sure || guess.kind == DatasetKind::Documents => guess.kind,
         _ if reading.channel.is_none() && has_table() => DatasetKind::Table,
-        _ => of_files.unwrap_or_default().0,
+        _ => of_files.unwrap_or_default().kind,
     })
 }

@@ -8,9 +8,10 @@ mod day;
 
 use std::collections::BTreeMap;
 
-use crisol_messages::Result;
+use crisol_messages::{Result, codec, today};
 use crisol_store::{Dataset, Manifest};
 use jiff::civil::Date;
+use serde::Serialize;
 
 pub use self::coverage::Coverage;
 pub use self::day::Day;
@@ -40,4 +41,9 @@ pub fn stage_year(
 ) -> Result<()> {
     let rows = Vec::from_iter(days.values().map(Day::to_row));
     lists::stage(dataset, manifest, &format!("{YEAR_LIST}{year}"), &Day::columns(), &rows)
+}
+
+/// For a question whose answer may warn of what a crawl lacks, which depends on the day.
+pub fn cache_key(question: &impl Serialize) -> Option<Vec<u8>> {
+    codec::encode(&(question, today().ok())).ok()
 }

@@ -13,9 +13,7 @@ use crisol_fusion::{Counts, SortedRows, Tally};
 use crisol_messages::events::BATCH_EVENTS;
 use crisol_messages::schedule::Profile;
 use crisol_messages::work::{Outcome, Plan};
-use crisol_messages::{
-    Answer, Column, Error, Listing, Payload, Result, Scope, Source, Warning, codec, today,
-};
+use crisol_messages::{Answer, Column, Error, Listing, Payload, Result, Scope, Source, Warning};
 use crisol_store::{DatasetKind, Intent, SegmentInfo};
 use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Serialize};
@@ -26,7 +24,7 @@ use self::shape::Shape;
 pub use self::shape::{CountBy, Layout, find_column};
 pub use self::sink::Sink;
 pub use self::table::Table;
-use crate::days::Coverage;
+use crate::days::{self, Coverage};
 use crate::inputs::{FileBatch, Inputs};
 use crate::{Analysis, Claim, Context, Reader, Stop, segment_units};
 
@@ -75,8 +73,7 @@ pub fn claim(source: &Source) -> Claim {
 
 /// Files in place can change, so only a question about a dataset has one.
 pub fn cache_key(question: &impl Serialize, source: &Source) -> Option<Vec<u8>> {
-    // What a crawl lacks depends on the day.
-    matches!(source, Source::Dataset(_)).then(|| codec::encode(&(question, today().ok())).ok())?
+    matches!(source, Source::Dataset(_)).then(|| days::cache_key(question))?
 }
 
 /// `kind` is that of files in place. A dataset has its own.

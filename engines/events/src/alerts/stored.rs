@@ -76,6 +76,10 @@ impl Engine for AlertsEngine {
         kind == DatasetKind::Alerts
     }
 
+    fn unknown_dataset_hint(&self) -> Option<&'static str> {
+        Some("`crisol watch` makes it")
+    }
+
     fn cache_key(&self, question: &Question, _: &Registry) -> Option<Vec<u8>> {
         crisol_messages::codec::encode(question).ok()
     }

@@ -6,10 +6,10 @@ pub(crate) mod record;
 use std::collections::BTreeMap;
 
 use crisol_core::inputs::{Courier, FileBatch};
-use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop, columns, compaction};
+use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop, columns, commit, compaction};
 use crisol_fusion::Tally;
 use crisol_messages::events::{Stamp, Turn, Watch};
-use crisol_messages::work::{Commit, Outcome, Plan};
+use crisol_messages::work::{Outcome, Plan};
 use crisol_messages::{
     BlobId, DatasetKind, Error, Files, Payload, Question, Result, Row, Scope, Section, Value,
 };
@@ -203,7 +203,6 @@ impl Analysis for Watching {
         if dataset.manifest() == Some(&manifest) {
             return Ok(Outcome::Answer(Box::new(answer)));
         }
-        let (base, manifest) = (dataset.pin().clone(), Some(manifest.encode()?));
-        Ok(Outcome::Commit(Box::new(Commit { base, manifest, answer, on_conflict: None })))
+        Ok(commit::of(dataset, &manifest, answer)?.into())
     }
 }

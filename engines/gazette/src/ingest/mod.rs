@@ -19,12 +19,11 @@ use std::sync::Arc;
 
 use crisol_core::compaction::SEGMENT_SOURCE_BYTES;
 use crisol_core::inputs::{Batches, Courier, Inputs};
-use crisol_core::{Claim, Context, Engine, Reader, Round};
+use crisol_core::{Claim, Context, Engine, Reader, Round, ingest};
 use crisol_fusion::{Blobs, Tally};
 use crisol_messages::crawl::Visit;
 use crisol_messages::work::Plan;
 use crisol_messages::{DatasetKind, Error, Files, Ingest, Payload, Question, Result};
-use crisol_store::Intent;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -57,23 +56,15 @@ impl Engine for IngestEngine {
     }
 
     fn claim(&self, question: &Question) -> Option<Claim> {
-        match question {
-            Question::Ingest(Ingest { dataset, kind: DatasetKind::Documents, .. }) => {
-                Some(vec![(dataset.clone(), Intent::Create)])
-            }
-            Question::Compact { dataset } => Some(vec![(dataset.clone(), Intent::Change)]),
-            _ => None,
-        }
+        ingest::claim(question, DatasetKind::Documents)
     }
 
-    fn send_files(&self, question: Question, courier: &dyn Courier) -> Result<Question> {
-        let Question::Ingest(Ingest { dataset, kind: kind @ DatasetKind::Documents, files, table }) =
-            question
-        else {
-            return Ok(question);
-        };
-        let sent = batches(&files, courier.cores()?, courier.blobs())?.upload(courier)?;
-        Ok(Question::Ingest(Ingest { dataset, kind, files: Files::Uploaded(sent), table }))
+    fn send_files(&self, mut question: Question, courier: &dyn Courier) -> Result<Question> {
+        if let Some(files) = ingest::files(&mut question, DatasetKind::Documents) {
+            let batches = batches(files, courier.cores()?, courier.blobs())?;
+            *files = Files::Uploaded(batches.upload(courier)?);
+        }
+        Ok(question)
     }
 
     fn serves(&self, kind: DatasetKind) -> bool {

@@ -3,16 +3,17 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crisol_core::{Analysis, Context, Stop, compaction, sources};
+use crisol_core::survey::stored_columns;
+use crisol_core::{Analysis, Context, Stop, commit, compaction, sources, unit_over};
 use crisol_messages::work::{Commit, Outcome, Plan, Unit};
 use crisol_messages::{Answer, Payload, Result};
-use crisol_store::{DatasetKind, Manifest, SegmentInfo};
+use crisol_store::{DatasetKind, SegmentInfo};
 use serde::{Deserialize, Serialize};
 
 use super::intake::Intake;
 use super::settle::Settled;
 use super::{Request, Step, intake_plan, record, write};
-use crate::document::{COLUMNS, Field};
+use crate::document::Field;
 use crate::read;
 
 /// A commit that lacks only its rewritten segments.
@@ -57,16 +58,11 @@ pub(super) fn plan_or_commit(
     let units: Vec<Unit> = groups
         .into_iter()
         .map(|group| {
-            let (key, bytes) =
-                (group[0].key(), group.iter().map(|segment| segment.source_bytes).sum());
-            let with_ids = |segment: &SegmentInfo| {
-                (segment.clone(), leaving.remove(&segment.key()).unwrap_or_default())
+            let with_ids = |segment: &&SegmentInfo| {
+                ((*segment).clone(), leaving.remove(&segment.key()).unwrap_or_default())
             };
-            Unit {
-                key,
-                bytes,
-                work: Payload::new(group.into_iter().map(with_ids).collect::<Rewrite>()),
-            }
+            let rewrite: Rewrite = group.iter().map(with_ids).collect();
+            unit_over(group, rewrite)
         })
         .collect();
 
@@ -88,11 +84,10 @@ impl Draft {
     fn commit(self, context: &Context, rewritten: Vec<SegmentInfo>) -> Result<Outcome> {
         let Self { request, intake, kept, mut answer } = self;
         let dataset = context.dataset()?;
-        let mut manifest = (dataset.manifest().cloned())
-            .unwrap_or_else(|| Manifest::new(DatasetKind::Documents, Vec::new()));
-        manifest.columns = COLUMNS.iter().filter(|column| !column.is_hidden()).cloned().collect();
-        manifest.segments = [kept, rewritten].concat();
-        manifest.segments.sort_by(|a, b| a.file.cmp(&b.file));
+        let segments = kept.into_iter().chain(rewritten);
+        let mut manifest = commit::draft_with(context, DatasetKind::Documents, segments)?;
+        // The segments of an earlier reader have been written again.
+        manifest.columns = stored_columns(&read::DocumentReader);
 
         let has_news = answer.changes.is_some_and(|changes| changes.added + changes.replaced > 0);
         if request.merge_all {
@@ -106,12 +101,8 @@ impl Draft {
         if has_news {
             sources::record(dataset, &mut manifest, &request.sources, request.started_at)?;
         }
-        Ok(Outcome::Commit(Box::new(Commit {
-            base: dataset.pin().clone(),
-            manifest: Some(manifest.encode()?),
-            answer,
-            on_conflict: Some(intake_plan(request, intake)),
-        })))
+        let on_conflict = Some(intake_plan(request, intake));
+        Ok(Commit { on_conflict, ..commit::of(dataset, &manifest, answer)? }.into())
     }
 }
 

@@ -18,9 +18,8 @@ mod skipping;
 mod typing;
 
 use crisol_core::inputs::Courier;
-use crisol_core::{Claim, Context, Engine, Round};
+use crisol_core::{Claim, Context, Engine, Round, ingest};
 use crisol_fusion::Parcel;
-use crisol_messages::layout::ClusterRows;
 use crisol_messages::work::Plan;
 use crisol_messages::{DatasetKind, Error, Files, Ingest, Payload, Question, Result};
 use crisol_store::Intent;
@@ -52,13 +51,8 @@ impl Engine for IngestEngine {
 
     fn claim(&self, question: &Question) -> Option<Claim> {
         match question {
-            Question::Ingest(Ingest { dataset, kind: DatasetKind::Table, .. }) => {
-                Some(vec![(dataset.clone(), Intent::Create)])
-            }
-            Question::Compact { dataset } | Question::ClusterRows(ClusterRows { dataset, .. }) => {
-                Some(vec![(dataset.clone(), Intent::Change)])
-            }
-            _ => None,
+            Question::ClusterRows(asked) => Some(vec![(asked.dataset.clone(), Intent::Change)]),
+            _ => ingest::claim(question, DatasetKind::Table),
         }
     }
 
@@ -67,7 +61,7 @@ impl Engine for IngestEngine {
     }
 
     fn send_files(&self, mut question: Question, courier: &dyn Courier) -> Result<Question> {
-        if let Question::Ingest(Ingest { kind: DatasetKind::Table, files, .. }) = &mut question
+        if let Some(files) = ingest::files(&mut question, DatasetKind::Table)
             && let Files::Paths { paths, reading } = files
         {
             let readers =

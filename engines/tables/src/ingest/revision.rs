@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use crisol_core::{Context, compaction, points, sources};
+use crisol_core::{Context, commit, compaction, points, sources};
 use crisol_fusion::{Parcel, Tally};
-use crisol_messages::work::{Commit, Outcome, Plan};
+use crisol_messages::work::{Outcome, Plan};
 use crisol_messages::{
     Answer, Changes, Column, ColumnType, DatasetKind, Payload, Reading, Result, Warning,
 };
-use crisol_store::{ColumnFacts, Dataset, KeyRange, Manifest, SegmentInfo, TableFacts};
+use crisol_store::{ColumnFacts, Dataset, KeyRange, SegmentInfo, TableFacts};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -196,10 +196,7 @@ impl Revision {
 
     fn commit(mut self, context: &Context) -> Result<Outcome> {
         let dataset = context.dataset()?;
-        let mut manifest = dataset
-            .manifest()
-            .cloned()
-            .unwrap_or_else(|| Manifest::new(DatasetKind::Table, Vec::new()));
+        let mut manifest = commit::draft(dataset, DatasetKind::Table, Vec::new());
         let columns_before = Shape::of(&manifest).columns.len();
         let (rows_before, stored) = (manifest.rows(), manifest.table.take());
         let ends = self.entries.iter().flatten().map(|entry| entry.slots.end);
@@ -261,13 +258,12 @@ impl Revision {
         } else if !is_changed {
             return Ok(Outcome::Answer(Box::new(answer)));
         }
-        let (base, encoded) = (dataset.pin().clone(), Some(manifest.encode()?));
-        let commit = Commit { base, manifest: encoded, answer, on_conflict: None };
+        let commit = commit::of(dataset, &manifest, answer)?;
         match self.clustering {
             Some((_, report)) => {
                 report.plan(self.shape, &manifest.segments, &commit, context).map(Outcome::Next)
             }
-            None => Ok(Outcome::Commit(Box::new(commit))),
+            None => Ok(commit.into()),
         }
     }
 }

@@ -2,10 +2,10 @@
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use crisol_core::{Analysis, Context, Stop, columns};
+use crisol_core::{Analysis, Context, Stop, columns, unit_over};
 use crisol_fusion::Parcel;
 use crisol_messages::ColumnType::{Float, Integer, Text};
-use crisol_messages::work::{Commit, Outcome, Plan, Unit};
+use crisol_messages::work::{Commit, Outcome, Plan};
 use crisol_messages::{
     Answer, Column, DatasetKind, Error, Payload, Result, Row, Section, Value, Warning,
 };
@@ -71,11 +71,8 @@ impl Report {
         commit: &Commit,
         context: &Context,
     ) -> Result<Plan> {
-        let unit = |side: usize, segment: &SegmentInfo| Unit {
-            key: segment.key(),
-            bytes: segment.source_bytes,
-            work: Payload::new((side, segment.clone())),
-        };
+        let unit =
+            |side: usize, segment: &SegmentInfo| unit_over([segment], (side, segment.clone()));
         let old = context.dataset()?.segments().iter().map(|segment| unit(BEFORE, segment));
         let units = old.chain(new.iter().map(|segment| unit(AFTER, segment))).collect();
         let blobs = context.blobs.as_ref();
@@ -238,6 +235,6 @@ impl Analysis for SkippingRound {
             return Err(Error::internal("the rewrite changed the number of rows, and is given up"));
         }
         let commit: Commit = self.commit.open(self.context.blobs.as_ref())?;
-        Ok(Outcome::Commit(Box::new(Commit { answer: self.answer(counted), ..commit })))
+        Ok(Commit { answer: self.answer(counted), ..commit }.into())
     }
 }
