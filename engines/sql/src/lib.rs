@@ -19,12 +19,14 @@ mod replay;
 mod round;
 mod runtime;
 mod session;
+mod settings;
 mod stages;
+mod step;
 mod tables;
 
-use crisol_core::{Claim, Context, Engine, Registry, Round};
+use crisol_core::{Claim, Context, Engine, Registry, Round, days};
 use crisol_messages::work::Plan;
-use crisol_messages::{Error, Payload, Question, Result, codec, today};
+use crisol_messages::{Error, Payload, Question, Result};
 use crisol_store::Intent;
 use datafusion::sql::sqlparser::tokenizer::Token;
 
@@ -32,7 +34,7 @@ pub use self::filter::SqlFilters;
 use self::query::Query;
 use self::round::SqlRound;
 use self::runtime::with_deep_stack;
-use self::session::Settings;
+use self::settings::Settings;
 
 pub struct SqlEngine;
 
@@ -75,15 +77,12 @@ impl Engine for SqlEngine {
     fn cache_key(&self, question: &Question, _: &Registry) -> Option<Vec<u8>> {
         let Question::Sql(sql) = question else { return None };
         let text = with_deep_stack(|| Query::parse(&sql.query).ok()?.repeatable_text())?;
-        // What a crawl lacks depends on the day.
-        codec::encode(&(text, sql.limit, sql.memory_bytes, today().ok()))
-            .ok()
-            .filter(|_| !sql.explain)
+        days::cache_key(&(text, sql.limit, sql.memory_bytes)).filter(|_| !sql.explain)
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
         let Question::Sql(sql) = question else { return Err(Error::internal("not a query")) };
-        with_deep_stack(|| round::start(sql, Settings::new(sql, context)?, context))
+        with_deep_stack(|| step::start(sql, Settings::new(sql, context)?, context))
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {

@@ -5,6 +5,7 @@
 
 use std::sync::Arc;
 
+use crisol_core::columns::memory_bytes;
 use crisol_fusion::Blobs;
 use crisol_messages::{BlobId, Error, Result};
 use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
@@ -83,14 +84,8 @@ impl<'a> Packer<'a> {
             return Ok(());
         }
         let batch = compacted(batch).map_err(Error::internal)?;
-        let bytes = |array: &ArrayRef| {
-            array
-                .to_data()
-                .get_slice_memory_size()
-                .unwrap_or_else(|_| array.get_buffer_memory_size())
-        };
         self.waiting_bytes +=
-            batch.columns().iter().map(bytes).sum::<usize>() + size_of::<RecordBatch>();
+            batch.columns().iter().map(memory_bytes).sum::<usize>() + size_of::<RecordBatch>();
         self.waiting.push(batch);
         if self.waiting_bytes >= self.blob_bytes { self.seal() } else { Ok(()) }
     }

@@ -1,18 +1,15 @@
 //! One round of a query: workers run a stage, and the top fusioner all that comes before the next.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::OnceLock;
 
 use crisol_core::{Context, Round, Stop};
 use crisol_fusion::Tally;
 use crisol_messages::schedule::Profile;
-use crisol_messages::tables::Sql;
-use crisol_messages::work::{Outcome, Plan, Unit};
+use crisol_messages::work::{Outcome, Unit};
 use crisol_messages::{Answer, DatasetKind, Error, Payload, Result};
 use datafusion::arrow::array::RecordBatch;
-use datafusion::common::ScalarValue;
 use datafusion::execution::SendableRecordBatchStream;
 use datafusion::physical_plan::execute_stream;
-use datafusion::physical_plan::scalar_subquery::ScalarSubqueryExec;
 use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
 
@@ -21,27 +18,13 @@ use crate::errors::{explained, is_out_of_memory};
 use crate::explain::explain;
 use crate::lots::{Lot, Packer};
 use crate::runtime::{self, with_deep_stack};
-use crate::session::{Session, Settings};
+use crate::session::Session;
 use crate::stages::{self, Results, Stage};
+use crate::step::{Step, round, shares, start};
 use crate::tables::Node;
-use crisol_store::SegmentInfo;
 
 /// A step rides with every message, and a group's partial goes up in one.
 const MESSAGE_BYTES_MAX: usize = 128 << 10;
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Step {
-    sql: Sql,
-    settings: Settings,
-    fingerprint: u64,
-    /// How many stages have run. If the next is for workers, it is this round's.
-    done: usize,
-    results: Results,
-    tally: Tally,
-    /// Spares a process that has it the planning of each round.
-    #[serde(skip)]
-    session: Arc<OnceLock<Result<Session>>>,
-}
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Partial {
@@ -50,43 +33,6 @@ struct Partial {
     tally: Tally,
     /// A task ran out of memory.
     failure: Option<Error>,
-}
-
-pub(crate) fn start(sql: &Sql, settings: Settings, context: &Context) -> Result<Plan> {
-    let session = Session::new(sql, &settings, context)?;
-    let (plan, explains) = (session.plan()?, session.explains);
-    let step = Step {
-        sql: sql.clone(),
-        settings,
-        fingerprint: stages::fingerprint(&plan),
-        done: 0,
-        results: Results::new(),
-        tally: Tally::default(),
-        session: Arc::new(Ok(session).into()),
-    };
-    round(step, &plan, stages::stages(&plan).first().filter(|_| !explains))
-}
-
-fn round(step: Step, plan: &Node, stage: Option<&Stage>) -> Result<Plan> {
-    let mut units = Vec::new();
-    if let Some(Stage::Scatter(path)) = stage {
-        let unit = |(place, share): (usize, &Vec<SegmentInfo>)| Unit {
-            key: share[0].key(),
-            bytes: share.iter().map(|segment| segment.source_bytes).sum(),
-            work: Payload::new(place),
-        };
-        units.extend(shares(stages::at(plan, path)?, &step.settings)?.iter().enumerate().map(unit));
-    }
-    Ok(Plan { step: Payload::new(step), units, activity: "querying".to_owned() })
-}
-
-/// What each task of a stage reads. Each makes a table of its groups, so fewer tasks are less work;
-/// but on a cluster, a segment goes to the node that has it.
-fn shares(stage: &Node, settings: &Settings) -> Result<Vec<Vec<SegmentInfo>>> {
-    let input = stages::reduced(stage);
-    let (scan, _) = stages::pipeline(input.unwrap_or(stage))
-        .ok_or_else(|| Error::internal("a stage has no scan"))?;
-    Ok(scan.shares(settings.local_cores.filter(|_| input.is_some())))
 }
 
 /// What a node's tasks share, such as the hash table of a join's small side.
@@ -125,40 +71,10 @@ impl SqlRound {
             ));
         }
         let stages = stages::stages(&plan);
-        stages
-            .iter()
-            .take(self.step.done)
-            .try_for_each(|stage| self.set_value(&plan, stage, &self.step.results))?;
+        for stage in stages.iter().take(self.step.done) {
+            stages::set_value(&plan, stage, &self.step.results, self.context.blobs.as_ref())?;
+        }
         Ok((plan, stages))
-    }
-
-    fn set_value(&self, plan: &Node, stage: &Stage, results: &Results) -> Result<()> {
-        let (Stage::Subquery(path), Some((&child, parent))) = (stage, stage.path().split_last())
-        else {
-            return Ok(());
-        };
-        let (Some(lots), Some(parent)) =
-            (results.get(path), stages::at(plan, parent)?.downcast_ref::<ScalarSubqueryExec>())
-        else {
-            return Ok(());
-        };
-        let link = &parent.subqueries()[child - 1];
-        let batches = lots
-            .iter()
-            .take(2)
-            .map(|lot| lot.batches(self.context.blobs.as_ref()))
-            .collect::<Result<Vec<_>>>()?;
-        let value = match &batches.concat()[..] {
-            [] => ScalarValue::try_from(link.plan.schema().field(0).data_type()),
-            [batch] if batch.num_rows() == 1 => ScalarValue::try_from_array(batch.column(0), 0),
-            _ => {
-                return Err(Error::bad_request(
-                    "a subquery that stands for one value gave several rows",
-                )
-                .hint("use IN, an aggregate or LIMIT 1"));
-            }
-        };
-        value.and_then(|value| parent.results().set(link.index, value)).map_err(explained)
     }
 
     fn resolved(&self, plan: &Node, path: &[usize], results: &Results) -> Result<Node> {
@@ -263,7 +179,7 @@ impl SqlRound {
             };
             step.results.retain(|path, _| !path.starts_with(stage.path()));
             step.results.insert(stage.path().clone(), lots);
-            self.set_value(&plan, stage, &step.results)?;
+            stages::set_value(&plan, stage, &step.results, self.context.blobs.as_ref())?;
             step.done += 1;
         }
         let root = self.resolved(&plan, &[], &step.results)?;

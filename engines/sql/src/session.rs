@@ -3,7 +3,6 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::SystemTime;
 
 use crisol_core::Context;
 use crisol_messages::schedule::Profile;
@@ -21,78 +20,21 @@ use datafusion::execution::memory_pool::{GreedyMemoryPool, MemoryPool};
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
 use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder, TaskContext};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
-use datafusion::prelude::{SQLOptions, SessionConfig};
+use datafusion::prelude::SQLOptions;
 use datafusion::sql::parser::Statement as Planned;
 use datafusion::sql::sqlparser::ast::Statement;
 use futures_util::FutureExt;
-use serde::{Deserialize, Serialize};
 
 use crate::demand::{Reads, count_operators};
 use crate::errors::explained;
-use crate::functions::{BASE, ExactIntegers};
+use crate::functions::{BASE, ExactIntegers, OneZero};
 use crate::memory::{self, Allowance};
 use crate::query::{Place, Query, names, read_only, using};
+use crate::settings::Settings;
 use crate::tables::{Node, Scans, Table, are_sums_small};
 
-const BATCH_ROWS: std::ops::RangeInclusive<usize> = 32..=32768;
-/// Each partition of a sort needs room of its own to merge in.
-const PARTITION_BYTES_MIN: usize = 64 << 20;
-const SMALL_SIDE_BYTES_MAX: usize = 32 << 20;
 /// Operators hold more than the bytes that they are given.
 const PLENTY: usize = 4;
-
-/// All that a plan depends on beside the query and the datasets. The coordinator sets it.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Settings {
-    now: SystemTime,
-    cores: usize,
-    /// Set if one process does all the work.
-    pub(crate) local_cores: Option<usize>,
-    pub(crate) budget: usize,
-    /// A first attempt ran out of memory, so joins sort and merge, which can spill.
-    pub(crate) is_frugal: bool,
-}
-
-impl Settings {
-    pub(crate) fn new(sql: &Sql, context: &Context) -> Result<Self> {
-        let cores = std::thread::available_parallelism().map_or(1, usize::from).min(context.cores);
-        Ok(Self {
-            now: SystemTime::now(),
-            cores,
-            local_cores: context.store.is_local().then_some(context.cores),
-            budget: memory::budget(sql.memory_bytes)?,
-            is_frugal: false,
-        })
-    }
-
-    fn config(&self, row_bytes: usize) -> SessionConfig {
-        let mut config = SessionConfig::new().with_create_default_catalog_and_schema(false);
-        let options = config.options_mut();
-        // As in DuckDB and Spark, so that a top 10 is not all nulls.
-        options.sql_parser.default_null_ordering = "nulls_last".to_owned();
-        options.sql_parser.map_string_types_to_utf8view = false;
-        // With one, DataFusion would plan no partial aggregate, and no limit above a scan's own.
-        options.execution.target_partitions =
-            self.cores.min(self.budget / PARTITION_BYTES_MIN).max(2);
-        options.execution.sort_spill_reservation_bytes = (self.budget / 32).min(10 << 20);
-        options.optimizer.prefer_hash_join = !self.is_frugal;
-        options.optimizer.hash_join_single_partition_threshold =
-            SMALL_SIDE_BYTES_MAX.min(self.budget / 16);
-        // A task reads one whole segment, and nothing that another task finds may change its rows.
-        options.execution.enable_file_stream_work_stealing = false;
-        options.optimizer.repartition_file_scans = false;
-        options.optimizer.enable_round_robin_repartition = false;
-        options.optimizer.enable_sort_pushdown = false;
-        options.optimizer.enable_dynamic_filter_pushdown = false;
-        options.optimizer.enable_topk_dynamic_filter_pushdown = false;
-        options.optimizer.enable_join_dynamic_filter_pushdown = false;
-        options.optimizer.enable_aggregate_dynamic_filter_pushdown = false;
-        let batch_bytes = (self.budget / if self.is_frugal { 512 } else { 128 }).min(16 << 20);
-        config.with_batch_size(
-            (batch_bytes / row_bytes.max(1)).clamp(*BATCH_ROWS.start(), *BATCH_ROWS.end()),
-        )
-    }
-}
 
 /// A query as one node holds it.
 pub(crate) struct Session {
@@ -278,6 +220,7 @@ fn state(
     let builder = SessionStateBuilder::new_from_existing(BASE.clone());
     let mut state = builder.with_config(config).with_catalog_list(Arc::new(catalogs)).build();
     state.register_function_rewrite(Arc::new(ExactIntegers { are_columns_small }))?;
+    state.register_function_rewrite(Arc::new(OneZero))?;
     state.execution_props_mut().query_execution_start_time = Some(settings.now.into());
     // Shared with earlier queries, it would number this plan's own columns differently on each node.
     state.execution_props_mut().alias_generator = Arc::default();

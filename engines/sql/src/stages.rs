@@ -13,6 +13,7 @@ use crisol_fusion::Blobs;
 use crisol_messages::{Error, Result};
 use crisol_store::SegmentInfo;
 use datafusion::common::JoinType::{Inner, Right, RightAnti, RightMark, RightSemi};
+use datafusion::common::ScalarValue;
 use datafusion::physical_plan::aggregates::{AggregateExec, AggregateMode};
 use datafusion::physical_plan::execution_plan::{ChildrenPropertiesMode, ReplaceChildrenOptions};
 use datafusion::physical_plan::joins::{HashJoinExec, PartitionMode};
@@ -200,6 +201,36 @@ pub(crate) fn resolved(
         true => Ok(children.swap_remove(0)),
         false => with_children(node, children, ChildrenPropertiesMode::Keep),
     }
+}
+
+/// Gives the plan the value of a stage that is a subquery and has run.
+pub(crate) fn set_value(
+    plan: &Node,
+    stage: &Stage,
+    results: &Results,
+    blobs: &dyn Blobs,
+) -> Result<()> {
+    let (Stage::Subquery(path), Some((&child, parent))) = (stage, stage.path().split_last()) else {
+        return Ok(());
+    };
+    let (Some(lots), Some(parent)) =
+        (results.get(path), at(plan, parent)?.downcast_ref::<ScalarSubqueryExec>())
+    else {
+        return Ok(());
+    };
+    let link = &parent.subqueries()[child - 1];
+    let batches = lots.iter().take(2).map(|lot| lot.batches(blobs)).collect::<Result<Vec<_>>>()?;
+    let value = match &batches.concat()[..] {
+        [] => ScalarValue::try_from(link.plan.schema().field(0).data_type()),
+        [batch] if batch.num_rows() == 1 => ScalarValue::try_from_array(batch.column(0), 0),
+        _ => {
+            return Err(Error::bad_request(
+                "a subquery that stands for one value gave several rows",
+            )
+            .hint("use IN, an aggregate or LIMIT 1"));
+        }
+    };
+    value.and_then(|value| parent.results().set(link.index, value)).map_err(explained)
 }
 
 /// A pipeline with one partition for each share.

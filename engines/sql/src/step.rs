@@ -1,0 +1,63 @@
+//! What a query carries from one round to the next, and laying out a round's tasks.
+
+use std::sync::{Arc, OnceLock};
+
+use crisol_core::{Context, unit_over};
+use crisol_fusion::Tally;
+use crisol_messages::tables::Sql;
+use crisol_messages::work::Plan;
+use crisol_messages::{Error, Payload, Result};
+use crisol_store::SegmentInfo;
+use serde::{Deserialize, Serialize};
+
+use crate::session::Session;
+use crate::settings::Settings;
+use crate::stages::{self, Results, Stage};
+use crate::tables::Node;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Step {
+    pub(crate) sql: Sql,
+    pub(crate) settings: Settings,
+    pub(crate) fingerprint: u64,
+    /// How many stages have run. If the next is for workers, it is this round's.
+    pub(crate) done: usize,
+    pub(crate) results: Results,
+    pub(crate) tally: Tally,
+    /// Spares a process that has it the planning of each round.
+    #[serde(skip)]
+    pub(crate) session: Arc<OnceLock<Result<Session>>>,
+}
+
+pub(crate) fn start(sql: &Sql, settings: Settings, context: &Context) -> Result<Plan> {
+    let session = Session::new(sql, &settings, context)?;
+    let (plan, explains) = (session.plan()?, session.explains);
+    let step = Step {
+        sql: sql.clone(),
+        settings,
+        fingerprint: stages::fingerprint(&plan),
+        done: 0,
+        results: Results::new(),
+        tally: Tally::default(),
+        session: Arc::new(Ok(session).into()),
+    };
+    round(step, &plan, stages::stages(&plan).first().filter(|_| !explains))
+}
+
+pub(crate) fn round(step: Step, plan: &Node, stage: Option<&Stage>) -> Result<Plan> {
+    let mut units = Vec::new();
+    if let Some(Stage::Scatter(path)) = stage {
+        let unit = |(place, share): (usize, &Vec<SegmentInfo>)| unit_over(share, place);
+        units.extend(shares(stages::at(plan, path)?, &step.settings)?.iter().enumerate().map(unit));
+    }
+    Ok(Plan { step: Payload::new(step), units, activity: "querying".to_owned() })
+}
+
+/// What each task of a stage reads. Each makes a table of its groups, so fewer tasks are less work;
+/// but on a cluster, a segment goes to the node that has it.
+pub(crate) fn shares(stage: &Node, settings: &Settings) -> Result<Vec<Vec<SegmentInfo>>> {
+    let input = stages::reduced(stage);
+    let (scan, _) = stages::pipeline(input.unwrap_or(stage))
+        .ok_or_else(|| Error::internal("a stage has no scan"))?;
+    Ok(scan.shares(settings.local_cores.filter(|_| input.is_some())))
+}
