@@ -1,22 +1,22 @@
 //! Takes a job through its rounds, and publishes what it wrote.
 
+mod job;
 mod planning;
 mod scattered;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::{Duration, Instant, UNIX_EPOCH};
+use std::time::{Duration, Instant};
 
-use crisol_messages::effort::Account;
-use crisol_messages::schedule::{Forecast, Handling, Profile, Record, Urgency};
+use crisol_messages::schedule::Handling;
 use crisol_messages::trial::Allotment;
 use crisol_messages::work::{Address, Commit, Efforts, Held, Message, Outcome, RoundId};
 use crisol_messages::{Answer, Error, ErrorCode, JobId, NodeId, Question, Result, codec};
 use crisol_store::{Dataset, Published, Receipt};
 
-use self::planning::{Planned, Standing, Start};
+use self::job::{Job, Phase};
+use self::planning::{Planned, Start};
 use self::scattered::Scattered;
-use crate::answers::AnswerKey;
 use crate::host::Host;
 use crate::machine::{Actions, Machine};
 use crate::meters::Retry;
@@ -30,30 +30,6 @@ pub(crate) struct Coordinator {
     node: NodeId,
     jobs: BTreeMap<JobId, Job>,
     rounds: u64,
-}
-
-struct Job {
-    question: Arc<Question>,
-    /// Whatever is about another round is late or repeated.
-    round: u64,
-    round_attempt: u32,
-    phase: Phase,
-    conflicts: u32,
-    standing: Standing,
-    started: Instant,
-    profile: Option<Profile>,
-    forecast: Option<Forecast>,
-    account: Account,
-    groups: usize,
-    /// The latest pins. They also protect what the job has staged, so there is never a gap.
-    datasets: Vec<Arc<Dataset>>,
-    cache_key: Option<AnswerKey>,
-}
-
-enum Phase {
-    Planning,
-    Scattered(Box<Scattered>),
-    Publishing,
 }
 
 pub(crate) enum Done {
@@ -71,7 +47,7 @@ impl Coordinator {
         &mut self,
         id: JobId,
         question: Question,
-        Handling { no_cache, priority }: Handling,
+        handling: Handling,
         actions: &mut Actions<Done>,
     ) {
         if self.jobs.contains_key(&id) {
@@ -79,28 +55,9 @@ impl Coordinator {
         }
         let (question, allotment, uses_cache) = match question {
             Question::Trial(trial) => (trial.workload.question(), trial.allotment, false),
-            question => (question, Allotment::default(), !no_cache),
+            question => (question, Allotment::default(), !handling.no_cache),
         };
-        let asked = UNIX_EPOCH.elapsed().unwrap_or_default();
-        let job = Job {
-            question: Arc::new(question),
-            round: 0,
-            round_attempt: 1,
-            phase: Phase::Planning,
-            conflicts: 0,
-            standing: Standing {
-                allotment,
-                urgency: Urgency { priority, asked, ..Urgency::default() },
-            },
-            started: Instant::now(),
-            profile: None,
-            forecast: None,
-            account: Account::default(),
-            groups: 0,
-            datasets: Vec::new(),
-            cache_key: None,
-        };
-        self.jobs.insert(id, job);
+        self.jobs.insert(id, Job::new(question, allotment, handling.priority));
         self.plan(id, Start::Afresh { uses_cache }, actions);
     }
 
@@ -123,15 +80,7 @@ impl Coordinator {
         let Some(job) = self.job_in(round) else { return };
         match planned {
             Ok(Planned::Round(mut layout)) => {
-                if let Some((profile, forecast)) = layout.outlook.take() {
-                    (job.profile, job.forecast) = (Some(profile), forecast);
-                }
-                job.standing.urgency = layout.spec.urgency;
-                job.datasets.clone_from(&layout.datasets);
-                job.cache_key = job.cache_key.or(layout.cache_key);
-                job.account.plan += layout.spent;
-                job.account.cores.extend(layout.offered.iter().copied());
-                job.groups = job.groups.max(layout.shares.len());
+                job.take_up(&mut layout);
                 let scattered = Scattered::new(*layout, actions);
                 actions.send(
                     Address::Client(round.job),
@@ -246,26 +195,16 @@ impl Coordinator {
     }
 
     fn reply(&mut self, id: JobId, result: Result<Answer>, actions: &mut Actions<Done>) {
-        let Some(job) = self.jobs.remove(&id) else { return };
+        let Some(mut job) = self.jobs.remove(&id) else { return };
         if let Phase::Scattered(scattered) = &job.phase {
             scattered.abandon(actions);
         }
-        let ran = if job.account.has_waited() { job.account.busy() } else { job.started.elapsed() };
-        let run_ms = ran.as_micros() as f64 / 1000.0;
-        let profile = job.profile.filter(|profile| result.is_ok() && !profile.only_explains);
-        let has_run = profile.is_some();
-        // A benchmark's part of the cluster would teach it nothing about the whole.
-        if let Some(profile) = profile.filter(|_| job.standing.allotment == Allotment::default()) {
-            actions.record(Record { profile, run_ms });
-        }
-        let with_stats = |mut answer: Answer| {
-            answer.stats.tasks = job.account.efforts.values().map(|effort| effort.tasks).sum();
-            answer.stats.groups = job.groups as u64;
-            (answer.stats.forecast, answer.stats.run_ms) =
-                (job.forecast, has_run.then_some(run_ms));
+        let result = result.map(|mut answer| {
+            if let Some(record) = job.sum_up(&mut answer.stats) {
+                actions.record(record);
+            }
             Box::new(answer)
-        };
-        let result = result.map(with_stats);
+        });
         actions.send(Address::Client(id), Message::Reply(result, job.account));
     }
 }

@@ -1,0 +1,87 @@
+//! What the coordinator keeps of a job from one round to the next.
+
+use std::sync::Arc;
+use std::time::{Instant, UNIX_EPOCH};
+
+use crisol_messages::effort::Account;
+use crisol_messages::schedule::{Forecast, Profile, Record, Urgency};
+use crisol_messages::trial::Allotment;
+use crisol_messages::{Question, Stats};
+use crisol_store::Dataset;
+
+use super::planning::{Layout, Standing};
+use super::scattered::Scattered;
+use crate::answers::AnswerKey;
+
+pub(super) struct Job {
+    pub(super) question: Arc<Question>,
+    /// Whatever is about another round is late or repeated.
+    pub(super) round: u64,
+    pub(super) round_attempt: u32,
+    pub(super) phase: Phase,
+    pub(super) conflicts: u32,
+    pub(super) standing: Standing,
+    started: Instant,
+    profile: Option<Profile>,
+    pub(super) forecast: Option<Forecast>,
+    pub(super) account: Account,
+    groups: usize,
+    /// The latest pins. They also protect what the job has staged, so there is never a gap.
+    pub(super) datasets: Vec<Arc<Dataset>>,
+    pub(super) cache_key: Option<AnswerKey>,
+}
+
+pub(super) enum Phase {
+    Planning,
+    Scattered(Box<Scattered>),
+    Publishing,
+}
+
+impl Job {
+    pub(super) fn new(question: Question, allotment: Allotment, priority: i32) -> Self {
+        let asked = UNIX_EPOCH.elapsed().unwrap_or_default();
+        let urgency = Urgency { priority, asked, ..Urgency::default() };
+        Self {
+            question: Arc::new(question),
+            round: 0,
+            round_attempt: 1,
+            phase: Phase::Planning,
+            conflicts: 0,
+            standing: Standing { allotment, urgency },
+            started: Instant::now(),
+            profile: None,
+            forecast: None,
+            account: Account::default(),
+            groups: 0,
+            datasets: Vec::new(),
+            cache_key: None,
+        }
+    }
+
+    /// Keeps what outlasts the round.
+    pub(super) fn take_up(&mut self, layout: &mut Layout) {
+        if let Some((profile, forecast)) = layout.outlook.take() {
+            (self.profile, self.forecast) = (Some(profile), forecast);
+        }
+        self.standing.urgency = layout.spec.urgency;
+        self.datasets.clone_from(&layout.datasets);
+        self.cache_key = self.cache_key.or(layout.cache_key);
+        self.account.plan += layout.spent;
+        self.account.cores.extend(layout.offered.iter().copied());
+        self.groups = self.groups.max(layout.shares.len());
+    }
+
+    /// Fills in its answer's statistics, and gives what a forecaster can learn from it.
+    pub(super) fn sum_up(&mut self, stats: &mut Stats) -> Option<Record> {
+        let ran =
+            if self.account.has_waited() { self.account.busy() } else { self.started.elapsed() };
+        let run_ms = ran.as_micros() as f64 / 1000.0;
+        let profile = self.profile.take().filter(|profile| !profile.only_explains);
+        stats.tasks = self.account.efforts.values().map(|effort| effort.tasks).sum();
+        stats.groups = self.groups as u64;
+        (stats.forecast, stats.run_ms) = (self.forecast, profile.is_some().then_some(run_ms));
+        // A benchmark's part of the cluster would teach it nothing about the whole.
+        let profile = profile.filter(|_| self.standing.allotment == Allotment::default())?;
+        Some(Record { profile, run_ms })
+    }
+}
