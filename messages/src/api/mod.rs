@@ -1,10 +1,14 @@
 //! The public API over NATS. Programs rely on it: add subjects and keys, never rename or remove one.
+//!
+//! The keys of a body are the long options' names, and its comments go into the schemas.
 
 #[macro_use]
 mod keys;
 
-mod bodies;
+mod cluster;
+mod datasets;
 mod events;
+mod gazette;
 mod points;
 mod replies;
 mod spelling;
@@ -16,8 +20,10 @@ use std::time::Duration;
 use schemars::{JsonSchema, Schema, schema_for};
 use serde::de::DeserializeOwned;
 
-use self::bodies::*;
+use self::cluster::{BenchBody, CancelBody, JobBody, JobsBody, PageBody, PurgeBody, StatusBody};
+use self::datasets::{CompactBody, DatasetsBody, DescribeBody, DropBody, IngestBody, VerifyBody};
 use self::events::{AlertsBody, DetectBody, WatchBody};
+use self::gazette::{DaysBody, ReportBody, SearchBody};
 use self::points::{NearBody, WithinBody};
 pub use self::replies::JobState;
 use self::streams::{StreamAddBody, StreamRemoveBody, StreamsBody};
