@@ -1,20 +1,23 @@
 //! Asking, in this process or on a cluster, and printing the answer.
 
+mod venue;
+
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::thread;
 
-use crisol_actors::{AnswerCache, Embedded, Reply, Topology};
-use crisol_cluster::{Access, Client, RemoteReply};
+use crisol_actors::{AnswerCache, Embedded, Reply};
+use crisol_cluster::{Client, RemoteReply};
 use crisol_core::Registry;
 use crisol_fusion::RowReader;
 use crisol_learn::Diary;
 use crisol_messages::api::{Request, Terms};
 use crisol_messages::json::Rows;
-use crisol_messages::{Answer, Error, ErrorCode, Question, Result, Row, Value};
+use crisol_messages::{Answer, Error, Question, Result, Row, Value};
 use crisol_store::Store;
 
+pub(crate) use self::venue::Venue;
 use crate::Exit;
 use crate::cli::Global;
 use crate::output::{Subject, print_answer, print_interruption, print_table};
@@ -23,20 +26,16 @@ use crate::registry::registry;
 use crate::scratch::Scratch;
 
 pub(crate) fn ask(request: Request, global: &Global) -> Result<Exit> {
-    let is_of_alerts = matches!(request, Request::Run(Question::Alerts(_)));
-    let (subject, is_search) =
-        (Subject::of(&request), matches!(request, Request::Run(Question::Search(_))));
-    let answer = answer(request, global, subject).map_err(|error| match error.code {
-        ErrorCode::UnknownDataset if is_of_alerts => error.hint("`crisol watch` makes it"),
-        _ => error,
-    })?;
+    let is_search = matches!(request, Request::Run(Question::Search(_)));
+    let answer = answer(request, global)?;
     Ok(match exit_of(&answer) {
         Exit::Done if is_search && answer.total == 0 => Exit::NoMatch,
         exit => exit,
     })
 }
 
-fn answer(request: Request, global: &Global, subject: Subject) -> Result<Answer> {
+fn answer(request: Request, global: &Global) -> Result<Answer> {
+    let subject = Subject::of(&request);
     let client = global.access.access().map(|access| Client::connect(&access)).transpose()?;
     client.as_ref().map(|client| client.cancel_when_stopped(print_interruption)).transpose()?;
     match (request, &client) {
@@ -92,46 +91,6 @@ pub(crate) fn exit_of(answer: &Answer) -> Exit {
         Some(failure) => failure.code.fault().into(),
         None if !answer.refused.is_empty() => Exit::BadInput,
         None => Exit::Done,
-    }
-}
-
-/// Where a command that asks many questions has them run.
-pub(crate) enum Venue {
-    Here(PathBuf, Topology),
-    /// With the priority of its jobs.
-    Cluster(Box<Access>, i32),
-}
-
-impl Venue {
-    pub(crate) fn of(global: &Global) -> Result<Self> {
-        Ok(match global.access.access() {
-            Some(access) => Self::Cluster(Box::new(access), global.priority),
-            None => Self::Here(global.data_folder()?, global.topology()),
-        })
-    }
-
-    /// Holds nothing between questions, so that each write is free to collect what it replaced.
-    pub(crate) fn ask_for_rows(&self, question: Question) -> Result<(Answer, Vec<Row>)> {
-        match self {
-            Self::Here(data, topology) => {
-                let engine =
-                    Embedded::start(registry(), Arc::new(Store::new(data)), None, *topology);
-                let Reply { mut answer, blobs, .. } = engine.ask(question, None, |_| ())?;
-                let rows = RowReader::new(std::mem::take(&mut answer.rows), blobs.as_ref());
-                Ok((answer, rows.collect::<Result<_>>()?))
-            }
-            Self::Cluster(access, priority) => {
-                let terms = Terms { priority: *priority, ..Terms::default() };
-                let client = Client::connect(access)?;
-                let RemoteReply { answer, rows, .. } =
-                    client.ask(&registry(), Request::Run(question), terms, &|_| ())?;
-                let rows = rows.collect::<io::Result<_>>();
-                Ok((
-                    answer,
-                    rows.map_err(|cause| cause.downcast().unwrap_or_else(Error::internal))?,
-                ))
-            }
-        }
     }
 }
 
