@@ -2,17 +2,16 @@
 
 use std::path::PathBuf;
 
-use clap::{Args, Subcommand, ValueEnum};
+use clap::Subcommand;
 use crisol_messages::events::{ALERTS_DATASET, Alerts, Detect, Level, Rules};
-use crisol_messages::{
-    DatasetName, Days, Error, Listing, MatchOptions, Period, Question, Report, ReportKind, Result,
-    Scope, Search, Source, parse_instant,
-};
-use jiff::Timestamp;
+use crisol_messages::{DatasetName, Days, Error, Period, Question, Result};
 
+use super::Global;
 use super::ingest::IngestArgs;
 use super::layout::ClusterRowsArgs;
-use super::{Global, ReadingArgs, source};
+use super::report::ReportArgs;
+use super::search::SearchArgs;
+use super::survey::{RowArgs, SurveyArgs};
 
 #[derive(Subcommand)]
 pub(crate) enum JobCommand {
@@ -139,149 +138,11 @@ Each row gets one of eight clusters, in a new last column. Rows that are added l
     },
 }
 
-#[derive(Args)]
-pub(crate) struct SearchArgs {
-    /// A regular expression
-    pattern: String,
-    /// Match capitals and lowercase alike
-    #[arg(short, long)]
-    ignore_case: bool,
-    /// Take the patterns as plain text
-    #[arg(short = 'F', long)]
-    fixed_strings: bool,
-    /// Match whole words only
-    #[arg(short, long)]
-    word_regexp: bool,
-    /// Match letters with and without accents alike, ñ and ç included
-    #[arg(long)]
-    ignore_accents: bool,
-    /// Give a row for every match, with a column for each named group
-    #[arg(short, long)]
-    only_matching: bool,
-    /// Keep only documents that also match this (repeatable)
-    #[arg(long, value_name = "PATTERN", allow_hyphen_values = true)]
-    and: Vec<String>,
-    /// Leave out documents that match this (repeatable)
-    #[arg(long, value_name = "PATTERN", allow_hyphen_values = true)]
-    not: Vec<String>,
-    /// Look in another column than `text`, such as title, department or xml
-    #[arg(long = "in", value_name = "COLUMN")]
-    column: Option<String>,
-    /// Read every document instead of using the index; the answer is the same
-    #[arg(long)]
-    no_index: bool,
-    #[command(flatten)]
-    survey: SurveyArgs,
-}
-
-#[derive(Args)]
-pub(crate) struct ReportArgs {
-    #[arg(ignore_case = true)]
-    report: ReportName,
-    /// signatures: only this minister's; part of the name will do, in any case, without accents
-    #[arg(long, value_name = "NAME")]
-    minister: Option<String>,
-    /// signatures: add the orders and resolutions that a minister signs or delegates
-    #[arg(long)]
-    all_acts: bool,
-    #[command(flatten)]
-    survey: SurveyArgs,
-}
-
-#[derive(Clone, Copy, ValueEnum)]
-enum ReportName {
-    /// Decrees that grant a pardon, with the person, court and offences
-    Pardons,
-    /// Letters of naturalisation, with the person
-    Nationality,
-    /// Royal decrees signed by the monarch, with the countersigning minister
-    Signatures,
-    /// Documents with an image in place of a table or formula
-    Faults,
-}
-
-#[derive(Args)]
-pub(crate) struct SurveyArgs {
-    /// A dataset, or a file or folder to read in place
-    source: PathBuf,
-    #[command(flatten)]
-    rows: RowArgs,
-    #[command(flatten)]
-    reading: ReadingArgs,
-}
-
-#[derive(Args)]
-pub(crate) struct RowArgs {
-    /// Only what is dated in or after this year, month or day: 2015, 2015-03, 2015-03-14, today
-    #[arg(long, value_name = "DATE")]
-    from: Option<Period>,
-    /// Only what is dated in or before this year, month or day
-    #[arg(long, value_name = "DATE")]
-    to: Option<Period>,
-    /// Only what was stored since then: 2015-03-14T08:00Z, 2015-03-14, today, 24h
-    #[arg(long, value_name = "INSTANT", value_parser = parse_instant)]
-    added_since: Option<Timestamp>,
-    /// Count by a column, or by year or month
-    #[arg(long, value_name = "COLUMN")]
-    by: Option<String>,
-    /// Add columns to each row; `crisol describe` lists them
-    #[arg(long, value_name = "COLUMN,…", value_delimiter = ',', conflicts_with = "by")]
-    with: Vec<String>,
-}
-
-impl RowArgs {
-    fn into_parts(self, limit: Option<u64>) -> (Scope, Listing) {
-        let (from, to) = (self.from.map(|from| from.first), self.to.map(|to| to.last));
-        (
-            Scope { from, to, added_since: self.added_since },
-            Listing { by: self.by, with: self.with, limit },
-        )
-    }
-}
-
-impl SurveyArgs {
-    fn into_parts(self, limit: Option<u64>, global: &Global) -> Result<(Source, Scope, Listing)> {
-        let (scope, listing) = self.rows.into_parts(limit);
-        Ok((source(self.source, self.reading.into(), global)?, scope, listing))
-    }
-}
-
 impl JobCommand {
     pub(crate) fn into_question(self, global: &Global) -> Result<Question> {
         Ok(match self {
-            Self::Search(search) => {
-                let SearchArgs {
-                    pattern, and, not, column, only_matching, no_index, survey, ..
-                } = search;
-                let SearchArgs { ignore_case, fixed_strings, word_regexp, ignore_accents, .. } =
-                    search;
-                let options =
-                    MatchOptions { ignore_case, fixed_strings, word_regexp, ignore_accents };
-                let limit = global.limit.or((!global.all).then_some(Search::ROWS_DEFAULT));
-                let (source, scope, listing) = survey.into_parts(limit, global)?;
-                Question::Search(Search {
-                    source,
-                    pattern,
-                    and,
-                    not,
-                    options,
-                    column,
-                    only_matching,
-                    no_index,
-                    scope,
-                    listing,
-                })
-            }
-            Self::Report(ReportArgs { report, minister, all_acts, survey }) => {
-                let kind = match report {
-                    ReportName::Pardons => ReportKind::Pardons,
-                    ReportName::Nationality => ReportKind::Nationality,
-                    ReportName::Signatures => ReportKind::Signatures,
-                    ReportName::Faults => ReportKind::Faults,
-                };
-                let (source, scope, listing) = survey.into_parts(global.limit, global)?;
-                Question::Report(Report { source, kind, minister, all_acts, scope, listing })
-            }
+            Self::Search(arguments) => Question::Search(arguments.into_search(global)?),
+            Self::Report(arguments) => Question::Report(arguments.into_report(global)?),
             Self::Detect { rules, level, survey } => {
                 let (source, scope, listing) = survey.into_parts(global.limit, global)?;
                 Question::Detect(Detect {

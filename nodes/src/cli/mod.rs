@@ -5,7 +5,10 @@ mod ingest;
 mod jobs;
 mod layout;
 mod reading;
+mod report;
+mod search;
 mod source;
+mod survey;
 
 use std::ffi::OsString;
 use std::num::NonZeroU32;
