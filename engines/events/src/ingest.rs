@@ -173,7 +173,10 @@ impl Analysis for IntakeRound {
         let merges =
             compaction::merges(self.context.dataset()?.segments().iter(), request.merge_all);
         let merges = merges.into_iter().map(|small| {
-            unit_over([small[0]], Sifting::Merge(small.into_iter().cloned().collect()))
+            unit_over(
+                small.iter().copied(),
+                Sifting::Merge(small.iter().copied().cloned().collect()),
+            )
         });
         let units = siftings.chain(merges).collect();
         Ok(Outcome::Next(Plan {
