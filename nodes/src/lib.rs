@@ -91,6 +91,7 @@ fn run(cli: Cli) -> Result<Exit> {
         Command::Up(arguments) => return up::run(&arguments, &global).map(|()| Exit::Done),
         Command::Bench(command) => return bench::run(*command, &global).map(|()| Exit::Done),
         Command::Schema { name } => return print_schema(&name).map(|()| Exit::Done),
+        Command::ManPages { folder } => return cli::write_man_pages(&folder).map(|()| Exit::Done),
         Command::Completions { shell } => {
             return output::print_bytes(&cli::completions(shell)).map(|()| Exit::Done);
         }

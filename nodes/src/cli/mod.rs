@@ -1,4 +1,4 @@
-//! The command line. These definitions also give the help and the completions.
+//! The command line. These definitions also give the help, the man pages and the completions.
 
 mod access;
 mod ingest;
@@ -12,7 +12,7 @@ mod survey;
 
 use std::ffi::OsString;
 use std::num::NonZeroU32;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::builder::{FalseyValueParser, PossibleValuesParser};
@@ -162,6 +162,13 @@ Examples:
   source <(crisol completions bash)
   crisol completions fish > ~/.config/fish/completions/crisol.fish")]
     Completions { shell: Shell },
+    /// Write a man page for each command into a folder
+    #[command(after_help = "Example:\n  crisol man-pages ~/.local/share/man/man1")]
+    ManPages {
+        /// It is made if it is missing
+        #[arg(value_name = "DIR")]
+        folder: PathBuf,
+    },
 }
 
 #[derive(Subcommand)]
@@ -252,6 +259,12 @@ pub(crate) fn completions(shell: Shell) -> Vec<u8> {
     let mut script = Vec::new();
     clap_complete::generate(shell, &mut Cli::command(), "crisol", &mut script);
     script
+}
+
+pub(crate) fn write_man_pages(folder: &Path) -> Result<()> {
+    std::fs::create_dir_all(folder)
+        .and_then(|()| clap_mangen::generate_to(Cli::command(), folder))
+        .map_err(|cause| Error::io("write to", folder, &cause))
 }
 
 /// For a command line that could not be parsed.
