@@ -5,6 +5,7 @@ import json
 import os
 import subprocess
 from collections import Counter
+from fractions import Fraction
 
 import pytest
 from logs import codes
@@ -176,6 +177,63 @@ def test_values_keep_their_types_and_now_is_the_windows_end(desk):
     assert ",'=año," in desk.run("stream", "run", "q.rq", "in.nq", "--format", "csv")
 
 
+def test_products_and_quotients_are_cut_to_18_places_and_never_lost(desk):
+    def cut(number):
+        return Fraction(int(number * 10**18), 10**18)
+
+    numbers = ["0.0", "2.5", "-0.333333333333333333", "1000.0", "-987654321.123456789123456789"]
+    text = query(
+        "SELECT (STR(?a) AS ?l) (STR(?b) AS ?r) (STR(?a * ?b) AS ?p) (STR((?a + 0) / ?b) AS ?q)",
+        "?x :v ?a, ?b",
+        window="RANGE 1s",
+    )
+    events = nquads([(0, [("x", "v", f'"{it}"^^<{XSD}decimal>') for it in numbers])])
+    found = [[it and Fraction(it) for it in row[2:]] for row in rows(desk, text, events)]
+    assert len(found) == len(numbers) ** 2
+    for a, b, product, quotient in found:
+        assert (product, quotient) == (cut(a * b), cut(a / b) if b else None)
+
+
+def test_a_mean_can_be_scaled_and_other_numbers_keep_their_types(desk):
+    events = nquads([(0, [("x", "v", it) for it in [1, 2, 7]])])
+    text = query(
+        "SELECT (MAX(?v) AS ?m)", "?x :v ?v", "HAVING (MAX(?v) > 1.5 * AVG(?v))", "RANGE 1s"
+    )
+    assert rows(desk, text, events) == [(0, 1, 7)]
+    single = f'"0.5"^^<{XSD}float>'
+    cases = {"2 * 3": "integer", "6 / 3": "decimal", "2 * 1e0": "double", "1e0 / 0": "double"}
+    cases |= {f"1.5 / {single}": "float", f"1e0 * {single}": "double", "1 / 0": None}
+    for expression, kind in cases.items():
+        text = query(
+            f"SELECT DISTINCT (DATATYPE(1 * {expression}) AS ?t)", "?x :v ?v", "", "RANGE 1s"
+        )
+        assert rows(desk, text, events) == [(0, 1, kind and XSD + kind)]
+
+
+@pytest.mark.parametrize("is_nested", [False, True])
+def test_counts_leave_out_errors_and_what_blank_nodes_matched(desk, is_nested):
+    counts = "SELECT (COUNT(?v + 1) AS ?numbers) (COUNT(DISTINCT *) AS ?rows) (COUNT(*) AS ?all)"
+    parts = ("SELECT ?numbers ?rows ?all", f"{{ {counts} {{ [] :v ?v }} }}")
+    text = query(*(parts if is_nested else (counts, "[] :v ?v")), window="RANGE 1s")
+    triples = [("a", "v", 1), ("b", "v", 1), ("c", "v", 2), ("d", "v", '"down"')]
+    assert rows(desk, text, nquads([(0, triples)]), "--engines", "3") == [(0, 1, 3, 3, 4)]
+
+
+def test_a_solution_that_lasts_is_constructed_once_with_its_blank_nodes(desk):
+    def changes(operator):
+        text = query("CONSTRUCT { [] :about ?x }", "?x :v ?v", "", "RANGE 1s", operator)
+        return [(row[0], row[2], row[4][-1]) for row in rows(desk, text, events)]
+
+    seconds = [["b"], ["a", "b"], ["a", "a"], ["a"]]
+    events = nquads(
+        [(s, [(x, "v", s * 9 + n) for n, x in enumerate(it)]) for s, it in enumerate(seconds)]
+    )
+    new, gone = changes("ISTREAM"), changes("DSTREAM")
+    assert [(second, x) for second, _, x in new] == [(0, "b"), (1, "a"), (2, "a")]
+    assert gone == [(2, *new[0][1:]), (3, *new[2][1:])]
+    assert len({node for _, node, _ in changes("RSTREAM")}) == 6
+
+
 def test_construct_gives_each_triple_once(desk):
     text = query("CONSTRUCT { ?x a :Busy ; :at [ :v ?v ] . ?v :no ?x }", "?x :v ?v", "", "RANGE 5s")
     found = replay(desk, text, values(0, 1))["rows"]
@@ -302,3 +360,12 @@ def test_a_pipe_gives_each_window_as_it_closes(desk):
         assert json.loads(process.stdout.readline())["v"] == 0
         assert json.loads(process.communicate()[0])["v"] == 1
     assert process.returncode == 0
+
+
+def test_a_long_group_of_triples_gives_the_rows_of_a_short_one(desk):
+    short = "?r :of ?service ; :load ?load"
+    long = (
+        "?r :of ?service . " + "".join(f"?r :load ?v{n} . " for n in range(100)) + "?r :load ?load"
+    )
+    found = rows(desk, query(LOAD[0], long, LOAD[2]), nquads(EVENTS), "--engines", "3")
+    assert Counter(found) == oxigraph(LOAD[0], short, LOAD[2], EVENTS)

@@ -5,6 +5,7 @@ mod construct;
 mod dataset;
 pub(crate) mod functions;
 pub(crate) mod graph;
+mod product;
 mod rank;
 mod solutions;
 mod sum;
@@ -23,8 +24,8 @@ use self::aggregate::{Aggregate, Partial};
 use self::dataset::{Dataset, Vocabulary};
 use self::graph::Graph;
 use self::solutions::Solutions;
-use crate::query::Program;
 use crate::query::stages::Grouping;
+use crate::query::{Operator, Program};
 use crate::route::Part;
 use crate::term::{self, Terms};
 use crate::window::Window;
@@ -225,7 +226,10 @@ pub(crate) fn finish(program: &Program, end: i64, found: Found) -> Result<Vec<Te
     }
     let rows = solutions.finish(shape);
     Ok(match &program.template {
-        Some(template) => construct::construct(template, &shape.variables, &rows, end),
+        Some(template) => {
+            let window = (program.operator == Operator::Rstream).then_some(end);
+            construct::construct(template, &shape.variables, &rows, window)
+        }
         None => rows,
     })
 }

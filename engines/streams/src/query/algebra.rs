@@ -43,10 +43,9 @@ pub(super) fn parts(pattern: &mut GraphPattern) -> (Vec<&mut GraphPattern>, Vec<
     }
 }
 
-/// Visits an expression and all its operands, but not the patterns of an `EXISTS`.
+/// Visits all the operands of an expression and then itself, but not the patterns of an `EXISTS`.
 pub(super) fn each_expression(expression: &mut Expression, visit: &mut dyn FnMut(&mut Expression)) {
     use Expression::*;
-    visit(expression);
     let operands: Vec<&mut Expression> = match expression {
         NamedNode(_) | Literal(_) | Variable(_) | Bound(_) | Exists(_) => vec![],
         UnaryPlus(a) | UnaryMinus(a) | Not(a) => vec![a],
@@ -67,6 +66,7 @@ pub(super) fn each_expression(expression: &mut Expression, visit: &mut dyn FnMut
         Coalesce(list) | FunctionCall(_, list) => list.iter_mut().collect(),
     };
     operands.into_iter().for_each(|operand| each_expression(operand, visit));
+    visit(expression);
 }
 
 /// Visits a pattern and every one below it, in an `EXISTS` too.
@@ -80,6 +80,28 @@ pub(super) fn each_pattern(pattern: &mut GraphPattern, visit: &mut dyn FnMut(&mu
                 each_pattern(inner, visit);
             }
         });
+    }
+}
+
+/// Visits every expression in a pattern and below it.
+pub(super) fn all_expressions(pattern: &mut GraphPattern, visit: &mut dyn FnMut(&mut Expression)) {
+    each_pattern(pattern, &mut |pattern| {
+        parts(pattern).1.into_iter().for_each(|expression| each_expression(expression, visit));
+    });
+}
+
+/// Oxigraph orders a group's triples for each window, in time that grows with their fourth power.
+/// So a long group is matched a part at a time, each with the bindings of those before it.
+pub(super) fn cut_long_group(pattern: &mut GraphPattern) {
+    const TRIPLES_MAX: usize = 24;
+    if let GraphPattern::Bgp { patterns } = pattern
+        && patterns.len() > TRIPLES_MAX
+    {
+        let parts =
+            patterns.chunks(TRIPLES_MAX).map(|it| GraphPattern::Bgp { patterns: it.into() });
+        let chain =
+            |left, right| GraphPattern::Lateral { left: Box::new(left), right: Box::new(right) };
+        *pattern = parts.reduce(chain).unwrap_or_default();
     }
 }
 

@@ -4,11 +4,11 @@ use crisol_messages::{Error, Result};
 use oxrdf::{Literal, NamedNode, Variable};
 use spargebra::Query;
 use spargebra::algebra::{
-    AggregateExpression, Expression, Function, GraphPattern, OrderExpression,
+    AggregateExpression, AggregateFunction, Expression, Function, GraphPattern, OrderExpression,
 };
 use spargebra::term::TermPattern;
 
-use super::algebra::{each_expression, each_pattern, hidden, in_scope, parts};
+use super::algebra::{all_expressions, each_expression, each_pattern, hidden, in_scope};
 use crate::evaluate::aggregate::{Aggregate, Fold};
 use crate::evaluate::functions::{self, CELL, NOW};
 
@@ -93,6 +93,7 @@ pub(crate) struct Stages {
 
 pub(super) fn cut(mut pattern: GraphPattern) -> Result<Stages> {
     let reads_clock = pin_clock(&mut pattern);
+    all_expressions(&mut pattern, &mut functions::mend_product);
     let (mut is_distinct, mut offset, mut limit, mut order) = (false, 0, None, Vec::new());
     if let GraphPattern::Slice { inner, start, length } = pattern {
         (pattern, offset, limit) = (*inner, start, length);
@@ -133,13 +134,9 @@ pub(super) fn cut(mut pattern: GraphPattern) -> Result<Stages> {
 /// Makes `NOW()` the window's end, so that a window gives the same whenever it runs. True if there is one.
 fn pin_clock(pattern: &mut GraphPattern) -> bool {
     let mut is_found = false;
-    each_pattern(pattern, &mut |pattern| {
-        for expression in parts(pattern).1 {
-            each_expression(expression, &mut |expression| {
-                if let Expression::FunctionCall(function @ Function::Now, _) = expression {
-                    (*function, is_found) = (Function::Custom(NamedNode::new_unchecked(NOW)), true);
-                }
-            });
+    all_expressions(pattern, &mut |expression| {
+        if let Expression::FunctionCall(function @ Function::Now, _) = expression {
+            (*function, is_found) = (Function::Custom(NamedNode::new_unchecked(NOW)), true);
         }
     });
     is_found
@@ -210,13 +207,36 @@ fn prepare(pattern: &mut GraphPattern) {
             patterns.iter_mut().flat_map(|it| [&mut it.subject, &mut it.object]).for_each(name);
         }
         GraphPattern::Path { subject, object, .. } => [subject, object].into_iter().for_each(name),
-        GraphPattern::Group { aggregates, .. } => {
-            for (_, aggregate) in aggregates {
-                if let AggregateExpression::FunctionCall { name, .. } = aggregate {
-                    functions::make_orderless(name);
-                }
+        GraphPattern::Group { inner, aggregates, .. } => {
+            for (result, aggregate) in aggregates {
+                prepare_aggregate(aggregate, result, inner);
             }
         }
         _ => {}
+    }
+}
+
+fn prepare_aggregate(
+    aggregate: &mut AggregateExpression,
+    result: &Variable,
+    input: &mut GraphPattern,
+) {
+    match aggregate {
+        // Oxigraph would tell solutions apart by what their blank nodes and paths matched.
+        AggregateExpression::CountSolutions { distinct: true } => {
+            let variables = Vec::from_iter(in_scope(input));
+            *input = GraphPattern::Project { inner: Box::new(std::mem::take(input)), variables };
+        }
+        AggregateExpression::CountSolutions { .. } => {}
+        // A count leaves errors out. Oxigraph's does so only for an unbound variable.
+        AggregateExpression::FunctionCall { name: AggregateFunction::Count, expr, .. }
+            if !matches!(expr, Expression::Variable(_)) =>
+        {
+            let variable = hidden(format_args!("counted-{}", result.as_str()));
+            let expression = std::mem::replace(expr, variable.clone().into());
+            let inner = Box::new(std::mem::take(input));
+            *input = GraphPattern::Extend { inner, variable, expression };
+        }
+        AggregateExpression::FunctionCall { name, .. } => functions::make_orderless(name),
     }
 }
