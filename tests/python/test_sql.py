@@ -152,6 +152,19 @@ def test_a_bad_query_gets_a_message(desk, query, said):
     assert said in desk.refusal("sql", query)
 
 
+def test_zero_is_one_distinct_value_whatever_its_sign(desk):
+    desk.ask("ingest", "t", desk.write("t.csv", "k,x\n1,0.0\n1,-0.0\n1,3.0\n"))
+    both = "count(distinct x), avg(distinct x), count(distinct k), count(*)"
+    for rest in ["", "group by k"]:
+        assert desk.sql(f"select {both} from t {rest}") == [[2, 1.5, 1, 3]]
+    assert desk.sql("select count(distinct x) over () from t") == [[2]] * 3
+    windows = "count(*) over (partition by x), rank() over (order by x), sum(k) over (order by x)"
+    assert desk.sql(f"select {windows} from t order by x") == [[2, 1, 2], [2, 1, 2], [1, 3, 3]]
+    near = "count(*) over (order by x range between 1 preceding and current row)"
+    assert desk.sql(f"select {near} from t order by x") == [[2], [2], [1]]
+    assert desk.sql("select cardinality(array_agg(distinct x order by x)) from t") == [[2]]
+
+
 def test_a_sum_does_not_wrap_around(desk):
     desk.ask("ingest", "t", desk.write("t.csv", f"n\n{2**63 - 1}\n1\n"))
     assert desk.sql("select sum(n) from t") == [[2**63]]

@@ -2,6 +2,7 @@
 
 mod bounded;
 mod exact;
+mod zeros;
 
 use std::sync::{Arc, LazyLock};
 
@@ -9,6 +10,7 @@ use datafusion::execution::{SessionState, SessionStateBuilder, SessionStateDefau
 use datafusion::logical_expr::{ScalarUDF, Volatility};
 
 pub(crate) use self::exact::ExactIntegers;
+pub(crate) use self::zeros::OneZero;
 
 /// Each makes a list of any length from a few bytes of text.
 const UNBOUNDED: [&str; 4] = ["range", "generate_series", "array_repeat", "array_resize"];
