@@ -4,6 +4,7 @@ import datetime
 import decimal
 import gzip
 import json
+import math
 import random
 import shutil
 
@@ -62,6 +63,48 @@ def test_a_workbook(desk_anywhere):
     assert "--sheet" in desk.refusal("ingest", "t", "book.xlsx")
     desk.ask("ingest", "t", "book.xlsx", "--sheet", "sheet")
     assert desk.sql("select * from t order by code") == ROWS
+
+
+def test_a_formula_with_no_saved_value_is_named(desk):
+    book = openpyxl.Workbook()
+    for row in [["town", "n", "twice"], ["Soria", 1, 2], ["Lugo", 2, "=B3*2"], ["Vigo", None, 0]]:
+        book.active.append(row)
+    book.save(desk.folder / "book.xlsx")
+    (warning,) = desk.ask("ingest", "t", "book.xlsx")["warnings"]
+    assert warning["code"] == "formula_without_value"
+    assert "1 formula" in warning["message"] and "row 3, column 3" in warning["message"]
+    assert desk.sql("select twice from t order by town") == [[None], [2], [0]]
+
+
+def test_parquet_times_of_any_century_and_of_no_zone(desk_anywhere):
+    desk, times = desk_anywhere, [datetime.datetime(year, 7, 1, 12) for year in [1500, 2031, 9000]]
+    old = pyarrow.table({"at": times, "inside": [{"n": 1, "at": [it]} for it in times]})
+    pyarrow.parquet.write_table(
+        old, desk.folder / "old.parquet", use_deprecated_int96_timestamps=True
+    )
+    desk.ask("ingest", "old", "old.parquet")
+    for (at, inside), time in zip(desk.sql("select * from old order by 1"), times, strict=True):
+        assert at == f"{time.isoformat()}Z" and time.isoformat() in inside
+    new = pyarrow.table({"wall": [times[1]], "utc": [times[1].replace(tzinfo=datetime.UTC)]})
+    pyarrow.parquet.write_table(new, desk.folder / "new.parquet")
+    desk.ask("ingest", "new", "new.parquet", "--time-zone", "Europe/Madrid")
+    assert desk.sql("select * from new") == [["2031-07-01T10:00:00Z", "2031-07-01T12:00:00Z"]]
+
+
+def test_parquet_intervals_unsigned_integers_and_nans(desk_anywhere):
+    desk = desk_anywhere
+    spans = "select unnest([interval '14 months 3 days', interval '3 days', null]) as span"
+    duckdb.sql(spans).to_parquet(f"{desk.folder}/spans.parquet")
+    desk.ask("ingest", "spans", "spans.parquet")
+    assert desk.sql("select * from spans order by 1") == [["14 mons 3 days"], ["3 days"], [None]]
+    unsigned = {"big": [1, 2, 2**64 - 1], "small": [1, 2, 3]}
+    columns = {name: pyarrow.array(it, pyarrow.uint64()) for name, it in unsigned.items()}
+    table = pyarrow.table(columns | {"x": [math.nan, -math.nan, 1.0]})
+    pyarrow.parquet.write_table(table, desk.folder / "t.parquet", row_group_size=2)
+    desk.ask("ingest", "t", "t.parquet")
+    assert types(desk, "t") == ["decimal", "integer", "float"]
+    assert desk.sql("select max(big)::text, min(x) from t") == [[str(2**64 - 1), 1]]
+    assert desk.sql("select count(*), count(distinct x) from t where x > 5") == [[2, 1]]
 
 
 def test_parquet_keeps_its_types_in_and_out(desk_anywhere):

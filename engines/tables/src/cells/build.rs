@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use arrow_array::builder::PrimitiveBuilder;
+use arrow_array::cast::AsArray;
 use arrow_array::types::{Date32Type, Float64Type, Int64Type, TimestampMicrosecondType};
 use arrow_array::{
     Array, ArrayRef, ArrowPrimitiveType, BooleanArray, NullArray, PrimitiveArray, StringArray,
@@ -66,6 +67,21 @@ impl Rule {
                 }
             }
         })
+    }
+}
+
+impl Spelling {
+    /// Takes a typed column's times, if they name no zone, to be in the user's.
+    pub(crate) fn in_zone(&self, cells: ArrayRef) -> Result<ArrayRef> {
+        let times = cells.as_primitive_opt::<TimestampMicrosecondType>();
+        let Some(times) = times.filter(|it| it.timezone().is_none()) else { return Ok(cells) };
+        let instants = times.try_unary::<_, TimestampMicrosecondType, _>(|micros| {
+            self.calendar.micros_of_local(micros).ok_or_else(|| {
+                Error::bad_input("a time is too near the end of the calendar to have a zone")
+                    .hint("leave --time-zone out")
+            })
+        })?;
+        Ok(Arc::new(instants.with_timezone("UTC")))
     }
 }
 

@@ -1,6 +1,7 @@
 //! Dates and times, as people and spreadsheets write them.
 
 use crisol_messages::{Error, Reading, Result};
+use jiff::Timestamp;
 use jiff::civil::{Date, Time};
 use jiff::fmt::strtime;
 use jiff::tz::{Offset, TimeZone};
@@ -97,6 +98,15 @@ impl Calendar {
         let instant =
             offset.map_or_else(|| self.zone.to_timestamp(civil), |it| it.to_timestamp(civil));
         Some(instant.ok()?.as_microsecond())
+    }
+
+    /// Of a time that counts from when the user's clocks showed the start of 1970.
+    pub(super) fn micros_of_local(&self, micros: i64) -> Option<i64> {
+        if self.zone == TimeZone::UTC {
+            return Some(micros);
+        }
+        let civil = Offset::UTC.to_datetime(Timestamp::from_microsecond(micros).ok()?);
+        Some(self.zone.to_timestamp(civil).ok()?.as_microsecond())
     }
 }
 
@@ -227,8 +237,6 @@ impl<'a> Cursor<'a> {
 
 #[cfg(test)]
 mod tests {
-    use jiff::Timestamp;
-
     use super::*;
 
     fn read(cell: &str) -> Option<String> {

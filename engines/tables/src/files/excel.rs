@@ -2,8 +2,11 @@
 
 use std::io::Cursor;
 
-use calamine::{Data, ExcelDateTime, Range, Reader, SheetVisible, open_workbook_auto_from_rs};
-use crisol_messages::{Error, Reading, Result};
+use calamine::{
+    Cell, Data, DataRef, ExcelDateTime, Range, Reader, SheetVisible, Sheets,
+    open_workbook_auto_from_rs,
+};
+use crisol_messages::{Error, Reading, Result, Warning};
 
 use super::{COLUMNS_MAX, too_many_columns, unreadable};
 
@@ -14,10 +17,28 @@ pub(super) struct Sheet {
     pub(super) csv: Vec<u8>,
     /// Some cell is a number with decimals, which fixes their mark in the CSV.
     pub(super) has_fractions: bool,
+    unsaved: Unsaved,
+}
+
+/// The row and column, from 0, of each formula that has no saved value.
+type Unsaved = Vec<(u32, u32)>;
+
+impl Sheet {
+    pub(super) fn formula_warning(&self, source: &str) -> Option<Warning> {
+        let (row, column) = self.unsaved.first()?;
+        let message = format!(
+            "{source}: {} formula(s) have no saved value and are null, the first in row {}, column {}; \
+             open the workbook in a spreadsheet, save it, and ingest it with --replace",
+            self.unsaved.len(),
+            row + 1,
+            column + 1
+        );
+        Some(Warning::new("formula_without_value", message))
+    }
 }
 
 pub(super) fn as_csv(workbook: Vec<u8>, reading: &Reading) -> Result<Sheet> {
-    let (name, sheet) = choose(&workbook, reading.sheet.as_deref())?;
+    let (name, (sheet, unsaved)) = choose(&workbook, reading.sheet.as_deref())?;
     if sheet.width() > COLUMNS_MAX {
         return Err(too_many_columns());
     }
@@ -30,10 +51,10 @@ pub(super) fn as_csv(workbook: Vec<u8>, reading: &Reading) -> Result<Sheet> {
     let has_fractions = sheet.used_cells().any(
         |(.., cell)| matches!(cell, Data::Float(it) if it.fract() != 0.0 || it.abs() >= EXACT_MAX),
     );
-    Ok(Sheet { name, csv: csv.into_inner().map_err(Error::internal)?, has_fractions })
+    Ok(Sheet { name, csv: csv.into_inner().map_err(Error::internal)?, has_fractions, unsaved })
 }
 
-fn choose(workbook: &[u8], wanted: Option<&str>) -> Result<(String, Range<Data>)> {
+fn choose(workbook: &[u8], wanted: Option<&str>) -> Result<(String, (Range<Data>, Unsaved))> {
     let mut workbook = open_workbook_auto_from_rs(Cursor::new(workbook)).map_err(|_| {
         Error::bad_input("it is not a workbook that can be read")
             .hint("if it has a password, save it without; if it is really CSV, name it .csv")
@@ -49,20 +70,17 @@ fn choose(workbook: &[u8], wanted: Option<&str>) -> Result<(String, Range<Data>)
             Error::bad_input(format!("it has no sheet `{wanted}`"))
                 .hint(choose_among(sheets.iter().map(|it| it.name.as_str()).collect()))
         })?;
-        return Ok((
-            sheet.name.clone(),
-            workbook.worksheet_range(&sheet.name).map_err(unreadable)?,
-        ));
+        return Ok((sheet.name.clone(), read(&mut workbook, &sheet.name)?));
     }
-    let (mut names, mut last) = (Vec::new(), Range::empty());
+    let (mut names, mut last) = (Vec::new(), (Range::empty(), Unsaved::new()));
     let is_shown = |it: &&calamine::Sheet| {
         it.visible == SheetVisible::Visible && it.typ == calamine::SheetType::WorkSheet
     };
     for sheet in sheets.iter().filter(is_shown) {
-        let cells = workbook.worksheet_range(&sheet.name).map_err(unreadable)?;
+        let (cells, unsaved) = read(&mut workbook, &sheet.name)?;
         if cells.used_cells().next().is_some() {
             names.push(sheet.name.as_str());
-            last = cells;
+            last = (cells, unsaved);
         }
     }
     match names[..] {
@@ -73,6 +91,22 @@ fn choose(workbook: &[u8], wanted: Option<&str>) -> Result<(String, Range<Data>)
                 .hint(choose_among(names)))
         }
     }
+}
+
+/// Programs that write `.xlsx` often leave its formulas for a spreadsheet to work out.
+fn read(workbook: &mut Sheets<Cursor<&[u8]>>, name: &str) -> Result<(Range<Data>, Unsaved)> {
+    let Sheets::Xlsx(workbook) = workbook else {
+        return Ok((workbook.worksheet_range(name).map_err(unreadable)?, Unsaved::new()));
+    };
+    let mut reader = workbook.worksheet_cells_reader(name).map_err(unreadable)?;
+    let (mut cells, mut unsaved) = (Vec::new(), Unsaved::new());
+    while let Some(cell) = reader.next_cell_with_formula_metadata().map_err(unreadable)? {
+        match cell.value {
+            DataRef::Empty => unsaved.extend(cell.formula.map(|_| cell.pos)),
+            value => cells.push(Cell::new(cell.pos, Data::from(value))),
+        }
+    }
+    Ok((Range::from_sparse(cells).map_err(unreadable)?, unsaved))
 }
 
 fn written(cell: &Data, reading: &Reading) -> String {

@@ -7,6 +7,7 @@ mod excel;
 mod header;
 mod json;
 mod parquet;
+mod parquet_types;
 mod part;
 mod quotes;
 
@@ -14,7 +15,7 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use arrow_array::ArrayRef;
-use crisol_core::inputs::{InputFile, Inputs};
+use crisol_core::inputs::{InputFile, Inputs, contain};
 use crisol_fusion::{Blobs, Tally};
 use crisol_messages::work::Progress;
 use crisol_messages::{BlobId, Error, Reading, Result};
@@ -186,12 +187,13 @@ fn cut_file(
 ) -> Result<(TableFile, Vec<Part>)> {
     let (mut name, source) = (file.name().display().to_string(), file.path.display().to_string());
     let cut = match file.extension().as_str() {
-        "parquet" => parquet::cut(file, cutter)?,
+        "parquet" => contain(|| parquet::cut(file, cutter))?,
         "jsonl" | "ndjson" => cutter.lines(file)?,
         "json" | "geojson" => json::cut(file, cutter)?,
         "xlsx" | "xlsm" | "xlsb" | "xls" | "ods" => {
-            let sheet = excel::as_csv(whole(file)?, cutter.reading)?;
+            let sheet = contain(|| excel::as_csv(whole(file)?, cutter.reading))?;
             name = format!("{name}[{}]", sheet.name);
+            tally.warnings.extend(sheet.formula_warning(&source));
             cutter.sheet(&sheet)?
         }
         _ => cutter.delimited(file)?,

@@ -3,28 +3,31 @@
 use std::fs::File;
 use std::ops::Range;
 
-use arrow_array::{RecordBatch, RecordBatchReader};
+use arrow_array::{ArrayRef, RecordBatch, RecordBatchReader};
+use arrow_schema::{FieldRef, IntervalUnit, SchemaRef};
 use arrow_select::concat::concat_batches;
 use bytes::Bytes;
-use crisol_core::columns;
-use crisol_core::inputs::InputFile;
+use crisol_core::inputs::{InputFile, contain};
 use crisol_messages::{Error, Result};
 use crisol_store::encode_table;
-use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
+use parquet::arrow::arrow_reader::{
+    ArrowReaderMetadata, ArrowReaderOptions, ParquetRecordBatchReaderBuilder,
+};
 use parquet::file::reader::ChunkReader;
 
 use super::cut::{Cut, Cutter};
 use super::part::{Content, LocalFile};
 use super::{
-    COLUMNS_MAX, Format, Grid, GridColumn, Origin, Part, too_many_columns, unreadable, whole,
+    COLUMNS_MAX, Format, Grid, GridColumn, Origin, Part, parquet_types, too_many_columns,
+    unreadable, whole,
 };
 
 const PART_CELLS_MAX: u64 = 8 << 20;
 const PART_BYTES_MAX: u64 = 64 << 20;
 
-fn open<R: ChunkReader + 'static>(file: R) -> Result<ParquetRecordBatchReaderBuilder<R>> {
+fn footer(file: &impl ChunkReader) -> Result<ArrowReaderMetadata> {
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-    ParquetRecordBatchReaderBuilder::try_new_with_options(file, options).map_err(unreadable)
+    ArrowReaderMetadata::load(file, options).map_err(unreadable)
 }
 
 pub(super) fn cut(file: &InputFile, cutter: &Cutter) -> Result<Cut> {
@@ -47,7 +50,7 @@ fn parts<R: ChunkReader + 'static>(
     local: Option<LocalFile>,
     cutter: &Cutter,
 ) -> Result<Vec<Part>> {
-    let footer = open(file()?)?.metadata().clone();
+    let footer = footer(&file()?)?.metadata().clone();
     let width = footer.file_metadata().schema_descr().num_columns();
     if width > COLUMNS_MAX {
         return Err(too_many_columns());
@@ -69,7 +72,7 @@ fn parts<R: ChunkReader + 'static>(
         let content = match &local {
             Some(local) => Content::Local(local.clone(), range.clone()),
             None => {
-                let Grid { columns, .. } = read(file()?, range.clone())?;
+                let Grid { columns, .. } = read(&file, range.clone())?;
                 let named = columns.into_iter().map(|column| (column.name, column.cells, true));
                 let batch = RecordBatch::try_from_iter_with_nullable(named).map_err(unreadable)?;
                 Content::send(
@@ -83,8 +86,48 @@ fn parts<R: ChunkReader + 'static>(
     (0..count).map(part).collect()
 }
 
-pub(super) fn read(file: impl ChunkReader + 'static, rows: Range<u64>) -> Result<Grid> {
-    let builder = open(file)?;
+pub(super) fn read<R: ChunkReader + 'static>(
+    file: impl Fn() -> Result<R>,
+    rows: Range<u64>,
+) -> Result<Grid> {
+    contain(|| grid(file, rows))
+}
+
+fn grid<R: ChunkReader + 'static>(file: impl Fn() -> Result<R>, rows: Range<u64>) -> Result<Grid> {
+    let footer = footer(&file()?)?;
+    let [of_days, of_months] = [IntervalUnit::DayTime, IntervalUnit::YearMonth]
+        .map(|it| parquet_types::schema(&footer, it));
+    let read_as = |schema: &SchemaRef| {
+        let options = ArrowReaderOptions::new().with_schema(schema.clone());
+        // The crate's own schema needs no checking against the file's.
+        let typed = match schema.fields() == footer.schema().fields() {
+            true => footer.clone(),
+            false => ArrowReaderMetadata::try_new(footer.metadata().clone(), options)
+                .map_err(unreadable)?,
+        };
+        batch(ParquetRecordBatchReaderBuilder::new_with_metadata(file()?, typed), &rows)
+    };
+    let batch = read_as(&of_days)?;
+    let months = if of_months == of_days { batch.clone() } else { read_as(&of_months)? };
+    let column = |((field, cells), months): ((&FieldRef, &ArrayRef), &ArrayRef)| {
+        let name = field.name().clone();
+        let cells = match cells.data_type() == months.data_type() {
+            true => parquet_types::stored(cells, &name, footer.metadata()),
+            false => parquet_types::intervals(months, cells),
+        };
+        let cells = cells.map_err(|cause| {
+            Error::bad_input(format!("column `{name}` cannot be stored: {cause}"))
+        })?;
+        Ok(GridColumn { name, cells, origin: Origin::Typed })
+    };
+    let columns = of_days.fields().iter().zip(batch.columns()).zip(months.columns()).map(column);
+    Ok(Grid { columns: columns.collect::<Result<_>>()?, rows: batch.num_rows() })
+}
+
+fn batch<R: ChunkReader + 'static>(
+    builder: ParquetRecordBatchReaderBuilder<R>,
+    rows: &Range<u64>,
+) -> Result<RecordBatch> {
     let (mut groups, mut skipped, mut end) = (Vec::new(), 0, 0);
     for (index, group) in builder.metadata().row_groups().iter().enumerate() {
         let start = end;
@@ -107,14 +150,5 @@ pub(super) fn read(file: impl ChunkReader + 'static, rows: Range<u64>) -> Result
     if batch.num_rows() != count {
         return Err(unreadable("it has fewer rows than its footer says"));
     }
-
-    let named = schema.fields().iter().map(|field| field.name().clone()).zip(batch.columns());
-    let columns = named.map(|(name, cells)| {
-        let cells =
-            columns::cast(cells, &columns::nearest(cells.data_type()).1).map_err(|cause| {
-                Error::bad_input(format!("column `{name}` cannot be stored: {cause}"))
-            })?;
-        Ok(GridColumn { name, cells, origin: Origin::Typed })
-    });
-    Ok(Grid { columns: columns.collect::<Result<_>>()?, rows: count })
+    Ok(batch)
 }

@@ -89,11 +89,11 @@ impl Part {
 
     pub(crate) fn read(&self, format: &Format, blobs: &dyn Blobs) -> Result<Grid> {
         let grid = match (format, &self.content) {
-            (Format::Parquet, Content::Local(file, rows)) => {
-                file.read(|file| parquet::read(file, rows.clone()))
-            }
+            (Format::Parquet, Content::Local(file, rows)) => file
+                .read(|file| parquet::read(|| file.try_clone().map_err(unreadable), rows.clone())),
             (Format::Parquet, sent) => {
-                parquet::read(Bytes::from(sent.bytes(blobs)?), 0..self.slots)
+                let bytes = Bytes::from(sent.bytes(blobs)?);
+                parquet::read(|| Ok(bytes.clone()), 0..self.slots)
             }
             (Format::JsonLines, content) => {
                 json::read(text(&content.bytes(blobs)?, self.first_line)?, self.first_line)

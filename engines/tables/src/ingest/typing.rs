@@ -226,7 +226,7 @@ impl Recipe {
                 ..cause
             };
             arrays[place] = Some(match origin {
-                Origin::Typed => cells,
+                Origin::Typed => spelling.in_zone(cells).map_err(in_column)?,
                 _ => rule
                     .read(cells.as_string(), shape.stored(place).kind, spelling)
                     .map_err(in_column)?,
