@@ -31,13 +31,25 @@ pub(crate) fn read_places(
     })
 }
 
+/// A spreadsheet's error, such as `#N/A` or `#REF!`, stands for a latitude and is no comment.
+fn is_comment(line: &str) -> bool {
+    let cell = line.split([',', ';', '\t', ' ']).next().unwrap_or_default();
+    let is_error = cell.starts_with("#N/") || cell.ends_with(['!', '?']);
+    line.starts_with('#') && (!is_error || cell.contains(char::is_lowercase))
+}
+
 /// `None` unless its first line is a place.
 fn bare_places(path: &Path) -> Option<Result<Vec<Place>>> {
     let lines = (1..).zip(BufReader::new(File::open(path).ok()?).lines());
     let mut places = lines.filter_map(|(number, line)| {
         let place = match line.as_ref().map(|line| line.trim_start_matches('\u{feff}').trim()) {
-            Ok(line) if line.is_empty() || line.starts_with('#') => return None,
-            Ok(line) => parse_degrees(line).map_err(|cause| cause.message),
+            Ok(line) if line.trim_matches([',', ';', '"']).is_empty() || is_comment(line) => {
+                return None;
+            }
+            Ok(line) => {
+                let plain = line.replace("\",\"", ";").replace('\t', ";").replace('"', "");
+                parse_degrees(&plain).map_err(|cause| cause.message)
+            }
             Err(cause) => Err(cause.to_string()),
         };
         let refuse =

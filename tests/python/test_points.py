@@ -157,6 +157,28 @@ def test_counts_and_rows_without_a_point(desk_anywhere):
     assert desk.sql("select count(*) from t") == [[5]]
 
 
+def test_a_box_holds_a_point_however_its_longitude_is_written(desk):
+    for name, place in [("east", "5,180"), ("west", "5,-180"), ("pole", "90,0")]:
+        desk.ask("ingest", "t", desk.write(f"{name}.csv", f"name,lat,lon\n{name},{place}\n"))
+    for box, names in [
+        ("0,170,10,180", ["east", "west"]),
+        ("0,-180,10,-170", ["east", "west"]),
+        ("0,-179.9,10,179.9", []),
+        ("80,100,90,110", ["pole"]),
+        ("80,100,89.9,110", []),
+    ]:
+        assert [row["name"] for row in desk.ask("within", "t", "--box", box)["rows"]] == names, box
+
+
+def test_an_export_says_when_its_point_must_be_named_again(desk):
+    desk.ask("ingest", "t", desk.write("t.csv", "lat,lon\n10,20\n"))
+    assert codes(desk.ask("export", "t", "usual")) == []
+    desk.ask("ingest", "t", "t.csv", "--lat", "lon", "--lon", "lat")
+    (warning,) = desk.ask("export", "t", "swapped")["warnings"]
+    assert warning["code"] == "point_not_exported"
+    assert "--lat 'lon' --lon 'lat'" in warning["message"]
+
+
 def test_swapped_columns_are_named_and_can_be_put_right(desk):
     desk.write("t.csv", "lat,lon\n114.3,30.6\n116.4,39.9\n")
     assert "coordinates_swapped" in codes(desk.ask("ingest", "t", "t.csv"))
@@ -187,6 +209,8 @@ def test_a_features_geometry_goes_before_its_properties(desk):
     [
         ("# shops\n40.416 -3.703\n", [], None),
         ("\ufeff40,416 ; -3,703\r\n", [], None),
+        ("40,416\t-3,703\n", [], None),
+        ('"40.416","-3.703"\n,\n', [], None),
         ("id;lat;lon;opened\n1.10;40.416;-3.703;01/02/2031\n", [], "1.10"),
         ("name,lat,lon\nMálaga,40.416,-3.703\n".encode("latin1"), ["--encoding=latin1"], "Málaga"),
         ("name,y,x\nshop,40.416,-3.703\n", ["--lat=y", "--lon=x"], "shop"),
@@ -198,6 +222,13 @@ def test_places_as_people_save_them(desk, content, options, name):
         "rows"
     ]
     assert (row["distance_km"], row.get("query_name")) == (0, name)
+
+
+def test_a_spreadsheets_error_among_places_is_no_comment(desk):
+    desk.ask("ingest", "t", desk.write("t.csv", "lat,lon\n1,2\n"))
+    for error in ["#N/A", "#DIV/0!", "#¿NOMBRE?"]:
+        places = desk.write("q.csv", f"#shops!\n1,2\n{error},4\n5,6\n")
+        assert "line 3" in desk.refusal("near", "t", "--queries", places, "-k1")
 
 
 def test_geojson_in_and_out(desk):

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use crisol_fusion::Tally;
 use crisol_messages::ColumnType::{Integer, Text};
+use crisol_messages::tables::PointColumns;
 use crisol_messages::work::{Outcome, Plan};
 use crisol_messages::{Answer, Column, Error, ErrorCode, Payload, Question, Result, Warning};
-use crisol_store::{DatasetKind, Intent, Segment, SegmentInfo};
+use crisol_store::{DatasetKind, Intent, Manifest, Segment, SegmentInfo};
 use serde::{Deserialize, Serialize};
 
 use crate::{Analysis, Claim, Context, Engine, Round, Stop, segment_units};
@@ -73,6 +74,17 @@ pub fn write_file(path: &Path, bytes: &[u8]) -> Result<()> {
     write().map_err(|cause| Error::io("write", path, &cause))
 }
 
+/// An ingest of the files would take other columns for the point, or none.
+fn point_warning(manifest: &Manifest) -> Option<Warning> {
+    let point = manifest.table.as_ref()?.point.as_ref()?;
+    let usual = PointColumns::usual(manifest.columns.iter().map(|it| it.name.as_str()));
+    let message = format!(
+        "the files do not say which columns are the point; ingest them with --lat '{}' --lon '{}'",
+        point.lat, point.lon
+    );
+    (usual.as_ref() != Some(point)).then(|| Warning::new("point_not_exported", message))
+}
+
 impl Analysis for Export {
     type Work = SegmentInfo;
     type Partial = Exported;
@@ -105,7 +117,8 @@ impl Analysis for Export {
         Ok(())
     }
 
-    fn finish(&self, whole: Exported) -> Result<Outcome> {
+    fn finish(&self, mut whole: Exported) -> Result<Outcome> {
+        whole.tally.warnings.extend(point_warning(self.context.manifest()?));
         let (written, all) = (whole.tally.searched, self.context.manifest()?.rows());
         let row = vec![written.into(), self.folder.display().to_string().into()];
         let mut answer =

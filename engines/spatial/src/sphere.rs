@@ -79,20 +79,23 @@ impl Patch {
         2.0 - 2.0 * cosine
     }
 
-    pub(crate) fn meets(&self, [south, west, north, east]: [f64; 4]) -> bool {
-        let (is_past_west, is_before_east) = (self.edges[3] >= west, self.edges[1] <= east);
-        (self.edges[2] >= south && self.edges[0] <= north)
-            && between(west, east, is_past_west, is_before_east)
+    pub(crate) fn meets(&self, edges: [f64; 4]) -> bool {
+        overlap(self.edges, edges)
     }
 }
 
-pub(crate) fn is_in_box([lat, lon]: Degrees, [south, west, north, east]: [f64; 4]) -> bool {
-    (south..=north).contains(&lat)
-        && lon.abs() <= 180.0
-        && between(west, east, lon >= west, lon <= east)
+pub(crate) fn is_in_box([lat, lon]: Degrees, edges: [f64; 4]) -> bool {
+    lon.abs() <= 180.0 && overlap([lat, lon, lat, lon], edges)
 }
 
-/// A box whose west exceeds its east crosses the antimeridian.
-fn between(west: f64, east: f64, is_past_west: bool, is_before_east: bool) -> bool {
-    if west <= east { is_past_west && is_before_east } else { is_past_west || is_before_east }
+/// Whether a patch has a point in a box. A box whose west exceeds its east crosses the antimeridian.
+fn overlap([low, left, high, right]: [f64; 4], [south, west, north, east]: [f64; 4]) -> bool {
+    let (is_past_west, is_before_east) = (right >= west, left <= east);
+    let is_between =
+        if west <= east { is_past_west && is_before_east } else { is_past_west || is_before_east };
+    // 180 and -180 are one meridian, and every meridian reaches the poles.
+    let share_antimeridian =
+        (right >= 180.0 && west <= -180.0) || (left <= -180.0 && east >= 180.0);
+    let share_pole = high.min(north) >= 90.0 || low.max(south) <= -90.0;
+    high >= south && low <= north && (is_between || share_antimeridian || share_pole)
 }
