@@ -66,7 +66,7 @@ class Bench:
             f"{sum(documents) / 1e6 / seconds / cores:.1f}",
             results[-1][1],
             f"{sum(sizes(data, '*')) / sum(documents):.1%} of the XML",
-            f"{sum(sizes(data, '*.ngrams')) / sum(documents):.1%}",
+            f"{sum(sizes(data, '*.ngrams') + sizes(data, '*.headings')) / sum(documents):.1%}",
         )
 
     def compare(self, label: str, question: list[str], search: list[str]) -> None:

@@ -9,7 +9,7 @@ use actix::{System, SystemRunner};
 use crisol_core::Registry;
 use crisol_messages::schedule::Handling;
 use crisol_messages::work::Progress;
-use crisol_messages::{GroupId, JobId, NodeId, Question, Result};
+use crisol_messages::{Error, GroupId, JobId, NodeId, Question, Result};
 use crisol_store::Store;
 use futures_util::future::join_all;
 
@@ -55,11 +55,35 @@ impl Embedded {
         answers: Option<AnswerCache>,
         topology: Topology,
     ) -> Self {
+        Self::start_in(System::new(), registry, store, answers, topology)
+    }
+
+    /// With no other job to make way for, a thread for each core is enough. Any more would each
+    /// take some tasks, and so megabytes of fresh memory.
+    pub fn for_one_job(
+        registry: Registry,
+        store: Arc<Store>,
+        answers: Option<AnswerCache>,
+        topology: Topology,
+    ) -> Result<Self> {
+        let threads = topology.cores.max(topology.groups).get() as usize;
+        let mut runtime = tokio::runtime::Builder::new_current_thread();
+        let runtime = runtime.enable_time().max_blocking_threads(threads).build();
+        let runtime = runtime.map_err(Error::internal)?;
+        Ok(Self::start_in(System::with_tokio_rt(|| runtime), registry, store, answers, topology))
+    }
+
+    fn start_in(
+        system: SystemRunner,
+        registry: Registry,
+        store: Arc<Store>,
+        answers: Option<AnswerCache>,
+        topology: Topology,
+    ) -> Self {
         let bus: Arc<dyn Bus> = Arc::new(InProcessBus::default());
         let host = Arc::new(Host::new(bus.clone(), Arc::new(registry), store, answers));
         let members = topology.members();
         host.set_roster(Roster::new(members.clone()));
-        let system = System::new();
         system.block_on(async { members.iter().for_each(|member| host.start(member)) });
         Self { bus, system }
     }

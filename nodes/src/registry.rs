@@ -28,7 +28,11 @@ pub(crate) fn registry() -> Registry {
             Box::new(crisol_events::EventReader),
             Box::new(crisol_events::AlertReader),
         ],
-        indexes: vec![Box::new(crisol_search::NgramIndex), Box::new(crisol_spatial::PointIndex)],
+        indexes: vec![
+            Box::new(crisol_search::NgramIndex),
+            Box::new(crisol_core::survey::HeadingIndex),
+            Box::new(crisol_spatial::PointIndex),
+        ],
         filters: Some(Box::new(crisol_sql::SqlFilters)),
         standing: Some(Box::new(crisol_streams::RdfQueries)),
         teacher: Some(Box::new(crisol_learn::SparseTeacher)),

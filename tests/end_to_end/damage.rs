@@ -40,6 +40,27 @@ fn a_damaged_index_is_rebuilt_and_the_answer_is_the_same() {
 }
 
 #[test]
+fn a_list_is_the_same_with_its_headings_sound_damaged_or_missing() {
+    let desk = Desk::with_examples();
+    desk.write("in/long.txt", "título \"largo\" ".repeat(1000));
+    desk.write("in/short.txt", "un \"título\" \\ corto");
+    desk.ingest(&["in"]);
+    desk.run(&["compact", "boe"]).exits(0);
+    let path = desk.stored("indexes", "headings").remove(0);
+    for question in [["search", "corto|Decreto", "boe"], ["search", "", "boe"]] {
+        let (sound, bytes) = (desk.ask(&question), fs::read(&path).unwrap());
+        for (harm, warnings) in HARMS.into_iter().zip([1, 1, 0]) {
+            harm(&path);
+            let answer = desk.ask(&question);
+            assert_eq!(essence(&answer), essence(&sound));
+            assert_eq!(warning_codes(&answer), vec!["index_rebuilt"; warnings]);
+        }
+        desk.run(&["verify", "boe"]).exits(0);
+        assert!(fs::read(&path).unwrap() == bytes);
+    }
+}
+
+#[test]
 fn an_index_that_cannot_be_saved_still_gives_the_answer() {
     let desk = Desk::with_examples();
     let sound = desk.ask(&SEARCH);

@@ -49,7 +49,7 @@ fn answer(request: Request, global: &Global) -> Result<Answer> {
                 (Registry { forecaster, ..registry() }, Arc::new(Store::new(&data)));
             in_process(
                 question,
-                Embedded::start(registry, store, answers, global.topology()),
+                Embedded::for_one_job(registry, store, answers, global.topology())?,
                 &[],
                 global,
                 subject,

@@ -3,6 +3,7 @@
 //! An engine brings a [`Finder`]. The rest is the same for all: reading a dataset or files in
 //! place, `--from` and `--to`, `--by`, `--with`, `--limit`, order and fusion.
 
+mod headings;
 mod horizon;
 pub mod scope;
 mod shape;
@@ -18,6 +19,7 @@ use crisol_store::{DatasetKind, Intent, SegmentInfo};
 use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Serialize};
 
+pub use self::headings::HeadingIndex;
 use self::horizon::Horizon;
 use self::scope::Overlap;
 use self::shape::Shape;

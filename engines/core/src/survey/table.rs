@@ -2,6 +2,7 @@ use arrow_array::RecordBatch;
 use crisol_messages::{Result, Row};
 use crisol_store::Segment;
 
+use super::headings;
 use crate::columns;
 
 /// Documents in order of date and id.
@@ -35,7 +36,10 @@ impl Table {
             _ if rows.is_empty() || names.is_empty() => Ok(vec![Row::new(); rows.len()]),
             Self::Stored(segment) => match segment.read_cached(names)? {
                 Some(whole) => columns::rows(&whole, names, Some(rows)),
-                None => columns::rows(&segment.read(names, Some(rows))?, names, None),
+                None => match headings::read(segment, names, rows)? {
+                    Some(found) => Ok(found),
+                    None => columns::rows(&segment.read(names, Some(rows))?, names, None),
+                },
             },
             Self::Read(batch) => columns::rows(batch, names, Some(rows)),
         }

@@ -30,6 +30,10 @@ pub(super) fn words(bytes: &[u8]) -> Vec<u32> {
     bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
 }
 
+fn triples(bytes: &[u8]) -> impl Iterator<Item = [u32; 3]> {
+    bytes.as_chunks().0.as_chunks().0.iter().map(|words| words.map(u32::from_le_bytes))
+}
+
 impl Layout {
     pub(super) fn encode(&self) -> Vec<u8> {
         let [runs, rows, blocks] =
@@ -48,10 +52,13 @@ impl Layout {
         let header_end = HEADER_WORDS as u64 * WORD_BYTES;
         let header = words(file.read(0..header_end, buffer)?);
         let [runs, rows, blocks] = [1, 2, 3].map(|word| header[word] as usize);
-        let end = header_end + (runs * 3 + rows * 3 + blocks) as u64 * WORD_BYTES;
-        let (all, _) = file.read(header_end..end, buffer)?.as_chunks();
-        let (runs, rest) = all.split_at(runs * 3);
-        let (rows, blocks) = rest.split_at(rows * 3);
+        // A part at a time: one large buffer would cost a new process a fresh huge page.
+        let mut start = header_end;
+        let mut next = |words: usize| {
+            let range = start..start + words as u64 * WORD_BYTES;
+            start = range.end;
+            range
+        };
         let run = |[stored_start, stored_end, decoded_end]: [u32; 3]| Run {
             stored_start,
             stored_end,
@@ -59,14 +66,9 @@ impl Layout {
         };
         Ok(Self {
             bucket_bits: header[0],
-            runs: runs
-                .as_chunks()
-                .0
-                .iter()
-                .map(|words| run(words.map(u32::from_le_bytes)))
-                .collect(),
-            rows: rows.as_chunks().0.iter().map(|words| words.map(u32::from_le_bytes)).collect(),
-            block_ends: words(blocks.as_flattened()),
+            runs: triples(file.read(next(runs * 3), buffer)?).map(run).collect(),
+            rows: triples(file.read(next(rows * 3), buffer)?).collect(),
+            block_ends: words(file.read(next(blocks), buffer)?),
         })
     }
 
