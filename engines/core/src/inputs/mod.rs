@@ -1,5 +1,6 @@
 //! The files that a user names: finding them, batching them, and reading their bytes.
 
+mod contain;
 mod file;
 mod text;
 mod upload;
@@ -13,6 +14,7 @@ use crisol_messages::{BlobId, Payload, Reading, Refusal, Result, Warning};
 use serde::{Deserialize, Serialize};
 use walkdir::{DirEntry, WalkDir};
 
+pub use self::contain::contain;
 pub use self::file::{Cuts, FILE_BYTES_MAX, FILE_OVERHEAD_BYTES, FilePart, InputFile};
 pub use self::text::{decode, encoding_of};
 pub use self::upload::Courier;

@@ -4,10 +4,9 @@
 //! says which records it holds, which is how the lost ones are counted.
 
 use std::ops::RangeInclusive;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use crisol_core::inputs::FilePart;
+use crisol_core::inputs::{FilePart, contain};
 use crisol_messages::{Error, Result};
 use evtx::{EvtxChunkData, EvtxChunkHeader, EvtxFileHeader, ParserSettings};
 
@@ -137,7 +136,7 @@ impl Chunks<'_, '_> {
             Ok(())
         };
         // One bad chunk must not end a job, or be the file on which a watch fails for ever.
-        catch_unwind(AssertUnwindSafe(&mut walk)).unwrap_or(Ok(()))?;
+        contain(|| Ok(walk())).unwrap_or(Ok(()))?;
         Ok((read, is_intact))
     }
 

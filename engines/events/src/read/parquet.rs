@@ -1,10 +1,9 @@
 //! The files that `crisol export` writes, so that a backup can be restored.
 
 use std::fs::File;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 
 use arrow_array::RecordBatch;
-use crisol_core::inputs::InputFile;
+use crisol_core::inputs::{InputFile, contain};
 use crisol_messages::{Error, Result};
 use crisol_store::{decode_parquet, parquet_columns};
 
@@ -12,15 +11,15 @@ use super::intake::Intake;
 use crate::event::{self, SCHEMA};
 
 pub(super) fn recognises(file: &InputFile) -> bool {
-    let columns = File::open(&file.path).map(|file| parquet_columns(&file)).unwrap_or_default();
+    let read = || Ok(File::open(&file.path).map(|it| parquet_columns(&it)).unwrap_or_default());
+    let columns = contain(read).unwrap_or_default();
     SCHEMA.fields().iter().all(|field| columns.contains(field.name()))
 }
 
 pub(super) fn read(bytes: Vec<u8>, intake: &mut Intake) -> Result<()> {
     let foreign =
         || Error::bad_input("it is not a whole file that `crisol export` wrote from events");
-    let decoded = catch_unwind(AssertUnwindSafe(|| decode_parquet(bytes.into())));
-    let batch = decoded.ok().and_then(Result::ok).ok_or_else(foreign)?;
+    let batch = contain(|| decode_parquet(bytes.into()).map_err(|_| foreign()))?;
     let arrays = SCHEMA.fields().iter().map(|field| match field.name().as_str() {
         "added_at" => Some(event::added_at(intake.lots.added_at, batch.num_rows())),
         name => batch.column_by_name(name).cloned(),
