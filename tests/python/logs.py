@@ -59,10 +59,10 @@ class Desk:
         path.write_bytes(content if isinstance(content, bytes) else content.encode())
         return path
 
-    def start(self, *arguments, out=subprocess.PIPE, **variables):
+    def start(self, *arguments, out=subprocess.PIPE, stdin=None, **variables):
         command, variables = [os.environ["CRISOL"], *arguments], self.variables | variables
         return subprocess.Popen(
-            command, cwd=self.folder, env=variables, stdout=out, stderr=out, text=True
+            command, cwd=self.folder, env=variables, stdin=stdin, stdout=out, stderr=out, text=True
         )
 
     def run(self, *arguments, exits=0):

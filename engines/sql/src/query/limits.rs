@@ -11,8 +11,8 @@ use datafusion::sql::sqlparser::tokenizer::{TokenWithSpan, Tokenizer};
 use crate::errors::unreadable;
 
 const TEXT_BYTES_MAX: usize = 256 << 10;
-/// Of brackets and subqueries, as the parser counts.
-pub(super) const NESTING_MAX: usize = 100;
+/// Of brackets and subqueries. The parser also counts the statement, the query and the innermost value.
+pub(super) const NESTING_MAX: usize = 100 + 4;
 /// `a or b or c` has three levels.
 const EXPRESSION_LEVELS_MAX: usize = 500;
 /// A `WITH` query counts again at each use.

@@ -79,6 +79,7 @@ impl Program {
         }
         let mut stages = stages::cut(pattern)?;
         let split = split::split(&mut stages.engines.pattern, &windows, &background_names)?;
+        algebra::each_pattern(&mut stages.engines.pattern, &mut algebra::cut_long_group);
         let key_slot = split.key.as_ref().ok().map(|key| stages.engines.slot(key));
         let warning =
             split.static_pattern.as_ref().filter(|_| background.is_none()).map(|pattern| {

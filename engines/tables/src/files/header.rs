@@ -47,9 +47,9 @@ pub(super) fn find(lines: &[Line], spelling: &Spelling) -> Result<usize> {
 
     // The columns that hold only numbers, or only dates, tell names from values.
     let glance = |line: &Line, column| spelling.glance(line.cell(column));
+    let wide_body = Vec::from_iter(body.iter().filter(|line| is_wide(line)));
     let kind_of = |column| {
-        let mut kinds =
-            body.iter().filter(|line| is_wide(line)).filter_map(|line| glance(line, column));
+        let mut kinds = wide_body.iter().filter_map(|line| glance(line, column));
         let kind = kinds.next().filter(|kind| *kind != ColumnType::Text)?;
         kinds.all(|other| other == kind).then_some((column, kind))
     };

@@ -1,0 +1,120 @@
+"""The processes of a shake: who is killed, and how much those who are spared hold."""
+
+import json
+import os
+import statistics
+import subprocess
+import threading
+import time
+from collections import Counter, defaultdict
+from pathlib import Path
+
+from rig import ENVIRONMENT, Cluster
+
+NODES = [f"n{number}" for number in range(8)]
+# Only a process that lives through it all can show a leak.
+SPARED = ["n0", "n4"]
+HUNG_SECONDS = 300
+
+
+class Unfinished(Exception):
+    """The command was killed, or said that it could not finish. That is no wrong answer."""
+
+
+class Room(Cluster):
+    def __init__(self, folder):
+        super().__init__(folder)
+        self.stopping, self.counts = threading.Event(), Counter()
+        self.commands, self.clients, self.held = {}, set(), defaultdict(list)
+
+    def open(self):
+        self.start_server()
+        self.commands["nats"] = self.processes["nats"].args
+        for number, name in enumerate(NODES):
+            options = ["--name", name, "--group", f"g{number // 4}", "--data", self.folder / name]
+            self.keep(name, "node", *options, "--cores", "1", "--page-cache", "32MB")
+
+    def keep(self, name, *arguments):
+        self.commands[name] = [os.environ["CRISOL"], *arguments, "--server", self.url]
+        self.revive(name)
+
+    def revive(self, name):
+        with open(self.folder / f"{name}.log", "a") as log:
+            self.processes[name] = subprocess.Popen(
+                self.commands[name], stdout=log, stderr=log, env=ENVIRONMENT
+            )
+
+    def output(self, *arguments, embedded=False, is_prey=False, exits=(0, 1)):
+        where = ["--server", "" if embedded else self.url, "--data", self.folder / "embedded"]
+        command = [os.environ["CRISOL"], *arguments, *where, "--format", "json"]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(command, stdout=pipe, stderr=pipe, env=ENVIRONMENT) as client:
+            if is_prey:
+                self.clients.add(client)
+            try:
+                out, err = client.communicate(timeout=HUNG_SECONDS)
+            finally:
+                self.clients.discard(client)
+                client.kill()
+        if client.returncode in exits:
+            return out
+        if not embedded and client.returncode == -9:
+            raise Unfinished
+        error = json.loads(out or "{}").get("error", {})
+        assert not embedded and error.get("code") in ["unavailable", "conflict"], (arguments, err)
+        if "cannot connect to NATS" in error["message"]:
+            self.counts["refused at once, with NATS down"] += 1
+            time.sleep(0.5)
+        else:
+            self.counts[f"could not finish: {arguments[0]}: {error['message']}"] += 1
+        raise Unfinished
+
+    def ask(self, *arguments, **how):
+        return json.loads(self.output(*arguments, **how))
+
+    def insist(self, *arguments, **how):
+        deadline = time.monotonic() + HUNG_SECONDS
+        while True:
+            try:
+                return self.ask(*arguments, **how)
+            except Unfinished:
+                assert time.monotonic() < deadline, arguments
+
+    def wait_for(self, holds):
+        deadline = time.monotonic() + HUNG_SECONDS
+        while not holds():
+            assert time.monotonic() < deadline, "the cluster did not catch up"
+            time.sleep(0.5)
+
+    def kill_at_random(self, draw, every):
+        prey = [name for name in self.commands if name not in SPARED] + ["client"]
+        while not self.stopping.wait(draw.uniform(0.5, 1.5) * every):
+            ended = [name for name, it in self.processes.items() if it.poll() is not None]
+            assert not ended, f"{ended} ended by itself"
+            name = draw.choice(prey)
+            if name == "client":
+                for client in list(self.clients):
+                    client.kill()
+                    self.counts["killed: a client that writes"] += 1
+                continue
+            self.processes[name].kill()
+            self.processes[name].wait()
+            self.counts[f"killed: {'a node' if name in NODES else name}"] += 1
+            # At times it is back before it is missed.
+            time.sleep(draw.choice([0, 0.5, every]))
+            self.revive(name)
+
+    def weigh(self):
+        while not self.stopping.wait(1):
+            for name in SPARED:
+                process = Path(f"/proc/{self.processes[name].pid}")
+                status = (process / "status").read_text()
+                # Not its resident code, which grows as each kind of question is first asked.
+                self.held[name, "MB"].append(int(status.split("RssAnon:")[1].split()[0]) / 1e3)
+                self.held[name, "open files"].append(len(os.listdir(process / "fd")))
+                self.held[name, "threads"].append(len(os.listdir(process / "task")))
+
+    def quarters(self):
+        for key, samples in self.held.items():
+            size = max(len(samples) // 4, 1)
+            yield key, [statistics.median(samples[at * size :][:size] or [0]) for at in range(4)]
