@@ -35,6 +35,14 @@ CASES = [
     ("F|cased", "Ab", ["Ab"], ["ab"]),
     ("F|contains|cased", "A?c", ["xAbc"], ["xabc"]),
     ("F|contains|windash", " -a -b-c", [" /a –b-c", " —a -b-c"], [" -a -b/c", " +a -b-c"]),
+    ("F|contains|windash", " –a", [" -a", " /a", " ―a"], [" +a"]),
+    ("F|re", r"\<b\>", ["<b>"], ["a b c"]),
+    ("F|re", "^[a&&b~~[]+$", ["a&b~["], ["c"]),
+    ("F|re", r"^[]+--[:digit:]]{2}\x{41}$", ["],A", "-7A"], ["aaA", "7A"]),
+    ("F|re", r"^\${a}{2}b{$", ["${a}}b{"], ["${a}b{"]),
+    ("F|re", {"nested": 1}, None, None),
+    ("F|contains", 1.10, None, None),
+    ("F", 1.10, ["1.10"], ["1.11"]),
     ("F|re", "^a.b$", ["axb"], ["AXB", "a\nb", "x\naxb"]),
     ("F|re|i|s", "^a.b$", ["A\nB"], ["x\naxb"]),
     ("F|re|m", "^a.b$", ["x\naxb"], ["a\nb"]),
@@ -122,11 +130,12 @@ def test_each_rule_that_cannot_run_is_named_with_its_reason(desk):
         "nests over": conditioned("e", "not " * 15000 + "it"),
         "Condition parse error": conditioned("f", "(" * 15000 + "it" + ")" * 15000),
         "brackets open": "a: " + "[" * 19000 + "1," * 200000,
+        "500 brackets open": "a: " + "[']', # ]\n" * 19000 + "1," * 200000,
         "it is temporal": correlated("g", type="temporal"),
         "too few": correlated("h", condition={"lt": 2}),
         "needs `lost`": correlated("i", rules=["lost"]),
         "earlier rule has its id": rule("good", {"F": 2}),
-        "YAML": "title: [",
+        "the rest of the file is not read": "title: [",
         "not UTF-8": "regex: José".encode("cp1252"),
         "holds no rule": "# later\n",
         "unknown field `levl`": "regex: a\nlevl: high",
@@ -161,6 +170,75 @@ def test_levels_filters_counts_and_short_rules(desk):
     assert (late["searched"], late["total"], late["rows"][0]["text"][-3:]) == (1, 2, "eva")
     quiet = desk.run("detect", "log.xml", "--rules", "rules.yml", "--level", "critical")
     assert quiet == "no alerts in 3 events\n"
+
+
+def test_a_service_is_its_channel_as_windows_spells_it(desk):
+    channels = {"dns-server-audit": "DNSServer/Audit", "vhdmp": "VHDMP-Operational"}
+    channels |= {"hyper-v-worker": "Hyper-V-Worker-Admin", "ntfs": "Ntfs/Operational"}
+    events = [event(at, 0, 1, f"Microsoft-Windows-{it}") for at, it in enumerate(channels.values())]
+    rules = "".join(rule(it, {"EventID": 1}, logsource={"service": it}) for it in channels)
+    assert fired(desk.detect(events, rules)) == [(it, at) for at, it in enumerate(channels)]
+
+
+def test_a_pattern_takes_in_a_selection_with_an_underscore_only_on_purpose(desk):
+    selections = {"a_one": {"F": 1}, "_one": {"F": 2}}
+    rules = rule("open", detection=selections | {"condition": "1 of *one"})
+    rules += rule("asked", detection=selections | {"condition": "1 of _*"})
+    assert fired(desk.detect([event(1, F=1), event(2, F=2)], rules)) == [("open", 1), ("asked", 2)]
+
+
+@pytest.mark.parametrize(
+    ("names", "source", "left", "warned"),
+    [
+        ("all", {"product": "windows"}, [], []),
+        ("any", {"category": "registry_add"}, ["delete", "log"], []),
+        ("any", {"service": "sysmon"}, ["add"], []),
+        (["log", "absent"], {}, ["add", "delete"], ["filter_partial"]),
+        (["absent"], {}, ["add", "delete", "log"], ["rule_not_run"]),
+    ],
+)
+def test_which_rules_a_filter_is_for(desk, names, source, left, warned):
+    sources = {"add": {"category": "registry_add"}, "log": {"service": "sysmon"}}
+    sources["delete"] = {"category": "registry_delete", "service": "sysmon"}
+    rules = "".join(rule(name, {"F": 1}, logsource=it) for name, it in sources.items())
+    given = {"rules": names, "it": {"F": 1}, "condition": "not it"}
+    rules += rule("filter", logsource=source, filter=given)
+    answer = desk.detect([event(1, 0, 12, "Microsoft-Windows-Sysmon/Operational", F=1)], rules)
+    assert ([name for name, _ in fired(answer)], codes(answer)) == (left, warned)
+
+
+def named(rule_id, name, selection):
+    return rule(rule_id, selection).replace('{"title"', f'{{"name": "{name}", "title"')
+
+
+def pair(rule_id, rules, **more):
+    given = {"type": "event_count", "rules": rules, "timespan": "1m", "condition": {"gte": 2}}
+    return rule(rule_id, correlation=given | more)
+
+
+def test_a_correlation_counts_the_rule_of_that_name_in_its_own_file(desk):
+    for file, selection in {"a": {"EventID": 1}, "b": {"EventID": 2}, "c": {"F|expand": 1}}.items():
+        desk.write(f"rules/{file}.yml", named(f"{file}0", "base", selection) + pair(file, ["base"]))
+    desk.write("rules/d.yml", pair("d", ["base"]))
+    log = desk.write("log.xml", "".join(event(at, at, 1 + at // 2) for at in range(4)))
+    answer = desk.ask("detect", log, "--rules", "rules")
+    assert (fired(answer), answer["stats"]["rules_not_run"]) == ([("a", 1), ("b", 3)], 3)
+    assert "call it by its id" in answer["warnings"][-1]["message"]
+
+
+def test_an_alias_knows_a_rule_by_its_name_and_by_its_id(desk):
+    rules = named("a", "leaving", {"EventID": 1}) + named("b", "coming", {"EventID": 2})
+    more = {"group-by": ["host"], "aliases": {"host": {"leaving": "From", "b": "To"}}}
+    events = [event(1, 0, 1, From="x"), event(2, 1, 2, To="y"), event(3, 2, 2, To="x")]
+    answer = desk.detect(events, rules + pair("both", ["a", "coming"], **more))
+    assert (fired(answer), answer["rows"][0]["group"]) == ([("both", 3)], "host=x")
+
+
+def test_alerts_are_counted_by_year_and_by_month(desk):
+    events = [event(at, days * 86400) for at, days in enumerate([0, 300, 301])]
+    for by, expected in {"year": [2030, 2031], "month": ["2030-03", "2031-01"]}.items():
+        rows = desk.detect(events, rule("it", {"EventID": 1}), "--by", by)["rows"]
+        assert [(row[by], row["count"]) for row in rows] == list(zip(expected, [1, 2], strict=True))
 
 
 def test_a_correlation_says_when_its_field_is_missing(desk):

@@ -2,11 +2,14 @@
 
 use std::sync::Arc;
 
-use rsigma_parser::{ConditionExpr, Detection as Selection, Detections, Quantifier};
+use rsigma_parser::{
+    ConditionExpr, Detection as Selection, DetectionItem, Detections, Modifier, Quantifier,
+    SigmaValue,
+};
 
 use super::regexes::Regexes;
 use super::values::{self, Compiled};
-use super::{Condition, Test};
+use super::{Condition, Test, pcre};
 
 const DEPTH_MAX: usize = 64;
 /// A condition can name a selection many times over.
@@ -51,10 +54,10 @@ impl Compiler<'_> {
             }
             ConditionExpr::Selector { quantifier, pattern } => {
                 let wanted = pattern.to_string();
-                let parts = self.named(&wanted, |name| match wanted.as_str() {
-                    "them" => !name.starts_with('_'),
-                    wanted => fits(wanted, name),
-                })?;
+                let pattern = if wanted == "them" { "*" } else { &wanted };
+                // A selection whose name starts with `_` counts only if it is asked for so.
+                let is_offered = |name: &str| !name.starts_with('_') || pattern.starts_with('_');
+                let parts = self.named(&wanted, |name| is_offered(name) && fits(pattern, name))?;
                 match quantifier {
                     Quantifier::Any => Condition::any(parts),
                     Quantifier::All => Condition::all(parts),
@@ -94,17 +97,26 @@ fn fits(pattern: &str, name: &str) -> bool {
     rest.is_some_and(|rest| rest.ends_with(last))
 }
 
+fn line(DetectionItem { field, values }: &DetectionItem, regexes: &Regexes) -> Compiled {
+    let compile = |values: &[SigmaValue]| {
+        values::compile(field.name.as_deref(), &field.modifiers, values, regexes)
+    };
+    if !field.modifiers.contains(&Modifier::Re) {
+        return compile(values);
+    }
+    compile(&Vec::from_iter(values.iter().map(|value| match value {
+        // A nested value must stay as it is, to be refused as one.
+        SigmaValue::String(pattern) if !values::is_nested(&pattern.original) => {
+            SigmaValue::from_raw_string(&pcre::to_rust(&pattern.original))
+        }
+        other => other.clone(),
+    })))
+}
+
 fn selection(given: &Selection, regexes: &Regexes) -> Compiled {
     match given {
         Selection::AllOf(lines) if !lines.is_empty() => {
-            let lines = lines.iter().map(|line| {
-                values::compile(
-                    line.field.name.as_deref(),
-                    &line.field.modifiers,
-                    &line.values,
-                    regexes,
-                )
-            });
+            let lines = lines.iter().map(|it| line(it, regexes));
             lines.collect::<Result<_, _>>().map(Condition::all)
         }
         Selection::AnyOf(choices) => choices

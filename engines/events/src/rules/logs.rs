@@ -9,7 +9,7 @@ const POWERSHELL_CLASSIC: &str = "windows powershell";
 /// Stands for `microsoft-windows-` in [`SERVICES`].
 const WINDOWS: char = '~';
 
-/// Each of Sigma's services, and its channels in lowercase.
+/// Each of Sigma's services, and its channels in lowercase, as Sigma and as Windows spell them.
 const SERVICES: &[(&str, &[&str])] = &[
     ("application", &["application"]),
     (
@@ -43,13 +43,19 @@ const SERVICES: &[(&str, &[&str])] = &[
     ("diagnosis-scripted", &["~diagnosis-scripted/operational"]),
     ("dns-client", &["~dns client events/operational", "~dns-client/operational"]),
     ("dns-server", &["dns server"]),
+    ("dns-server-analytic", &["~dns-server/analytical", "~dnsserver/analytical"]),
+    ("dns-server-audit", &["~dns-server/audit", "~dnsserver/audit"]),
     ("driver-framework", &["~driverframeworks-usermode/operational"]),
     ("firewall-as", &["~windows firewall with advanced security/firewall"]),
+    ("hyper-v-worker", &["~hyper-v-worker", "~hyper-v-worker-admin"]),
     ("iis-configuration", &["microsoft-iis-configuration/operational"]),
+    ("kernel-event-tracing", &["~kernel-eventtracing", "~kernel-eventtracing/admin"]),
+    ("kernel-shimengine", &["~kernel-shimengine/operational", "~kernel-shimengine/diagnostic"]),
     ("ldap", &["~ldap-client/debug"]),
     ("lsa-server", &["~lsa/operational"]),
     ("microsoft-servicebus-client", SERVICE_BUS),
     ("msexchange-management", &["msexchange management"]),
+    ("ntfs", &["~ntfs/operational"]),
     ("ntlm", &["~ntlm/operational"]),
     ("openssh", &["openssh/operational"]),
     ("powershell", &[POWERSHELL, POWERSHELL_CORE]),
@@ -66,6 +72,7 @@ const SERVICES: &[(&str, &[&str])] = &[
             "~security-mitigations/usermode",
         ],
     ),
+    ("sense", &["~sense/operational"]),
     ("servicebus-client", SERVICE_BUS),
     ("shell-core", &["~shell-core/operational"]),
     ("smbclient-connectivity", &["~smbclient/connectivity"]),
@@ -78,6 +85,7 @@ const SERVICES: &[(&str, &[&str])] = &[
         "terminalservices-localsessionmanager",
         &["~terminalservices-localsessionmanager/operational"],
     ),
+    ("vhdmp", &["~vhdmp/operational", "~vhdmp-operational"]),
     ("windefend", &["~windows defender/operational"]),
     ("wmi", &["~wmi-activity/operational"]),
 ];
@@ -134,7 +142,21 @@ const PROVIDERS: [(&str, &str); 6] = [
     ("MsiInstaller", "Application"),
 ];
 
-#[derive(Clone, PartialEq, Eq)]
+/// A `logsource` as it is written. Two categories can mean the same events.
+#[derive(Default)]
+pub(super) struct Heading([Option<String>; 2]);
+
+impl Heading {
+    pub(super) fn of(given: &rsigma_parser::LogSource) -> Self {
+        Self([&given.category, &given.service].map(|name| name.as_deref().map(str::to_lowercase)))
+    }
+
+    /// Whether the other says all that this one does.
+    pub(super) fn covers(&self, other: &Self) -> bool {
+        self.0.iter().zip(&other.0).all(|(own, other)| own.is_none() || own == other)
+    }
+}
+
 pub(crate) struct LogSource {
     /// In lowercase.
     pub(crate) channel: String,

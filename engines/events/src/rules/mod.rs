@@ -1,11 +1,14 @@
 //! Sigma rules, from their files to conditions that the matcher can run.
 
+mod brackets;
 mod check;
 mod condition;
 mod detection;
 mod files;
 mod logs;
+mod names;
 mod parse;
+mod pcre;
 mod regexes;
 mod set;
 mod values;
@@ -18,6 +21,7 @@ pub(crate) use self::check::{Check, Place, Test};
 pub(crate) use self::condition::Condition;
 pub use self::files::{RULE_EXTENSIONS, read_rule_files};
 pub(crate) use self::files::{into_files, pack};
+use self::logs::Heading;
 pub(crate) use self::logs::{LogSource, channel_of_provider};
 pub use self::logs::{is_named_after, is_named_after_a_known_log};
 pub(crate) use self::set::RuleSet;
@@ -36,6 +40,7 @@ pub(crate) struct Detection {
     pub(crate) label: Label,
     /// None for a rule that sees every event.
     pub(crate) sources: Vec<LogSource>,
+    heading: Heading,
     pub(crate) condition: Condition<Arc<Test>>,
     /// In a watch, its file's name, if that is the name of a log.
     pub(crate) paired_with: Option<String>,

@@ -7,11 +7,11 @@ use crisol_messages::events::{Level, RuleFile};
 use rsigma_parser::{CorrelationRule, FilterRuleTarget, Modifier, SigmaValue, parse_sigma_yaml};
 use serde::Deserialize;
 
+use super::brackets::can_nest_over;
 use super::detection::compile;
 use super::regexes::Regexes;
-use super::{Condition, Detection, Label, LogSource, Test, values};
+use super::{Condition, Detection, Heading, Label, LogSource, Test, values};
 
-/// The time that YAML's scanner takes for each token grows with their nesting.
 const OPEN_BRACKETS_MAX: usize = 500;
 const LEVEL_DEFAULT: Level = Level::Medium;
 /// How the parser's remarks start when it has kept the rule.
@@ -25,6 +25,7 @@ pub(super) struct Parsed {
     pub(super) correlations: Vec<(Label, CorrelationRule)>,
     pub(super) filters: Vec<Filter>,
     pub(super) not_run: Vec<String>,
+    pub(super) names_not_run: Vec<String>,
     pub(super) remarks: Vec<String>,
 }
 
@@ -33,7 +34,7 @@ pub(super) struct Filter {
     pub(super) title: String,
     /// None for every rule of its log source.
     pub(super) rules: Vec<String>,
-    pub(super) sources: Vec<LogSource>,
+    pub(super) heading: Heading,
     pub(super) condition: Condition<Arc<Test>>,
 }
 
@@ -51,7 +52,7 @@ struct RegexRule {
 
 pub(super) fn parse(file: &RuleFile, regexes: &Regexes) -> Parsed {
     let mut parsed = Parsed::default();
-    if most_open_brackets(&file.text) > OPEN_BRACKETS_MAX {
+    if can_nest_over(&file.text, OPEN_BRACKETS_MAX) {
         parsed.not_run.push(format!("it has over {OPEN_BRACKETS_MAX} brackets open at once"));
         return parsed;
     }
@@ -67,7 +68,7 @@ pub(super) fn parse(file: &RuleFile, regexes: &Regexes) -> Parsed {
         let label = label(&rule.title, [&rule.id, &rule.name], rule.level, &rule.author);
         let compiled = LogSource::all_of(&rule.logsource)
             .and_then(|it| Ok((it, compile(&rule.detection, regexes)?)));
-        parsed.add(rule.name, label, compiled);
+        parsed.add(rule.name, label, Heading::of(&rule.logsource), compiled);
     }
     for rule in collection.correlations {
         parsed
@@ -75,14 +76,15 @@ pub(super) fn parse(file: &RuleFile, regexes: &Regexes) -> Parsed {
             .push((label(&rule.title, [&rule.id, &rule.name], rule.level, &rule.author), rule));
     }
     for rule in collection.filters {
-        let sources = LogSource::all_of(&rule.logsource.unwrap_or_default());
+        let source = rule.logsource.unwrap_or_default();
         let rules = match rule.rules {
             FilterRuleTarget::Any => Vec::new(),
             FilterRuleTarget::Specific(rules) => rules,
         };
-        match sources.and_then(|sources| Ok((sources, compile(&rule.detection, regexes)?))) {
-            Ok((sources, condition)) => {
-                parsed.filters.push(Filter { title: rule.title, rules, sources, condition })
+        match LogSource::all_of(&source).and_then(|_| compile(&rule.detection, regexes)) {
+            Ok(condition) => {
+                let heading = Heading::of(&source);
+                parsed.filters.push(Filter { title: rule.title, rules, heading, condition })
             }
             Err(cause) => parsed.not_run.push(format!("`{}`: {cause}", rule.title)),
         }
@@ -95,9 +97,11 @@ pub(super) fn parse(file: &RuleFile, regexes: &Regexes) -> Parsed {
         parsed.take_other_documents(file, &mut errors, regexes);
     }
     parsed.remarks = remarks.into_iter().filter(|it| it.starts_with("invalid level")).collect();
-    parsed
-        .not_run
-        .extend(errors.iter().map(|error| Vec::from_iter(error.split_whitespace()).join(" ")));
+    parsed.not_run.extend(errors.iter().map(|error| {
+        let line = Vec::from_iter(error.split_whitespace()).join(" ");
+        let is_last = error.starts_with("YAML parse error");
+        if is_last { format!("{line}; the rest of the file is not read") } else { line }
+    }));
     if parsed.detections.len()
         + parsed.correlations.len()
         + parsed.filters.len()
@@ -107,16 +111,6 @@ pub(super) fn parse(file: &RuleFile, regexes: &Regexes) -> Parsed {
         parsed.not_run.push("it holds no rule".to_owned());
     }
     parsed
-}
-
-/// Those in strings count too, since only the scanner could tell them.
-fn most_open_brackets(text: &str) -> usize {
-    let step = |(open, most): (usize, usize), byte| match byte {
-        b'[' | b'{' => (open + 1, most.max(open + 1)),
-        b']' | b'}' => (open.saturating_sub(1), most),
-        _ => (open, most),
-    };
-    text.split("\n---").map(|document| document.bytes().fold((0, 0), step).1).max().unwrap_or(0)
 }
 
 fn label(
@@ -138,6 +132,7 @@ impl Parsed {
         &mut self,
         name: Option<String>,
         label: Label,
+        heading: Heading,
         compiled: Result<(Vec<LogSource>, Condition<Arc<Test>>), String>,
     ) {
         match compiled {
@@ -145,10 +140,13 @@ impl Parsed {
                 let (paired_with, alerts, feeds) = (None, true, Vec::new());
                 self.detections.push((
                     name,
-                    Detection { label, sources, condition, paired_with, alerts, feeds },
+                    Detection { label, sources, heading, condition, paired_with, alerts, feeds },
                 ));
             }
-            Err(cause) => self.not_run.push(format!("`{}` ({}): {cause}", label.title, label.id)),
+            Err(cause) => {
+                self.names_not_run.extend(name);
+                self.not_run.push(format!("`{}` ({}): {cause}", label.title, label.id));
+            }
         }
     }
 
@@ -197,6 +195,7 @@ impl Parsed {
         self.add(
             None,
             Label { id, title, level, author: rule.author },
+            Heading::default(),
             compiled.map(|it| (Vec::new(), it)),
         );
     }

@@ -1,6 +1,6 @@
 //! All of a job's rules, with the correlations and filters tied to the rules that they name.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::path::Path;
 use std::thread;
 
@@ -10,6 +10,7 @@ use crisol_messages::{Error, Result, Warning};
 use rsigma_parser::ConditionOperator::{Eq, Gt, Gte, Lt, Lte, Neq};
 use rsigma_parser::{CorrelationCondition, CorrelationRule, CorrelationType, WindowMode};
 
+use super::names::{Names, lacking};
 use super::parse::{Filter, Parsed, parse};
 use super::regexes::Regexes;
 use super::{Condition, Correlation, Detection, Feed, Label};
@@ -24,8 +25,7 @@ pub(crate) struct RuleSet {
     pub(crate) correlations: Vec<Correlation>,
     /// What could not be run, and how many rules were.
     pub(crate) tally: Tally,
-    /// The detections by id and by name.
-    places: HashMap<String, usize>,
+    names: Names,
 }
 
 impl RuleSet {
@@ -44,6 +44,7 @@ impl RuleSet {
         set.tally.count("rules_not_run", 0);
         for (RuleFile { name: file, .. }, parsed) in files.iter().zip(parse_all(&files)?) {
             parsed.not_run.iter().for_each(|cause| set.not_run(file, cause));
+            parsed.names_not_run.into_iter().for_each(|name| set.names.add(name, file, None));
             for remark in parsed.remarks {
                 let message = format!("{file}: {remark}, so it counts as medium");
                 set.tally.warnings.insert(Warning::new("rule_level_unknown", message));
@@ -68,8 +69,10 @@ impl RuleSet {
                         );
                         set.tally.warnings.insert(Warning::new("rules_paired", message));
                     }
-                    let names = name.into_iter().chain([detection.label.id.clone()]);
-                    set.places.extend(names.map(|name| (name, set.detections.len())));
+                    let id = &detection.label.id;
+                    for name in name.filter(|name| name != id).into_iter().chain([id.clone()]) {
+                        set.names.add(name, file, Some(set.detections.len()));
+                    }
                     set.detections.push(detection);
                 }
             }
@@ -79,7 +82,7 @@ impl RuleSet {
             filters.extend(parsed.filters.into_iter().map(|filter| (file, filter)));
         }
         for (file, filter) in filters {
-            if let Err(cause) = set.apply(&filter) {
+            if let Err(cause) = set.apply(file, &filter) {
                 set.not_run(file, &format!("`{}`: {cause}", filter.title));
             }
         }
@@ -95,26 +98,34 @@ impl RuleSet {
         ));
     }
 
-    fn named(&self, names: &[String]) -> Result<Vec<usize>, String> {
-        let place = |name| {
-            self.places.get(name).copied().ok_or(format!(
-                "it needs `{name}`, and no rule about single events that is run has that name or id"
-            ))
+    /// A filter is often for more rules than one job has, and goes on to those that it has.
+    fn filtered(&mut self, file: &str, filter: &Filter) -> Result<BTreeSet<usize>, String> {
+        let is_absent = |name: &&String| self.names.every(name).next().is_none();
+        let is_for_all = match &filter.rules[..] {
+            [name] => name.eq_ignore_ascii_case("all") && is_absent(&name),
+            names => names.is_empty(),
         };
-        names.iter().map(place).collect()
+        if is_for_all {
+            let is_covered =
+                |&place: &usize| filter.heading.covers(&self.detections[place].heading);
+            return Ok((0..self.detections.len()).filter(is_covered).collect());
+        }
+        let places = BTreeSet::from_iter(filter.rules.iter().flat_map(|it| self.names.every(it)));
+        if let Some(name) = filter.rules.iter().find(is_absent) {
+            if places.is_empty() {
+                return Err(lacking(name));
+            }
+            let message = format!(
+                "{file}: `{}` filters only some of its rules: none that is run is called `{name}`",
+                filter.title
+            );
+            self.tally.warnings.insert(Warning::new("filter_partial", message));
+        }
+        Ok(places)
     }
 
-    fn apply(&mut self, filter: &Filter) -> Result<(), String> {
-        let is_of_source = |&place: &usize| {
-            let own = &self.detections[place].sources;
-            filter.sources.is_empty()
-                || (!own.is_empty() && own.iter().all(|it| filter.sources.contains(it)))
-        };
-        let places = match filter.rules.is_empty() {
-            true => (0..self.detections.len()).filter(is_of_source).collect(),
-            false => self.named(&filter.rules)?,
-        };
-        for place in places {
+    fn apply(&mut self, file: &str, filter: &Filter) -> Result<(), String> {
+        for place in self.filtered(file, filter)? {
             let condition = &mut self.detections[place].condition;
             // Flat, so that many filters do not make it deep.
             match condition {
@@ -132,12 +143,12 @@ impl RuleSet {
     fn tie(&mut self, correlations: Vec<(&String, Label, CorrelationRule)>, level: Level) {
         let mut generating = Vec::new();
         for (file, label, rule) in correlations {
-            for &place in rule.rules.iter().filter_map(|name| self.places.get(name)) {
+            for place in rule.rules.iter().filter_map(|name| self.names.one(name, file).ok()) {
                 self.detections[place].alerts = false;
                 generating.extend(rule.generate.then_some(place));
             }
             if label.level >= level
-                && let Err(cause) = self.correlate(&label, rule)
+                && let Err(cause) = self.correlate(file, &label, rule)
             {
                 self.not_run(file, &format!("`{}` ({}): {cause}", label.title, label.id));
             }
@@ -145,7 +156,12 @@ impl RuleSet {
         generating.into_iter().for_each(|place| self.detections[place].alerts = true);
     }
 
-    fn correlate(&mut self, label: &Label, rule: CorrelationRule) -> Result<(), String> {
+    fn correlate(
+        &mut self,
+        file: &str,
+        label: &Label,
+        rule: CorrelationRule,
+    ) -> Result<(), String> {
         let counts_values = match rule.correlation_type {
             CorrelationType::EventCount => false,
             CorrelationType::ValueCount => true,
@@ -187,14 +203,19 @@ impl RuleSet {
             (true, Some(fields)) => fields.clone(),
             (false, _) => Vec::new(),
         };
-        let places = self.named(&rule.rules)?;
+        let places = rule.rules.iter().map(|name| self.names.one(name, file));
+        let places = places.collect::<Result<BTreeSet<_>, _>>()?;
         if places.is_empty() {
             return Err("it names no rules to count".to_owned());
         }
-        for (place, name) in places.into_iter().zip(&rule.rules) {
+        for place in places {
+            // An alias can call a rule by its name, where `rules` has its id.
             let own_name = |field: &String| {
-                let alias = rule.aliases.iter().find(|alias| alias.alias == *field);
-                alias.and_then(|alias| alias.mapping.get(name)).unwrap_or(field).clone()
+                let aliases = rule.aliases.iter().filter(|alias| alias.alias == *field);
+                let own = aliases
+                    .flat_map(|alias| &alias.mapping)
+                    .filter(|(name, _)| self.names.every(name).any(|it| it == place));
+                own.min().map_or(field, |(_, own)| own).clone()
             };
             self.detections[place].feeds.push(Feed {
                 correlation: self.correlations.len(),
@@ -220,7 +241,7 @@ impl RuleSet {
             self.detections.iter().any(|rule| rule.alerts || !rule.feeds.is_empty());
         self.detections.iter_mut().for_each(|rule| rule.alerts &= rule.label.level >= level);
         self.detections.retain(|rule| rule.alerts || !rule.feeds.is_empty());
-        self.places.clear();
+        self.names = Names::default();
         let run =
             self.detections.iter().filter(|rule| rule.alerts).count() + self.correlations.len();
         self.tally.count("rules_run", run as u64);

@@ -56,6 +56,11 @@ pub(super) fn compile(
     })
 }
 
+/// The parser turns a nested value into its debugging text.
+pub(super) fn is_nested(text: &str) -> bool {
+    ["Mapping {", "Sequence [", "TaggedValue {"].iter().any(|start| text.starts_with(start))
+}
+
 struct Line<'a> {
     field: Option<&'a str>,
     modifiers: &'a [Modifier],
@@ -123,9 +128,7 @@ impl Line<'_> {
         literals: &mut Vec<(Place, String)>,
     ) -> Result<Vec<Condition<Arc<Test>>>, String> {
         let text = value.to_string();
-        // The parser turns a nested value into its debugging text.
-        if ["Mapping {", "Sequence [", "TaggedValue {"].iter().any(|start| text.starts_with(start))
-        {
+        if is_nested(&text) {
             return Err(format!("`{}` has a nested value", self.field.unwrap_or("a keyword")));
         }
         if text.len() > VALUE_BYTES_MAX {
@@ -150,6 +153,14 @@ impl Line<'_> {
                 return Err("a selection is empty".to_owned());
             }
             SigmaValue::Null => Check::Blank,
+            // `1.10` and `1e5` have lost their spelling by now.
+            SigmaValue::Float(_)
+                if self.has(Re) || (!is_number && time_part.or(order).is_none()) =>
+            {
+                return Err(format!(
+                    "a value that is to be text reads as the number {text:.40}: quote it"
+                ));
+            }
             _ if self.has(Re) => Check::Regex(self.regex(&text)?),
             _ if self.has(Cidr) => {
                 let network = text.parse().or_else(|_| text.parse::<IpAddr>().map(IpNet::from));
@@ -317,15 +328,15 @@ impl Line<'_> {
     /// Under `windash`, a dash or a slash that starts a word stands for any of them.
     fn between_dashes<'t>(&self, text: &'t str) -> Vec<&'t str> {
         let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
-        let starts_word = |&(at, _): &(usize, &str)| {
+        let starts_word = |&(at, dash): &(usize, &str)| {
             self.has(WindAsh)
                 && !text[..at].ends_with(is_word)
-                && text[at + 1..].starts_with(is_word)
+                && text[at + dash.len()..].starts_with(is_word)
         };
         let (mut pieces, mut start) = (Vec::new(), 0);
-        for (at, _) in text.match_indices(['-', '/']).filter(starts_word) {
+        for (at, dash) in text.match_indices(DASHES).filter(starts_word) {
             pieces.push(&text[start..at]);
-            start = at + 1;
+            start = at + dash.len();
         }
         pieces.push(&text[start..]);
         pieces
