@@ -1,6 +1,6 @@
 //! What `detect` and `watch` share: a worker's way from events to alerts.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use crisol_core::inputs::FileBatch;
 use crisol_core::survey::{Table, scope};
@@ -90,6 +90,7 @@ impl Checker {
         let by_event = || hits.chunk_by(|a, b| a.row == b.row);
         let events = table
             .rows(&self.shape.event_names(), &Vec::from_iter(by_event().map(|hits| hits[0].row)))?;
+        let mut missing = BTreeSet::new();
         for (hits, event) in by_event().zip(events) {
             for hit in hits {
                 let detection = &self.rules().detections[hit.detection];
@@ -103,16 +104,7 @@ impl Checker {
                     let rule = &self.rules().correlations[feed.correlation];
                     if let Some(place) = values.iter().position(Option::is_none) {
                         let field = feed.group_by.iter().chain(&feed.counted).nth(place);
-                        let message = format!(
-                            "`{}` met events with no value for `{}`: check its spelling",
-                            rule.label.title,
-                            field.map_or("", String::as_str)
-                        );
-                        checked
-                            .outlet
-                            .tally
-                            .warnings
-                            .insert(Warning::new("field_missing", message));
+                        missing.extend(field.map(|field| (feed.correlation, field)));
                     }
                     if let Some(counted) =
                         Counted::new(rule, values, |group| alerts::row(&event, &rule.label, group))
@@ -125,6 +117,12 @@ impl Checker {
                     }
                 }
             }
+        }
+        for (correlation, field) in missing {
+            let title = &self.rules().correlations[correlation].label.title;
+            let message =
+                format!("`{title}` met events with no value for `{field}`: check its spelling");
+            checked.outlet.tally.warnings.insert(Warning::new("field_missing", message));
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crisol_core::survey::find_column;
+use crisol_core::survey::{CountBy, find_column};
 use crisol_fusion::{Blobs, CountOrder, Counts, SortedRows, Tally};
 use crisol_messages::ColumnType::{Integer, Text};
 use crisol_messages::events::Level;
@@ -26,13 +26,6 @@ const SHOWN: [&str; 11] = [
     "author",
     "source",
 ];
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum CountBy {
-    Slot(usize),
-    Year,
-    Month,
-}
 
 pub(crate) struct Shape {
     /// What an alert's row holds.
@@ -59,7 +52,7 @@ impl Shape {
         let known = [&COLUMNS[..], &Column::list(&[("year", Integer), ("month", Text)])].concat();
         let by = listing.by.as_deref().map(|name| find_column(&known, name, "--by")).transpose()?;
         let by = by.map(|place| match place.checked_sub(COLUMNS.len()) {
-            None => (CountBy::Slot(slot(&known[place])), known[place].clone()),
+            None => (CountBy::Own(slot(&known[place])), known[place].clone()),
             Some(0) => (CountBy::Year, known[place].clone()),
             Some(_) => (CountBy::Month, known[place].clone()),
         });
@@ -106,16 +99,10 @@ impl Outlet {
             None => _ = self.by_rule.insert(rule.clone(), 1),
         }
         [alert[LEVEL], alert[RULE], alert[RULE_ID], alert[AUTHOR]] = rule;
-        let date = || alert[TIME].as_instant().map(|time| Offset::UTC.to_datetime(time).date());
-        let key = match shape.by {
-            None => return self.rows.push(alert, blobs),
-            Some((CountBy::Slot(slot), _)) => alert.swap_remove(slot),
-            Some((CountBy::Year, _)) => {
-                date().map_or(Value::Null, |it| Value::Integer(it.year().into()))
-            }
-            Some((CountBy::Month, _)) => date().map(|it| it.strftime("%Y-%m").to_string()).into(),
-        };
-        self.counts.add(key, 1)
+        let Some((by, _)) = &shape.by else { return self.rows.push(alert, blobs) };
+        let date = alert[TIME].as_instant().map(|time| Offset::UTC.to_datetime(time).date());
+        let keys = by.keys(&alert, &[date.map_or(Value::Null, Value::Date)]);
+        keys.into_iter().try_for_each(|key| self.counts.add(key, 1))
     }
 
     pub(crate) fn fuse(&mut self, other: Self, blobs: &dyn Blobs) -> Result<()> {
@@ -143,7 +130,7 @@ impl Outlet {
                 }
             }
             Some((by, column)) => {
-                let order = if let CountBy::Slot(_) = by {
+                let order = if let CountBy::Own(_) = by {
                     CountOrder::LargestFirst
                 } else {
                     CountOrder::ByValue

@@ -8,7 +8,7 @@
 mod route;
 mod view;
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use arrow_array::Array;
@@ -109,7 +109,7 @@ impl Matcher {
             ["source", "channel"].map(|name| columns::texts(&batch, name).ok());
 
         let (mut view, mut marks, mut hits) = (View::new(&events), Marks::default(), Vec::new());
-        let own_channel = fields::finder("Channel");
+        let (own_channel, mut hidden) = (fields::finder("Channel"), BTreeSet::new());
         for (index, &(row, route)) in routed.iter().enumerate() {
             let (route, place) =
                 (&routes[route as usize], if is_whole { row as usize } else { index });
@@ -130,7 +130,7 @@ impl Matcher {
                     && !detection.sources.is_empty()
                     && !detection.sources.iter().any(|source| source.channel == own.trim())
                 {
-                    tally.warnings.insert(hidden_channel(&detection.label));
+                    hidden.insert(rule.detection);
                     return;
                 }
                 let fed = rule
@@ -139,6 +139,9 @@ impl Matcher {
                     .map(|fields| fields.iter().map(|&field| view.first_value(field)).collect());
                 hits.push(Hit { row, detection: rule.detection, fed: fed.collect() });
             });
+        }
+        for detection in hidden {
+            tally.warnings.insert(hidden_channel(&self.rules.detections[detection].label));
         }
         Ok(hits)
     }
