@@ -102,6 +102,22 @@ def test_a_bad_event_costs_no_other(desk, name, content):
     assert (answer["searched"], answer["stats"]["events_lost"]) == (2, 2)
 
 
+def test_a_bad_event_in_a_list_on_one_line_costs_no_other(desk):
+    items = (
+        f'{{"EventID":{at},"TimeCreated":"2030-03-14T09:00:00Z","F":{value}}}'
+        for at, value in enumerate(["1", r'"\ud800"', "2", "NaN", "3"])
+    )
+    answer = desk.events(desk.write("log.json", f"[{','.join(items)}]"))
+    assert sorted(row["event_id"] for row in answer["rows"]) == [0, 2, 4]
+    assert answer["stats"]["events_lost"] == 2
+
+
+def test_a_level_with_a_point_is_that_level(desk):
+    log = desk.write("log.csv", "TimeCreated,Id,Level\n2030-03-14T09:00:00Z,7.0,3.0\n")
+    [row] = desk.events(log, columns="event_level")["rows"]
+    assert (row["event_id"], row["event_level"]) == (7, 3)
+
+
 @pytest.mark.parametrize("content", ["", sheet(TIME)[:-20]])
 def test_an_empty_or_cut_export_is_doubted(desk, content):
     assert "events_doubtful" in codes(desk.ask("ingest", "logs", desk.write("log.csv", content)))

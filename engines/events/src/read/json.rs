@@ -17,7 +17,7 @@ pub(super) fn recognises(start: &str) -> bool {
 }
 
 /// Objects, one after another or in a list. After a bad one, it goes on with the next line that
-/// starts an object and is indented alike.
+/// starts an object and is indented alike, or with the list's next object that starts as it does.
 pub(super) fn read(text: &str, intake: &mut Intake) -> Result<()> {
     let (mut lines, mut start) = (LineCounter::default(), 0);
     while let Some(gap) = text[start..].find(|it: char| !it.is_whitespace() && !"[],".contains(it))
@@ -47,7 +47,15 @@ pub(super) fn read(text: &str, intake: &mut Intake) -> Result<()> {
 
 fn next_object(text: &str, start: usize) -> usize {
     let indent = &text[text[..start].trim_end_matches([' ', '\t']).len()..start];
-    text[start..].find(&format!("\n{indent}{{")).map_or(text.len(), |end| start + end)
+    let (line_start, rest) = (format!("\n{indent}"), &text[start..]);
+    let first_key = rest.strip_prefix("{\"").and_then(|key| Some(&rest[..key.find('"')? + 3]));
+    let is_next = |&at: &usize| {
+        let (before, object) = rest.split_at(at);
+        before.ends_with(&line_start)
+            || (first_key.is_some_and(|key| object.starts_with(key))
+                && before.trim_end_matches(' ').ends_with("},"))
+    };
+    memchr::memchr_iter(b'{', rest.as_bytes()).find(is_next).map_or(text.len(), |at| start + at)
 }
 
 fn fill(draft: &mut Draft, object: &Map<String, Json>) {

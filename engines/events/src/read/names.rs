@@ -62,7 +62,7 @@ pub(super) fn slots<'a>(names: impl Iterator<Item = &'a str>) -> Vec<Option<Slot
 
 pub(super) fn put(draft: &mut Draft, slot: Option<Slot>, name: &str, value: &str) {
     match slot {
-        Some(Slot::Level) if !value.is_empty() && value.trim().parse::<u8>().is_err() => {
+        Some(Slot::Level) if !value.is_empty() && !is_small_number(value) => {
             let key = key(value);
             match LEVELS.iter().find(|(names, _)| names.contains(&key.as_str())) {
                 Some((_, number)) => draft.set(Slot::Level, number),
@@ -76,6 +76,11 @@ pub(super) fn put(draft: &mut Draft, slot: Option<Slot>, name: &str, value: &str
         Some(slot) => draft.set(slot, value),
         None => draft.push_field(name, value),
     }
+}
+
+/// Also as a data frame writes one, in a column that has gaps.
+fn is_small_number(value: &str) -> bool {
+    value.trim().trim_end_matches(".0").parse::<u8>().is_ok()
 }
 
 /// Where the schema of Windows' events has each slot: an element of `System`, and its attribute.
