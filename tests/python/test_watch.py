@@ -39,9 +39,9 @@ def test_files_are_taken_oldest_first_once_and_left_as_they_are(desk_anywhere):
     before = {path: path.stat().st_mtime for path in (desk.folder / "drop").iterdir()}
     lines = desk.run(*ONCE, exits=2).splitlines()[-3:]
     assert [line.split("/")[-1] for line in lines] == [
-        "b.xml: 1 alert in 1 event",
-        "c.xml: no alerts in 1 event",
-        "a.xml: 1 alert in 1 event",
+        "b.xml: 1 new alert in 1 event",
+        "c.xml: no new alerts in 1 event",
+        "a.xml: 1 new alert in 1 event",
     ]
     assert before == {path: path.stat().st_mtime for path in (desk.folder / "drop").iterdir()}
 

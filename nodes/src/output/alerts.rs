@@ -72,15 +72,19 @@ pub(super) fn write_rules(out: &mut dyn Write, rules: &Section) -> io::Result<()
 }
 
 pub(super) fn found(alerts: u64, events: u64) -> String {
+    found_as("alert", alerts, events)
+}
+
+fn found_as(noun: &str, alerts: u64, events: u64) -> String {
     let count = if alerts == 0 { "no".to_owned() } else { grouped(alerts) };
     let plural = if alerts == 1 { "" } else { "s" };
-    format!("{count} alert{plural} in {}", counted(events, "event", "events"))
+    format!("{count} {noun}{plural} in {}", counted(events, "event", "events"))
 }
 
 pub(super) fn write_files(out: &mut dyn Write, files: &Section) -> io::Result<()> {
     for [file, _, _, events, alerts] in files.rows.iter().filter_map(|row| row.first_chunk()) {
         let [events, alerts] = [events, alerts].map(|count| count.as_integer().unwrap_or(0) as u64);
-        writeln!(out, "{}: {}", text(file), style(found(alerts, events)).bold())?;
+        writeln!(out, "{}: {}", text(file), style(found_as("new alert", alerts, events)).bold())?;
     }
     Ok(())
 }
