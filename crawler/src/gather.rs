@@ -1,10 +1,13 @@
 //! Gathering what is fetched, and storing it while more comes.
 
+use std::collections::BTreeMap;
 use std::pin::pin;
 use std::time::Duration;
 
 use crisol_messages::crawl::{Found, Harvest, Visit};
-use crisol_messages::{Answer, Changes, DatasetKind, Error, Files, Ingest, Question, Result};
+use crisol_messages::{
+    Answer, Changes, DatasetKind, Error, Files, Ingest, Period, Question, Result, Warning,
+};
 use futures_util::FutureExt;
 use futures_util::future::{Fuse, FusedFuture};
 use jiff::Timestamp;
@@ -45,6 +48,8 @@ impl CrawlProgress {
 struct Barn {
     harvest: Harvest,
     held_bytes: usize,
+    /// How many documents of each day have no text.
+    textless: BTreeMap<Date, u64>,
     progress: CrawlProgress,
     answer: Answer,
 }
@@ -60,7 +65,10 @@ impl Barn {
                 progress.requests_known += 1 + documents as u64;
                 self.harvest.visits.push(visit);
             }
-            Event::Document(download) => {
+            Event::Document(download, textless_on) => {
+                if let Some(date) = textless_on {
+                    *self.textless.entry(date).or_default() += 1;
+                }
                 progress.documents += 1;
                 self.held_bytes += download.xml.len();
                 self.harvest.documents.push(download);
@@ -84,6 +92,18 @@ impl Barn {
         total.unchanged += new.unchanged;
         self.answer.refused.extend(written.refused);
         self.answer.warnings.extend(written.warnings);
+    }
+
+    fn into_answer(mut self) -> Answer {
+        if let Some(days) = Period::describe(self.textless.keys().copied().map(Period::of)) {
+            let documents: u64 = self.textless.values().sum();
+            let message = format!(
+                "{documents} document(s) have no text in their XML, so a search sees only their \
+                 titles, on {days}"
+            );
+            self.answer.warnings.push(Warning::new("documents_without_text", message));
+        }
+        self.answer
     }
 }
 
@@ -130,7 +150,7 @@ pub(crate) async fn gather(
             },
             written = &mut writing, if !writing.is_terminated() => barn.count(written?.0),
             () = sleep_until(due), if can_write => {}
-            else => return Ok(barn.answer),
+            else => return Ok(barn.into_answer()),
         }
     }
 }

@@ -124,15 +124,16 @@ impl Publisher {
         summary.await.map_err(|cause| format!("no summary: {cause}"))
     }
 
-    pub(crate) async fn document(&self, id: &str) -> Result<Download, String> {
+    /// With whether its body has text.
+    pub(crate) async fn document(&self, id: &str, date: Date) -> Result<(Download, bool), String> {
         let mut url = self.url("diario_boe/xml.php")?;
         url.query_pairs_mut().append_pair("id", id);
         let (status, xml) = self.get(url.clone(), FILE_BYTES_MAX as usize).await?;
         if status != StatusCode::OK {
             return Err(format!("HTTP {status}"));
         }
-        check_document(&xml, id).map_err(|error| error.message)?;
-        Ok(Download { url: url.into(), xml })
+        let has_text = check_document(&xml, id, date).map_err(|error| error.message)?;
+        Ok((Download { url: url.into(), xml }, has_text))
     }
 
     fn url(&self, path: &str) -> Result<Url, String> {

@@ -18,7 +18,8 @@ const REQUESTS_MAX: usize = 4;
 pub(crate) enum Event {
     /// With how many of its documents are to be fetched.
     Day(Visit, usize),
-    Document(Download),
+    /// With its day, if its body has no text.
+    Document(Download, Option<Date>),
     SummaryFailed(Refusal),
     DocumentFailed(Refusal),
 }
@@ -80,8 +81,10 @@ impl Rounds<'_> {
             self.wait_for_fewer_than(REQUESTS_MAX).await?;
             let (publisher, events) = (self.publisher.clone(), self.events.clone());
             self.requests.spawn(async move {
-                let event = match publisher.document(&id).await {
-                    Ok(download) => Event::Document(download),
+                let event = match publisher.document(&id, date).await {
+                    Ok((download, has_text)) => {
+                        Event::Document(download, (!has_text).then_some(date))
+                    }
                     Err(cause) => {
                         let message = format!("{cause} (listed on {date})");
                         Event::DocumentFailed(Refusal { source: id, message })

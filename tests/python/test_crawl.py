@@ -79,6 +79,15 @@ def test_every_item_of_every_edition_counts_however_it_is_nested(user, site):
     assert (day["editions"], day["without_xml"]) == (["52", "51"], ["BOE-A-2015-9"])
 
 
+def test_documents_with_no_text_are_stored_and_counted(user, site):
+    names = publish(site, "19680302")
+    for name, text in zip(names, ["", " <img src=''/> "], strict=False):
+        site.put(name, document(name, "19680302", text))
+    [warning] = user.crawl("1968-03-02")["warnings"]
+    assert (warning["code"], warning["message"][:13]) == ("documents_without_text", "2 document(s)")
+    assert (user.ids(), user.statuses()) == (names, ["complete"])
+
+
 def test_a_second_run_fetches_nothing_and_refresh_replaces_what_changed(user_anywhere, site):
     user, names = user_anywhere, publish(site, "20151231") + publish(site, "20160102")
     assert counts(user.crawl("2015-12-31..2016-01-02")) == [6, 0, 0]

@@ -90,27 +90,36 @@ fn read_item(parser: &mut Parser, section: &str) -> Result<Item> {
     Ok(item)
 }
 
-/// Fails unless this is one whole document with that id.
-pub fn check_document(bytes: &[u8], id: &str) -> Result<()> {
-    let (source, mut found) = (decode(bytes, None)?, None);
+/// Fails unless this is one whole document with that id, of that day. Gives whether its body has text.
+pub fn check_document(bytes: &[u8], id: &str, listed_on: Date) -> Result<bool> {
+    let source = decode(bytes, None)?;
+    let (mut found, mut dated, mut has_text) = (String::new(), String::new(), false);
     let mut parser = Parser::new(&source);
     parser.root("documento")?;
     while let Some(part) = parser.child()? {
-        if part.local_name().as_ref() != "metadatos" {
-            parser.skip()?;
-            continue;
-        }
-        while let Some(field) = parser.child()? {
-            match field.local_name().as_ref() {
-                "identificador" if found.is_none() => found = Some(parser.line()?),
-                _ => parser.skip()?,
+        match part.local_name().as_ref() {
+            "metadatos" => {
+                while let Some(field) = parser.child()? {
+                    match field.local_name().as_ref() {
+                        "identificador" if found.is_empty() => found = parser.line()?,
+                        "fecha_publicacion" if dated.is_empty() => dated = parser.line()?,
+                        _ => parser.skip()?,
+                    }
+                }
             }
+            "texto" => parser.content(|text| has_text = has_text || !text.trim().is_empty())?,
+            _ => parser.skip()?,
         }
     }
     parser.end()?;
-    match found.unwrap_or_default() {
-        found if found == id => Ok(()),
-        found if found.is_empty() => Err(Error::bad_input("it is a document with no id")),
-        found => Err(Error::bad_input(format!("it is another document, {found:.40}"))),
-    }
+    // Stored under another date, it would be missing from the answers about a complete day.
+    let fault = match Period::day(&dated) {
+        _ if found.is_empty() => "it is a document with no id".to_owned(),
+        _ if found != id => format!("it is another document, {found:.40}"),
+        _ if dated.is_empty() => "it has no date".to_owned(),
+        Some(date) if date != listed_on => format!("it is dated {date}"),
+        // The reader refuses what is not a date, and says where it is.
+        _ => return Ok(has_text),
+    };
+    Err(Error::bad_input(fault))
 }
