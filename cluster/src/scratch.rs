@@ -9,6 +9,7 @@ use async_nats::jetstream::stream::LastRawMessageErrorKind;
 use bytes::Bytes;
 use crisol_fusion::Blobs;
 use crisol_messages::{BlobId, Error, ErrorCode, JobId, Result};
+use futures_util::StreamExt;
 
 use crate::link::{Attempt, Link};
 use crate::streams::{BLOBS, Shelf};
@@ -77,8 +78,17 @@ impl Scratch {
     /// Deletes the keys that start with a token. If that fails, they expire.
     pub(crate) async fn purge(&self, token: &str) {
         if let Ok(stream) = self.link.jetstream.get_stream_no_info(self.shelf.stream).await {
-            let _ = stream.purge().filter(format!("{}.{token}.>", self.shelf.subject)).await;
+            let _ = stream.purge().filter(self.subjects(token)).await;
         }
+    }
+
+    async fn has_any(&self, token: &str) -> Attempt<bool> {
+        let stream = self.link.jetstream.get_stream_no_info(self.shelf.stream).await?;
+        Ok(stream.info_with_subjects(self.subjects(token)).await?.next().await.is_some())
+    }
+
+    fn subjects(&self, token: &str) -> String {
+        format!("{}.{token}.>", self.shelf.subject)
     }
 
     fn subject(&self, key: &str, part: usize) -> String {
@@ -108,6 +118,13 @@ impl JobBlobs {
 
     pub(crate) async fn purge(&self) {
         self.scratch.purge(&self.job.to_string()).await;
+    }
+
+    /// Whichever node put them. Most jobs have none, and a purge is a write on every replica.
+    pub(crate) async fn purge_if_any(&self) {
+        if self.scratch.has_any(&self.job.to_string()).await.unwrap_or(true) {
+            self.purge().await;
+        }
     }
 
     fn key(&self, id: BlobId) -> String {

@@ -105,8 +105,6 @@ impl Desk {
         let ends_at = terms.timeout.map(|timeout| started + timeout);
         metrics.running.inc();
         let is_question = self.jobs().get(&job).is_some_and(|running| running.caller.only_asks());
-        let shares_blobs =
-            matches!(question, Question::Detect(_) | Question::Sql(_) | Question::Points(_));
         let stop = async {
             tokio::select! {
                 error = deadline(terms.timeout) => error,
@@ -118,11 +116,6 @@ impl Desk {
         let handling = Handling { no_cache: terms.no_cache, priority: terms.priority };
         let reply =
             ask(self.host.bus.as_ref(), self.node, job, question, handling, stop, report).await;
-        let may_have_blobs = match &reply {
-            Ok(reply) if reply.answer.stats.cached => false,
-            Ok(reply) => shares_blobs || !reply.answer.rows.chunks.is_empty(),
-            Err(_) => true,
-        };
         let page = match reply {
             Ok(reply) => {
                 metrics.count_work(kind, &reply, &self.directory.group_names());
@@ -144,8 +137,8 @@ impl Desk {
             running.caller.respond(page).await;
         }
         // A write's blobs are its client's to delete, since it may have to ask again.
-        if may_have_blobs && is_question {
-            JobBlobs::new(&self.link, job).purge().await;
+        if is_question {
+            JobBlobs::new(&self.link, job).purge_if_any().await;
         }
     }
 
