@@ -142,9 +142,19 @@ impl Vault for NatsVault {
 
     fn get(&self, object: &str, into: &Path) -> Result<bool> {
         self.patiently(&format!("fetch {object}"), || async {
-            match self.objects.get(object).await {
-                Err(cause) if cause.kind() == GetErrorKind::NotFound => Ok(false),
-                found => self.download(found?, into).await,
+            let found = match self.objects.get(object).await {
+                Err(cause) if cause.kind() == GetErrorKind::NotFound => return Ok(false),
+                found => found?,
+            };
+            let upload = found.info.nuid.clone();
+            if self.download(found, into).await? {
+                return Ok(true);
+            }
+            // A put of the same name, as by a task that ran twice, purges the earlier one's chunks.
+            match self.objects.info(object).await {
+                Ok(latest) if latest.nuid != upload => Err("it was stored again meanwhile".into()),
+                Err(cause) if cause.kind() != InfoErrorKind::NotFound => Err(cause.into()),
+                _ => Ok(false),
             }
         })
     }
