@@ -28,7 +28,7 @@ impl Standings {
     pub(crate) async fn serve(&self, request: StreamRequest, job: JobId) -> Result<Answer> {
         match request {
             StreamRequest::Add(addition) => self.add(addition, job).await,
-            StreamRequest::Remove(name) => self.remove(&name).await,
+            StreamRequest::Remove(name) => self.remove(&name, job).await,
             StreamRequest::List => self.link.patiently("list the queries", || self.list()).await,
         }
     }
@@ -102,16 +102,14 @@ impl Standings {
         Ok(stream.map_err(|cause| refusal(cause, &config))?.cached_info().state.last_sequence)
     }
 
-    async fn remove(&self, name: &str) -> Result<Answer> {
+    async fn remove(&self, name: &str, job: JobId) -> Result<Answer> {
         let link = &self.link;
-        let (roll, _) = link.patiently("read the queries", || Roll::read(link)).await?;
-        let entry = roll.find(name).ok_or_else(|| unknown_query(name))?;
         let strike = || async {
             let (mut roll, revision) = Roll::read(link).await?;
-            roll.queries.retain(|other| other.id != entry.id);
-            roll.write(link, revision).await.map(|()| roll)
+            let entry = roll.strike(name, job).ok_or_else(|| unknown_query(name))?;
+            roll.write(link, revision).await.map(|()| (roll, entry))
         };
-        let roll = link.patiently("remove the query", strike).await?;
+        let (roll, entry) = link.patiently("remove the query", strike).await?;
         entry.erase(link).await;
         for input in entry.inputs.iter().filter(|input| roll.readers(&input.stream).is_empty()) {
             let _ = link.jetstream.delete_stream(input_stream(&input.stream)).await;

@@ -23,7 +23,7 @@ use crate::link::Attempt;
 use crate::scratch::JobBlobs;
 
 /// Holds the id of the query that sent it.
-const TICK_HEADER: &str = "Crisol-Tick";
+pub(crate) const TICK_HEADER: &str = "Crisol-Tick";
 pub(crate) const END_HEADER: &str = "Crisol-End";
 pub(crate) const SCOPE_HEADER: &str = "Crisol-Scope";
 /// Gives a tick time to come back.

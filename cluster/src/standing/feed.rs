@@ -5,9 +5,14 @@ use std::time::Duration;
 
 use async_nats::jetstream::consumer::{AckPolicy, DeliverPolicy, pull};
 use async_nats::jetstream::context::GetStreamErrorKind;
+use async_nats::jetstream::message::StreamMessage;
+use async_nats::jetstream::response::Response;
+use async_nats::jetstream::stream::RawMessage;
 use async_nats::{Message, jetstream};
+use bytes::Bytes;
 use crisol_messages::{Error, Result};
 use futures_util::{FutureExt, StreamExt};
+use serde::Deserialize;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
@@ -19,6 +24,8 @@ const PULL_MESSAGES: usize = 4096;
 const PULL_BYTES: usize = 4 << 20;
 const PULL_TIME: Duration = Duration::from_secs(2);
 const RETRY_PAUSE: Duration = Duration::from_millis(250);
+/// Stands for a message whose headers cannot be read. It is no RDF, so it counts as malformed.
+const UNREADABLE: &[u8] = b"<unreadable headers>";
 
 pub(crate) struct Stored {
     pub(crate) sequence: u64,
@@ -78,6 +85,15 @@ impl Puller {
         if stream.cached_info().state.last_sequence + 1 < self.next {
             return Err(gone().into());
         }
+        // The library drops the whole connection at a header that it cannot read, such as one in
+        // Latin-1, so no consumer ever gets past that message.
+        while let Some(message) = self.fetch_next().await? {
+            let is_readable = message.message.payload != UNREADABLE;
+            self.pass_on(vec![message]).await?;
+            if is_readable {
+                break;
+            }
+        }
         let config = pull::Config {
             deliver_policy: DeliverPolicy::ByStartSequence { start_sequence: self.next },
             ack_policy: AckPolicy::None,
@@ -105,11 +121,7 @@ impl Puller {
                     }
                 };
                 let batch = arrived.into_iter().map(|message| stored(message, &mut delivered));
-                let batch = batch.collect::<Attempt<Vec<_>>>()?;
-                self.next = batch.last().map_or(self.next, |last| last.sequence + 1);
-                if self.sender.send(Ok(batch)).await.is_err() {
-                    return Ok(());
-                }
+                self.pass_on(batch.collect::<Attempt<_>>()?).await?;
                 if is_over {
                     break;
                 }
@@ -120,6 +132,51 @@ impl Puller {
                 return Err("the last delivery was lost".into());
             }
         }
+    }
+
+    async fn pass_on(&mut self, mut batch: Vec<Stored>) -> Attempt<()> {
+        // A replica that is behind starts a consumer at its own end, and not where it was told to.
+        batch.retain(|message| message.sequence >= self.next);
+        if let Some(last) = batch.last() {
+            self.next = last.sequence + 1;
+            self.sender
+                .send(Ok(batch))
+                .await
+                .map_err(|_| Error::internal("nobody reads the feed"))?;
+        }
+        Ok(())
+    }
+
+    /// Inside a reply's JSON, where its headers can do no harm.
+    async fn fetch_next(&self) -> Attempt<Option<Stored>> {
+        #[derive(Deserialize)]
+        struct Found {
+            message: RawMessage,
+        }
+        let subject = format!("STREAM.MSG.GET.{}", self.stream);
+        let request = serde_json::json!({ "seq": self.next });
+        let reply: Response<Found> = self.link.jetstream.request(subject, &request).await?;
+        let Response::Ok(Found { message: raw }) = reply else { return Ok(None) };
+        let (sequence, subject) = (raw.sequence, raw.subject.clone());
+        let arrived_ms = (raw.time.unix_timestamp_nanos() / 1_000_000) as i64;
+        let base64_bytes = raw.payload.len() + raw.headers.as_ref().map_or(0, String::len);
+        let (headers, payload) = match StreamMessage::try_from(raw) {
+            Ok(message) => (Some(message.headers), message.payload),
+            Err(cause) => {
+                tracing::warn!(stream = self.stream, sequence, %cause, "headers cannot be read");
+                (None, Bytes::from_static(UNREADABLE))
+            }
+        };
+        let message = Message {
+            length: subject.len() + base64_bytes / 4 * 3,
+            subject: subject.into(),
+            reply: None,
+            payload,
+            headers,
+            status: None,
+            description: None,
+        };
+        Ok(Some(Stored { sequence, arrived_ms, message }))
     }
 }
 

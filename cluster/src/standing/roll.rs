@@ -13,6 +13,7 @@ use crate::streams::{DEFINITIONS, QUERIES};
 
 const FORMAT: u32 = 1;
 const ROLL_KEY: &str = "roll";
+const REMOVALS_MAX: usize = 8;
 /// A query's oldest results make way for its newest.
 const RESULTS_BYTES: i64 = 64 << 20;
 
@@ -21,6 +22,15 @@ const RESULTS_BYTES: i64 = 64 << 20;
 pub(crate) struct Roll {
     format: u32,
     pub(crate) queries: Vec<Entry>,
+    /// The latest, since a client asks again when its reply is slow.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    removals: Vec<Removal>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+struct Removal {
+    job: JobId,
+    query: Entry,
 }
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -68,7 +78,8 @@ async fn swap(
 impl Roll {
     pub(crate) async fn read(link: &Link) -> Attempt<Revised<Self>> {
         let (roll, revision) = get::<Self>(link, ROLL_KEY).await?;
-        let roll = roll.unwrap_or(Self { format: FORMAT, queries: Vec::new() });
+        let roll =
+            roll.unwrap_or(Self { format: FORMAT, queries: Vec::new(), removals: Vec::new() });
         if roll.format > FORMAT {
             let error =
                 Error::new(ErrorCode::NewerFormat, "a later Crisol stored the continuous queries");
@@ -87,6 +98,19 @@ impl Roll {
 
     pub(crate) fn find(&self, name: &str) -> Option<&Entry> {
         self.queries.iter().find(|entry| entry.name == name)
+    }
+
+    /// Gives the query that `job` takes off the roll, or has taken off already.
+    pub(crate) fn strike(&mut self, name: &str, job: JobId) -> Option<Entry> {
+        let earlier = self.removals.iter().find(|it| it.job == job && it.query.name == name);
+        if let Some(removal) = earlier {
+            return Some(removal.query.clone());
+        }
+        let place = self.queries.iter().position(|entry| entry.name == name)?;
+        let query = self.queries.remove(place);
+        self.removals.insert(0, Removal { job, query: query.clone() });
+        self.removals.truncate(REMOVALS_MAX);
+        Some(query)
     }
 
     /// Each query that reads a stream, with which of its inputs that is.
