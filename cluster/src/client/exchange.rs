@@ -1,5 +1,7 @@
 //! One request, asked again for as long as it is lost and there is hope.
 
+use std::sync::atomic::Ordering::Relaxed;
+
 use async_nats::service::NATS_SERVICE_ERROR;
 use async_nats::{HeaderMap, StatusCode};
 use bytes::Bytes;
@@ -16,6 +18,10 @@ use crate::service::pages::FORM_HEADER;
 const SECOND: u32 = (1000 / TICK.as_millis()) as u32;
 /// A job that has outlived this many coordinators may be what ends them.
 const LOSSES_MAX: u32 = 4;
+/// More than this in a tick is no reply to a probe, but part of a long message.
+const CHATTER_BYTES_MAX: u64 = 2 << 10;
+/// What arrives may be meant for another subscription, and never end.
+const RECEIVING_MAX: u32 = 30 * SECOND;
 
 /// What a client knows of its request, in ticks.
 #[derive(Default)]
@@ -24,6 +30,7 @@ struct Wait {
     silent: u32,
     since_sent: u32,
     offline: u32,
+    receiving: u32,
     /// Whether a coordinator has had it since it was last sent.
     is_taken: bool,
     losses: u32,
@@ -35,12 +42,17 @@ struct Wait {
 
 impl Wait {
     /// True if it is time to ask again. `patience` is how long silence may last.
-    fn tick(&mut self, is_connected: bool, patience: u32) -> Result<bool> {
+    fn tick(&mut self, is_connected: bool, arrived_bytes: u64, patience: u32) -> Result<bool> {
         self.offline = if is_connected { 0 } else { self.offline + 1 };
         if self.offline > 30 * SECOND {
             return Err(Error::unavailable("lost the connection to NATS").hint("check the server"));
         }
         if !is_connected {
+            return Ok(false);
+        }
+        // On a slow link a page takes seconds, and each copy that is asked for delays the next.
+        if arrived_bytes > CHATTER_BYTES_MAX && self.receiving < RECEIVING_MAX {
+            self.receiving += 1;
             return Ok(false);
         }
         self.silent += 1;
@@ -99,6 +111,8 @@ pub(super) async fn exchange(
     // A page may have to wait for JetStream to elect a leader.
     let patience = if matches!(request, Request::Page(_)) { 25 * SECOND } else { 8 * SECOND };
 
+    let received_bytes = || client.statistics().in_bytes.load(Relaxed);
+    let mut counted_bytes = received_bytes();
     send().await?;
     let mut wait = Wait { is_deserted: probe.is_none(), ..Wait::default() };
     let mut ticks = interval_at(Instant::now() + TICK, TICK);
@@ -123,7 +137,8 @@ pub(super) async fn exchange(
                 }
             }
             _ = ticks.tick() => {
-                if wait.tick(link.is_connected(), patience)? {
+                let before = std::mem::replace(&mut counted_bytes, received_bytes());
+                if wait.tick(link.is_connected(), counted_bytes - before, patience)? {
                     send().await?;
                 }
                 if let Some((subject, body)) = probe.clone().filter(|_| link.is_connected()) {

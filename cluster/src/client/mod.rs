@@ -1,6 +1,8 @@
 //! The `crisol` command's side of a cluster. It asks on the public subjects, as any client does.
 
 mod exchange;
+mod producer;
+mod publish;
 mod streams;
 
 use std::io::{self, BufRead, BufReader, Read};
@@ -18,10 +20,11 @@ use crisol_messages::{Answer, Error, JobId, Result, Row, Value};
 use crisol_store::{Mirror, Store};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
-use tokio::time::{sleep, timeout};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use self::exchange::exchange;
-pub use self::streams::{Heard, Producer};
+pub use self::producer::Producer;
+pub use self::streams::Heard;
 use crate::members::{BEAT_TICKS, Beat, Card};
 use crate::scratch::JobBlobs;
 use crate::service::pages::Head;
@@ -146,28 +149,6 @@ impl Client {
         Ok(RemoteReply { job, answer, shown, rows: Box::new(rows) })
     }
 
-    /// Sends each body to its subject, for whoever listens now.
-    pub fn publish(&self, messages: impl Iterator<Item = Result<(String, Vec<u8>)>>) -> Result<()> {
-        const PATIENCE: Duration = Duration::from_secs(60);
-        let failed = |cause: &dyn std::fmt::Display| {
-            Error::unavailable(format!("NATS did not take one: {cause}"))
-        };
-        let send = async {
-            for message in messages {
-                let (subject, body) = message?;
-                self.link
-                    .client
-                    .publish(subject, body.into())
-                    .await
-                    .map_err(|cause| failed(&cause))?;
-            }
-            self.link.client.flush().await.map_err(|cause| failed(&cause))
-        };
-        self.link
-            .block_on(async { timeout(PATIENCE, send).await })
-            .map_err(|cause| failed(&cause))?
-    }
-
     /// Of each worker. It fails if the cluster lacks a role, which is best known before any upload.
     pub fn worker_cores(&self) -> Result<Vec<u32>> {
         let RemoteReply { answer, rows, .. } =
@@ -202,6 +183,13 @@ impl Client {
             }
         });
         Ok(store)
+    }
+}
+
+async fn until<T>(deadline: Option<Instant>, future: impl Future<Output = T>) -> Option<T> {
+    match deadline {
+        Some(deadline) => timeout_at(deadline, future).await.ok(),
+        None => Some(future.await),
     }
 }
 

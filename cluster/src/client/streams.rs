@@ -1,34 +1,18 @@
-//! Sending to a stream, and following a continuous query's results.
+//! Adding a continuous query, and following its results.
 
 use std::time::Duration;
 
-use async_nats::jetstream::ErrorCode as Refusal;
-use async_nats::jetstream::message::PublishMessage;
-use async_nats::{Message, jetstream};
+use async_nats::Message;
 use crisol_fusion::Blobs;
 use crisol_messages::api::{Request, Terms};
-use crisol_messages::streams::{Addition, StreamRequest, check_name};
+use crisol_messages::streams::{Addition, StreamRequest};
 use crisol_messages::{Error, ErrorCode, JobId, Result, Row};
-use futures_util::StreamExt;
-use tokio::time::{Instant, sleep, timeout_at};
+use futures_util::{FutureExt, StreamExt, stream};
+use tokio::time::Instant;
 
-use super::{Client, RemoteReply};
-use crate::standing::driver::{END_HEADER, SCOPE_HEADER};
+use super::{Client, RemoteReply, until};
 use crate::standing::feed::{Feed, Stored};
-use crate::standing::roll::{Roll, input_subject, output_subject, results_stream, unknown_query};
-
-const MESSAGE_BYTES_MAX: usize = 512 << 10;
-const FULL_PAUSE: Duration = Duration::from_millis(50);
-
-/// Sends messages in order, each once, and waits while the stream is full.
-pub struct Producer<'a> {
-    client: &'a Client,
-    subject: String,
-    sent: u64,
-    deadline: Option<Instant>,
-    /// How long it has waited for room.
-    pub held_back: Duration,
-}
+use crate::standing::roll::{output_subject, results_stream, unknown_query};
 
 pub enum Heard<'a> {
     /// No result from now on is missed without notice.
@@ -44,26 +28,6 @@ impl Client {
         addition.background = background.map(|text| self.blobs.put(text.as_bytes())).transpose()?;
         let request = Request::Stream(StreamRequest::Add(addition));
         self.ask(&Default::default(), request, terms, &|_| ())
-    }
-
-    pub fn producer(&self, stream: &str, patience: Option<Duration>) -> Result<Producer<'_>> {
-        check_name(stream)?;
-        let link = &self.link;
-        let (roll, _) = link.block_on(link.patiently("read the queries", || Roll::read(link)))?;
-        if roll.readers(stream).is_empty() {
-            return Err(Error::bad_request(format!(
-                "no continuous query reads a stream named `{stream}`"
-            ))
-            .hint("add the query first; `crisol stream list` shows each one's streams"));
-        }
-        let deadline = patience.and_then(|patience| Instant::now().checked_add(patience));
-        Ok(Producer {
-            client: self,
-            subject: input_subject(stream),
-            sent: 0,
-            deadline,
-            held_back: Duration::ZERO,
-        })
     }
 
     /// Until `hear` gives false, or `duration` has passed.
@@ -86,7 +50,7 @@ impl Client {
                         state.last_sequence + 1
                     };
                     let mut feed = Feed::start(link, stream.clone(), first);
-                    let batches = futures_util::stream::poll_fn(move |context| feed.poll(context));
+                    let batches = stream::poll_fn(move |context| feed.poll(context));
                     let numbered = |batch: Vec<Stored>| {
                         Vec::from_iter(batch.into_iter().map(|it| (it.sequence, it.message)))
                     };
@@ -94,24 +58,30 @@ impl Client {
                 }
                 // An analyst has no JetStream, and hears only what is published while connected.
                 Err(error) if error.code == ErrorCode::Denied && !from_start => {
+                    let denied = link.denied().map(Err).into_stream();
                     let messages = link
                         .client
                         .subscribe(output_subject(name))
                         .await
                         .map_err(Error::internal)?;
-                    link.client.flush().await.map_err(Error::internal)?;
-                    Ok((
-                        None,
-                        messages.map(|message| Ok(vec![(sequence_of(&message), message)])).boxed(),
-                    ))
+                    let heard = messages.map(|message| Ok(vec![(sequence_of(&message), message)]));
+                    Ok((None, stream::select(heard, denied).boxed()))
                 }
                 Err(error) => Err(error),
             }
         })?;
+        if next.is_none() {
+            // The library's `flush` only empties its own buffer. A reply shows that the server
+            // has the subscription.
+            self.query_id(name)?;
+        }
         let deadline = duration.and_then(|duration| Instant::now().checked_add(duration));
         hear(Heard::Listening)?;
         while let Some(batch) = link.block_on(until(deadline, results.next())).flatten() {
-            let removed = |_| Error::unavailable(format!("the query `{name}` has been removed"));
+            let removed = |error: Error| match error.code {
+                ErrorCode::Denied => error,
+                _ => Error::unavailable(format!("the query `{name}` has been removed")),
+            };
             for (sequence, message) in batch.map_err(removed)? {
                 if let Some(missed) =
                     next.map(|next| sequence.saturating_sub(next)).filter(|&it| it > 0)
@@ -136,84 +106,9 @@ impl Client {
     }
 }
 
-async fn until<T>(deadline: Option<Instant>, future: impl Future<Output = T>) -> Option<T> {
-    match deadline {
-        Some(deadline) => timeout_at(deadline, future).await.ok(),
-        None => Some(future.await),
-    }
-}
-
 /// The server adds it when it passes a result on.
 fn sequence_of(message: &Message) -> u64 {
     let header =
         message.headers.as_ref().and_then(|headers| headers.get(async_nats::header::NATS_SEQUENCE));
     header.and_then(|it| it.as_str().parse().ok()).unwrap_or(0)
-}
-
-impl Producer<'_> {
-    pub fn message_bytes_max(&self) -> usize {
-        self.client.link.payload_bytes_max().min(MESSAGE_BYTES_MAX)
-    }
-
-    /// Messages of one `file` share their blank nodes.
-    pub fn send(&mut self, file: usize, text: Vec<u8>, on_full: &mut dyn FnMut()) -> Result<()> {
-        let scope = format!("{}-{file}", self.client.job);
-        self.publish(
-            PublishMessage::build().payload(text.into()).header(SCOPE_HEADER, scope.as_str()),
-            on_full,
-        )
-    }
-
-    /// Closes the open windows, as the end of a replay does.
-    pub fn end(&mut self, on_full: &mut dyn FnMut()) -> Result<()> {
-        self.publish(PublishMessage::build().header(END_HEADER, "true"), on_full)
-    }
-
-    fn publish(&mut self, message: PublishMessage, on_full: &mut dyn FnMut()) -> Result<()> {
-        let link = &self.client.link;
-        // By its id the server drops a repeat. It also remembers the id of a message that it
-        // refused, so the try after a refusal has another.
-        for refusals in 0.. {
-            let message =
-                message.clone().message_id(format!("{}-{}-{refusals}", self.client.job, self.sent));
-            let attempt = || async {
-                match link
-                    .jetstream
-                    .send_publish(self.subject.clone(), message.clone())
-                    .await?
-                    .await
-                {
-                    Err(cause) if is_full(&cause) => Ok(false),
-                    stored => Ok(stored.map(|_| true)?),
-                }
-            };
-            let action = format!("send to {}", self.subject);
-            match link.block_on(until(self.deadline, link.patiently(&action, attempt))) {
-                Some(Ok(true)) => break,
-                Some(Ok(false)) => on_full(),
-                Some(Err(error)) => return Err(error),
-                None => {
-                    let message = format!(
-                        "time ran out after {} message(s), and the rest is not sent",
-                        self.sent
-                    );
-                    return Err(
-                        Error::new(ErrorCode::Timeout, message).hint("see `crisol stream list`")
-                    );
-                }
-            }
-            link.block_on(async { sleep(FULL_PAUSE).await });
-            self.held_back += FULL_PAUSE;
-        }
-        self.sent += 1;
-        Ok(())
-    }
-}
-
-fn is_full(cause: &jetstream::context::PublishError) -> bool {
-    let refusal =
-        std::error::Error::source(cause).and_then(|it| it.downcast_ref::<jetstream::Error>());
-    refusal.is_some_and(|it| {
-        it.error_code() == Refusal::STREAM_STORE_FAILED && it.to_string().contains("maximum")
-    })
 }
