@@ -41,7 +41,7 @@ CASES = [
     ("F|re", r"^[]+--[:digit:]]{2}\x{41}$", ["],A", "-7A"], ["aaA", "7A"]),
     ("F|re", r"^\${a}{2}b{$", ["${a}}b{"], ["${a}b{"]),
     ("F|re", {"nested": 1}, None, None),
-    ("F|contains", 1.10, None, None),
+    ("F|startswith", 192.168, ["192.168.0.1"], ["192.16.8.1"]),
     ("F", 1.10, ["1.10"], ["1.11"]),
     ("F|re", "^a.b$", ["axb"], ["AXB", "a\nb", "x\naxb"]),
     ("F|re|i|s", "^a.b$", ["A\nB"], ["x\naxb"]),
@@ -357,3 +357,10 @@ def test_correlations_are_exact_however_the_events_are_divided(desk_anywhere, ki
     assert fired(desk.ask("alerts")) == expected
     if not desk.cluster:
         assert fired(desk.ask("detect", "dealt", "--rules", rules)) == expected
+
+
+def test_a_rule_as_people_type_it(desk):
+    typed = "title: r\nlevel: High\ndetection: {it: {F|contains: 1.1}, condition: it}\n"
+    assert [row["level"] for row in desk.detect([event(1, F="v1.1")], typed)["rows"]] == ["high"]
+    refused = desk.detect([event(1, F="v1.1")], typed.replace("1.1", "1.10"), exits=2)
+    assert "quote it" in refused["error"]["message"]

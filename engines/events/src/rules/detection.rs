@@ -7,18 +7,17 @@ use rsigma_parser::{
     SigmaValue,
 };
 
-use super::regexes::Regexes;
-use super::values::{self, Compiled};
+use super::values::{self, Compiled, Setting};
 use super::{Condition, Test, pcre};
 
 const DEPTH_MAX: usize = 64;
 /// A condition can name a selection many times over.
 const TESTS_MAX: usize = 50_000;
 
-pub(super) fn compile(detections: &Detections, regexes: &Regexes) -> Compiled {
+pub(super) fn compile(detections: &Detections, setting: Setting) -> Compiled {
     let mut selections = Vec::new();
     for (name, given) in &detections.named {
-        let (condition, mut tests) = (selection(given, regexes), 0);
+        let (condition, mut tests) = (selection(given, setting), 0);
         condition.iter().for_each(|it| it.each_test(&mut |_| tests += 1));
         selections.push((name.as_str(), condition, tests));
     }
@@ -97,9 +96,9 @@ fn fits(pattern: &str, name: &str) -> bool {
     rest.is_some_and(|rest| rest.ends_with(last))
 }
 
-fn line(DetectionItem { field, values }: &DetectionItem, regexes: &Regexes) -> Compiled {
+fn line(DetectionItem { field, values }: &DetectionItem, setting: Setting) -> Compiled {
     let compile = |values: &[SigmaValue]| {
-        values::compile(field.name.as_deref(), &field.modifiers, values, regexes)
+        values::compile(field.name.as_deref(), &field.modifiers, values, setting)
     };
     if !field.modifiers.contains(&Modifier::Re) {
         return compile(values);
@@ -113,19 +112,19 @@ fn line(DetectionItem { field, values }: &DetectionItem, regexes: &Regexes) -> C
     })))
 }
 
-fn selection(given: &Selection, regexes: &Regexes) -> Compiled {
+fn selection(given: &Selection, setting: Setting) -> Compiled {
     match given {
         Selection::AllOf(lines) if !lines.is_empty() => {
-            let lines = lines.iter().map(|it| line(it, regexes));
+            let lines = lines.iter().map(|it| line(it, setting));
             lines.collect::<Result<_, _>>().map(Condition::all)
         }
         Selection::AnyOf(choices) => choices
             .iter()
-            .map(|choice| selection(choice, regexes))
+            .map(|choice| selection(choice, setting))
             .collect::<Result<_, _>>()
             .map(Condition::any),
         Selection::Keywords(words) if !words.is_empty() => {
-            values::compile(None, &[], words, regexes)
+            values::compile(None, &[], words, setting)
         }
         Selection::AllOf(_) | Selection::Keywords(_) => Err("a selection is empty".to_owned()),
         _ => Err("it selects within arrays, which events do not have".to_owned()),

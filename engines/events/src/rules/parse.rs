@@ -10,6 +10,7 @@ use serde::Deserialize;
 use super::brackets::can_nest_over;
 use super::detection::compile;
 use super::regexes::Regexes;
+use super::values::Setting;
 use super::{Condition, Detection, Heading, Label, LogSource, Test, values};
 
 const OPEN_BRACKETS_MAX: usize = 500;
@@ -60,14 +61,15 @@ pub(super) fn parse(file: &RuleFile, regexes: &Regexes) -> Parsed {
         parsed.not_run.push("it has bytes that are not UTF-8: save it as UTF-8".to_owned());
         return parsed;
     }
-    let collection = match parse_sigma_yaml(&file.text) {
+    let setting = Setting { text: &file.text, regexes };
+    let collection = match parse_sigma_yaml(&with_lowercase_levels(&file.text)) {
         Ok(collection) => collection,
         Err(cause) => return Parsed { not_run: vec![cause.to_string()], ..parsed },
     };
     for rule in collection.rules {
         let label = label(&rule.title, [&rule.id, &rule.name], rule.level, &rule.author);
         let compiled = LogSource::all_of(&rule.logsource)
-            .and_then(|it| Ok((it, compile(&rule.detection, regexes)?)));
+            .and_then(|it| Ok((it, compile(&rule.detection, setting)?)));
         parsed.add(rule.name, label, Heading::of(&rule.logsource), compiled);
     }
     for rule in collection.correlations {
@@ -81,7 +83,7 @@ pub(super) fn parse(file: &RuleFile, regexes: &Regexes) -> Parsed {
             FilterRuleTarget::Any => Vec::new(),
             FilterRuleTarget::Specific(rules) => rules,
         };
-        match LogSource::all_of(&source).and_then(|_| compile(&rule.detection, regexes)) {
+        match LogSource::all_of(&source).and_then(|_| compile(&rule.detection, setting)) {
             Ok(condition) => {
                 let heading = Heading::of(&source);
                 parsed.filters.push(Filter { title: rule.title, rules, heading, condition })
@@ -111,6 +113,15 @@ pub(super) fn parse(file: &RuleFile, regexes: &Regexes) -> Parsed {
         parsed.not_run.push("it holds no rule".to_owned());
     }
     parsed
+}
+
+/// Sigma's parser knows `high` and not `High`.
+fn with_lowercase_levels(text: &str) -> String {
+    let lowered = |line: &str| match line.starts_with("level:") {
+        true => line.to_lowercase(),
+        false => line.to_owned(),
+    };
+    text.split_inclusive('\n').map(lowered).collect()
 }
 
 fn label(
@@ -189,7 +200,12 @@ impl Parsed {
     fn add_short(&mut self, title: String, rule: RegexRule, regexes: &Regexes) {
         let level = rule.level.map_or(Ok(LEVEL_DEFAULT), |level| level.parse::<Level>());
         let pattern = [SigmaValue::from_raw_string(&rule.regex)];
-        let condition = values::compile(rule.field.as_deref(), &[Modifier::Re], &pattern, regexes);
+        let condition = values::compile(
+            rule.field.as_deref(),
+            &[Modifier::Re],
+            &pattern,
+            Setting { text: &rule.regex, regexes },
+        );
         let compiled = level.as_ref().map_err(ToString::to_string).and(condition);
         let (id, level) = (rule.id.unwrap_or_else(|| title.clone()), level.unwrap_or_default());
         self.add(

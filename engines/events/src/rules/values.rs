@@ -24,13 +24,28 @@ const DASHES: [char; 5] = ['-', '/', '–', '—', '―'];
 
 pub(super) type Compiled = Result<Condition<Arc<Test>>, String>;
 
+/// The file that a value is in, and what compiles its regexes.
+#[derive(Clone, Copy)]
+pub(super) struct Setting<'a> {
+    pub(super) text: &'a str,
+    pub(super) regexes: &'a Regexes,
+}
+
+impl Setting<'_> {
+    /// Whether YAML may have taken the spelling of that number, as of `1.10` or `1e5`.
+    fn spells_otherwise(self, number: f64, spelling: &str) -> bool {
+        let words = self.text.split(|it: char| it.is_whitespace() || "[]{},".contains(it));
+        words.filter(|word| *word != spelling).any(|word| word.parse() == Ok(number))
+    }
+}
+
 pub(super) fn compile(
     field: Option<&str>,
     modifiers: &[Modifier],
     values: &[SigmaValue],
-    regexes: &Regexes,
+    setting: Setting,
 ) -> Compiled {
-    let line = Line { field, modifiers, regexes };
+    let line = Line { field, modifiers, setting };
     line.check_modifiers()?;
     if values.is_empty() {
         return Ok(line.test(Check::Blank));
@@ -64,7 +79,7 @@ pub(super) fn is_nested(text: &str) -> bool {
 struct Line<'a> {
     field: Option<&'a str>,
     modifiers: &'a [Modifier],
-    regexes: &'a Regexes,
+    setting: Setting<'a>,
 }
 
 impl Line<'_> {
@@ -153,9 +168,9 @@ impl Line<'_> {
                 return Err("a selection is empty".to_owned());
             }
             SigmaValue::Null => Check::Blank,
-            // `1.10` and `1e5` have lost their spelling by now.
-            SigmaValue::Float(_)
-                if self.has(Re) || (!is_number && time_part.or(order).is_none()) =>
+            SigmaValue::Float(number)
+                if (self.has(Re) || (!is_number && time_part.or(order).is_none()))
+                    && self.setting.spells_otherwise(*number, &text) =>
             {
                 return Err(format!(
                     "a value that is to be text reads as the number {text:.40}: quote it"
@@ -207,7 +222,7 @@ impl Line<'_> {
             .case_insensitive(self.has(IgnoreCase))
             .multi_line(self.has(Multiline))
             .dot_matches_new_line(self.has(DotAll));
-        self.regexes.compile(&anchored, flags)
+        self.setting.regexes.compile(&anchored, flags)
     }
 
     fn spellings(&self, given: SigmaString) -> Result<Vec<SigmaString>, String> {
