@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::pin::pin;
 use std::time::Duration;
 
+use crisol_gazette::Oddity;
 use crisol_messages::crawl::{Found, Harvest, Visit};
 use crisol_messages::{
     Answer, Changes, DatasetKind, Error, Files, Ingest, Period, Question, Result, Warning,
@@ -48,8 +49,8 @@ impl CrawlProgress {
 struct Barn {
     harvest: Harvest,
     held_bytes: usize,
-    /// How many documents of each day have no text.
-    textless: BTreeMap<Date, u64>,
+    /// How many documents of each day have each.
+    oddities: BTreeMap<Oddity, BTreeMap<Date, u64>>,
     progress: CrawlProgress,
     answer: Answer,
 }
@@ -65,9 +66,9 @@ impl Barn {
                 progress.requests_known += 1 + documents as u64;
                 self.harvest.visits.push(visit);
             }
-            Event::Document(download, textless_on) => {
-                if let Some(date) = textless_on {
-                    *self.textless.entry(date).or_default() += 1;
+            Event::Document(download, date, oddities) => {
+                for oddity in oddities {
+                    *self.oddities.entry(oddity).or_default().entry(date).or_default() += 1;
                 }
                 progress.documents += 1;
                 self.held_bytes += download.xml.len();
@@ -95,13 +96,21 @@ impl Barn {
     }
 
     fn into_answer(mut self) -> Answer {
-        if let Some(days) = Period::describe(self.textless.keys().copied().map(Period::of)) {
-            let documents: u64 = self.textless.values().sum();
-            let message = format!(
-                "{documents} document(s) have no text in their XML, so a search sees only their \
-                 titles, on {days}"
-            );
-            self.answer.warnings.push(Warning::new("documents_without_text", message));
+        for (oddity, counts) in self.oddities {
+            let (code, what) = match oddity {
+                Oddity::NoText => (
+                    "documents_without_text",
+                    "have no text in their XML, so a search sees only their titles",
+                ),
+                Oddity::OtherDate => (
+                    "documents_misdated",
+                    "bear another date or none, and --from and --to go by that",
+                ),
+            };
+            let days = Period::describe(counts.keys().copied().map(Period::of)).unwrap_or_default();
+            let message =
+                format!("{} document(s) listed on {days} {what}", counts.values().sum::<u64>());
+            self.answer.warnings.push(Warning::new(code, message));
         }
         self.answer
     }

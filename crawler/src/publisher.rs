@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use crisol_core::inputs::FILE_BYTES_MAX;
-use crisol_gazette::{ApiError, check_document, read_summary};
+use crisol_gazette::{ApiError, Oddity, check_document, read_summary};
 use crisol_messages::crawl::{Download, Summary};
 use crisol_messages::{Error, ErrorCode, Result};
 use jiff::civil::Date;
@@ -124,16 +124,19 @@ impl Publisher {
         summary.await.map_err(|cause| format!("no summary: {cause}"))
     }
 
-    /// With whether its body has text.
-    pub(crate) async fn document(&self, id: &str, date: Date) -> Result<(Download, bool), String> {
+    pub(crate) async fn document(
+        &self,
+        id: &str,
+        date: Date,
+    ) -> Result<(Download, Vec<Oddity>), String> {
         let mut url = self.url("diario_boe/xml.php")?;
         url.query_pairs_mut().append_pair("id", id);
         let (status, xml) = self.get(url.clone(), FILE_BYTES_MAX as usize).await?;
         if status != StatusCode::OK {
             return Err(format!("HTTP {status}"));
         }
-        let has_text = check_document(&xml, id, date).map_err(|error| error.message)?;
-        Ok((Download { url: url.into(), xml }, has_text))
+        let oddities = check_document(&xml, id, date).map_err(|error| error.message)?;
+        Ok((Download { url: url.into(), xml }, oddities))
     }
 
     fn url(&self, path: &str) -> Result<Url, String> {

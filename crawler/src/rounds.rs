@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crisol_gazette::Oddity;
 use crisol_messages::crawl::{Download, Found, Visit};
 use crisol_messages::{Error, Period, Refusal, Result};
 use jiff::Timestamp;
@@ -18,8 +19,8 @@ const REQUESTS_MAX: usize = 4;
 pub(crate) enum Event {
     /// With how many of its documents are to be fetched.
     Day(Visit, usize),
-    /// With its day, if its body has no text.
-    Document(Download, Option<Date>),
+    /// With the day that lists it.
+    Document(Download, Date, Vec<Oddity>),
     SummaryFailed(Refusal),
     DocumentFailed(Refusal),
 }
@@ -82,9 +83,7 @@ impl Rounds<'_> {
             let (publisher, events) = (self.publisher.clone(), self.events.clone());
             self.requests.spawn(async move {
                 let event = match publisher.document(&id, date).await {
-                    Ok((download, has_text)) => {
-                        Event::Document(download, (!has_text).then_some(date))
-                    }
+                    Ok((download, oddities)) => Event::Document(download, date, oddities),
                     Err(cause) => {
                         let message = format!("{cause} (listed on {date})");
                         Event::DocumentFailed(Refusal { source: id, message })

@@ -123,17 +123,14 @@ def test_a_document_that_the_reader_refuses_keeps_its_day_incomplete(user_anywhe
     assert user_anywhere.days()["2015-03-02"]["missing"] == [name]
 
 
-@pytest.mark.parametrize(("day", "cause"), [("20150402", "dated 2015-04-02"), ("", "no date")])
-def test_a_document_of_another_day_than_its_summary_is_a_gap(user, site, day, cause):
-    name, *others = publish(site, "20150302")
-    site.put(name, document(name, day))
-    [refusal] = user.crawl("2015-03-02", exits=3)["refused"]
-    assert (refusal["source"], cause in refusal["message"]) == (name, True)
-    assert (user.ids(), user.days()["2015-03-02"]["missing"]) == (others, [name])
-
-    (user.folder / "own.xml").write_bytes(document(name, day))
-    user.run("ingest", "boe", user.folder / "own.xml")
-    assert user.statuses() == ["complete"]
+@pytest.mark.parametrize("day", ["20150402", ""])
+def test_a_document_of_another_day_than_its_summary_is_stored_with_a_warning(user, site, day):
+    names = publish(site, "20150302")
+    site.put(names[0], document(names[0], day))
+    [warning] = user.crawl("2015-03-02")["warnings"]
+    assert warning["code"] == "documents_misdated"
+    assert warning["message"].startswith("1 document(s) listed on 2015-03-02")
+    assert (user.ids(), user.statuses()) == (names, ["complete"])
 
 
 def test_passing_faults_are_retried_and_retry_after_holds_every_request_back(user, site):

@@ -13,5 +13,5 @@ mod report;
 pub use days::DaysEngine;
 pub use export::EXPORT_ENGINE;
 pub use ingest::IngestEngine;
-pub use read::{ApiError, DocumentReader, check_document, read_summary};
+pub use read::{ApiError, DocumentReader, Oddity, check_document, read_summary};
 pub use report::ReportEngine;

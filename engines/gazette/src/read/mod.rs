@@ -16,7 +16,7 @@ use encoding_rs::Encoding;
 
 use self::body::Body;
 use self::lines::Lines;
-pub use self::replies::{ApiError, check_document, read_summary};
+pub use self::replies::{ApiError, Oddity, check_document, read_summary};
 use self::xml::Parser;
 use crate::acts;
 use crate::document::{self, COLUMNS, Document, Field};

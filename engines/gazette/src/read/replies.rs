@@ -90,8 +90,15 @@ fn read_item(parser: &mut Parser, section: &str) -> Result<Item> {
     Ok(item)
 }
 
-/// Fails unless this is one whole document with that id, of that day. Gives whether its body has text.
-pub fn check_document(bytes: &[u8], id: &str, listed_on: Date) -> Result<bool> {
+/// Why a question about a day can miss a document that its summary lists.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Oddity {
+    NoText,
+    OtherDate,
+}
+
+/// Fails unless this is one whole document with that id.
+pub fn check_document(bytes: &[u8], id: &str, listed_on: Date) -> Result<Vec<Oddity>> {
     let source = decode(bytes, None)?;
     let (mut found, mut dated, mut has_text) = (String::new(), String::new(), false);
     let mut parser = Parser::new(&source);
@@ -112,14 +119,12 @@ pub fn check_document(bytes: &[u8], id: &str, listed_on: Date) -> Result<bool> {
         }
     }
     parser.end()?;
-    // Stored under another date, it would be missing from the answers about a complete day.
-    let fault = match Period::day(&dated) {
-        _ if found.is_empty() => "it is a document with no id".to_owned(),
-        _ if found != id => format!("it is another document, {found:.40}"),
-        _ if dated.is_empty() => "it has no date".to_owned(),
-        Some(date) if date != listed_on => format!("it is dated {date}"),
-        // The reader refuses what is not a date, and says where it is.
-        _ => return Ok(has_text),
-    };
-    Err(Error::bad_input(fault))
+    if found.is_empty() {
+        return Err(Error::bad_input("it is a document with no id"));
+    }
+    if found != id {
+        return Err(Error::bad_input(format!("it is another document, {found:.40}")));
+    }
+    let other_date = (Period::day(&dated) != Some(listed_on)).then_some(Oddity::OtherDate);
+    Ok(other_date.into_iter().chain((!has_text).then_some(Oddity::NoText)).collect())
 }
