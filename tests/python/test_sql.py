@@ -219,3 +219,9 @@ def test_the_prompt_completes_and_remembers(desk):
 
     converse(("select oops;\r", "error"), ("select sum(kilog\t)\rfrom harv\t;\r", "1234"))
     converse(("\x1b[A\r", "1234"))
+
+
+def test_the_last_second_of_9999_is_shown(desk):
+    assert desk.sql("select arrow_cast(253402300799000000, 'Timestamp(Microsecond, None)')") == [
+        ["9999-12-31T23:59:59Z"]
+    ]

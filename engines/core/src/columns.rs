@@ -178,7 +178,7 @@ pub fn value(array: &dyn Array, row: usize) -> Value {
         }
         DataType::Timestamp(TimeUnit::Microsecond, _) => {
             let micros = array.as_primitive::<TimestampMicrosecondType>().value(row);
-            Timestamp::from_microsecond(micros).map_or(Value::Null, Value::Instant)
+            Timestamp::from_microsecond(micros).map_or_else(|_| at_the_edge(micros), Value::Instant)
         }
         DataType::List(_) => {
             let items = array.as_list::<i32>().value(row);
@@ -186,6 +186,12 @@ pub fn value(array: &dyn Array, row: usize) -> Value {
         }
         _ => Value::Null,
     }
+}
+
+/// jiff's instants stop a day short of 9999-12-31, which tables often have for "never".
+fn at_the_edge(micros: i64) -> Value {
+    let time = EPOCH.at(0, 0, 0, 0).checked_add(SignedDuration::from_micros(micros));
+    time.ok().map(|time| format!("{time}Z")).into()
 }
 
 pub fn named<'a>(batch: &'a RecordBatch, name: &str) -> Result<&'a ArrayRef> {
