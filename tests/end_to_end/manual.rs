@@ -20,6 +20,8 @@ fn follow(page: &str) {
     assert!(!steps.is_empty());
     for step in steps {
         let (command, shown) = step.split_once('\n').unwrap_or((step, ""));
+        // That script builds the program, and then runs it.
+        let command = command.strip_prefix("scripts/").unwrap_or(command);
         let ran = Ran::from(
             desk.program("bash")
                 .args(["-o", "pipefail", "-c", command])
