@@ -175,6 +175,13 @@ mod tests {
         }
 
         #[test]
+        fn the_joints_of_any_bytes_lie_within_them_in_order(block in vec(any::<u8>(), 0..2000)) {
+            let joints = joints(&block);
+            prop_assert!(joints.is_sorted_by(|a, b| a.stored < b.stored && a.decoded <= b.decoded));
+            prop_assert!(joints.iter().all(|joint| joint.stored < block.len()));
+        }
+
+        #[test]
         fn no_false_joint_is_found_in_an_ordinary_block(bytes in bytes()) {
             let mut block = Vec::new();
             lzzzz::lz4::compress_to_vec(&bytes, &mut block, 1).unwrap();

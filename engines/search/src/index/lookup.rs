@@ -3,7 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use crisol_messages::Result;
+use crisol_messages::{Error, ErrorCode, Result};
 use crisol_store::SideFile;
 use fixedbitset::FixedBitSet;
 
@@ -101,7 +101,9 @@ impl<'a> Lookup<'a> {
                 self.file.read(entry..entry + 2 * WORD_BYTES, &mut self.buffer)?.as_chunks();
             let place = |offset| self.layout.lists_start() + u64::from(u32::from_le_bytes(offset));
             let [start, end] = [ends[0], ends[1]].map(place);
-            postings::intersect(blocks, self.file.read(start..end, &mut self.buffer)?);
+            postings::intersect(blocks, self.file.read(start..end, &mut self.buffer)?).ok_or_else(
+                || Error::new(ErrorCode::DamagedIndex, "a list of blocks is damaged"),
+            )?;
         }
         Ok(())
     }

@@ -80,20 +80,20 @@ fn write_gap(out: &mut [u8], mut at: usize, mut gap: u32) -> usize {
     at + 1
 }
 
-/// Keeps only the blocks that are in a stored list.
-pub(super) fn intersect(blocks: &mut FixedBitSet, list: &[u8]) {
+/// Keeps only the blocks that are in a stored list. `None` if it is no list of those blocks.
+pub(super) fn intersect(blocks: &mut FixedBitSet, list: &[u8]) -> Option<()> {
     if list.len() == bitmap_bytes(blocks.len()) {
         let words = list.as_chunks().0.iter().map(|&word| usize::from_le_bytes(word));
-        return blocks
-            .as_mut_slice()
-            .iter_mut()
-            .zip(words)
-            .for_each(|(kept, listed)| *kept &= listed);
+        blocks.as_mut_slice().iter_mut().zip(words).for_each(|(kept, listed)| *kept &= listed);
+        return Some(());
     }
     let mut listed = FixedBitSet::with_capacity(blocks.len());
     let (mut block, mut shift) = (0, 0);
     for &byte in list {
         block += usize::from(byte & 0x7f) << shift;
+        if block >= blocks.len() || shift >= u32::BITS {
+            return None;
+        }
         if byte < 0x80 {
             listed.insert(block);
             shift = 0;
@@ -102,12 +102,32 @@ pub(super) fn intersect(blocks: &mut FixedBitSet, list: &[u8]) {
         }
     }
     blocks.intersect_with(&listed);
+    (shift == 0).then_some(())
 }
 
 #[cfg(test)]
 mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::test_runner::RngSeed;
+
     use super::super::layout::words;
     use super::*;
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..Default::default() })]
+
+        #[test]
+        fn any_bytes_are_refused_or_only_take_blocks_away(
+            list in vec(prop_oneof![0..4_u8, Just(0x80), any::<u8>()], 0..40),
+            count in 1..300_usize,
+        ) {
+            let mut before = FixedBitSet::with_capacity(count);
+            before.extend((0..count).step_by(2));
+            let mut after = before.clone();
+            prop_assert!(intersect(&mut after, &list).is_none() || after.is_subset(&before));
+        }
+    }
 
     #[test]
     fn lists_of_every_density_come_back() {
@@ -129,7 +149,7 @@ mod tests {
         for (&[start, end], step) in words(table).array_windows().zip(steps) {
             let mut blocks = FixedBitSet::with_capacity(BLOCKS);
             blocks.insert_range(..);
-            intersect(&mut blocks, &lists[start as usize..end as usize]);
+            intersect(&mut blocks, &lists[start as usize..end as usize]).unwrap();
             assert!(blocks.ones().eq((step - 1..BLOCKS).step_by(step)), "step {step}");
         }
     }
