@@ -41,7 +41,7 @@ fn at_every_write(fault: &str, check_failure: impl Fn(Ran)) {
 
         desk.ingest(&["new"]);
         assert_eq!(desk.contents(), states[1]);
-        assert_eq!(desk.files("data").len(), 8, "nothing is left over: {:?}", desk.files("data"));
+        assert_eq!(desk.files("data").len(), 10, "nothing is left over: {:?}", desk.files("data"));
     }
     assert!(
         outcomes[0] >= 10 && outcomes[1] == 1,

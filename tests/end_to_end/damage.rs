@@ -23,12 +23,14 @@ const HARMS: [fn(&Path); 3] = [flip_everywhere, cut_in_half, |path| fs::remove_f
 #[test]
 fn a_damaged_index_is_rebuilt_and_the_answer_is_the_same() {
     let desk = Desk::with_examples();
-    let sound = desk.ask(&SEARCH);
+    // The added column makes it read the segment to its end.
+    let search = [&SEARCH[..], &["--with", "section"]].concat();
+    let sound = desk.ask(&search);
     for extension in ["ngrams", "sums"] {
         let path = desk.stored("indexes", extension).remove(0);
         let bytes = fs::read(&path).unwrap();
         for (harm, question) in
-            HARMS.into_iter().flat_map(|harm| [(harm, &SEARCH[..]), (harm, &["verify", "boe"])])
+            HARMS.into_iter().flat_map(|harm| [(harm, &search[..]), (harm, &["verify", "boe"])])
         {
             harm(&path);
             let answer = desk.ask(question);

@@ -71,7 +71,11 @@ pub fn daily_additions_are_compacted() {
     assert_eq!(cells(&desk.ask(&["compact", "boe"]), &["segments_after"]), ["1"]);
     assert_eq!(desk.contents(), before);
     if desk.server.is_none() {
-        assert_eq!(desk.files("data").len(), 5, "a manifest, a list, a segment and two side files");
+        assert_eq!(
+            desk.files("data").len(),
+            6,
+            "a manifest, a list, a segment and three side files"
+        );
     }
 }
 
