@@ -241,3 +241,11 @@ def test_the_first_stored_table_opens_and_grows(desk):
     assert codes(desk.ask("verify", "wells")) == []
     desk.ask("ingest", "wells", desk.write("more.csv", "name,lat,lon\nNuevo,40.4,-3.7\n"))
     assert desk.ask("near", "wells", "--at", "40.4,-3.7", "-k", "1")["rows"][0]["name"] == "Nuevo"
+
+
+@pytest.mark.parametrize("amount", ["1.234,50 €", "-$1,200.00", "12,5%", "(3.6)", "99 EUR"])
+def test_amounts_with_a_unit_are_text_with_a_warning(desk, amount):
+    file = desk.write("a.csv", f"item;price\nlamp;{amount}\noil;{amount}\n")
+    [warning] = desk.ask("ingest", "t", file)["warnings"]
+    assert warning["code"] == "column_is_text" and f"`{amount}` have a unit" in warning["message"]
+    assert "`sum` does not take (text)" in desk.refusal("sql", "select sum(price) from t")

@@ -56,7 +56,7 @@ impl Registry {
                 "`{name}` holds {}, which is not the kind for this",
                 kind.items()
             ))
-            .hint("name another dataset; `crisol datasets` lists their kinds. A folder of that name is ./NAME"),
+            .hint("`crisol sql` reads any kind, and `crisol datasets` lists the others. A folder of that name is ./NAME"),
             None => Error::internal("no engine answers this question"),
         })
     }

@@ -54,6 +54,10 @@ pub(crate) fn explained(error: DataFusionError) -> Error {
                 "give one an alias with AS; after two outer joins with USING, name the columns instead of *",
             )
         }
+        DataFusionError::Plan(cause) if let Some((name, types)) = mistyped_call(cause) => {
+            Error::bad_request(format!("`{name}` does not take ({types})"))
+                .hint("cast its arguments; `crisol describe` gives each column's type")
+        }
         DataFusionError::SQL(cause, _) => unreadable(cause),
         other => {
             let message = other.message();
@@ -68,6 +72,13 @@ pub(crate) fn explained(error: DataFusionError) -> Error {
             Error::bad_request(format!("the query cannot be answered: {message:.2000}"))
         }
     }
+}
+
+/// The function and the types that it was given, out of a line for each signature that it has.
+fn mistyped_call(cause: &str) -> Option<(&str, String)> {
+    let call = cause.split_once("name and argument types '")?.1.split_once(")'")?.0;
+    let (name, types) = call.split_once('(')?;
+    Some((name, types.replace("Utf8View", "text").replace("Utf8", "text")))
 }
 
 pub(crate) fn unreadable(cause: impl ToString) -> Error {

@@ -120,6 +120,17 @@ fn plain(cell: &str, mark: Mark) -> String {
     cell.chars().filter_map(kept).collect()
 }
 
+/// A number as a spreadsheet dresses it: with a currency, a percent sign, or an accountant's brackets.
+pub(super) fn is_amount(cell: &str) -> bool {
+    let bare = cell
+        .trim_start_matches('-')
+        .trim_matches(|it: char| "€$£¥%()".contains(it) || it.is_whitespace());
+    let bare = ["EUR", "USD", "GBP"]
+        .iter()
+        .fold(bare, |bare, code| bare.trim_start_matches(code).trim_end_matches(code).trim());
+    Mark::BOTH.into_iter().any(|mark| form(bare, mark).is_some())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

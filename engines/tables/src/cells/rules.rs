@@ -108,7 +108,15 @@ impl Rule {
                 );
                 warnings.push(Warning::new("null_in_text", message));
             }
-            if let (true, Some(word)) =
+            if let Some(amount) =
+                column.first_word.as_ref().filter(|it| was_text && super::number::is_amount(it))
+            {
+                let message = format!(
+                    "`{name}` is text, and sorts as text, as values such as `{amount}` have a unit or \
+                     brackets; save them as plain numbers, or in SQL take those off with replace() and cast"
+                );
+                warnings.push(Warning::new("column_is_text", message));
+            } else if let (true, Some(word)) =
                 (was_text && column.words * 2 <= column.values, &column.first_word)
             {
                 let message = format!(
