@@ -47,7 +47,7 @@ def test_a_pages_commands_work(user, site, page):
     }
     steps = commands("README.md" if page == "README" else f"docs/{page}.md")
     assert steps
-    given = ["crisol ingest wells examples/tables/wells.csv"]
+    given = []
     if page == "scheduling":
         ingest = "ingest flights examples/tables/flights.csv"
         given = [
