@@ -108,8 +108,10 @@ impl Barn {
                 ),
             };
             let days = Period::describe(counts.keys().copied().map(Period::of)).unwrap_or_default();
-            let message =
-                format!("{} document(s) listed on {days} {what}", counts.values().sum::<u64>());
+            let message = format!(
+                "{} document(s) {what}; they are listed on {days}",
+                counts.values().sum::<u64>()
+            );
             self.answer.warnings.push(Warning::new(code, message));
         }
         self.answer

@@ -129,7 +129,7 @@ def test_a_document_of_another_day_than_its_summary_is_stored_with_a_warning(use
     site.put(names[0], document(names[0], day))
     [warning] = user.crawl("2015-03-02")["warnings"]
     assert warning["code"] == "documents_misdated"
-    assert warning["message"].startswith("1 document(s) listed on 2015-03-02")
+    assert warning["message"].startswith("1 document(s)") and "2015-03-02" in warning["message"]
     assert (user.ids(), user.statuses()) == (names, ["complete"])
 
 
