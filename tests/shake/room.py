@@ -14,7 +14,7 @@ from rig import ENVIRONMENT, Cluster
 NODES = [f"n{number}" for number in range(8)]
 # Only a process that lives through it all can show a leak.
 SPARED = ["n0", "n4"]
-HUNG_SECONDS = 300
+HUNG_SECONDS, STARTING_SECONDS = 300, 5
 
 
 class Unfinished(Exception):
@@ -26,6 +26,7 @@ class Room(Cluster):
         super().__init__(folder)
         self.stopping, self.counts = threading.Event(), Counter()
         self.commands, self.clients, self.held = {}, set(), defaultdict(list)
+        self.started, self.seen_alive = defaultdict(float), defaultdict(float)
 
     def open(self):
         self.start_server()
@@ -39,6 +40,7 @@ class Room(Cluster):
         self.revive(name)
 
     def revive(self, name):
+        self.started[name] = time.monotonic()
         with open(self.folder / f"{name}.log", "a") as log:
             self.processes[name] = subprocess.Popen(
                 self.commands[name], stdout=log, stderr=log, env=ENVIRONMENT
@@ -89,8 +91,7 @@ class Room(Cluster):
     def kill_at_random(self, draw, every):
         prey = [name for name in self.commands if name not in SPARED] + ["client"]
         while not self.stopping.wait(draw.uniform(0.5, 1.5) * every):
-            ended = [name for name, it in self.processes.items() if it.poll() is not None]
-            assert not ended, f"{ended} ended by itself"
+            self.check_lives()
             name = draw.choice(prey)
             if name == "client":
                 for client in list(self.clients):
@@ -103,6 +104,17 @@ class Room(Cluster):
             # At times it is back before it is missed.
             time.sleep(draw.choice([0, 0.5, every]))
             self.revive(name)
+        time.sleep(STARTING_SECONDS)
+        self.check_lives()
+
+    def check_lives(self):
+        for name, process in self.processes.items():
+            if process.poll() is not None:
+                # A watch that starts with no cluster says so and ends, and systemd starts it again.
+                is_start = self.seen_alive[name] - self.started[name] < STARTING_SECONDS
+                assert (name, process.returncode, is_start) == ("watch", 3, True), f"{name} ended"
+                self.revive(name)
+            self.seen_alive[name] = time.monotonic()
 
     def weigh(self):
         while not self.stopping.wait(1):
