@@ -93,7 +93,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_generated_references_are_current():
-    generate = [sys.executable, ROOT / "docs/generate.py", "--check"]
+    generate = [sys.executable, ROOT / "docs/references.py", "--check"]
     subprocess.run(generate, check=True, env=os.environ | {"CRISOL_NATS_SERVER": NATS_SERVER})
 
 

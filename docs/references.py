@@ -145,11 +145,11 @@ def main() -> None:
     parser.add_argument("--check", action="store_true", help="fail if a page is out of date")
     is_check = parser.parse_args().check
     for name, parts in pages().items():
-        text = "\n\n".join(["<!-- Written by docs/generate.py. -->", *filter(None, parts)]) + "\n"
+        text = "\n\n".join(["<!-- Written by docs/references.py. -->", *filter(None, parts)]) + "\n"
         if not is_check:
             (HERE / name).write_text(text)
         elif (HERE / name).read_text() != text:
-            sys.exit(f"docs/{name} is out of date: run docs/generate.py")
+            sys.exit(f"docs/{name} is out of date: run docs/references.py")
 
 
 if __name__ == "__main__":
