@@ -131,7 +131,7 @@ def json_columns(desk, count):
     return ingest(desk, "a.jsonl", "".join(f'{{"c{n}": 1}}\n' for n in range(count)))
 
 
-@limit(63, 100)
+@limit(63, 129)
 def row_mib(desk, size):
     parts = [gzip.compress(it, 1) for it in [b'a,b\n1,x\n2,"', b"x" * MIB, b'"\n3,y\n']]
     return ingest(desk, "a.csv.gz", parts[0] + parts[1] * size + parts[2])
