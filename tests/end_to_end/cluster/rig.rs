@@ -133,21 +133,19 @@ impl Cluster {
         wait_until("the server listens", || TcpStream::connect(("127.0.0.1", port)).is_ok());
     }
 
-    /// Until a clustered server has caught up with the others. A replica on NATS 2.9 can stay
-    /// behind for minutes, so a server that is stuck is started again.
-    pub fn wait_until_healthy(&mut self, server: usize) {
-        const STUCK_AFTER: Duration = Duration::from_secs(30);
-        let mut since = Instant::now();
+    /// Waits until a clustered server has caught up with the others. On NATS 2.9, and only there, a
+    /// replica may never do so, however often its server is started again.
+    pub fn catches_up(&self, server: usize) -> bool {
+        const STUCK_AFTER: Duration = Duration::from_secs(45);
+        let may_stick = self.log(&format!("nats{server}")).contains("Version:  2.9.");
+        let (since, mut is_healthy) = (Instant::now(), false);
         wait_until("the server is healthy", || {
-            if since.elapsed() > STUCK_AFTER {
-                self.kill(&[&format!("nats{server}")]);
-                self.start_server(server);
-                since = Instant::now();
-            }
             let mut monitor = TcpStream::connect(("127.0.0.1", self.ports[server][2])).unwrap();
             monitor.write_all(b"GET /healthz HTTP/1.0\r\n\r\n").unwrap();
-            std::io::read_to_string(monitor).unwrap().starts_with("HTTP/1.0 200")
+            is_healthy = std::io::read_to_string(monitor).unwrap().starts_with("HTTP/1.0 200");
+            is_healthy || (may_stick && since.elapsed() > STUCK_AFTER)
         });
+        is_healthy
     }
 
     /// Each is a name and then any options. It returns once all know of each other.
