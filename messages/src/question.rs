@@ -145,6 +145,10 @@ pub struct Reading {
     pub nulls: Option<Vec<String>>,
     /// Columns to keep as they are written.
     pub texts: Vec<String>,
+    /// Whether quotes enclose cells, or are text like any other.
+    pub quotes: Option<bool>,
+    /// Rows of totals are stored as any other.
+    pub keep_totals: bool,
 }
 
 impl Reading {

@@ -38,6 +38,12 @@ fn letters(name: &str) -> String {
     name.to_lowercase().replace(|c: char| !c.is_alphabetic(), "")
 }
 
+/// Whether two spellings of a column's name differ only by case, or by the spaces between words.
+pub fn is_same_name(one: &str, other: &str) -> bool {
+    let [one, other] = [one, other].map(|name| name.split_whitespace().map(str::to_lowercase));
+    one.eq(other)
+}
+
 impl PointColumns {
     pub fn is_usual(name: &str) -> bool {
         USUAL_NAMES.as_flattened().contains(&letters(name).as_str())

@@ -16,7 +16,7 @@ pub enum Value {
     Date(Date),
     Instant(Timestamp),
     Text(String),
-    List(Vec<String>),
+    List(Vec<Option<String>>),
     Bytes(Vec<u8>),
     Float(Float),
     /// An exact number, as its digits.
@@ -72,10 +72,10 @@ impl Value {
         }
     }
 
-    /// None unless it is a list.
+    /// A list's items that are not null. Any other value has none.
     pub fn into_items(self) -> Vec<String> {
         match self {
-            Self::List(items) => items,
+            Self::List(items) => items.into_iter().flatten().collect(),
             _ => Vec::new(),
         }
     }
@@ -85,7 +85,9 @@ impl Value {
         size_of::<Self>()
             + match self {
                 Self::Text(text) | Self::Decimal(text) => text.len(),
-                Self::List(items) => items.iter().map(|i| size_of::<String>() + i.len()).sum(),
+                Self::List(items) => {
+                    size_of_val(&items[..]) + items.iter().flatten().map(String::len).sum::<usize>()
+                }
                 Self::Bytes(bytes) => bytes.len(),
                 _ => 0,
             }
@@ -136,7 +138,7 @@ impl From<Timestamp> for Value {
 
 impl From<Vec<String>> for Value {
     fn from(items: Vec<String>) -> Self {
-        Self::List(items)
+        Self::List(items.into_iter().map(Some).collect())
     }
 }
 
@@ -155,7 +157,10 @@ impl fmt::Display for Value {
             Self::Instant(instant) => instant.fmt(f),
             Self::Text(text) | Self::Decimal(text) => f.write_str(text),
             Self::Float(number) => write!(f, "{:?}", number.get()),
-            Self::List(items) => f.write_str(&items.join("; ")),
+            Self::List(items) => {
+                let written = items.iter().map(|item| item.as_deref().unwrap_or("null"));
+                f.write_str(&Vec::from_iter(written).join("; "))
+            }
             Self::Bytes(bytes) => bytes.iter().try_for_each(|byte| write!(f, "{byte:02x}")),
             Self::Null => Ok(()),
         }

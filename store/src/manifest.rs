@@ -37,6 +37,12 @@ pub struct TableFacts {
     /// The name of the last column, if that holds each row's cluster.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub cluster: Option<String>,
+    /// By column: the unit that its numbers were written with, such as `€` or `m`.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub units: BTreeMap<String, String>,
+    /// By column of numbers or dates: the text column that holds its cells that are neither.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub strays: BTreeMap<String, String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]

@@ -157,7 +157,7 @@ impl Client {
         {
             return Err(Error::unavailable(&missing.message).hint("start one with `crisol node`"));
         }
-        let worker = Role::Worker.to_string();
+        let worker = Some(Role::Worker.to_string());
         let cores =
             |row: Row| match (row.get(answer.slot("roles")?)?, row.get(answer.slot("cores")?)?) {
                 (Value::List(roles), cores) if roles.contains(&worker) => cores.as_integer(),

@@ -33,7 +33,7 @@ impl Desk {
             vec![
                 card.name.as_str().into(),
                 card.group.as_str().into(),
-                Value::List(card.roles.iter().map(ToString::to_string).collect()),
+                Value::List(card.roles.iter().map(|role| Some(role.to_string())).collect()),
                 u64::from(card.cores).into(),
                 card.version.as_str().into(),
                 u64::from(card.protocol).into(),

@@ -70,8 +70,8 @@ impl Standings {
             new.erase(link).await;
         }
         let Entry { name, inputs, .. } = enrolled?;
-        let subjects = inputs.iter().map(|input| input_subject(&input.stream)).collect();
-        let row = vec![name.as_str().into(), Value::List(subjects), output_subject(&name).into()];
+        let subjects = Vec::from_iter(inputs.iter().map(|input| input_subject(&input.stream)));
+        let row = vec![name.as_str().into(), subjects.into(), output_subject(&name).into()];
         Ok(Answer::table(
             Column::list(&[("name", Text), ("reads", List), ("writes", Text)]),
             vec![row],
@@ -151,7 +151,7 @@ impl Standings {
         let counts = checkpoint.counts;
         Ok(vec![
             entry.name.as_str().into(),
-            Value::List(entry.inputs.iter().map(|input| input.stream.clone()).collect()),
+            Value::List(entry.inputs.iter().map(|input| Some(input.stream.clone())).collect()),
             self.owner(entry).map(|card| card.name).into(),
             counts.events.into(),
             counts.late.into(),

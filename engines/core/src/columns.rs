@@ -12,12 +12,12 @@ use arrow_array::{
     Array, ArrayRef, BinaryArray, BooleanArray, Date32Array, Float64Array, Int64Array, RecordBatch,
     StringArray, TimestampMicrosecondArray,
 };
-use arrow_cast::display::ArrayFormatter;
+use arrow_cast::display::{ArrayFormatter, FormatOptions};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{DataType, Field, Schema, SchemaRef, TimeUnit};
-use crisol_messages::{Column, ColumnType, Error, Result, Row, Value};
+use crisol_messages::{Column, ColumnType, Error, Result, Row, Value, Warning};
 use crisol_store::Manifest;
-use jiff::civil::{Date, date};
+use jiff::civil::{Date, Time, date};
 use jiff::{SignedDuration, Timestamp};
 
 const EPOCH: Date = date(1970, 1, 1);
@@ -65,7 +65,7 @@ pub fn cast(array: &ArrayRef, to: &DataType) -> Result<ArrayRef> {
     let options = CastOptions { safe: false, ..CastOptions::default() };
     let cast = || match array.data_type() {
         from if *to == DataType::Utf8 && from.is_nested() => {
-            let written = ArrayFormatter::try_new(array, &options.format_options)?;
+            let written = ArrayFormatter::try_new(array, &FormatOptions::new().with_null("null"))?;
             let text = |row| array.is_valid(row).then(|| written.value(row).to_string());
             Ok(Arc::new((0..array.len()).map(text).collect::<StringArray>()) as ArrayRef)
         }
@@ -85,6 +85,19 @@ pub fn stored_schema(manifest: &Manifest) -> SchemaRef {
         Field::new(&column.name, data_type, true)
     };
     Arc::new(Schema::new(manifest.columns.iter().map(field).collect::<Vec<_>>()))
+}
+
+/// For each column that a question reads, if some of its cells were no numbers or dates.
+pub fn stray_warnings(manifest: &Manifest, is_read: impl Fn(&str) -> bool) -> Vec<Warning> {
+    let strays = manifest.table.iter().flat_map(|table| &table.strays);
+    let warning = |(name, texts): (&String, &String)| {
+        let message = format!(
+            "`{name}` is null where its cell was not a number or date like the others; \
+             `{texts}` has those cells as they were written"
+        );
+        Warning::new("stray_cells", message)
+    };
+    strays.filter(|(name, texts)| is_read(name) && !is_read(texts)).map(warning).collect()
 }
 
 /// Gives each repeat of a name a number: `total`, `total_2`.
@@ -142,7 +155,7 @@ fn array<'a>(kind: ColumnType, values: impl Iterator<Item = &'a Value> + Clone) 
         ColumnType::List => {
             let mut lists = ListBuilder::new(StringBuilder::new());
             lists.extend(values.map(|value| match value {
-                Value::List(items) => Some(items.iter().map(Some)),
+                Value::List(items) => Some(items.iter().map(Option::as_deref)),
                 _ => None,
             }));
             Arc::new(lists.finish())
@@ -174,24 +187,36 @@ pub fn value(array: &dyn Array, row: usize) -> Value {
         DataType::Binary => Value::Bytes(array.as_binary::<i32>().value(row).to_vec()),
         DataType::Date32 => {
             let days = i64::from(array.as_primitive::<Date32Type>().value(row));
-            EPOCH.checked_add(SignedDuration::from_hours(days * 24)).ok().into()
+            let day = EPOCH.checked_add(SignedDuration::from_hours(days * 24));
+            day.map_or_else(|_| far_day(days).into(), Value::Date)
         }
         DataType::Timestamp(TimeUnit::Microsecond, _) => {
             let micros = array.as_primitive::<TimestampMicrosecondType>().value(row);
-            Timestamp::from_microsecond(micros).map_or_else(|_| at_the_edge(micros), Value::Instant)
+            Timestamp::from_microsecond(micros)
+                .map_or_else(|_| far_instant(micros).into(), Value::Instant)
         }
         DataType::List(_) => {
             let items = array.as_list::<i32>().value(row);
-            Value::List((0..items.len()).map(|item| value(&items, item).to_string()).collect())
+            let text = |item| items.is_valid(item).then(|| value(&items, item).to_string());
+            Value::List((0..items.len()).map(text).collect())
         }
         _ => Value::Null,
     }
 }
 
+/// The text of a day beyond jiff's years. The calendar repeats every 400 years.
+fn far_day(epoch_days: i64) -> String {
+    const CYCLE_DAYS: i64 = 146_097;
+    let day = EPOCH + SignedDuration::from_hours(epoch_days.rem_euclid(CYCLE_DAYS) * 24);
+    let year = i64::from(day.year()) + epoch_days.div_euclid(CYCLE_DAYS) * 400;
+    format!("{year:04}-{:02}-{:02}", day.month(), day.day())
+}
+
 /// jiff's instants stop a day short of 9999-12-31, which tables often have for "never".
-fn at_the_edge(micros: i64) -> Value {
-    let time = EPOCH.at(0, 0, 0, 0).checked_add(SignedDuration::from_micros(micros));
-    time.ok().map(|time| format!("{time}Z")).into()
+fn far_instant(micros: i64) -> String {
+    const DAY_MICROS: i64 = 86_400_000_000;
+    let time = Time::midnight() + SignedDuration::from_micros(micros.rem_euclid(DAY_MICROS));
+    format!("{}T{time}Z", far_day(micros.div_euclid(DAY_MICROS)))
 }
 
 pub fn named<'a>(batch: &'a RecordBatch, name: &str) -> Result<&'a ArrayRef> {
@@ -225,7 +250,7 @@ mod tests {
             (ColumnType::Date, date(1661, 1, 31).into()),
             (ColumnType::Instant, Value::Instant(Timestamp::from_microsecond(1_234_567).unwrap())),
             (ColumnType::Text, "año".into()),
-            (ColumnType::List, Value::List(vec!["a".into(), String::new()])),
+            (ColumnType::List, Value::List(vec![Some("a".into()), Some(String::new()), None])),
             (ColumnType::Bytes, Value::Bytes(vec![0xf1])),
         ];
         let columns: Vec<_> =

@@ -139,7 +139,7 @@ impl Analysis for Listing {
             for &date in dates {
                 let mut row = row(year.remove(date).unwrap_or(Day::not_crawled(*date)));
                 row.extend(
-                    self.with_ids.then(|| Value::List(ids.remove(date).unwrap_or_default())),
+                    self.with_ids.then(|| Value::from(ids.remove(date).unwrap_or_default())),
                 );
                 rows.push(row);
             }

@@ -141,7 +141,7 @@ impl Document {
 
     pub(crate) fn push(&mut self, list: Field, item: String) {
         if let Value::List(items) = &mut self[list] {
-            items.push(item);
+            items.push(Some(item));
         }
     }
 

@@ -35,7 +35,7 @@ impl Texts for ColumnTexts {
                 self.written = match columns::value(&self.array, row) {
                     Value::Null => return Ok(None),
                     Value::List(items) if items.is_empty() => return Ok(None),
-                    Value::List(items) => items.join("\n"),
+                    list @ Value::List(_) => list.into_items().join("\n"),
                     other => other.to_string(),
                 };
                 &self.written

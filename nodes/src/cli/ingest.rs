@@ -46,12 +46,15 @@ impl IngestArgs {
     pub(super) fn into_ingest(self, global: &Global) -> Result<Ingest> {
         let Self { dataset, paths, kind, replace, append, reading, point } = self;
         let (reading, point): (Reading, _) = (reading.into(), point.columns());
-        let Reading { decimal, sheet, header_row, nulls, texts, .. } = &reading;
+        let Reading { decimal, sheet, header_row, nulls, texts, quotes, keep_totals, .. } =
+            &reading;
         let has_table_options = decimal.is_some()
             || sheet.is_some()
             || header_row.is_some()
             || nulls.is_some()
             || !texts.is_empty()
+            || quotes.is_some()
+            || *keep_totals
             || point.is_some();
         let kind = match kind {
             Some(Kind::Documents) => DatasetKind::Documents,

@@ -1,6 +1,7 @@
 //! The options that say how to read files.
 
 use clap::Args;
+use clap::builder::BoolishValueParser;
 use crisol_messages::tables::PointColumns;
 use crisol_messages::{Error, Reading, Result};
 
@@ -44,6 +45,12 @@ pub(crate) struct TableReadingArgs {
     /// For tables: keep this column as it is written (repeatable), or all with '*'
     #[arg(long = "text", value_name = "COLUMN")]
     texts: Vec<String>,
+    /// For tables: whether quotes enclose cells, or are text like any other [default: found]
+    #[arg(long, value_name = "yes|no", value_parser = BoolishValueParser::new(), hide_possible_values = true)]
+    quotes: Option<bool>,
+    /// For tables: store rows of totals as any other
+    #[arg(long)]
+    keep_totals: bool,
 }
 
 #[derive(Args, Clone)]
@@ -88,7 +95,8 @@ impl From<ReadingArgs> for Reading {
 
 impl From<TableReadingArgs> for Reading {
     fn from(arguments: TableReadingArgs) -> Self {
-        let TableReadingArgs { any, decimal, sheet, header_row, nulls, texts } = arguments;
-        Self { decimal, sheet, header_row, nulls, texts, ..any.into() }
+        let TableReadingArgs { any, decimal, sheet, header_row, nulls, texts, quotes, keep_totals } =
+            arguments;
+        Self { decimal, sheet, header_row, nulls, texts, quotes, keep_totals, ..any.into() }
     }
 }

@@ -1,6 +1,7 @@
 //! Which columns an answer has, and where their values come from.
 
 use crisol_fusion::{CountOrder, Counts, SortedRows};
+use crisol_messages::tables::is_same_name;
 use crisol_messages::{
     Answer, Column, ColumnType, Error, ErrorCode, Highlight, Listing, Result, Value,
 };
@@ -57,7 +58,7 @@ impl CountBy {
             Value::List(mut items) => {
                 items.sort_unstable();
                 items.dedup();
-                items.into_iter().map(Value::Text).collect()
+                items.into_iter().map(Value::from).collect()
             }
             single => vec![single],
         }
@@ -68,7 +69,7 @@ impl CountBy {
 pub fn find_column(columns: &[Column], name: &str, option: &str) -> Result<usize> {
     let visible = || columns.iter().enumerate().filter(|(_, column)| !column.is_hidden());
     let found = (visible().find(|(_, column)| column.name == name))
-        .or_else(|| visible().find(|(_, column)| column.name.eq_ignore_ascii_case(name)));
+        .or_else(|| visible().find(|(_, column)| is_same_name(&column.name, name)));
     found.map(|(position, _)| position).ok_or_else(|| {
         let mut names: Vec<&str> = visible().map(|(_, column)| column.name.as_str()).collect();
         names.sort_unstable();

@@ -19,7 +19,7 @@ pub(crate) fn document(metadata: &str, rest: &str) -> Document {
 }
 
 fn list(items: &[&str]) -> Value {
-    Value::List(items.iter().map(|&item| item.to_owned()).collect())
+    Value::List(items.iter().map(|&item| Some(item.to_owned())).collect())
 }
 
 #[test]

@@ -206,6 +206,7 @@ impl Revision {
             columns: self.facts(stored.as_ref()),
             point: self.shape.point.clone(),
             cluster: self.shape.cluster.clone(),
+            ..TableFacts::default()
         });
         let column = |(place, (name, _)): (usize, &(String, _))| {
             Column::new(name, self.shape.stored(place).kind)

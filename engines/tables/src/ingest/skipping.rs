@@ -169,7 +169,7 @@ impl SkippingRound {
         ];
         let facts = [
             ("method", method.into()),
-            ("clustered_by", Value::List(columns.clone())),
+            ("clustered_by", columns.clone().into()),
             ("row_groups", groups[AFTER].into()),
             ("skipped_before", before),
             ("skipped_after", after),
