@@ -43,8 +43,7 @@ def digest(rows):
 
 
 def check_alerts(answer, real_events, expected, key):
-    # Sysmon's log was cleared twice, which Sigma's mapping hides from the public rule for it.
-    assert codes(answer) == ["channel_hidden"] * (key == "public_alerts")
+    assert codes(answer) == []
     assert answer["stats"]["rules_not_run"] == 0
     assert answer["searched"] == sum(log["events"] for log in expected.values())
     order = [(row["time"][:19], row["time"][19:-1], row["record_id"]) for row in answer["rows"]]

@@ -114,6 +114,17 @@ def test_log_sources_and_the_fields_of_the_system(desk):
     ]
 
 
+def test_a_log_source_goes_by_the_channel_of_the_system(desk):
+    cleared = ["Application", "Security", "System"]
+    events = [event(at, 0, 104, "System", Channel=name) for at, name in enumerate(cleared)]
+    rules = rule("any", {"EventID": 104}, logsource={"service": "system"})
+    rules += rule("own", {"Channel": "Security"}, logsource={"service": "system"})
+    rules += rule("other", {"EventID": 104}, logsource={"service": "security"})
+    answer = desk.detect(events, rules)
+    assert fired(answer) == [("any", 0), ("any", 1), ("own", 1), ("any", 2)]
+    assert codes(answer) == []
+
+
 def test_each_rule_that_cannot_run_is_named_with_its_reason(desk):
     def conditioned(name, condition):
         return rule(name, detection={"it": {"F": 1}, "condition": condition})

@@ -73,12 +73,6 @@ pub(crate) fn value_at(text: &[u8], start: usize) -> (Range<usize>, bool) {
     (start..text.len(), has_lines)
 }
 
-/// A field's first value in a folded text.
-pub(crate) fn first<'a>(text: &'a str, field: &Finder) -> Option<&'a str> {
-    let start = field.find(text.as_bytes())? + field.needle().len();
-    text.get(value_at(text.as_bytes(), start).0)
-}
-
 /// Where the first value after a place starts.
 pub(crate) fn next_value(text: &[u8], from: usize) -> Option<usize> {
     let line = from + memchr::memchr(b'\n', &text[from..])?;

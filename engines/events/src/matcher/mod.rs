@@ -8,7 +8,7 @@
 mod route;
 mod view;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use arrow_array::Array;
@@ -17,14 +17,14 @@ use arrow_array::types::Int64Type;
 use crisol_core::columns;
 use crisol_core::survey::Table;
 use crisol_fusion::Tally;
-use crisol_messages::{Error, Result, Warning};
+use crisol_messages::{Error, Result};
 use fixedbitset::FixedBitSet;
 
 use self::route::{Kind, Marks, Route};
 use self::view::{Rows, View};
 use crate::event::HAS_OWN_ID;
-use crate::fields::{self, fold};
-use crate::rules::{Label, RuleSet, is_named_after};
+use crate::fields::fold;
+use crate::rules::{RuleSet, is_named_after};
 
 /// An event that a detection matched.
 pub(crate) struct Hit {
@@ -109,7 +109,6 @@ impl Matcher {
             ["source", "channel"].map(|name| columns::texts(&batch, name).ok());
 
         let (mut view, mut marks, mut hits) = (View::new(&events), Marks::default(), Vec::new());
-        let (own_channel, mut hidden) = (fields::finder("Channel"), BTreeSet::new());
         for (index, &(row, route)) in routed.iter().enumerate() {
             let (route, place) =
                 (&routes[route as usize], if is_whole { row as usize } else { index });
@@ -125,23 +124,12 @@ impl Matcher {
                 if rule.needs_its_file && !detection.paired_with.as_ref().is_some_and(is_its_file) {
                     return;
                 }
-                // To Sigma a log source is a test of the field `Channel`, where the event's own wins.
-                if let Some(own) = fields::first(view.folded_text(), &own_channel)
-                    && !detection.sources.is_empty()
-                    && !detection.sources.iter().any(|source| source.channel == own.trim())
-                {
-                    hidden.insert(rule.detection);
-                    return;
-                }
                 let fed = rule
                     .fed
                     .iter()
                     .map(|fields| fields.iter().map(|&field| view.first_value(field)).collect());
                 hits.push(Hit { row, detection: rule.detection, fed: fed.collect() });
             });
-        }
-        for detection in hidden {
-            tally.warnings.insert(hidden_channel(&self.rules.detections[detection].label));
         }
         Ok(hits)
     }
@@ -201,12 +189,4 @@ impl Matcher {
         }
         Ok((routes, routed))
     }
-}
-
-fn hidden_channel(Label { title, id, .. }: &Label) -> Warning {
-    let message = format!(
-        "`{title}` ({id}) matches an event whose own field `Channel` names another log, which Sigma \
-         then takes it to be from; remove the rule's `service` or `category` to get its alerts"
-    );
-    Warning::new("channel_hidden", message)
 }
