@@ -163,10 +163,37 @@ impl Dataset {
         manifest: Option<&[u8]>,
         receipt: impl FnOnce() -> Result<Receipt>,
     ) -> Result<Published> {
+        let receipt = self.mirror().map(|_| receipt()).transpose()?;
+        let (published, version) = self.swap(&self.pin, manifest, receipt)?;
+        if let (Published::Done, Some(manifest)) = (published, manifest) {
+            // The write has been made. If this fails or loses a race, the next write does it.
+            let _ = self.close_commit_times(manifest, version);
+        }
+        Ok(published)
+    }
+
+    fn close_commit_times(&self, published: &[u8], version: Option<String>) -> Result<()> {
+        let (manifest, checksum) = Manifest::decode(published, &self.folder)?;
+        if let Some(closed) = manifest.with_times_closed() {
+            let base = Pin { dataset: self.name().clone(), version: version.or(Some(checksum)) };
+            self.swap(&base, Some(&closed.encode()?), None)?;
+        }
+        Ok(())
+    }
+
+    /// Also gives the manifest's version on a cluster. In a folder, its checksum is its version.
+    fn swap(
+        &self,
+        base: &Pin,
+        manifest: Option<&[u8]>,
+        receipt: Option<Receipt>,
+    ) -> Result<(Published, Option<String>)> {
         match &self.home {
-            Home::Folder(hold) => hold.publish(self.pin.version.as_deref(), manifest),
+            Home::Folder(hold) => Ok((hold.publish(base.version.as_deref(), manifest)?, None)),
             Home::Cluster(mirror, Some(ticket)) => {
-                mirror.publish(&self.pin, *ticket, manifest, receipt()?)
+                let staged = manifest.map(|bytes| mirror.stage_manifest(self.name(), bytes));
+                let version = staged.transpose()?;
+                Ok((mirror.publish(base, *ticket, version.clone(), receipt)?, version))
             }
             Home::Cluster(_, None) => {
                 Err(Error::internal("the dataset was not pinned for writing"))

@@ -6,6 +6,7 @@
 mod bounds;
 mod catalog;
 mod checked;
+mod commit_time;
 mod dataset;
 mod decode;
 mod durable;
@@ -20,6 +21,7 @@ mod segment;
 mod side;
 
 pub use catalog::{Intent, Store};
+pub use commit_time::{ADDED_AT, CommitTime, in_microseconds};
 pub use crisol_messages::DatasetKind;
 pub use dataset::{Dataset, Published};
 pub use decode::{decode_parquet, parquet_columns};

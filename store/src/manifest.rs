@@ -10,6 +10,8 @@ use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 use serde_json::Value as Json;
 
+use crate::CommitTime;
+
 /// Each kind stays in the format that brought it, which earlier versions can still read.
 const FORMAT: u64 = 3;
 const CHECKSUM: &str = "checksum";
@@ -92,7 +94,15 @@ pub struct Keys {
     pub id: Option<KeyRange<String>>,
     pub date: Option<KeyRange<Date>>,
     pub undated_rows: u64,
+    /// The runs of `date` that whole calendar months without a row separate, if there are several.
+    #[serde(default)]
+    pub date_runs: Vec<KeyRange<Date>>,
+    /// Documents that have nothing but a title.
+    #[serde(default)]
+    pub textless_rows: u64,
+    /// As the rows were written. [`Self::added_range`] has it as they are read.
     pub added_at: Option<KeyRange<Timestamp>>,
+    pub commit: Option<CommitTime>,
     /// A table's `_row`.
     pub row: Option<KeyRange<i64>>,
     pub points: Option<PointKeys>,

@@ -19,7 +19,7 @@ use crate::checked::{Sums, sums_path};
 use crate::dataset::{damaged_file, read_verified};
 use crate::pages::PageCache;
 use crate::side::OpenSides;
-use crate::{SegmentInfo, bounds, decode, durable};
+use crate::{ADDED_AT, SegmentInfo, bounds, decode, durable};
 
 /// An open segment. Clones share the file.
 #[derive(Clone)]
@@ -89,13 +89,20 @@ impl Segment {
 
     /// The named columns of the given rows, which must ascend, or of all rows.
     pub fn read(&self, columns: &[&str], rows: Option<&[u32]>) -> Result<RecordBatch> {
-        decode::read(self.clone(), self.footer()?, columns, rows)
-            .map_err(|cause| self.failure(&cause))
+        let batch = decode::read(self.clone(), self.footer()?, columns, rows)
+            .map_err(|cause| self.failure(&cause))?;
+        match self.info().keys.commit {
+            Some(time) => time.apply(batch).map_err(Error::internal),
+            None => Ok(batch),
+        }
     }
 
     /// Every row of the named columns, if this is a node and they are small enough for its cache.
     pub fn read_cached(&self, columns: &[&str]) -> Result<Option<RecordBatch>> {
-        let Some(cache) = self.pages() else { return Ok(None) };
+        // `added_at` depends on the manifest too, and the cache goes by the file alone.
+        let Some(cache) = self.pages().filter(|_| !columns.contains(&ADDED_AT)) else {
+            return Ok(None);
+        };
         let footer = self.footer()?;
         let place_if_small = |name: &&str| {
             let place = footer.schema().index_of(name).ok()?;

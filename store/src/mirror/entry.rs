@@ -141,14 +141,15 @@ impl Mirror {
         &self,
         base: &Pin,
         ticket: Ticket,
-        manifest: Option<&[u8]>,
-        receipt: Receipt,
+        version: Option<String>,
+        receipt: Option<Receipt>,
     ) -> Result<Published> {
         let name = &base.dataset;
-        let version = manifest.map(|bytes| self.stage_manifest(name, bytes)).transpose()?;
         loop {
             let (mut entry, revision) = self.entry(name)?;
-            if let Some(earlier) = entry.receipts.iter().find(|kept| kept.job == receipt.job) {
+            if let Some(receipt) = receipt
+                && let Some(earlier) = entry.receipts.iter().find(|kept| kept.job == receipt.job)
+            {
                 return Ok(if *earlier == receipt { Published::Done } else { Published::Conflict });
             }
             if version.is_some() && ticket <= entry.fence {
@@ -162,7 +163,7 @@ impl Mirror {
                 return Ok(Published::Conflict);
             }
             entry.manifest.clone_from(&version);
-            entry.receipts.insert(0, receipt);
+            entry.receipts.splice(..0, receipt);
             entry.receipts.truncate(RECEIPTS_MAX);
             if self.swap(name, &entry, revision)?.is_some() {
                 return Ok(Published::Done);

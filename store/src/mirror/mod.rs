@@ -101,7 +101,7 @@ impl Mirror {
     }
 
     /// Gives its version, which no other write has.
-    fn stage_manifest(&self, name: &DatasetName, bytes: &[u8]) -> Result<String> {
+    pub(crate) fn stage_manifest(&self, name: &DatasetName, bytes: &[u8]) -> Result<String> {
         let version = blake3::Hash::from_bytes(rand::random()).to_hex().to_string();
         let file = manifest_file(&version);
         durable::create_folder(&self.folder(name).join(MANIFESTS))?;
@@ -111,7 +111,9 @@ impl Mirror {
 
     pub(crate) fn open_segment(&self, name: &DatasetName, info: &SegmentInfo) -> Result<Segment> {
         let key = (name.clone(), info.hash().to_owned());
-        if let Some(open) = self.open.get(&key).filter(|segment| !segment.is_spoilt()) {
+        // A manifest can say more of a file than an earlier one did.
+        let is_usable = |open: &Segment| !open.is_spoilt() && open.info() == info;
+        if let Some(open) = self.open.get(&key).filter(is_usable) {
             return Ok(open);
         }
         let folder = self.folder(name);
