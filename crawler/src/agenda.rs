@@ -2,11 +2,13 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use crisol_core::days::before_archive;
+use crisol_core::days::withheld::Withheld;
 use crisol_messages::crawl::{DayStatus, FIRST_DAY, Item, Sections, is_settled};
 use crisol_messages::{
     Answer, Column, Days, Error, ErrorCode, Period, Question, Result, Row, Value, Warning, today,
 };
-use jiff::civil::{Date, Weekday};
+use jiff::civil::Date;
 use jiff::{Timestamp, ToSpan};
 
 use crate::{Archive, Settings};
@@ -22,6 +24,8 @@ pub(crate) struct Agenda<'a> {
     pub(crate) dates: Vec<Date>,
     /// The days since the last crawl, if it is too long ago to catch up on.
     out_of_reach: Option<Period>,
+    /// What `robots.txt` names, if the site has one.
+    pub(crate) withheld: Option<Withheld>,
 }
 
 /// What the dataset has of a day.
@@ -30,6 +34,9 @@ pub(crate) struct Known {
     checked_at: Option<Timestamp>,
     sections: Sections,
     pub(crate) has_gazette: bool,
+    /// Only the publisher's word says that it had no gazette.
+    is_doubtful: bool,
+    withheld: Vec<String>,
     items_without_xml: usize,
     stored: HashSet<String>,
 }
@@ -45,6 +52,8 @@ impl Known {
             checked_at: take("checked_at").as_instant(),
             sections: Sections(take("sections").into_items().into_iter().collect()),
             has_gazette: !take("editions").into_items().is_empty(),
+            is_doubtful: take("doubtful") == Value::Boolean(true),
+            withheld: take("withheld").into_items(),
             items_without_xml: take("without_xml").into_items().len(),
             stored: take("ids").into_items().into_iter().collect(),
         };
@@ -53,7 +62,8 @@ impl Known {
 
     fn is_done(&self, date: Date, sections: &Sections) -> Result<bool> {
         let has_all = match self.status {
-            DayStatus::Complete | DayStatus::NoGazette => true,
+            DayStatus::Complete | DayStatus::BeforeArchive => true,
+            DayStatus::NoGazette => !self.is_doubtful,
             DayStatus::Partial => self.sections.includes_all(sections),
             DayStatus::Incomplete | DayStatus::NotCrawled => false,
         };
@@ -62,10 +72,15 @@ impl Known {
 }
 
 impl<'a> Agenda<'a> {
-    pub(crate) async fn draw_up(settings: &'a Settings, archive: &'a Archive) -> Result<Self> {
+    pub(crate) async fn draw_up(
+        settings: &'a Settings,
+        archive: &'a Archive,
+        period: Period,
+        withheld: Option<Withheld>,
+    ) -> Result<Self> {
         let today = today()?;
-        let period = possible_part(settings.period, today)?;
-        let mut agenda = Self { settings, archive, period, dates: Vec::new(), out_of_reach: None };
+        let mut agenda =
+            Self { settings, archive, period, dates: Vec::new(), out_of_reach: None, withheld };
         let recent = today.saturating_sub(CATCH_UP_DAYS.days());
         let first = if period.last == today { period.first.min(recent) } else { period.first };
         let known = agenda.known(Some(Period { first, ..period }), false).await?;
@@ -80,12 +95,18 @@ impl<'a> Agenda<'a> {
             });
         }
         for date in agenda.period.days() {
-            let is_done = known.get(&date).map(|known| known.is_done(date, &settings.sections));
+            let known = known.get(&date).filter(|known| !agenda.releases_any_of(known));
+            let is_done = known.map(|known| known.is_done(date, &settings.sections));
             if agenda.refreshes(date) || is_done.transpose()? != Some(true) {
                 agenda.dates.push(date);
             }
         }
         Ok(agenda)
+    }
+
+    /// Whether a document that was withheld may now be fetched.
+    fn releases_any_of(&self, known: &Known) -> bool {
+        self.withheld.as_ref().is_some_and(|now| known.withheld.iter().any(|id| !now.contains(id)))
     }
 
     fn refreshes(&self, date: Date) -> bool {
@@ -94,7 +115,9 @@ impl<'a> Agenda<'a> {
 
     pub(crate) fn wants(&self, date: Date, item: &Item, known: Option<&Known>) -> bool {
         let is_stored = known.is_some_and(|known| known.stored.contains(&item.id));
+        let is_withheld = self.withheld.as_ref().is_some_and(|ids| ids.contains(&item.id));
         item.has_xml
+            && !is_withheld
             && self.settings.sections.includes(&item.section)
             && (self.refreshes(date) || !is_stored)
     }
@@ -121,8 +144,11 @@ impl<'a> Agenda<'a> {
     /// Adds how the days stand, as the dataset tells it, and fails the answer if there are gaps.
     pub(crate) async fn conclude(&self, answer: &mut Answer) -> Result<()> {
         let known = self.known(Some(self.period), false).await?;
-        let status = |date| known.get(&date).map_or(DayStatus::NotCrawled, |known| known.status);
-        answer.sections.push(DayStatus::tally(self.period.days().map(status)));
+        let status = |date| known.get(&date).map_or(DayStatus::unrecorded(date), |it| it.status);
+        let asked =
+            Period { first: self.period.first.min(self.settings.period.first), ..self.period };
+        answer.sections.push(DayStatus::tally(asked.days().map(status)));
+        answer.warnings.extend((asked.first < FIRST_DAY).then(before_archive));
 
         let is_gap =
             |date: &Date| matches!(status(*date), DayStatus::Incomplete | DayStatus::NotCrawled);
@@ -147,25 +173,30 @@ impl<'a> Agenda<'a> {
     }
 
     /// What is no failure, and yet leaves the user with less than they may think.
-    fn doubts(&self, known: &BTreeMap<Date, Known>) -> [Option<Warning>; 3] {
+    fn doubts(&self, known: &BTreeMap<Date, Known>) -> [Option<Warning>; 4] {
         let visited = || self.dates.iter().filter_map(|date| Some((*date, known.get(date)?)));
-        let days = |is_doubtful: fn(Date, &Known) -> bool| {
-            let doubtful = visited().filter(|(date, known)| is_doubtful(*date, known));
-            Period::describe(doubtful.map(|(date, _)| Period::of(date)))
+        let days = |test: fn(&Known) -> bool| {
+            let found = visited().filter(|(_, known)| test(known));
+            Period::describe(found.map(|(date, _)| Period::of(date)))
         };
-        let unpublished = days(|date, known| {
-            known.status == DayStatus::NoGazette && date.weekday() != Weekday::Sunday
-        });
+        let withheld: usize = visited().map(|(_, known)| known.withheld.len()).sum();
         let items: usize = visited().map(|(_, known)| known.items_without_xml).sum();
         [
-            unpublished.map(|days| {
+            days(|known| !known.withheld.is_empty()).map(|days| {
+                let message = format!(
+                    "{withheld} document(s) are withheld by the publisher's robots.txt, and were not \
+                     fetched, on {days}"
+                );
+                Warning::new("documents_withheld", message)
+            }),
+            days(|known| known.is_doubtful).map(|days| {
                 let message = format!(
                     "the publisher has no gazette, though it is not Sunday, for {days}; today's \
-                     comes at about 07:35 in Madrid, and --refresh asks again for earlier ones"
+                     comes at about 07:35 in Madrid, and the next crawl of those days asks again"
                 );
                 Warning::new("no_gazette_on_weekday", message)
             }),
-            days(|_, known| known.items_without_xml > 0).map(|days| {
+            days(|known| known.items_without_xml > 0).map(|days| {
                 let message = format!("{items} item(s) offer no XML, and are left out, on {days}");
                 Warning::new("items_without_xml", message)
             }),
@@ -178,16 +209,15 @@ impl<'a> Agenda<'a> {
     }
 }
 
-/// A year or a month may be the current one.
-fn possible_part(asked: Period, today: Date) -> Result<Period> {
+/// A year or a month may be the current one, or the archive's first.
+pub(crate) fn possible_part(asked: Period) -> Result<Period> {
+    let today = today()?;
     if asked.first > today {
         return Err(Error::bad_request(format!("{} is in the future", asked.first))
             .hint(format!("today is {today} in Madrid")));
     }
-    if asked.first < FIRST_DAY {
-        let year = FIRST_DAY.year();
-        return Err(Error::bad_request(format!("the publisher has no summaries before {year}"))
-            .hint("start the period later"));
-    }
-    Ok(Period { last: asked.last.min(today), ..asked })
+    asked.overlap(Period { first: FIRST_DAY, last: today }).ok_or_else(|| {
+        Error::bad_request(format!("the publisher's archive has no day before {FIRST_DAY}"))
+            .hint("choose a later period")
+    })
 }

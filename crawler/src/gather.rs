@@ -64,7 +64,7 @@ impl Barn {
                 (progress.date, progress.days_reached) =
                     (Some(visit.date), progress.days_reached + 1);
                 progress.requests_known += 1 + documents as u64;
-                self.harvest.visits.push(visit);
+                self.harvest.notes.visits.push(visit);
             }
             Event::Document(download, date, oddities) => {
                 for oddity in oddities {
@@ -82,7 +82,8 @@ impl Barn {
     }
 
     fn is_empty(&self) -> bool {
-        self.harvest.documents.is_empty() && self.harvest.visits.is_empty()
+        let Harvest { documents, notes, .. } = &self.harvest;
+        documents.is_empty() && notes.visits.is_empty() && notes.withheld.is_none()
     }
 
     fn count(&mut self, written: Answer) {
@@ -130,7 +131,8 @@ pub(crate) async fn gather(
         (Some(Changes::default()), agenda.dates.len() as u64);
     // The first write records every day as owed, so that a crawl cut short leaves them as gaps.
     let owed = |&date| Visit { date, at: Timestamp::now(), found: Found::Nothing };
-    barn.harvest.visits.extend(agenda.dates.iter().map(owed));
+    barn.harvest.notes.visits.extend(agenda.dates.iter().map(owed));
+    barn.harvest.notes.withheld.clone_from(&agenda.withheld);
 
     let (mut fetching, mut writing) = (pin!(fetching.fuse()), pin!(Fuse::terminated()));
     let (mut due, mut has_more) = (Instant::now() + WRITE_EVERY, true);

@@ -9,8 +9,10 @@ mod agenda;
 mod gather;
 mod manners;
 mod publisher;
+mod robots;
 mod rounds;
 
+use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -67,9 +69,20 @@ pub async fn crawl(
 ) -> Result<Answer> {
     let archive = Archive(ask);
     let publisher = publisher::Publisher::new(&settings)?;
-    let agenda = agenda::Agenda::draw_up(&settings, &archive).await?;
+    let period = agenda::possible_part(settings.period)?;
+    let mut stop = pin!(stop);
+    let (withheld, refusal) = tokio::select! {
+        withheld = publisher.withheld() => withheld.map_or_else(|error| (None, Some(error)), |ids| (ids, None)),
+        error = &mut stop => (None, Some(error)),
+    };
+    let agenda = agenda::Agenda::draw_up(&settings, &archive, period, withheld).await?;
     let (sender, events) = rounds::channel();
     let fetching = async {
+        // The days are still recorded as owed.
+        if refusal.is_some() {
+            drop(sender);
+            return refusal;
+        }
         tokio::select! {
             made = rounds::make(&agenda, publisher, sender) => made.err(),
             error = stop => Some(error),

@@ -4,6 +4,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
+use crisol_core::days::withheld::Withheld;
 use crisol_core::inputs::FILE_BYTES_MAX;
 use crisol_gazette::{ApiError, Oddity, check_document, read_summary};
 use crisol_messages::crawl::{Download, Summary};
@@ -17,9 +18,12 @@ use reqwest_retry::{Jitter, RetryError, RetryTransientMiddleware};
 
 use crate::Settings;
 use crate::manners::{BytesMax, Manners, WorthRetrying};
+use crate::robots::Robots;
 
 const USER_AGENT: &str = concat!("Crisol/", env!("CARGO_PKG_VERSION"), " (gazette crawler)");
-/// The longest real one is under 1 MiB.
+const XML: &str = "application/xml";
+const SUMMARIES: &str = "datosabiertos/api/boe/sumario/";
+/// The longest real one is under 1 MiB, as `robots.txt` is.
 const SUMMARY_BYTES_MAX: usize = 16 << 20;
 /// How many times the patience a whole reply may take.
 const PATIENCES_A_REPLY: u32 = 8;
@@ -101,11 +105,43 @@ impl Publisher {
         self.manners.check()
     }
 
+    /// The ids that `robots.txt` withholds, or `None` if the site has no such file. As RFC 9309 says,
+    /// a file that cannot be had for the moment forbids everything.
+    pub(crate) async fn withheld(&self) -> Result<Option<Withheld>> {
+        let site = &self.base_url;
+        let unread = |cause: String| {
+            Error::unavailable(format!("cannot reach the robots.txt of {site}: {cause}"))
+                .hint("check the network, any proxy and --base-url, and run the crawl again")
+        };
+        let url = self.url("/robots.txt").map_err(unread)?;
+        let reply = self.get(url, "text/plain, */*", SUMMARY_BYTES_MAX).await;
+        self.manners.check()?;
+        let (status, body) = reply.map_err(unread)?;
+        if status.is_client_error() && !matches!(status.as_u16(), 408 | 429) {
+            return Ok(None);
+        }
+        if !status.is_success() {
+            return Err(unread(format!("HTTP {status}")));
+        }
+        let text = String::from_utf8_lossy(&body);
+        // Some servers answer every address with a page.
+        if text.trim_start().starts_with('<') {
+            return Ok(None);
+        }
+        let robots = Robots::parse(&text);
+        if !robots.allows(self.url(SUMMARIES).map_err(unread)?.path()) {
+            let message = format!("the robots.txt of {site} forbids crawling its summaries");
+            return Err(Error::new(ErrorCode::Denied, message)
+                .hint("check --base-url, or ask the publisher"));
+        }
+        Ok(Some(robots.withheld()))
+    }
+
     /// Empty for a day with no gazette. Only the API's own 404 says that, and not any server's.
     pub(crate) async fn summary(&self, date: Date, had_gazette: bool) -> Result<Summary, String> {
-        let path = format!("datosabiertos/api/boe/sumario/{}", date.strftime("%Y%m%d"));
+        let path = format!("{SUMMARIES}{}", date.strftime("%Y%m%d"));
         let summary = async {
-            let (status, body) = self.get(self.url(&path)?, SUMMARY_BYTES_MAX).await?;
+            let (status, body) = self.get(self.url(&path)?, XML, SUMMARY_BYTES_MAX).await?;
             count_in_a_row(&self.forbidden, matches!(status.as_u16(), 401 | 403 | 407));
             match (status, read_summary(&body, date)) {
                 (StatusCode::OK, Ok(Ok(summary))) => Ok(summary),
@@ -131,7 +167,7 @@ impl Publisher {
     ) -> Result<(Download, Vec<Oddity>), String> {
         let mut url = self.url("diario_boe/xml.php")?;
         url.query_pairs_mut().append_pair("id", id);
-        let (status, xml) = self.get(url.clone(), FILE_BYTES_MAX as usize).await?;
+        let (status, xml) = self.get(url.clone(), XML, FILE_BYTES_MAX as usize).await?;
         if status != StatusCode::OK {
             return Err(format!("HTTP {status}"));
         }
@@ -143,8 +179,13 @@ impl Publisher {
         self.base_url.join(path).map_err(|cause| cause.to_string())
     }
 
-    async fn get(&self, url: Url, bytes_max: usize) -> Result<(StatusCode, Arc<[u8]>), String> {
-        let request = self.client.get(url).header(ACCEPT, "application/xml");
+    async fn get(
+        &self,
+        url: Url,
+        kind: &str,
+        bytes_max: usize,
+    ) -> Result<(StatusCode, Arc<[u8]>), String> {
+        let request = self.client.get(url).header(ACCEPT, kind);
         let reply = request.with_extension(BytesMax(bytes_max)).send().await;
         let found_nobody = reply.as_ref().is_err_and(|error| last_attempt(error).is_connect());
         count_in_a_row(&self.unreached, found_nobody);

@@ -42,6 +42,11 @@ impl Counts {
         other.counts.into_iter().try_for_each(|(value, count)| self.add(value, count))
     }
 
+    /// In any order.
+    pub fn into_pairs(self) -> impl Iterator<Item = (Value, u64)> {
+        self.counts.into_iter()
+    }
+
     /// Rows of a value and its count.
     pub fn finish(self, order: CountOrder) -> Vec<Row> {
         let mut counts: Vec<(Value, u64)> = self.counts.into_iter().collect();

@@ -12,7 +12,7 @@ use crate::period::in_madrid;
 use crate::{Column, ColumnType, Error, Result, Section};
 
 /// The publisher has no summary of an earlier day.
-pub const FIRST_DAY: Date = date(1960, 1, 1);
+pub const FIRST_DAY: Date = date(1960, 9, 1);
 /// An edition can come late, so a summary is final only if it was read this long after its day.
 const SETTLING_DAYS: i64 = 3;
 
@@ -21,7 +21,16 @@ const SETTLING_DAYS: i64 = 3;
 pub struct Harvest {
     pub site: String,
     pub documents: Vec<Download>,
+    pub notes: CrawlNotes,
+}
+
+/// What a crawl has learnt beside its documents. A client sends it as JSON.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CrawlNotes {
     pub visits: Vec<Visit>,
+    /// The ids that the publisher's `robots.txt` names, if it has just been read.
+    pub withheld: Option<BTreeSet<String>>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -70,9 +79,18 @@ pub struct Sections(pub BTreeSet<String>);
 impl Sections {
     /// One section as a user types it, or as the gazette heads it: `2a`, `II.A`.
     pub fn code(typed: &str) -> Result<String> {
-        const CODES: [&str; 11] = ["1", "2", "2A", "2B", "3", "4", "5", "5A", "5B", "5C", "T"];
-        const ROMAN: [(&str, &str); 6] =
-            [("III", "3"), ("II", "2"), ("IV", "4"), ("I", "1"), ("V", "5"), ("TC", "T")];
+        // Old summaries have the regions in 5, and the notices in 6.
+        const CODES: [&str; 15] =
+            ["1", "2", "2A", "2B", "3", "4", "5", "5A", "5B", "5C", "6", "6A", "6B", "6C", "T"];
+        const ROMAN: [(&str, &str); 7] = [
+            ("III", "3"),
+            ("II", "2"),
+            ("IV", "4"),
+            ("I", "1"),
+            ("VI", "6"),
+            ("V", "5"),
+            ("TC", "T"),
+        ];
         let bare = typed.replace(['.', '-', ' '], "").to_uppercase();
         let in_digits = |(roman, digit)| Some(format!("{digit}{}", bare.strip_prefix(roman)?));
         let code = ROMAN.into_iter().find_map(in_digits).unwrap_or(bare.clone());
@@ -103,7 +121,7 @@ impl Sections {
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum DayStatus {
-    /// Every document that its summary lists is stored.
+    /// Every document that its summary lists is stored, or withheld.
     Complete,
     NoGazette,
     /// Every document of the sections that were asked for is stored, and there are others.
@@ -111,11 +129,19 @@ pub enum DayStatus {
     /// A document that was asked for is missing, or its summary could not be read.
     Incomplete,
     NotCrawled,
+    /// It is before [`FIRST_DAY`]. It may well have had a gazette.
+    BeforeArchive,
 }
 
 impl DayStatus {
-    pub const ALL: [Self; 5] =
-        [Self::Complete, Self::NoGazette, Self::Partial, Self::Incomplete, Self::NotCrawled];
+    pub const ALL: [Self; 6] = [
+        Self::Complete,
+        Self::NoGazette,
+        Self::Partial,
+        Self::Incomplete,
+        Self::NotCrawled,
+        Self::BeforeArchive,
+    ];
 
     /// These are in answers, and are stored.
     pub fn name(self) -> &'static str {
@@ -125,7 +151,13 @@ impl DayStatus {
             Self::Partial => "partial",
             Self::Incomplete => "incomplete",
             Self::NotCrawled => "not_crawled",
+            Self::BeforeArchive => "before_archive",
         }
+    }
+
+    /// Of a day that the record lacks.
+    pub fn unrecorded(date: Date) -> Self {
+        if date < FIRST_DAY { Self::BeforeArchive } else { Self::NotCrawled }
     }
 
     /// How many days have each status, for those that some day has.
@@ -159,11 +191,11 @@ mod tests {
     #[test]
     fn a_section_can_be_typed_as_the_gazette_heads_it() {
         for (typed, code) in
-            [("2a", "2A"), ("II. B", "2B"), ("iii", "3"), ("V", "5"), ("T.C.", "T")]
+            [("2a", "2A"), ("II. B", "2B"), ("iii", "3"), ("V", "5"), ("T.C.", "T"), ("VI.b", "6B")]
         {
             assert_eq!(Sections::code(typed).unwrap(), code);
         }
-        for typed in ["", "6", "VI", "3A", "todas"] {
+        for typed in ["", "7", "VII", "3A", "todas"] {
             assert!(Sections::code(typed).is_err(), "{typed}");
         }
     }

@@ -93,6 +93,21 @@ impl Period {
         (first <= last).then_some(Self { first, last })
     }
 
+    /// What is left of it without some runs, which are in order of their first days.
+    pub fn without(self, runs: impl IntoIterator<Item = Self>) -> Vec<Self> {
+        let mut left = Vec::new();
+        let mut first = self.first;
+        for run in runs.into_iter().filter_map(|run| run.overlap(self)) {
+            if run.first > first {
+                left.push(Self { first, last: run.first.saturating_sub(1.day()) });
+            }
+            let Ok(next) = run.last.tomorrow() else { return left };
+            first = first.max(next);
+        }
+        left.extend(Self { first, ..self }.overlap(self));
+        left
+    }
+
     /// One day, written with its year first.
     pub fn day(text: &str) -> Option<Date> {
         Self::year_first(text).filter(|period| period.first == period.last).map(|day| day.first)

@@ -195,6 +195,21 @@ pub struct Scope {
     pub added_since: Option<Timestamp>,
 }
 
+impl Scope {
+    pub fn has_period(&self) -> bool {
+        self.from.is_some() || self.to.is_some()
+    }
+
+    /// The days asked about. An open end reaches as far as `span`, unless the period lies wholly
+    /// beyond that.
+    pub fn period_within(&self, span: Period) -> Period {
+        let whole =
+            Period { first: self.from.unwrap_or(Date::MIN), last: self.to.unwrap_or(Date::MAX) };
+        let reach = whole.overlap(span).unwrap_or(whole);
+        Period { first: self.from.unwrap_or(reach.first), last: self.to.unwrap_or(reach.last) }
+    }
+}
+
 /// How the rows that a question finds are given back.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Listing {

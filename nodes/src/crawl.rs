@@ -28,7 +28,7 @@ pub(crate) struct CrawlArgs {
     /// The dataset, which is created if need be
     #[arg(long, value_name = "DATASET", default_value = "boe")]
     into: DatasetName,
-    /// Only these sections: 1, 2, 2A, 2B, 3, 4, 5, 5A, 5B, 5C or T
+    /// Only these sections: 1, 2, 2A, 2B, 3, 4, 5, 5A, 5B, 5C or T; in old issues also 6, 6A, 6B or 6C
     #[arg(long, value_name = "CODE,…", value_delimiter = ',', value_parser = Sections::code)]
     section: Vec<String>,
     /// Fetch everything again, and replace what has changed

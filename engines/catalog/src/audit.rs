@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 
 use crisol_core::days::{self, Coverage, Day, Year};
 use crisol_messages::ColumnType::{self, List, Text};
-use crisol_messages::crawl::{DayStatus, is_settled};
+use crisol_messages::crawl::{DayStatus, FIRST_DAY, is_settled};
 use crisol_messages::{Answer, Column, Error, ErrorCode, Period, Result, Row, Section, Warning};
 use crisol_store::{Dataset, Manifest};
 use jiff::Timestamp;
@@ -33,7 +33,7 @@ impl Audit {
         let mut coverage = Coverage::default();
         for (&year, days) in &self.0 {
             days::stage_year(dataset, manifest, year, days)?;
-            coverage.set_year(year, days);
+            coverage.set_year(year, days)?;
         }
         coverage.stage(dataset, manifest)
     }
@@ -52,7 +52,7 @@ impl Audit {
             return Ok(None);
         };
         let span = Period { first: first.date, last: last.date };
-        let status = |date| self.day(date).map_or(DayStatus::NotCrawled, Day::status);
+        let status = |date| self.day(date).map_or(DayStatus::unrecorded(date), Day::status);
         let statuses = Vec::from_iter(span.days().map(|date| (date, status(date))));
         answer.sections.push(DayStatus::tally(statuses.iter().map(|&(_, status)| status)));
         answer.sections.push(self.gaps(&statuses));
@@ -61,12 +61,17 @@ impl Audit {
             let message = describe(dates).map(|days| format!("{trouble} {days}; crawl them"));
             answer.warnings.extend(message.map(|message| Warning::new(code, message)));
         };
-        let holes = span.days().filter(|&date| self.day(date).is_none()).collect();
-        warn("days_not_crawled", holes, "between its crawls, none asked for");
+        let holes = span.days().filter(|&date| date >= FIRST_DAY && self.day(date).is_none());
+        warn("days_not_crawled", holes.collect(), "between its crawls, none asked for");
         warn(
             "days_unsettled",
             self.read_too_early()?,
             "an edition may have come after the crawl of",
+        );
+        warn(
+            "no_gazette_on_weekday",
+            self.0.values().flat_map(days::doubtful_days).collect(),
+            "only the publisher's word says that there was no gazette on",
         );
 
         let has_gap =

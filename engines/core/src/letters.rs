@@ -1,9 +1,10 @@
-//! What counts as the same letter when accents are ignored.
+//! What counts as the same letter: always, and when accents are ignored.
 
+use std::borrow::Cow;
 use std::ops::RangeInclusive;
 
-use unicode_normalization::UnicodeNormalization;
-use unicode_normalization::char::decompose_canonical;
+use unicode_normalization::char::{canonical_combining_class, decompose_canonical};
+use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 
 /// Accents written as characters of their own, after their letter.
 pub const COMBINING_ACCENTS: RangeInclusive<char> = '\u{300}'..='\u{36f}';
@@ -17,13 +18,69 @@ pub fn without_accent(letter: char) -> char {
     first.filter(char::is_ascii_alphabetic).unwrap_or(letter)
 }
 
-/// With each accent joined to its letter, as nearly all text has them.
-pub fn composed(text: &str) -> String {
-    if text.contains(|c| COMBINING_ACCENTS.contains(&c)) {
-        text.nfc().collect()
-    } else {
-        text.to_owned()
+/// What a reader types for a character that only typesetting needs. It is empty for an invisible one.
+pub fn plain_form(character: char) -> Option<&'static str> {
+    Some(match character {
+        '\u{ad}' | '\u{34f}' | '\u{61c}' | '\u{180e}' | '\u{feff}' => "",
+        '\u{200b}'..='\u{200f}' | '\u{202a}'..='\u{202e}' | '\u{2060}'..='\u{206f}' => "",
+        '\u{fe00}'..='\u{fe0f}' => "",
+        '\u{2010}' | '\u{2011}' => "-",
+        'Ĳ' => "IJ",
+        'ĳ' => "ij",
+        'ﬀ' => "ff",
+        'ﬁ' => "fi",
+        'ﬂ' => "fl",
+        'ﬃ' => "ffi",
+        'ﬄ' => "ffl",
+        'ﬅ' | 'ﬆ' => "st",
+        _ => return None,
+    })
+}
+
+/// Whether NFC keeps a character as it is, and never joins it to the one before.
+pub fn is_stable(character: char) -> bool {
+    character < *COMBINING_ACCENTS.start()
+        || (canonical_combining_class(character) == 0
+            && is_nfc_quick([character].into_iter()) == IsNormalized::Yes)
+}
+
+/// In NFC, and with each character's [`plain_form`].
+pub fn normalize(text: &str) -> Cow<'_, str> {
+    let Some(first) = first_to_normalize(text) else { return Cow::Borrowed(text) };
+    // The character before it may take an accent.
+    let (kept, rest) = text.split_at(text.floor_char_boundary(first.saturating_sub(1)));
+    let mut plain = String::with_capacity(rest.len());
+    for character in rest.chars() {
+        match plain_form(character) {
+            Some(form) => plain.push_str(form),
+            None => plain.push(character),
+        }
     }
+    let mut normal = kept.to_owned();
+    normal.extend(plain.nfc());
+    Cow::Owned(normal)
+}
+
+/// Nearly all text has nothing to change, so it is tested a block of bytes at a time, which the
+/// compiler vectorises.
+fn first_to_normalize(text: &str) -> Option<usize> {
+    const BLOCK: usize = 32;
+    // The soft hyphen, `ĳ` and its neighbours, and everything from the combining accents on.
+    let is_suspect =
+        |byte: u8, next: u8| ((byte == 0xc2) & (next == 0xad)) | (byte == 0xc4) | (byte >= 0xcc);
+    let changes = |c: char| plain_form(c).is_some() || !is_stable(c);
+    let bytes = text.as_bytes();
+    (0..bytes.len()).step_by(BLOCK).find_map(|start| {
+        if let Some(block) = bytes[start..].first_chunk::<{ BLOCK + 1 }>()
+            && !(0..BLOCK).fold(false, |found, i| found | is_suspect(block[i], block[i + 1]))
+        {
+            return None;
+        }
+        let places = start..(start + BLOCK).min(bytes.len() - 1);
+        places
+            .into_iter()
+            .find(|&at| is_suspect(bytes[at], bytes[at + 1]) && text[at..].starts_with(changes))
+    })
 }
 
 /// Lowercase and without accents, for comparing names.
@@ -34,8 +91,24 @@ pub fn fold(text: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use super::*;
+
+    #[test]
+    fn the_fast_test_knows_every_character_that_changes_wherever_it_stands() {
+        for c in ('\0'..=char::MAX).filter(|&c| plain_form(c).is_some() || !is_stable(c)) {
+            for before in [0, 1, 30, 31, 32, 33] {
+                for after in [0, 40] {
+                    let [start, end] = [before, after].map(|length| "e".repeat(length));
+                    let plain = plain_form(c).map_or(c.to_string(), str::to_owned);
+                    let expected: String = format!("{start}{plain}{end}").nfc().collect();
+                    assert_eq!(normalize(&format!("{start}{c}{end}")), expected, "{c:?}");
+                }
+            }
+        }
+    }
+
     #[test]
     fn folding_drops_case_and_accents_however_they_are_written() {
-        assert_eq!(super::fold("IBÁÑEZ Argu\u{308}ello ≠ й"), "ibanez arguello ≠ й");
+        assert_eq!(fold("IBÁÑEZ Argu\u{308}ello ≠ й"), "ibanez arguello ≠ й");
     }
 }

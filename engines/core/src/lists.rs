@@ -1,14 +1,18 @@
 //! The small tables that a manifest names.
 
-use crisol_messages::{Column, Result, Row};
+use crisol_messages::{Column, Result, Row, Value};
 use crisol_store::{Dataset, Manifest, encode_parquet};
 
 use crate::columns;
 
-/// No rows if there is no such list.
+/// No rows if there is no such list. A column that came after the list was written is null.
 pub fn read(dataset: &Dataset, list: &str, columns: &[Column]) -> Result<Vec<Row>> {
-    let names = Vec::from_iter(columns.iter().map(|column| column.name.as_str()));
-    dataset.read_list(list)?.map_or(Ok(Vec::new()), |batch| columns::rows(&batch, &names, None))
+    let Some(batch) = dataset.read_list(list)? else { return Ok(Vec::new()) };
+    let arrays = Vec::from_iter(columns.iter().map(|column| batch.column_by_name(&column.name)));
+    let row = |row| {
+        arrays.iter().map(|array| array.map_or(Value::Null, |it| columns::value(it, row))).collect()
+    };
+    Ok((0..batch.num_rows()).map(row).collect())
 }
 
 /// Stages a list, and names it in `manifest`. Its first column is never null.

@@ -22,6 +22,12 @@ pub trait Reader: Send + Sync {
     /// The columns that say where a match was found, beside its id, date and title.
     fn whereabouts(&self) -> &'static [&'static str];
 
+    /// Whether a column's text has gone through [`crate::letters::normalize`], with every run of
+    /// spaces made one plain space.
+    fn normalizes(&self, _column: &str) -> bool {
+        false
+    }
+
     /// Lowercase, without the dot.
     fn extensions(&self) -> &'static [&'static str];
 

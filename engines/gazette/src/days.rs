@@ -4,8 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use crisol_core::days::{self, Coverage, Day};
 use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop, columns, segment_units};
-use crisol_messages::ColumnType::{self, Instant, Integer, List, Text};
-use crisol_messages::crawl::FIRST_DAY;
+use crisol_messages::ColumnType::{self, Boolean, Instant, Integer, List, Text};
 use crisol_messages::work::{Outcome, Plan};
 use crisol_messages::{
     Answer, Column, DatasetKind, Days, Error, ErrorCode, Payload, Period, Question, Result, Row,
@@ -60,10 +59,10 @@ fn period(question: &Days, dataset: &Dataset) -> Result<Period> {
         Error::bad_request(format!("nothing has been crawled into `{}`", dataset.name()))
             .hint("`crisol crawl` makes the record of days")
     })?;
-    let possible = Period { first: FIRST_DAY, last: today()? };
-    period.overlap(possible).ok_or_else(|| {
+    let today = today()?;
+    period.overlap(Period { first: Date::MIN, last: today }).ok_or_else(|| {
         Error::bad_request(format!("no day of {period} can have been crawled"))
-            .hint(format!("ask for days in {possible}"))
+            .hint(format!("ask for days up to {today}"))
     })
 }
 
@@ -93,7 +92,7 @@ struct Listing {
     with_ids: bool,
 }
 
-fn row(day: Day) -> Row {
+fn row(day: Day, is_doubtful: bool) -> Row {
     vec![
         day.date.into(),
         day.status().name().into(),
@@ -104,6 +103,8 @@ fn row(day: Day) -> Row {
         Vec::from_iter(day.sections.0).into(),
         day.checked_at.into(),
         day.note.into(),
+        day.withheld.into(),
+        Value::Boolean(is_doubtful),
     ]
 }
 
@@ -136,8 +137,10 @@ impl Analysis for Listing {
         let (mut rows, dates) = (Vec::new(), Vec::from_iter(&self.dates));
         for dates in dates.chunk_by(|a, b| a.year() == b.year()) {
             let mut year = days::read_year(self.context.dataset()?, dates[0].year())?;
+            let doubtful = days::doubtful_days(&year);
             for &date in dates {
-                let mut row = row(year.remove(date).unwrap_or(Day::not_crawled(*date)));
+                let day = year.remove(date).unwrap_or(Day::not_crawled(*date));
+                let mut row = row(day, doubtful.contains(date));
                 row.extend(
                     self.with_ids.then(|| Value::from(ids.remove(date).unwrap_or_default())),
                 );
@@ -154,6 +157,8 @@ impl Analysis for Listing {
             ("sections", List),
             ("checked_at", Instant),
             ("note", Text),
+            ("withheld", List),
+            ("doubtful", Boolean),
         ]);
         columns.extend(self.with_ids.then(|| Column::new("ids", List)));
         let searched = rows.len() as u64;

@@ -89,6 +89,7 @@ fields! {
     AddedAt "added_at" Instant,
     Xml "xml" Text,
     Original "original" Bytes,
+    Withheld "withheld" Boolean,
 
     Digest "_digest" Bytes,
     Grant "_grant" Text,
@@ -101,6 +102,7 @@ fields! {
     Minister "_minister" Text,
     Delegated "_delegated" Boolean,
     Signer "_signer" Text,
+    NoText "_no_text" Boolean,
 }
 
 impl Field {
@@ -131,7 +133,9 @@ impl Document {
         let blank = |&(_, kind)| {
             if kind == ColumnType::List { Value::List(Vec::new()) } else { Value::Null }
         };
-        Self(FIELDS.iter().map(blank).collect())
+        let mut document = Self(FIELDS.iter().map(blank).collect());
+        document[Field::Withheld] = Value::Boolean(false);
+        document
     }
 
     /// Empty where there is no value.

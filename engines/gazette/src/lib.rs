@@ -15,3 +15,14 @@ pub use export::EXPORT_ENGINE;
 pub use ingest::IngestEngine;
 pub use read::{ApiError, DocumentReader, Oddity, check_document, read_summary};
 pub use report::ReportEngine;
+
+/// A regex of our own, compiled on first use.
+macro_rules! pattern {
+    ($source:expr) => {{
+        static PATTERN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
+            regex::Regex::new($source).expect("the tests compile every built-in pattern")
+        });
+        &*PATTERN
+    }};
+}
+use pattern;

@@ -1,16 +1,19 @@
 //! The four reports. They read columns derived at ingestion, and never the text.
 
+use std::collections::{BTreeSet, HashMap};
+
 use crisol_core::survey::{self, Finder, Layout, Sink, Step, Survey, Table};
 use crisol_core::{Claim, Context, Engine, Registry, Round, columns, letters};
+use crisol_fusion::Counts;
 use crisol_messages::schedule::Profile;
 use crisol_messages::work::Plan;
 use crisol_messages::{
-    Column, DatasetKind, Error, Payload, Question, Report, ReportKind, Result, Row, Warning,
+    Column, DatasetKind, Error, Payload, Question, Report, ReportKind, Result, Row, Value, Warning,
 };
 use fixedbitset::FixedBitSet;
 
-use crate::acts;
 use crate::document::Field;
+use crate::{acts, pattern};
 
 pub struct ReportEngine;
 
@@ -121,7 +124,7 @@ impl ReportFinder {
 }
 
 fn name_key(name: &str) -> String {
-    let folded = letters::fold(name);
+    let folded = letters::fold(&letters::normalize(name));
     folded
         .split(|c: char| !c.is_alphanumeric())
         .filter(|word| !word.is_empty())
@@ -129,10 +132,54 @@ fn name_key(name: &str) -> String {
         .join(" ")
 }
 
+/// What every spelling of one name has in common.
+fn person_key(name: &str) -> String {
+    let name = pattern!(r"(?i)\bM\.? ?ª").replace_all(name, "MARIA");
+    name_key(&name).replace(' ', "")
+}
+
+/// Counts each person once, under the commonest spelling of the name. Of spellings that tie, the one
+/// with most accents and marks has lost least.
+fn by_person(counts: Counts) -> Result<Counts> {
+    let mut people: HashMap<Option<String>, Vec<(u64, usize, Value)>> = HashMap::new();
+    for (name, count) in counts.into_pairs() {
+        let key = name.as_text().map(person_key);
+        let bytes = name.as_text().map_or(0, str::len);
+        people.entry(key).or_default().push((count, bytes, name));
+    }
+    let mut merged = Counts::default();
+    for spellings in people.into_values() {
+        let total = spellings.iter().map(|(count, ..)| count).sum();
+        if let Some((.., name)) = spellings.into_iter().max() {
+            merged.add(name, total)?;
+        }
+    }
+    Ok(merged)
+}
+
+/// Counts each item of the values that are lists joined by `; `.
+fn by_item(counts: Counts) -> Result<Counts> {
+    let mut items = Counts::default();
+    for (joined, count) in counts.into_pairs() {
+        let Some(text) = joined.as_text() else {
+            items.add(joined, count)?;
+            continue;
+        };
+        for item in BTreeSet::from_iter(text.split("; ")) {
+            items.add(item.into(), count)?;
+        }
+    }
+    Ok(items)
+}
+
 /// Any stretch of the name, or some of its words in order, as when a middle name is left out.
 fn names_match(typed: &str, name: &str) -> bool {
     let mut words = name.split(' ');
-    name.contains(typed) || typed.split(' ').all(|typed| words.any(|word| word == typed))
+    let joined = |name: &str| name.replace(' ', "");
+    let spans_words = typed.contains(' ') && joined(name).contains(&joined(typed));
+    name.contains(typed)
+        || spans_words
+        || typed.split(' ').all(|typed| words.any(|word| word == typed))
 }
 
 impl Finder for ReportFinder {
@@ -140,6 +187,19 @@ impl Finder for ReportFinder {
         profile.mode = format!("{:?}", self.kind).to_lowercase();
         profile.count("all_acts", self.all_acts);
         profile.count("minister", self.minister.is_some());
+    }
+
+    fn needs_text(&self) -> bool {
+        // The others go by the title, or by images.
+        self.kind == ReportKind::Signatures
+    }
+
+    fn regroup(&self, column: &str, counts: Counts) -> Result<Counts> {
+        match column {
+            "minister" | "signer" => by_person(counts),
+            "person" | "court" | "offences" => by_item(counts),
+            _ => Ok(counts),
+        }
     }
 
     fn layout(&self) -> Layout {

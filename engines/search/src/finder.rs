@@ -7,9 +7,10 @@ use crisol_core::survey::{Finder, Layout as RowLayout, Sink, Table, find_column,
 use crisol_core::{Reader, columns};
 use crisol_messages::ColumnType::{Bytes, Integer, Text};
 use crisol_messages::schedule::Profile;
-use crisol_messages::{Column, Error, ErrorCode, Highlight, Result, Row, Search, Warning};
+use crisol_messages::{Column, Error, ErrorCode, Highlight, Result, Row, Search};
 use crisol_store::{RunReader, Segment, SideIndex};
 use fixedbitset::FixedBitSet;
+use regex_syntax::hir::Hir;
 
 use crate::index::{Candidates, Layout, Lookup, NgramIndex, Requirement, TEXT};
 use crate::pattern::Pattern;
@@ -38,36 +39,24 @@ struct Term {
 /// Which stretches of a row's text a term must be searched in: `None` for all of it.
 type Spans<'a> = dyn Fn(usize, usize) -> Option<Vec<Range<usize>>> + 'a;
 
-/// For a pattern that looks sound and cannot match.
-pub(crate) fn advice(search: &Search) -> Option<Warning> {
-    let is_text = search.column.as_ref().is_none_or(|column| column.eq_ignore_ascii_case(TEXT));
-    let mut characters =
-        [&search.pattern].into_iter().chain(&search.and).chain(&search.not).flat_map(|p| p.chars());
-    let space = characters.find(|c| is_text && c.is_whitespace() && !" \n".contains(*c))?;
-    let message = format!(
-        "the pattern holds the space U+{:04X}, but in `text` every space is a plain one: type a plain space",
-        u32::from(space)
-    );
-    Some(Warning::new("unusual_space", message))
-}
-
 impl SearchFinder {
     pub(crate) fn new(search: &Search, reader: &dyn Reader) -> Result<Self> {
         if search.and.len() + search.not.len() > CONDITIONS_MAX {
             let message = format!("there are over {CONDITIONS_MAX} --and and --not patterns");
             return Err(Error::new(ErrorCode::TooLarge, message).hint("join the --not ones with |"));
         }
-        let wanted = [&search.pattern].into_iter().chain(&search.and).map(|source| (source, true));
-        let terms = wanted.chain(search.not.iter().map(|source| (source, false))).map(
-            |(source, must_match)| {
-                let pattern = Pattern::new(source, search.options)?;
-                Ok(Term { requirement: Requirement::of(pattern.hir()), pattern, must_match })
-            },
-        );
         let searchable: Vec<Column> =
             stored_columns(reader).into_iter().filter(|column| column.kind != Bytes).collect();
         let column = find_column(&searchable, search.column.as_deref().unwrap_or(TEXT), "--in")?;
         let column = searchable[column].name.clone();
+        let normalizes = reader.normalizes(&column);
+        let wanted = [&search.pattern].into_iter().chain(&search.and).map(|source| (source, true));
+        let terms = wanted.chain(search.not.iter().map(|source| (source, false))).map(
+            |(source, must_match)| {
+                let pattern = Pattern::new(source, search.options, normalizes)?;
+                Ok(Term { requirement: Requirement::of(pattern.hir()), pattern, must_match })
+            },
+        );
         let finder = Self {
             terms: terms.collect::<Result<_>>()?,
             uses_index: column == TEXT && !search.no_index && NgramIndex.serves(reader.kind()),
@@ -230,6 +219,12 @@ impl Finder for SearchFinder {
         let shown =
             self.shown.iter().copied().chain(self.group_names()).map(str::to_owned).collect();
         RowLayout { own, shown, highlight: Some(Highlight { matched: 0, context: 1, offset: 2 }) }
+    }
+
+    fn needs_text(&self) -> bool {
+        // The empty pattern lists every document.
+        let is_empty = |term: &Term| *term.pattern.hir() == Hir::empty();
+        [TEXT, "xml"].contains(&self.column.as_str()) && !self.terms.iter().all(is_empty)
     }
 
     fn describe(&self, profile: &mut Profile) {

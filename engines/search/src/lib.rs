@@ -50,9 +50,8 @@ impl Engine for SearchEngine {
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
-        let Step::<Search> { question, kind, mut tally } = step.take()?;
+        let Step::<Search> { question, kind, tally } = step.take()?;
         let finder = SearchFinder::new(&question, context.registry.reader(kind)?)?;
-        tally.warnings.extend(finder::advice(&question));
         Ok(Box::new(Survey::new(context, kind, finder, question.scope, &question.listing, tally)?))
     }
 }

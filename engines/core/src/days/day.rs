@@ -1,7 +1,12 @@
-use crisol_messages::crawl::{DayStatus, Found, Sections, Summary, Visit};
+use std::collections::BTreeSet;
+
+use crisol_messages::crawl::{DayStatus, FIRST_DAY, Found, Sections, Summary, Visit};
 use crisol_messages::{Column, ColumnType, Error, Result, Row, Value};
 use jiff::Timestamp;
-use jiff::civil::Date;
+use jiff::civil::{Date, Weekday};
+
+use super::Year;
+use super::withheld::Withheld;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Day {
@@ -13,8 +18,10 @@ pub struct Day {
     pub sections: Sections,
     /// The items of those sections that offer XML.
     pub ids: Vec<String>,
-    /// Those of `ids` that are not stored.
+    /// Those of `ids` that are neither stored nor withheld.
     pub missing: Vec<String>,
+    /// Those of `ids` that are not stored, and that the publisher asks crawlers to leave alone.
+    pub withheld: Vec<String>,
     pub without_xml: Vec<String>,
     /// How many items other sections have.
     pub left_out: u64,
@@ -26,11 +33,24 @@ impl Day {
     pub fn not_crawled(date: Date) -> Self {
         let (checked_at, editions, sections, ids, missing, without_xml, left_out, note) =
             Default::default();
-        Self { date, checked_at, editions, sections, ids, missing, without_xml, left_out, note }
+        let withheld = Vec::new();
+        Self {
+            date,
+            checked_at,
+            editions,
+            sections,
+            ids,
+            missing,
+            withheld,
+            without_xml,
+            left_out,
+            note,
+        }
     }
 
     pub fn status(&self) -> DayStatus {
         match self.checked_at {
+            _ if self.date < FIRST_DAY && !self.has_gazette() => DayStatus::BeforeArchive,
             None if self.note.is_none() => DayStatus::NotCrawled,
             None => DayStatus::Incomplete,
             Some(_) if self.editions.is_empty() => DayStatus::NoGazette,
@@ -40,7 +60,7 @@ impl Day {
         }
     }
 
-    /// A visit that learns less than is known changes nothing.
+    /// A visit that learns less than is known changes nothing. [`Self::withhold`] must follow.
     pub fn take(&mut self, visit: &Visit, is_stored: impl Fn(&str) -> bool) {
         match &visit.found {
             Found::Nothing => {}
@@ -55,7 +75,22 @@ impl Day {
     }
 
     pub fn find_missing(&mut self, is_stored: impl Fn(&str) -> bool) {
-        self.missing = self.ids.iter().filter(|id| !is_stored(id)).cloned().collect();
+        let absent = self.ids.iter().filter(|id| !is_stored(id)).cloned();
+        (self.withheld, self.missing) = absent.partition(|id| self.withheld.contains(id));
+    }
+
+    /// Sorts what is not stored into what is withheld and what is missing.
+    pub fn withhold(&mut self, withheld: &Withheld) {
+        let absent = BTreeSet::from_iter(self.missing.iter().chain(&self.withheld));
+        if absent.is_empty() {
+            return;
+        }
+        let in_order = self.ids.iter().filter(|id| absent.contains(id)).cloned();
+        (self.withheld, self.missing) = in_order.partition(|id| withheld.contains(id));
+    }
+
+    fn issue_numbers(&self) -> impl Iterator<Item = u32> {
+        self.editions.iter().filter_map(|number| number.parse().ok())
     }
 
     fn has_gazette(&self) -> bool {
@@ -88,6 +123,7 @@ impl Day {
             ("without_xml", List),
             ("left_out", Integer),
             ("note", Text),
+            ("withheld", List),
         ])
     }
 
@@ -103,13 +139,25 @@ impl Day {
             self.without_xml.clone().into(),
             self.left_out.into(),
             self.note.clone().into(),
+            self.withheld.clone().into(),
         ]
     }
 
     pub(super) fn from_row(row: Row) -> Result<Self> {
         let misfit = || Error::internal("a recorded day has other columns");
-        let [date, _, checked_at, editions, sections, ids, missing, without_xml, left_out, note] =
-            <[Value; 10]>::try_from(row).map_err(|_| misfit())?;
+        let [
+            date,
+            _,
+            checked_at,
+            editions,
+            sections,
+            ids,
+            missing,
+            without_xml,
+            left_out,
+            note,
+            withheld,
+        ] = <[Value; 11]>::try_from(row).map_err(|_| misfit())?;
         Ok(Self {
             date: date.as_date().ok_or_else(misfit)?,
             checked_at: checked_at.as_instant(),
@@ -117,11 +165,31 @@ impl Day {
             sections: Sections(sections.into_items().into_iter().collect()),
             ids: ids.into_items(),
             missing: missing.into_items(),
+            withheld: withheld.into_items(),
             without_xml: without_xml.into_items(),
             left_out: left_out.as_integer().ok_or_else(misfit)? as u64,
             note: note.as_text().map(str::to_owned),
         })
     }
+}
+
+/// The days but Sundays on which the publisher says that there was no gazette, and nothing proves
+/// it. Issues are numbered from 1 through a year, so the numbers on both sides of a day can.
+pub fn doubtful_days(year: &Year) -> BTreeSet<Date> {
+    let mut doubtful = BTreeSet::new();
+    let mut waiting = Vec::new();
+    let mut last_number = 0_u32;
+    for day in year.values() {
+        if day.status() == DayStatus::NoGazette && day.date.weekday() != Weekday::Sunday {
+            waiting.push(day.date);
+        } else if let Some(first) = day.issue_numbers().min() {
+            let is_proven = last_number.checked_add(1) == Some(first);
+            doubtful.extend(waiting.drain(..).filter(|_| !is_proven));
+            last_number = day.issue_numbers().max().unwrap_or(first);
+        }
+    }
+    doubtful.extend(waiting);
+    doubtful
 }
 
 #[cfg(test)]
@@ -158,7 +226,7 @@ mod tests {
             visits in prop::collection::vec(found(), 0..6),
             stored in prop::sample::subsequence(&SECTIONS, 0..=4),
         ) {
-            let mut day = Day::not_crawled(Date::default());
+            let mut day = Day::not_crawled(FIRST_DAY);
             let mut asked_for = Vec::new();
             for found in visits {
                 if let Found::Summary(Summary { items, .. }, sections) = &found {

@@ -5,6 +5,7 @@
 
 mod coverage;
 mod day;
+pub mod withheld;
 
 use std::collections::BTreeMap;
 
@@ -13,8 +14,8 @@ use crisol_store::{Dataset, Manifest};
 use jiff::civil::Date;
 use serde::Serialize;
 
-pub use self::coverage::Coverage;
-pub use self::day::Day;
+pub use self::coverage::{Coverage, before_archive};
+pub use self::day::{Day, doubtful_days};
 use crate::lists;
 
 const YEAR_LIST: &str = "days_";

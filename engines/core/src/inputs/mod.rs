@@ -8,7 +8,7 @@ mod upload;
 use std::path::{Path, PathBuf};
 
 use crisol_fusion::{Blobs, Tally};
-use crisol_messages::crawl::{Harvest, Visit};
+use crisol_messages::crawl::{CrawlNotes, Harvest};
 use crisol_messages::work::Unit;
 use crisol_messages::{BlobId, Payload, Reading, Refusal, Result, Warning};
 use serde::{Deserialize, Serialize};
@@ -83,7 +83,7 @@ pub struct Inputs {
     files: Vec<InputFile>,
     reading: Reading,
     sources: Vec<String>,
-    visits: Vec<Visit>,
+    notes: CrawlNotes,
     /// What could not be listed, or was left out.
     tally: Tally,
 }
@@ -130,7 +130,7 @@ impl Inputs {
         let file = |download| InputFile::downloaded(download, extension);
         let (files, sources) =
             (harvest.documents.iter().map(file).collect(), vec![harvest.site.clone()]);
-        Self { files, sources, visits: harvest.visits.clone(), ..Self::default() }
+        Self { files, sources, notes: harvest.notes.clone(), ..Self::default() }
     }
 
     fn walk(&mut self, root: &Path, extensions: &[&str]) {
@@ -187,7 +187,7 @@ impl Inputs {
                 (bytes, first_place) = (0, next_place);
             }
         }
-        Batches { batches, sources: self.sources, visits: self.visits, tally: self.tally }
+        Batches { batches, sources: self.sources, notes: self.notes, tally: self.tally }
     }
 }
 
@@ -196,8 +196,8 @@ pub struct Batches {
     batches: Vec<FileBatch>,
     /// The paths that the user named, in full.
     pub sources: Vec<String>,
-    /// The days of a crawl that go with the files.
-    pub visits: Vec<Visit>,
+    /// Of the crawl that fetched the files.
+    pub notes: CrawlNotes,
     tally: Tally,
 }
 

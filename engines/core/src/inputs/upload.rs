@@ -9,7 +9,7 @@ use std::sync::{Mutex, PoisonError};
 use std::thread;
 
 use crisol_fusion::{Blobs, Tally};
-use crisol_messages::crawl::Visit;
+use crisol_messages::crawl::CrawlNotes;
 use crisol_messages::work::Progress;
 use crisol_messages::{BlobId, Error, Reading, Result};
 use serde::{Deserialize, Serialize};
@@ -34,8 +34,8 @@ pub trait Courier: Sync {
 struct Upload {
     batches: Vec<SentBatch>,
     sources: Vec<String>,
-    #[serde(default)]
-    visits: Vec<Visit>,
+    #[serde(flatten)]
+    notes: CrawlNotes,
     tally: Tally,
 }
 
@@ -81,12 +81,12 @@ impl Batches {
         let mut batches: Vec<SentBatch> = sent?.into_iter().flatten().collect();
         batches.sort_by_key(|batch| batch.first_place);
         let upload =
-            Upload { batches, sources: self.sources, visits: self.visits, tally: self.tally };
+            Upload { batches, sources: self.sources, notes: self.notes, tally: self.tally };
         courier.blobs().put(&serde_json::to_vec(&upload).map_err(Error::internal)?)
     }
 
     pub fn uploaded(blob: BlobId, blobs: &dyn Blobs) -> Result<Self> {
-        let Upload { batches, sources, visits, tally } =
+        let Upload { batches, sources, notes, tally } =
             serde_json::from_slice(&blobs.get(blob)?).map_err(garbled)?;
         let received = |SentBatch { first_place, files, reading, content }| FileBatch {
             first_place,
@@ -94,7 +94,7 @@ impl Batches {
             reading,
             content: Some(content),
         };
-        Ok(Self { batches: batches.into_iter().map(received).collect(), sources, visits, tally })
+        Ok(Self { batches: batches.into_iter().map(received).collect(), sources, notes, tally })
     }
 }
 

@@ -9,12 +9,15 @@ pub mod scope;
 mod shape;
 mod sink;
 mod table;
+pub mod unseen;
 
 use crisol_fusion::{Counts, SortedRows, Tally};
 use crisol_messages::events::BATCH_EVENTS;
 use crisol_messages::schedule::Profile;
 use crisol_messages::work::{Outcome, Plan};
-use crisol_messages::{Answer, Column, Error, Listing, Payload, Result, Scope, Source, Warning};
+use crisol_messages::{
+    Answer, Column, Error, Listing, Payload, Period, Result, Scope, Source, Value, Warning,
+};
 use crisol_store::{DatasetKind, Intent, SegmentInfo};
 use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Serialize};
@@ -28,7 +31,7 @@ pub use self::sink::Sink;
 pub use self::table::Table;
 use crate::days::{self, Coverage};
 use crate::inputs::{FileBatch, Inputs};
-use crate::{Analysis, Claim, Context, Reader, Stop, segment_units};
+use crate::{Analysis, Claim, Context, Reader, Stop, columns, segment_units};
 
 /// About 50 ms of parsing.
 pub const IN_PLACE_BATCH_BYTES: u64 = 8 << 20;
@@ -38,6 +41,14 @@ pub trait Finder: Send + Sync {
 
     /// Adds what bears on its time.
     fn describe(&self, _profile: &mut Profile) {}
+
+    /// Whether it can miss a document that has no text.
+    fn needs_text(&self) -> bool;
+
+    /// Turns the counts of `--by` one of its own columns into those that the answer shows.
+    fn regroup(&self, _column: &str, counts: Counts) -> Result<Counts> {
+        Ok(counts)
+    }
 
     /// Gives the sink what it finds among `rows`, in ascending order of row.
     fn find(&self, table: &Table, rows: &FixedBitSet, sink: &mut Sink) -> Result<()>;
@@ -64,6 +75,8 @@ pub struct Findings {
     hits: u64,
     rows: SortedRows,
     counts: Counts,
+    /// The dates of the documents that no manifest speaks for, if there is a period.
+    date_runs: Vec<Period>,
 }
 
 pub fn claim(source: &Source) -> Claim {
@@ -167,6 +180,9 @@ impl<F: Finder> Survey<F> {
     fn scan_table(&self, table: &Table, findings: &mut Findings, stop: &Stop) -> Result<()> {
         let rows = scope::rows_within(&self.scope, table)?;
         findings.tally.searched += rows.count_ones(..) as u64;
+        if self.kind == DatasetKind::Documents {
+            self.note_unseen(table, &rows, findings)?;
+        }
         let room = self.horizon.room(table);
         let mut sink =
             Sink::new(table, &self.shape, room, findings, self.context.blobs.as_ref(), stop);
@@ -174,6 +190,63 @@ impl<F: Finder> Survey<F> {
         let (listed, last_date) = sink.close()?;
         self.horizon.record(table, listed, last_date);
         Ok(())
+    }
+
+    /// A segment's keys spare nearly every question from reading anything for this.
+    fn note_unseen(
+        &self,
+        table: &Table,
+        rows: &FixedBitSet,
+        findings: &mut Findings,
+    ) -> Result<()> {
+        let keys = match table {
+            Table::Stored(segment) => Some(&segment.info().keys),
+            Table::Read(_) => None,
+        };
+        let mut count = |counter, rows: &FixedBitSet, column, value| {
+            let count = table.count(rows, column, &value)?;
+            if count > 0 {
+                findings.tally.count(counter, count);
+            }
+            Ok::<_, Error>(())
+        };
+        if self.finder.needs_text() && keys.is_none_or(|keys| keys.textless_rows > 0) {
+            count(unseen::WITHOUT_TEXT, rows, unseen::NO_TEXT, Value::Boolean(true))?;
+        }
+        if !self.scope.has_period() {
+            return Ok(());
+        }
+        if keys.is_none_or(|keys| keys.undated_rows > 0) {
+            let of_any_date = scope::rows_within(&scope::without_period(&self.scope), table)?;
+            count(unseen::UNDATED, &of_any_date, "date", Value::Null)?;
+        }
+        if let Table::Read(batch) = table {
+            let dates = columns::named(batch, "date")?;
+            let dates = (0..dates.len()).filter_map(|row| columns::value(dates, row).as_date());
+            findings.date_runs.extend(unseen::date_runs(dates.map(Period::of)));
+        }
+        Ok(())
+    }
+
+    /// The days that the answer may lack.
+    fn gaps(&self, whole: &Findings) -> Result<Vec<Warning>> {
+        let mut runs = whole.date_runs.clone();
+        let mut source = "the source".to_owned();
+        if let Some(dataset) = self.context.datasets.first() {
+            let coverage = Coverage::read(dataset)?;
+            if coverage.span().is_some() {
+                return coverage.warnings(&self.scope, dataset.name().as_str());
+            }
+            let current = dataset.segments().iter().filter(|it| it.reader >= self.reader_version);
+            runs.extend(current.flat_map(|segment| unseen::runs_in(&segment.keys)));
+            source = format!("`{}`", dataset.name());
+        }
+        if self.kind != DatasetKind::Documents || !self.scope.has_period() {
+            return Ok(Vec::new());
+        }
+        let is_empty = whole.tally.searched == 0 && self.scope.added_since.is_none();
+        let runs = unseen::date_runs(runs);
+        Ok(Vec::from_iter(unseen::period_not_covered(&self.scope, &runs, &source, is_empty)?))
     }
 }
 
@@ -192,7 +265,10 @@ impl<F: Finder> Analysis for Survey<F> {
         match part {
             // An earlier reader may have misread the dates.
             Part::Segment(info) if info.reader >= self.reader_version => {
-                scope::overlap(&self.scope, &info.keys) != Overlap::None
+                // Undated documents are counted where a period leaves them out.
+                let any_date = scope::without_period(&self.scope);
+                let scope = if info.keys.undated_rows > 0 { &any_date } else { &self.scope };
+                scope::overlap(scope, &info.keys) != Overlap::None
             }
             _ => true,
         }
@@ -222,21 +298,24 @@ impl<F: Finder> Analysis for Survey<F> {
 
     fn empty(&self) -> Findings {
         let rows = SortedRows::new(self.shape.limit);
-        Findings { tally: Tally::default(), hits: 0, rows, counts: Counts::default() }
+        let counts = Counts::default();
+        Findings { tally: Tally::default(), hits: 0, rows, counts, date_runs: Vec::new() }
     }
 
     fn fuse(&self, left: &mut Findings, right: Findings) -> Result<()> {
         left.tally.fuse(right.tally);
         left.hits += right.hits;
+        left.date_runs.extend(right.date_runs);
         left.counts.fuse(right.counts)?;
         left.rows.fuse(right.rows, self.context.blobs.as_ref())
     }
 
     fn finish(&self, mut whole: Findings) -> Result<Outcome> {
         whole.tally.fuse(self.opening_tally.clone());
-        if let Some(dataset) = self.context.datasets.first() {
-            let gaps = Coverage::read(dataset)?.warnings(&self.scope, dataset.name().as_str())?;
-            whole.tally.warnings.extend(gaps);
+        let warnings = [self.gaps(&whole)?, unseen::counted(&whole.tally)].concat();
+        whole.tally.warnings.extend(warnings);
+        if let Some(column) = self.shape.own_counted_column() {
+            whole.counts = self.finder.regroup(column, whole.counts)?;
         }
         whole.tally.count("hits", whole.hits);
         let answer =

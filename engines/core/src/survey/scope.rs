@@ -1,7 +1,7 @@
 //! `--from`, `--to` and `--added-since`.
 
 use crisol_messages::{Error, Result, Scope, Value};
-use crisol_store::{KeyRange, Keys};
+use crisol_store::{ADDED_AT, KeyRange, Keys};
 use fixedbitset::FixedBitSet;
 
 use super::Table;
@@ -34,7 +34,12 @@ pub fn check(scope: &Scope, in_place: bool) -> Result<()> {
 
 pub fn overlap(scope: &Scope, keys: &Keys) -> Overlap {
     let dates = range_overlap(scope.from, scope.to, keys.date.as_ref(), keys.undated_rows > 0);
-    dates.min(range_overlap(scope.added_since, None, keys.added_at.as_ref(), false))
+    dates.min(range_overlap(scope.added_since, None, keys.added_range().as_ref(), false))
+}
+
+/// The same scope, whatever the date.
+pub(super) fn without_period(scope: &Scope) -> Scope {
+    Scope { added_since: scope.added_since, ..Scope::default() }
 }
 
 fn range_overlap<T: Ord + Copy>(
@@ -65,7 +70,7 @@ pub fn rows_within(scope: &Scope, table: &Table) -> Result<FixedBitSet> {
     }
     let bounds = [
         ("date", scope.from.map(Value::Date), scope.to.map(Value::Date)),
-        ("added_at", scope.added_since.map(Value::Instant), None),
+        (ADDED_AT, scope.added_since.map(Value::Instant), None),
     ];
     for (name, from, to) in bounds.iter().filter(|(_, from, to)| from.is_some() || to.is_some()) {
         let batch = table.columns(&[name])?;

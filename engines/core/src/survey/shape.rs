@@ -3,8 +3,10 @@
 use crisol_fusion::{CountOrder, Counts, SortedRows};
 use crisol_messages::tables::is_same_name;
 use crisol_messages::{
-    Answer, Column, ColumnType, Error, ErrorCode, Highlight, Listing, Result, Value,
+    Answer, Column, ColumnType, Error, ErrorCode, Highlight, Listing, Period, Result, Row, Value,
 };
+use jiff::ToSpan;
+use jiff::civil::Date;
 
 /// A listed row starts with its sort key: date, id, and position within the document. The finder's
 /// own values follow, and then the other stored ones.
@@ -62,6 +64,28 @@ impl CountBy {
             }
             single => vec![single],
         }
+    }
+
+    /// The answer's rows. Years and months come in order, with the empty ones between.
+    pub fn rows(self, counts: Counts) -> Vec<Row> {
+        if !matches!(self, Self::Year | Self::Month) {
+            return counts.finish(CountOrder::LargestFirst);
+        }
+        let step = if self == Self::Year { 1.year() } else { 1.month() };
+        let first_day = |row: &Row| match &row[0] {
+            Value::Integer(year) => Date::new((*year).try_into().ok()?, 1, 1).ok(),
+            month => Some(month.as_text()?.parse::<Period>().ok()?.first),
+        };
+        let mut rows: Vec<Row> = Vec::new();
+        for row in counts.finish(CountOrder::ByValue) {
+            if let Some((last, next)) = rows.last().and_then(first_day).zip(first_day(&row)) {
+                let between = last.series(step).skip(1).take_while(|day| *day < next);
+                let keys = between.flat_map(|day| self.keys(&[], &[day.into()]));
+                rows.extend(keys.map(|key| vec![key, Value::Integer(0)]));
+            }
+            rows.push(row);
+        }
+        rows
     }
 }
 
@@ -149,6 +173,11 @@ impl Shape {
         Ok(())
     }
 
+    /// The finder's own column that is counted by, if it is one.
+    pub(super) fn own_counted_column(&self) -> Option<&str> {
+        matches!(self.by, Some(CountBy::Own(_))).then(|| self.columns[0].name.as_str())
+    }
+
     pub(super) fn answer(&self, hits: u64, rows: SortedRows, counts: Counts) -> Answer {
         let columns = self.columns.clone();
         let Some(by) = self.by else {
@@ -162,9 +191,7 @@ impl Shape {
                 ..Answer::default()
             };
         };
-        let by_time = matches!(by, CountBy::Year | CountBy::Month);
-        let order = if by_time { CountOrder::ByValue } else { CountOrder::LargestFirst };
-        let mut answer = Answer { counted: true, ..Answer::table(columns, counts.finish(order)) };
+        let mut answer = Answer { counted: true, ..Answer::table(columns, by.rows(counts)) };
         answer.rows.inline.truncate(self.limit.map_or(usize::MAX, |limit| limit as usize));
         answer
     }

@@ -1,6 +1,7 @@
 use arrow_array::RecordBatch;
-use crisol_messages::{Result, Row};
+use crisol_messages::{Result, Row, Value};
 use crisol_store::Segment;
+use fixedbitset::FixedBitSet;
 
 use super::headings;
 use crate::columns;
@@ -28,6 +29,13 @@ impl Table {
             }
             Self::Read(batch) => Ok(batch.clone()),
         }
+    }
+
+    /// How many of some rows have a value in a column.
+    pub(super) fn count(&self, rows: &FixedBitSet, name: &str, value: &Value) -> Result<u64> {
+        let batch = self.columns(&[name])?;
+        let array = columns::named(&batch, name)?;
+        Ok(rows.ones().filter(|&row| columns::value(array, row) == *value).count() as u64)
     }
 
     /// The named columns of some rows, which must ascend.

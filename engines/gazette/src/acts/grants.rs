@@ -1,5 +1,6 @@
 //! Pardons and letters of naturalisation. The title decides: bodies grant in many wordings.
 
+use super::people::people;
 use super::{NATIONALITY, PARDON, pattern};
 
 /// What a decree grants, and to whom. The name is empty if the title gives none.
@@ -18,12 +19,13 @@ pub(super) fn granted(title: &str) -> Option<(&'static str, String)> {
     let clause = &title[noun.map_or(opening.end(), |noun| noun.start())..];
     // The person follows the grant, unless `to` has them in the middle of it.
     let pardon = pattern!(concat!(
-        r"(?i)^(?:indultan?|indulto|concesión del? indulto|conmutan? (?:la|las) penas?",
-        r"|(?:conceden?|otorgan?)(?P<to> al? (?:\S+ )*?(?:don|doña) .*?)?,? (?:el |un )?indultos?)",
+        r"(?i)^(?:indultan?|indulto|concesi[oó]n del? indulto",
+        r"|conmutan?(?: parcialmente)?(?P<late_to> al? .*?)??,? (?:(?:el resto|parte) de )?(?:las?|sus?|una) penas?",
+        r"|(?:conceden?|otorgan?)(?P<to> al? (?:\S+ )*?(?:don|doña) .*?| a (?-i:\p{Lu}).*?)?,? (?:el |un )?indultos?)",
         r"(?: (?:parcial|total|particular)(?:mente)?)?(?:[ ,.]|$)"
     ));
     let nationality = pattern!(concat!(
-        r"(?i)^(?:concede|otorga|concesión de)(?P<to> a .*?)?,? (?:la )?",
+        r"(?i)^(?:conceden?|otorgan?|concesi[oó]n de)(?P<to> a .*?)?,? (?:la )?",
         r"(?:nacionalidad española,?(?P<late_to> a .*?)?,? (?:por|mediante) carta de naturaleza",
         r"|(?:por )?carta de naturaleza(?:,? la nacionalidad española)?)"
     ));
@@ -32,26 +34,6 @@ pub(super) fn granted(title: &str) -> Option<(&'static str, String)> {
         let to = grant.name("to").or_else(|| grant.name("late_to"));
         Some((kind, people(to.map_or(&clause[grant.get_match().end()..], |to| to.as_str()))))
     })
-}
-
-/// The names after `don` or `doña`, which may follow a rank, or a name straight after `a`.
-fn people(text: &str) -> String {
-    let honorific = pattern!(
-        r"(?:,? [ye](?: a)? |, (?:a )?|^| )(?:[Dd]on|[Dd]oña|DON|DOÑA|D\.ª|Dña\.) | a D\. |^a D\. "
-    );
-    let mut names: Vec<&str> = honorific.split(text).skip(1).collect();
-    if names.is_empty() {
-        let bare = pattern!(r"^,? ?a (\p{Lu}.*)").captures(text);
-        names.extend(bare.and_then(|bare| bare.get(1)).map(|name| name.as_str()));
-    }
-    // A name may hold ` y `, ` de ` and brackets, so it runs until a comma or words of the grant.
-    let end = pattern!(
-        r"[,;]| (?:del resto|de (?:la|las) penas?|de la (?:mitad|parte)|condenad[oa]|y otr[oa]s)(?: |\.|$)"
-    );
-    let names = names
-        .into_iter()
-        .map(|name| end.split(name).next().unwrap_or(name).trim_end_matches(['.', ' ']));
-    names.collect::<Vec<_>>().join("; ")
 }
 
 /// The courts and the offences in a pardon's recital, as published, each list joined by `; `.

@@ -3,14 +3,15 @@
 mod grants;
 mod ministerial;
 mod names;
+mod people;
 mod royal;
 
 use std::ops::Range;
 
-use crisol_core::letters;
 use crisol_messages::Value;
 
 use crate::document::{Document, Field};
+use crate::pattern;
 
 /// Values of `_grant`.
 pub(crate) const PARDON: &str = "pardon";
@@ -18,17 +19,6 @@ pub(crate) const NATIONALITY: &str = "nationality";
 /// Values of `_signed_by`.
 pub(crate) const MONARCH: &str = "monarch";
 pub(crate) const MINISTER: &str = "minister";
-
-/// A regex of our own, compiled on first use.
-macro_rules! pattern {
-    ($source:expr) => {{
-        static PATTERN: std::sync::LazyLock<regex::Regex> = std::sync::LazyLock::new(|| {
-            regex::Regex::new($source).expect("the tests compile every built-in pattern")
-        });
-        &*PATTERN
-    }};
-}
-use pattern;
 
 /// A document's body, and what its markup says about where signatures can be.
 pub(crate) struct SignedText<'a> {
@@ -65,8 +55,7 @@ struct Signature {
     signer: Option<String>,
 }
 
-pub(crate) fn derive(document: &mut Document, body: &SignedText) {
-    let title = &letters::composed(document.text(Field::Title));
+pub(crate) fn derive(document: &mut Document, title: &str, body: &SignedText) {
     let starts_with =
         |word: &str| title.get(..word.len()).is_some_and(|start| start.eq_ignore_ascii_case(word));
     // The title decides, since `rango` files some royal decree-laws as regional acts.
@@ -93,7 +82,8 @@ pub(crate) fn derive(document: &mut Document, body: &SignedText) {
             if signature.monarch.is_some() { MONARCH } else { MINISTER }.into();
         document[Field::Monarch] = signature.monarch.into();
         document[Field::Office] = signature.office.into();
-        document[Field::Minister] = names::in_capitals(&signature.minister).into();
+        // Orders do not print the name in capitals, as decrees do.
+        document[Field::Minister] = signature.minister.to_uppercase().into();
         document[Field::Delegated] = Value::Boolean(signature.delegated);
         document[Field::Signer] = signature.signer.into();
     }

@@ -1,13 +1,10 @@
 //! Telling a person's name from an office or a heading.
 
-use crisol_core::letters;
-
 use super::pattern;
 
-const PARTICLES: [&str; 9] = ["de", "del", "la", "las", "los", "y", "i", "van", "da"];
-const NAME_MARKS: &str = "-‑.'’´\u{301}\u{303}\u{308}";
-/// Typesetting leaves these in names now and then.
-const INVISIBLE: [char; 3] = ['\u{ad}', '\u{200b}', '\u{feff}'];
+const PARTICLES: [&str; 15] =
+    ["de", "del", "la", "las", "los", "y", "e", "i", "van", "von", "da", "dos", "-", "–", "—"];
+const NAME_MARKS: &str = "-‒–—―−.·'’´`";
 const WORDS_MAX: usize = 10;
 
 pub(super) fn is_ministry(department: &str) -> bool {
@@ -19,13 +16,8 @@ pub(super) fn office(text: &str) -> String {
     // Scanned issues have `EI` for `El`.
     pattern!(r"^(?i:el|ei|la) ")
         .replace(text, "")
-        .trim_end_matches([',', '.', ' ', '–', '—', '-'])
+        .trim_end_matches([',', '.', ':', ' ', '–', '—', '-'])
         .to_owned()
-}
-
-/// Orders do not print the name in capitals as decrees do, and one minister must count once.
-pub(super) fn in_capitals(name: &str) -> String {
-    letters::composed(name).replace(INVISIBLE, "").trim_end_matches('.').to_uppercase()
 }
 
 /// The text without its final stop, if it reads as a full name.
@@ -33,14 +25,16 @@ pub(super) fn person(text: &str) -> Option<&str> {
     let name = text.trim().trim_end_matches(['.', '»']);
     let words: Vec<&str> = name.split(' ').take(WORDS_MAX + 1).collect();
     let is_name_word = |word: &&str| {
-        let is_spelt = word
-            .chars()
-            .all(|c| c.is_alphabetic() || NAME_MARKS.contains(c) || INVISIBLE.contains(&c));
-        PARTICLES.contains(word) || (is_spelt && word.starts_with(char::is_uppercase))
+        let is_spelt = word.chars().all(|c| c.is_alphabetic() || NAME_MARKS.contains(c));
+        let is_capitalised = pattern!(r"^(?:d['’´]|[-–—])?\p{Lu}").is_match(word);
+        PARTICLES.contains(word) || (is_spelt && is_capitalised)
     };
     let is_office_or_heading = pattern!(concat!(
         r"(?i)^(?:el|la|los|las|y|ane[xj]os?|ap[eé]ndices?|reglamento|estatutos?|texto|[ií]ndice|",
-        r"t[ií]tulo|cap[ií]tulo|normas?|ilmos?|excmos?|sres|sra?)[ .]|ministr|president|secretari|director"
+        r"t[ií]tulo|cap[ií]tulo|normas?|ilmos?|excmos?|sres|sra?)[ .]|ministr|president|secretari|director",
+        // The second line of a long office.
+        r"|\b(?:ambiente|p[uú]blicas?|democr[aá]tica|social(?:es)?|digital|ecol[oó]gica|demogr[aá]fico|",
+        r"territorial|gobierno|exteriores|europea|cooperaci[oó]n|alimentaci[oó]n|hacienda|econom[ií]a)\b"
     ));
     // `Pesca y Alimentación` is the tail of an office: a name has two words before any `y`.
     let is_name = (2..=WORDS_MAX).contains(&words.len())
@@ -68,14 +62,26 @@ pub(super) fn ending_after_comma(line: &str) -> Option<(&str, &str)> {
     Some((before, person(name)?))
 }
 
+/// `El Ministro de Minas.–Gil Paz` is two lines.
+fn split_at_dash(line: &str) -> impl Iterator<Item = &str> {
+    let dash = pattern!(r"\p{Ll}[.,:]( ?[–—-] ?)").captures(line).and_then(|found| found.get(1));
+    let [start, end] = dash.map_or([line.len(); 2], |dash| [dash.start(), dash.end()]);
+    [&line[..start], &line[end..]].into_iter().filter(|part| !part.is_empty())
+}
+
+/// False of a line that the next must complete.
+fn ends_an_office(line: &str) -> bool {
+    !pattern!(r"(?i) (?:[ye]|del?|el|las?|los|para|con)$").is_match(line)
+}
+
 /// What precedes the name, and the name, in a signature set on one or more lines.
 pub(super) fn signed_lines<'a>(lines: impl Iterator<Item = &'a str>) -> (String, &'a str) {
     const LINES_MAX: usize = 5;
     const LINE_BYTES_MAX: usize = 300;
-    let lines: Vec<&str> =
-        lines.take(LINES_MAX).take_while(|line| line.len() <= LINE_BYTES_MAX).collect();
+    let short = lines.take(LINES_MAX).take_while(|line| line.len() <= LINE_BYTES_MAX);
+    let lines: Vec<&str> = short.flat_map(split_at_dash).collect();
     for (index, line) in lines.iter().enumerate() {
-        let follows_office = index > 0 && lines[index - 1].ends_with([',', '.']);
+        let follows_office = index > 0 && ends_an_office(lines[index - 1]);
         let own_line = || Some(("", person(line).filter(|_| follows_office)?));
         // With no final stop, what follows a comma may be more of the office.
         let same_line =

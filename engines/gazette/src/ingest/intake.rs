@@ -7,9 +7,8 @@ use crisol_core::inputs::FileBatch;
 use crisol_core::{Analysis, Context, Stop};
 use crisol_fusion::Tally;
 use crisol_messages::work::Outcome;
-use crisol_messages::{Error, Result, Value};
+use crisol_messages::{Result, Value};
 use crisol_store::SegmentInfo;
-use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::{Request, SEGMENT_SOURCE_BYTES, rewrite, settle, write};
@@ -33,6 +32,8 @@ pub(super) struct Arrival {
     pub(super) digest: Digest,
     /// The key of its segment. It has none if it was stored already, or a later file has its id.
     pub(super) staged_in: Option<u64>,
+    /// As it was staged.
+    pub(super) is_withheld: bool,
 }
 
 pub(super) struct IntakeRound {
@@ -47,11 +48,13 @@ impl IntakeRound {
             (&a[Field::Id], a_place).cmp(&(&b[Field::Id], b_place))
         });
         intake.tally.count("bytes_ingested", lot.iter().map(|(_, it)| it.source_bytes()).sum());
+        let withheld = self.request.withheld(self.context.dataset()?)?;
         let arrival = |(place, document): &(u64, Document)| Arrival {
             id: document.text(Field::Id).into(),
             place: *place,
             digest: document.digest(),
             staged_in: None,
+            is_withheld: withheld.contains(document.text(Field::Id)),
         };
         let mut arrivals: Vec<Arrival> = lot.iter().map(arrival).collect();
         let mut is_new = vec![false; arrivals.len()];
@@ -62,16 +65,13 @@ impl IntakeRound {
                 is_last_of_id && stored[index].is_none_or(|copy| copy.digest != arrival.digest);
         }
 
-        // Parquet keeps microseconds, and the manifest's range must agree with it.
-        let added_at = Timestamp::from_microsecond(self.request.started_at.as_microsecond())
-            .map_err(Error::internal)?;
         let new = lot.into_iter().zip(&is_new).filter(|(_, is_new)| **is_new).map(
             |((_, mut document), _)| {
-                document[Field::AddedAt] = Value::Instant(added_at);
+                document[Field::AddedAt] = Value::Instant(self.request.started_at);
                 document
             },
         );
-        if let Some(segment) = write::stage(&self.context, new.collect())? {
+        if let Some(segment) = write::stage(&self.context, new.collect(), &withheld)? {
             for (arrival, is_new) in arrivals.iter_mut().zip(is_new) {
                 arrival.staged_in = is_new.then(|| segment.key());
             }
@@ -117,7 +117,11 @@ impl Analysis for IntakeRound {
     fn finish(&self, mut whole: Intake) -> Result<Outcome> {
         Analysis::fuse(self, &mut whole, Intake::clone(&self.earlier))?;
         whole.arrivals.sort_unstable();
-        let settled = settle::settle(self.context.dataset()?, &whole)?;
+        let dataset = self.context.dataset()?;
+        let mut settled = settle::settle(dataset, &whole)?;
+        for segment in settle::wrongly_marked(dataset, &whole, &self.request)? {
+            settled.leaving.entry(segment).or_default();
+        }
         rewrite::plan_or_commit(&self.context, &self.request, whole, settled)
     }
 }

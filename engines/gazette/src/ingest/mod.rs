@@ -18,12 +18,14 @@ mod write;
 use std::sync::Arc;
 
 use crisol_core::compaction::SEGMENT_SOURCE_BYTES;
+use crisol_core::days::withheld::{self, Withheld};
 use crisol_core::inputs::{Batches, Courier, Inputs};
 use crisol_core::{Claim, Context, Engine, Reader, Round, ingest};
 use crisol_fusion::{Blobs, Tally};
-use crisol_messages::crawl::Visit;
+use crisol_messages::crawl::CrawlNotes;
 use crisol_messages::work::Plan;
 use crisol_messages::{DatasetKind, Error, Files, Ingest, Payload, Question, Result};
+use crisol_store::{Dataset, in_microseconds};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -38,9 +40,16 @@ pub struct IngestEngine;
 struct Request {
     started_at: Timestamp,
     sources: Vec<String>,
-    visits: Arc<[Visit]>,
+    notes: Arc<CrawlNotes>,
     /// `compact`: merge every small segment now.
     merge_all: bool,
+}
+
+impl Request {
+    /// The ids that are withheld once this job has committed.
+    fn withheld(&self, dataset: &Dataset) -> Result<Withheld> {
+        self.notes.withheld.clone().map_or_else(|| withheld::read(dataset), Ok)
+    }
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -72,13 +81,14 @@ impl Engine for IngestEngine {
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
-        let (started_at, sources, visits) = (Timestamp::now(), Vec::new(), Arc::default());
-        let mut request = Request { started_at, sources, visits, merge_all: false };
+        let (started_at, sources, notes) =
+            (in_microseconds(Timestamp::now()), Vec::new(), Arc::default());
+        let mut request = Request { started_at, sources, notes, merge_all: false };
         let (units, tally) = match question {
             Question::Ingest(Ingest { files, .. }) => {
                 let batches = batches(files, context.cores, context.blobs.as_ref())?;
                 request.sources.clone_from(&batches.sources);
-                request.visits = batches.visits.as_slice().into();
+                request.notes = Arc::new(batches.notes.clone());
                 batches.into_units(|files| files)
             }
             Question::Compact { .. } => {

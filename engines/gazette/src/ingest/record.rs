@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use crisol_core::days::{self, Coverage, Day};
+use crisol_core::days::{self, Coverage, Day, withheld};
 use crisol_messages::Result;
-use crisol_messages::crawl::{DayStatus, Found, Visit};
+use crisol_messages::crawl::{Found, Visit};
 use crisol_store::{Dataset, Manifest};
 
+use super::Request;
 use super::intake::Arrival;
 use crate::days::ids_by_day;
 
@@ -15,13 +16,19 @@ use crate::days::ids_by_day;
 pub(super) fn update(
     dataset: &Dataset,
     manifest: &mut Manifest,
-    visits: &[Visit],
+    request: &Request,
     arrivals: &[Arrival],
 ) -> Result<()> {
+    let visits = &request.notes.visits;
+    let before = withheld::read(dataset)?;
+    let withheld = request.notes.withheld.as_ref().unwrap_or(&before);
+    if *withheld != before {
+        withheld::stage(dataset, manifest, withheld)?;
+    }
     let mut coverage = Coverage::read(dataset)?;
     let mut years = BTreeSet::from_iter(visits.iter().map(|visit| visit.date.year()));
-    if !arrivals.is_empty() {
-        years.extend(coverage.runs_of(DayStatus::Incomplete).map(|run| run.first.year()));
+    if !arrivals.is_empty() || *withheld != before {
+        years.extend(coverage.years_with_absences());
     }
     let has_arrived = |id: &str| arrivals.binary_search_by(|arrival| (*arrival.id).cmp(id)).is_ok();
     let stored = stored_on_days_of(dataset, visits)?;
@@ -32,14 +39,16 @@ pub(super) fn update(
         let mut after = before.clone();
         for day in after.values_mut() {
             day.missing.retain(|id| !has_arrived(id));
+            day.withheld.retain(|id| !has_arrived(id));
         }
         for visit in visits.iter().filter(|visit| visit.date.year() == year) {
             let day = after.entry(visit.date).or_insert(Day::not_crawled(visit.date));
             day.take(visit, |id| has_arrived(id) || stored.contains(id));
         }
+        after.values_mut().for_each(|day| day.withhold(withheld));
         if after != before {
             days::stage_year(dataset, manifest, year, &after)?;
-            coverage.set_year(year, &after);
+            coverage.set_year(year, &after)?;
             has_changed = true;
         }
     }

@@ -34,7 +34,7 @@ pub(super) fn plan_or_commit(
     intake: Intake,
     settled: Settled,
 ) -> Result<Outcome> {
-    let Settled { changes, mut leaving, warning } = settled;
+    let Settled { changes, mut leaving, warning, refused } = settled;
     let keeps_rows = |segment: &&SegmentInfo| {
         leaving.get(&segment.key()).is_none_or(|ids| (ids.len() as u64) < segment.rows)
     };
@@ -69,6 +69,7 @@ pub(super) fn plan_or_commit(
     let answer = Answer {
         changes: Some(changes),
         warnings: warning.into_iter().collect(),
+        refused,
         ..Answer::default()
     };
     let answer = intake.tally.clone().finish(answer);
@@ -88,13 +89,14 @@ impl Draft {
         let mut manifest = commit::draft_with(context, DatasetKind::Documents, segments)?;
         // The segments of an earlier reader have been written again.
         manifest.columns = stored_columns(&read::DocumentReader);
+        manifest.add_rows_of(request.started_at);
 
         let has_news = answer.changes.is_some_and(|changes| changes.added + changes.replaced > 0);
         if request.merge_all {
             answer = compaction::answer(dataset.segments(), &manifest);
         }
         let lists = manifest.lists.clone();
-        record::update(dataset, &mut manifest, &request.visits, &intake.arrivals)?;
+        record::update(dataset, &mut manifest, &request, &intake.arrivals)?;
         if manifest.segments == dataset.segments() && manifest.lists == lists {
             return Ok(Outcome::Answer(Box::new(answer)));
         }
@@ -123,7 +125,8 @@ impl Analysis for RewriteRound {
                 stored.into_iter().filter(|document| !leaving.contains(document.text(Field::Id))),
             );
         }
-        Ok(write::stage(&self.context, documents)?.into_iter().collect())
+        let withheld = self.draft.request.withheld(self.context.dataset()?)?;
+        Ok(write::stage(&self.context, documents, &withheld)?.into_iter().collect())
     }
 
     fn empty(&self) -> Vec<SegmentInfo> {

@@ -3,11 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crisol_core::columns;
-use crisol_messages::{Changes, Error, ErrorCode, Result, Warning};
+use crisol_core::days::withheld;
+use crisol_messages::{Changes, Error, ErrorCode, Refusal, Result, Warning};
 use crisol_store::Dataset;
 
+use super::Request;
 use super::intake::{Arrival, Intake};
 use crate::document::{Digest, Field, digest_in};
+use crate::read;
 
 #[derive(Clone, Copy)]
 pub(super) struct StoredCopy {
@@ -19,9 +22,10 @@ pub(super) struct StoredCopy {
 #[derive(Default)]
 pub(super) struct Settled {
     pub(super) changes: Changes,
-    /// The ids that must leave each segment, stored or staged, by the segment's key.
+    /// The segments to write again, stored or staged, by key, each with the ids that must leave it.
     pub(super) leaving: BTreeMap<u64, BTreeSet<String>>,
     pub(super) warning: Option<Warning>,
+    pub(super) refused: Vec<Refusal>,
 }
 
 /// For sorted arrivals, the stored copy of each id. It stands beside the id's last arrival.
@@ -53,6 +57,32 @@ pub(super) fn find_stored(
     Ok(stored)
 }
 
+/// The keys of the segments in which some document's `withheld` is not as the job will leave the list.
+pub(super) fn wrongly_marked(
+    dataset: &Dataset,
+    intake: &Intake,
+    request: &Request,
+) -> Result<BTreeSet<u64>> {
+    let before = withheld::read(dataset)?;
+    let after = request.notes.withheld.as_ref().unwrap_or(&before);
+    let arrivals = intake.arrivals.iter();
+    let stale = arrivals.filter(|arrival| arrival.is_withheld != after.contains(&*arrival.id));
+    let mut segments = BTreeSet::from_iter(stale.filter_map(|arrival| arrival.staged_in));
+
+    let changed = BTreeSet::from_iter(before.symmetric_difference(after).map(String::as_str));
+    for info in dataset.segments() {
+        let ids = info.keys.id.as_ref();
+        if ids.is_some_and(|ids| changed.range(&*ids.min..=&*ids.max).next().is_some()) {
+            let batch = dataset.open_segment(info)?.read(&[Field::Id.name()], None)?;
+            let stored = columns::texts(&batch, Field::Id.name())?;
+            if stored.iter().flatten().any(|id| changed.contains(id)) {
+                segments.insert(info.key());
+            }
+        }
+    }
+    Ok(segments)
+}
+
 /// Of several files with one id the last stays, as if they had been ingested one after another.
 pub(super) fn settle(dataset: &Dataset, intake: &Intake) -> Result<Settled> {
     let stored = find_stored(dataset, &intake.arrivals)?;
@@ -72,6 +102,12 @@ pub(super) fn settle(dataset: &Dataset, intake: &Intake) -> Result<Settled> {
             leave(copy.staged_in);
             if copy.digest == last.digest {
                 changes.unchanged += 1;
+            } else if read::is_plain_id(&last.id) {
+                // Two gazette files with one id are versions of a document. These only share a name.
+                let message = "a later file has this name too, so this one is not stored; ingest \
+                               a folder that holds both, and each is known by its path below it";
+                let source = format!("{} (file {} of this ingest)", last.id, copy.place + 1);
+                settled.refused.push(Refusal { source, message: message.to_owned() });
             } else {
                 changes.replaced += 1;
                 overridden.push(&last.id);

@@ -1,7 +1,9 @@
 //! Turning documents into a staged segment with its indexes.
 
 use crisol_core::Context;
-use crisol_messages::Result;
+use crisol_core::days::withheld::Withheld;
+use crisol_core::survey::unseen;
+use crisol_messages::{Period, Result, Value};
 use crisol_store::ColumnLayout::{Archive, Plain, Seekable};
 use crisol_store::{
     ColumnLayout, Contents, DatasetKind, KeyRange, Keys, SegmentInfo, encode_parquet,
@@ -30,9 +32,13 @@ const DOCUMENTS_AT_ONCE: usize = 128;
 pub(super) fn stage(
     context: &Context,
     mut documents: Vec<Document>,
+    withheld: &Withheld,
 ) -> Result<Option<SegmentInfo>> {
     if documents.is_empty() {
         return Ok(None);
+    }
+    for document in &mut documents {
+        document[Field::Withheld] = Value::Boolean(withheld.contains(document.text(Field::Id)));
     }
     document::sort(&mut documents);
     let contents = Contents {
@@ -55,7 +61,12 @@ pub(super) fn stage(
 fn keys(documents: &[Document]) -> Keys {
     let dates = || documents.iter().filter_map(|document| document[Field::Date].as_date());
     let added_at = documents.iter().filter_map(|document| document[Field::AddedAt].as_instant());
+    let runs = unseen::date_runs(dates().map(Period::of));
+    let runs = Vec::from_iter(runs.iter().map(|run| KeyRange { min: run.first, max: run.last }));
+    let textless = documents.iter().filter(|it| it[Field::NoText] == Value::Boolean(true));
     Keys {
+        date_runs: if runs.len() > 1 { runs } else { Vec::new() },
+        textless_rows: textless.count() as u64,
         id: KeyRange::of(documents.iter().map(|document| document.text(Field::Id).to_owned())),
         date: KeyRange::of(dates()),
         undated_rows: (documents.len() - dates().count()) as u64,

@@ -50,10 +50,15 @@ impl Body {
         while let Some(element) = parser.child_after(|text| self.lines.push(text))? {
             let name = element.local_name();
             let name: &str = name.as_ref();
+            if name == "sup" {
+                self.images += parser.add_raised_to(&mut self.lines)?;
+                continue;
+            }
             let gap: fn(&mut Lines) = match name {
                 "tr" => Lines::end_line,
-                "td" | "th" | "br" => Lines::space,
-                _ if is_block(name) && within.row => Lines::space,
+                "br" => Lines::space,
+                "td" | "th" => Lines::end_cell,
+                _ if is_block(name) && within.row => Lines::end_cell,
                 _ if is_block(name) => Lines::end_line,
                 _ => |_| {},
             };
@@ -75,7 +80,7 @@ impl Body {
             }
             if sets_apart {
                 self.set_apart.push(place);
-            } else if element.attributes_raw().contains("firma_") {
+            } else if is_block(name) && element.attributes_raw().contains("firma_") {
                 self.note_signature(parser.attribute(&element, "class")?.as_deref(), place);
             }
         }

@@ -125,7 +125,7 @@ fn read_list(parser: &mut Parser, document: &mut Document, list: Field) -> Resul
     let mut items = Lines::default();
     while parser.child_after(|text| items.push_lines(text))?.is_some() {
         items.end_line();
-        parser.content(|text| items.push(text))?;
+        parser.add_to(&mut items)?;
         items.end_line();
     }
     items.as_str().lines().for_each(|item| document.push(list, item.to_owned()));
@@ -141,7 +141,7 @@ fn read_references(parser: &mut Parser, document: &mut Document) -> Result<()> {
         while let Some(reference) = parser.child()? {
             let mut note = Lines::default();
             while parser.child()?.is_some() {
-                parser.content(|text| note.push(text))?;
+                parser.add_to(&mut note)?;
                 note.space();
             }
             document.push(ids, parser.attribute(&reference, "referencia")?.unwrap_or_default());

@@ -3,6 +3,8 @@
 mod body;
 mod lines;
 mod metadata;
+mod plain;
+mod raised;
 mod replies;
 mod xml;
 
@@ -15,7 +17,6 @@ use crisol_store::{DatasetKind, Segment};
 use encoding_rs::Encoding;
 
 use self::body::Body;
-use self::lines::Lines;
 pub use self::replies::{ApiError, Oddity, check_document, read_summary};
 use self::xml::Parser;
 use crate::acts;
@@ -23,12 +24,13 @@ use crate::document::{self, COLUMNS, Document, Field};
 
 /// Raise it whenever the same source would give other columns. Segments of earlier versions are
 /// then derived again from their `xml`.
-pub(crate) const VERSION: u32 = 1;
+pub(crate) const VERSION: u32 = 2;
+/// The first version whose segments have `withheld`.
+const WITHHELD_SINCE: u32 = 2;
 const EXTENSIONS: &[&str] = &[GAZETTE_FORMAT, "txt", "md"];
 pub(crate) const GAZETTE_FORMAT: &str = "xml";
 
 const DOCUMENT_URL: &str = "https://www.boe.es/diario_boe/txt.php?id=";
-const PLAIN_TITLE_CHARS_MAX: usize = 200;
 /// Gzipped files can make a batch far larger than planned; it is then read in several goes.
 const IN_PLACE_BYTES_MAX: u64 = 32 << 20;
 /// How many stored documents are decoded at a time.
@@ -47,6 +49,10 @@ impl Reader for DocumentReader {
 
     fn columns(&self) -> Vec<Column> {
         COLUMNS.clone()
+    }
+
+    fn normalizes(&self, column: &str) -> bool {
+        ![Field::Id, Field::Source, Field::Xml].map(Field::name).contains(&column)
     }
 
     fn extensions(&self) -> &'static [&'static str] {
@@ -132,15 +138,16 @@ fn read_bytes(
 
 /// A segment's documents, derived afresh from their sources.
 pub(crate) fn read_stored(segment: &Segment) -> Result<Vec<Document>> {
-    const KEPT: [Field; 6] =
-        [Field::Id, Field::Format, Field::Source, Field::AddedAt, Field::Original, Field::Xml];
-    let names = KEPT.map(Field::name);
+    let mut kept =
+        vec![Field::Id, Field::Format, Field::Source, Field::AddedAt, Field::Original, Field::Xml];
+    kept.extend((segment.info().reader >= WITHHELD_SINCE).then_some(Field::Withheld));
+    let names = Vec::from_iter(kept.iter().map(|field| field.name()));
     let all_rows: Vec<u32> = (0..segment.info().rows as u32).collect();
     let mut documents = Vec::with_capacity(all_rows.len());
     for rows in all_rows.chunks(STORED_ROWS_AT_ONCE) {
         for row in columns::rows(&segment.read(&names, Some(rows))?, &names, None)? {
             let mut document = Document::new();
-            KEPT.into_iter().zip(row).for_each(|(field, value)| document[field] = value);
+            kept.iter().zip(row).for_each(|(&field, value)| document[field] = value);
             let id = document.text(Field::Id).to_owned();
             let Value::Text(source) = std::mem::take(&mut document[Field::Xml]) else {
                 return Err(segment.damaged(&format_args!("{id} has no source")));
@@ -159,7 +166,7 @@ fn derive(mut document: Document, source: String) -> Result<Document> {
     if document.text(Field::Format) == GAZETTE_FORMAT {
         derive_gazette(&mut document, &source)?;
     } else {
-        derive_plain(&mut document, &source)?;
+        plain::derive(&mut document, &source)?;
     }
     let mut digest = blake3::Hasher::new();
     digest.update(source.as_bytes());
@@ -196,13 +203,20 @@ fn derive_gazette(document: &mut Document, source: &str) -> Result<()> {
     }
     document[Field::Url] = format!("{DOCUMENT_URL}{id}").into();
     document[Field::Images] = body.images.into();
-    acts::derive(document, &body.signed_text());
+    document[Field::NoText] = Value::Boolean(body.text().is_empty());
 
     let title = document.text(Field::Title).to_owned();
+    acts::derive(document, &title, &body.signed_text());
     let lines = [title.as_str(), body.text()].into_iter().filter(|part| !part.is_empty());
     document[Field::Text] = lines.collect::<Vec<_>>().join("\n").into();
     document[Field::Title] = title.into();
     Ok(())
+}
+
+/// Whether an id is the path of a plain file.
+pub(crate) fn is_plain_id(id: &str) -> bool {
+    let extension = id.rsplit_once('.').map(|(_, extension)| extension.to_lowercase());
+    extension.is_some_and(|extension| EXTENSIONS[1..].contains(&extension.as_str()))
 }
 
 /// An id becomes a file name on export, and part of an address.
@@ -210,25 +224,6 @@ fn is_id(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphanumeric())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
         && text.len() <= 128
-}
-
-/// A plain file's title is its first line.
-fn derive_plain(document: &mut Document, source: &str) -> Result<()> {
-    if let Some(at) = source.find('\0') {
-        let line = source[..at].split('\n').count();
-        return Err(Error::bad_input(format!(
-            "line {line} has a NUL character, so it is not text"
-        ))
-        .hint("if it is UTF-16 with no byte order mark, pass --encoding utf-16le"));
-    }
-    let mut lines = Lines::with_capacity(source.len());
-    lines.push_lines(source);
-    let text = lines.finish();
-    let title = text.lines().next().unwrap_or_default().trim_start_matches(['#', ' ']);
-    document[Field::Title] = title.chars().take(PLAIN_TITLE_CHARS_MAX).collect::<String>().into();
-    document[Field::Images] = 0_u64.into();
-    document[Field::Text] = text.into();
-    Ok(())
 }
 
 #[cfg(test)]

@@ -8,6 +8,7 @@ use quick_xml::events::{BytesRef, BytesStart, Event};
 use quick_xml::{Reader, XmlVersion};
 
 use super::lines::Lines;
+use super::raised;
 
 const DEPTH_MAX: usize = 200;
 
@@ -103,8 +104,39 @@ impl<'a> Parser<'a> {
     /// Closes the current element, and gives its text on one line.
     pub(super) fn line(&mut self) -> Result<String> {
         let mut line = Lines::default();
-        self.content(|text| line.push(text))?;
+        self.add_to(&mut line)?;
         Ok(line.finish())
+    }
+
+    /// Closes the current element, and adds its text to a line.
+    pub(super) fn add_to(&mut self, line: &mut Lines) -> Result<()> {
+        let depth = self.depth;
+        while self.depth >= depth {
+            let Some(child) = self.child_after(|text| line.push(text))? else { continue };
+            match child.local_name().as_ref() {
+                "br" => line.space(),
+                "sup" => _ = self.add_raised_to(line)?,
+                _ => {}
+            }
+        }
+        Ok(())
+    }
+
+    /// Closes the current `<sup>`, and adds its text to a line. Gives how many images it has.
+    pub(super) fn add_raised_to(&mut self, line: &mut Lines) -> Result<u64> {
+        let depth = self.depth;
+        let mut content = String::new();
+        let mut images = 0;
+        while self.depth >= depth {
+            let Some(child) = self.child_after(|text| content.push_str(text))? else { continue };
+            match child.local_name().as_ref() {
+                "img" => images += 1,
+                "br" | "p" => content.push(' '),
+                _ => {}
+            }
+        }
+        raised::push(line, &content);
+        Ok(images)
     }
 
     /// `None` if it is absent or empty.

@@ -282,7 +282,7 @@ mod tests {
             (r"\d{1,3},\d\d euros", plain, "[ euros]"),
             ("Ceuta|.", plain, ""),
         ] {
-            let need = Requirement::of(Pattern::new(pattern, options).unwrap().hir()).need;
+            let need = Requirement::of(Pattern::new(pattern, options, false).unwrap().hir()).need;
             let line = |line: &LineNeed| {
                 format!("[{}]", show(line, &|text| String::from_utf8_lossy(text).into()))
             };

@@ -1,6 +1,7 @@
 //! A user's pattern with its options, compiled.
 
 mod accents;
+mod normal;
 mod parse;
 mod run;
 mod tree;
@@ -29,8 +30,8 @@ pub(crate) struct Pattern {
 }
 
 impl Pattern {
-    pub(crate) fn new(source: &str, options: MatchOptions) -> Result<Self> {
-        let mut hir = parse::parse(source, options)?;
+    pub(crate) fn new(source: &str, options: MatchOptions, normalizes: bool) -> Result<Self> {
+        let mut hir = parse::parse(source, options, normalizes)?;
         if options.ignore_accents {
             hir = accents::ignore(&hir);
         }

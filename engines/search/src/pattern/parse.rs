@@ -9,13 +9,16 @@ use regex_syntax::ast::{self, Ast, ClassSetItem, Flag, Span};
 use regex_syntax::hir::Hir;
 use regex_syntax::hir::translate::TranslatorBuilder;
 
+use super::normal;
+
 const PATTERN_BYTES_MAX: usize = 32 << 10;
 const NESTING_MAX: u32 = 100;
 /// Ignoring case visits every character of a class, and a wide one has up to a million.
 const WIDE_CLASSES_MAX: usize = 64;
 const NARROW_RANGE_MAX: u32 = 4096;
 
-pub(super) fn parse(source: &str, options: MatchOptions) -> Result<Hir> {
+/// `normalizes` says that the text to be searched is normalized.
+pub(super) fn parse(source: &str, options: MatchOptions, normalizes: bool) -> Result<Hir> {
     let too_large =
         |message| Error::new(ErrorCode::BadPattern, message).hint("split it into several searches");
     if source.len() > PATTERN_BYTES_MAX {
@@ -24,10 +27,11 @@ pub(super) fn parse(source: &str, options: MatchOptions) -> Result<Hir> {
             "the pattern has {bytes} bytes, over the limit of {PATTERN_BYTES_MAX}"
         )));
     }
+    let composed = normalizes.then(|| normal::composed(source));
+    let source = composed.as_deref().unwrap_or(source);
     let escaped = options.fixed_strings.then(|| regex_syntax::escape(source));
     let source = escaped.as_deref().unwrap_or(source);
-    let mut parser = ParserBuilder::new().nest_limit(NESTING_MAX).build();
-    let ast = parser.parse(source).map_err(|error| invalid(source, error.span(), error.kind()))?;
+    let ast = syntax_tree(source)?;
 
     let Ok(census) =
         ast::visit(&ast, Census { ignores_case: options.ignore_case, wide_classes: 0 });
@@ -37,9 +41,30 @@ pub(super) fn parse(source: &str, options: MatchOptions) -> Result<Hir> {
             census.wide_classes
         )));
     }
+    let typed = translate(source, &ast, options)?;
+    let Some(plain) = normalizes.then(|| normal::with_plain_literals(source, &ast)).flatten()
+    else {
+        return Ok(typed);
+    };
+    let plain = translate(&plain, &syntax_tree(&plain)?, options)?;
+    let can_be_empty = |hir: &Hir| hir.properties().minimum_len() == Some(0);
+    if can_be_empty(&plain) && !can_be_empty(&typed) {
+        let message = "the pattern asks for an invisible character, and the text keeps none";
+        return Err(Error::new(ErrorCode::BadPattern, message)
+            .hint("leave it out, or pass --in xml to search the source as it was published"));
+    }
+    Ok(plain)
+}
+
+fn syntax_tree(source: &str) -> Result<Ast> {
+    let mut parser = ParserBuilder::new().nest_limit(NESTING_MAX).build();
+    parser.parse(source).map_err(|error| invalid(source, error.span(), error.kind()))
+}
+
+fn translate(source: &str, ast: &Ast, options: MatchOptions) -> Result<Hir> {
     let mut translator =
         TranslatorBuilder::new().multi_line(true).case_insensitive(options.ignore_case).build();
-    translator.translate(source, &ast).map_err(|error| invalid(source, error.span(), error.kind()))
+    translator.translate(source, ast).map_err(|error| invalid(source, error.span(), error.kind()))
 }
 
 fn invalid(source: &str, span: &Span, cause: &dyn Display) -> Error {
