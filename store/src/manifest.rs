@@ -57,6 +57,9 @@ pub struct ColumnFacts {
     pub range: Option<KeyRange<i64>>,
     /// For each value in memory, roughly.
     pub width_bytes: u64,
+    /// Whether its instants were written with a zone, if that is known and all its files agree.
+    #[serde(default)]
+    pub has_zone: Option<bool>,
 }
 
 /// An immutable Parquet file, named by the BLAKE3 hash of its bytes.

@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Date32Type, Decimal128Type, Int64Type, TimestampMicrosecondType};
-use arrow_array::{ArrayRef, Int64Array, RecordBatch};
+use arrow_array::{Array, ArrayRef, Int64Array, RecordBatch, StringArray};
 use arrow_schema::{DataType, Field, Schema};
 use crisol_core::Context;
 use crisol_core::columns::{self, ROW};
-use crisol_messages::{DatasetKind, Error, Result};
+use crisol_messages::{ColumnType, DatasetKind, Error, Result};
 use crisol_store::{ColumnFacts, Contents, KeyRange, Keys, SegmentInfo, encode_table};
 use serde::{Deserialize, Serialize};
 
+use crate::cells::PERCENT;
 use crate::layout::cluster_at;
 use crate::shape::Shape;
 use crate::tiles::{self, Arranged, Rank};
@@ -86,10 +87,43 @@ pub(crate) fn read(
 ) -> Result<RecordBatch> {
     let names = Vec::from_iter(from.columns.iter().map(|(name, _)| name.as_str()).chain([ROW]));
     let batch = context.dataset()?.open_segment(info)?.read(&names, rows)?;
-    to.assemble(
-        |place| batch.column_by_name(&to.columns[place].0).cloned(),
-        columns::named(&batch, ROW)?.clone(),
-    )
+    let column = |place: usize| {
+        let name = &to.columns[place].0;
+        match batch.column_by_name(name) {
+            Some(values) if to.stored(place).kind == ColumnType::Text => {
+                let strays = from.strays.get(name).and_then(|texts| batch.column_by_name(texts));
+                as_written(values, from.units.get(name), strays).map(Some)
+            }
+            found => Ok(found.cloned()),
+        }
+    };
+    let arrays = (0..to.columns.len()).map(column).collect::<Result<Vec<_>>>()?;
+    to.assemble(|place| arrays[place].clone(), columns::named(&batch, ROW)?.clone())
+}
+
+/// A column that widens to text gets back its unit and its stray cells.
+fn as_written(
+    values: &ArrayRef,
+    unit: Option<&String>,
+    strays: Option<&ArrayRef>,
+) -> Result<ArrayRef> {
+    if unit.is_none() && strays.is_none() {
+        return Ok(values.clone());
+    }
+    let with_unit = |value: &str| match unit.map(String::as_str) {
+        Some(PERCENT) => match format!("{value}e2").parse::<f64>() {
+            Ok(percent) => format!("{percent}%"),
+            Err(_) => value.to_owned(),
+        },
+        Some(unit) => format!("{value} {unit}"),
+        None => value.to_owned(),
+    };
+    let strays = strays.and_then(|strays| strays.as_string_opt::<i32>());
+    let stray = |row| strays.filter(|it| it.is_valid(row)).map(|it| it.value(row).to_owned());
+    let values = columns::cast(values, &DataType::Utf8)?;
+    let cells = values.as_string::<i32>().iter().enumerate();
+    let written = cells.map(|(row, value)| value.map(with_unit).or_else(|| stray(row)));
+    Ok(Arc::new(written.collect::<StringArray>()))
 }
 
 fn facts(array: &ArrayRef) -> ColumnFacts {
@@ -98,6 +132,7 @@ fn facts(array: &ArrayRef) -> ColumnFacts {
         has_values: array.null_count() < array.len(),
         range: range(array),
         width_bytes: (columns::memory_bytes(array) / array.len()).max(1) as u64,
+        has_zone: None,
     }
 }
 

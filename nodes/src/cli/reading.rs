@@ -80,8 +80,10 @@ fn parse_decimal(text: &str) -> Result<u8> {
 fn parse_delimiter(text: &str) -> Result<u8> {
     match text.as_bytes() {
         b"tab" | b"\\t" => Ok(b'\t'),
+        // No text has this byte.
+        b"none" => Ok(0),
         &[byte] => Ok(byte),
-        _ => Err(Error::bad_request("it is not one ASCII character, or `tab`")),
+        _ => Err(Error::bad_request("it is not one ASCII character, `tab` or `none`")),
     }
 }
 

@@ -11,28 +11,36 @@ use arrow_array::{
 use crisol_core::columns::epoch_days;
 use crisol_messages::{ColumnType, Error, Result};
 
-use super::{Rule, Spelling, boolean, number, trimmed};
+use super::amount::{self, Amount};
+use super::{Rule, Spelling, amount_with, boolean, number, trimmed};
 
 impl Rule {
     /// A day that is to be stored as an instant starts in the user's time zone.
     pub(crate) fn read(
-        self,
+        &self,
         cells: &StringArray,
         stored: ColumnType,
         spelling: &Spelling,
     ) -> Result<ArrayRef> {
         let calendar = &spelling.calendar;
         let moment = |cell: &str| calendar.read(cell, self.order);
+        let is_plain = !self.has_amounts && self.strays == 0;
         Ok(match self.kind {
             None => Arc::new(NullArray::new(cells.len())),
-            Some(ColumnType::Integer) => Arc::new(values::<Int64Type>(cells, spelling, |cell| {
-                number::integer(cell, self.mark)
-            })?),
-            Some(ColumnType::Float) => Arc::new(values::<Float64Type>(cells, spelling, |cell| {
-                number::float(cell, self.mark)
-            })?),
+            Some(ColumnType::Integer) => {
+                Arc::new(self.values::<Int64Type>(cells, spelling, |cell| match is_plain {
+                    true => number::integer(cell, self.mark),
+                    false => self.amount(cell)?.integer(self.mark),
+                })?)
+            }
+            Some(ColumnType::Float) => {
+                Arc::new(self.values::<Float64Type>(cells, spelling, |cell| match is_plain {
+                    true => number::float(cell, self.mark),
+                    false => self.amount(cell)?.float(self.mark),
+                })?)
+            }
             Some(ColumnType::Date) if stored == ColumnType::Date => {
-                Arc::new(values::<Date32Type>(cells, spelling, |cell| {
+                Arc::new(self.values::<Date32Type>(cells, spelling, |cell| {
                     Some(epoch_days(moment(cell)?.date))
                 })?)
             }
@@ -44,10 +52,8 @@ impl Rule {
                     }
                     last.1
                 };
-                Arc::new(
-                    values::<TimestampMicrosecondType>(cells, spelling, micros)?
-                        .with_timezone("UTC"),
-                )
+                let instants = self.values::<TimestampMicrosecondType>(cells, spelling, micros)?;
+                Arc::new(instants.with_timezone("UTC"))
             }
             Some(ColumnType::Boolean) => {
                 Arc::new(cells.iter().map(|cell| boolean(trimmed(cell?))).collect::<BooleanArray>())
@@ -68,9 +74,52 @@ impl Rule {
             }
         })
     }
+
+    /// `None` unless it is a number in the column's unit.
+    fn amount<'a>(&self, cell: &'a str) -> Option<Amount<'a>> {
+        amount_with(cell, self.mark).filter(|found| {
+            let needs_no_unit =
+                || amount::is_currency(&self.unit) || number::short_integer(cell) == Some(0);
+            amount::singular(found.unit) == self.unit || found.unit.is_empty() && needs_no_unit()
+        })
+    }
+
+    fn values<'a, T: ArrowPrimitiveType>(
+        &self,
+        cells: &'a StringArray,
+        spelling: &Spelling,
+        mut read: impl FnMut(&'a str) -> Option<T::Native>,
+    ) -> Result<PrimitiveArray<T>> {
+        let mut values = PrimitiveBuilder::<T>::with_capacity(cells.len());
+        for cell in cells {
+            let Some(cell) = cell.map(trimmed).filter(|cell| spelling.is_value(cell)) else {
+                values.append_null();
+                continue;
+            };
+            let value = read(cell);
+            if value.is_none() && self.strays == 0 {
+                return Err(Error::bad_input(format!("`{cell:.40}` does not fit its column"))
+                    .hint("keep the column as it is written, with --text"));
+            }
+            values.append_option(value);
+        }
+        Ok(values.finish())
+    }
 }
 
 impl Spelling {
+    fn is_value(&self, cell: &str) -> bool {
+        !cell.is_empty() && self.marker(cell) == 0
+    }
+
+    /// The cells that hold something, and were read as null.
+    pub(crate) fn strays(&self, cells: &StringArray, read: &dyn Array) -> ArrayRef {
+        let strays = cells.iter().enumerate().map(|(row, cell)| {
+            cell.filter(|cell| read.is_null(row) && self.is_value(trimmed(cell)))
+        });
+        Arc::new(strays.collect::<StringArray>())
+    }
+
     /// Takes a typed column's times, if they name no zone, to be in the user's.
     pub(crate) fn in_zone(&self, cells: ArrayRef) -> Result<ArrayRef> {
         let times = cells.as_primitive_opt::<TimestampMicrosecondType>();
@@ -83,25 +132,4 @@ impl Spelling {
         })?;
         Ok(Arc::new(instants.with_timezone("UTC")))
     }
-}
-
-fn values<'a, T: ArrowPrimitiveType>(
-    cells: &'a StringArray,
-    spelling: &Spelling,
-    mut read: impl FnMut(&'a str) -> Option<T::Native>,
-) -> Result<PrimitiveArray<T>> {
-    let mut values = PrimitiveBuilder::<T>::with_capacity(cells.len());
-    for cell in cells {
-        match cell.map(trimmed) {
-            Some(cell) if !cell.is_empty() && spelling.marker(cell) == 0 => {
-                let unfit = || {
-                    Error::bad_input(format!("`{cell:.40}` does not fit its column"))
-                        .hint("keep the column as it is written, with --text")
-                };
-                values.append_value(read(cell).ok_or_else(unfit)?);
-            }
-            _ => values.append_null(),
-        }
-    }
-    Ok(values.finish())
 }

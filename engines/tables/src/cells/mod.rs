@@ -1,20 +1,25 @@
 //! From cells of text to typed columns.
 //!
 //! All of a file's cells give [`Evidence`], which settles a [`Rule`] for each column. Only then is
-//! a cell read for good, so no value can fail to fit.
+//! a cell read for good, so no value is lost: one that does not fit goes to a column of stray cells.
 
+mod amount;
 mod build;
 mod evidence;
+mod finish;
 mod moment;
 mod number;
 mod rules;
 
-use crisol_messages::{ColumnType, Error, Reading, Result};
+use crisol_messages::{Error, Reading, Result};
 
+use self::amount::Amount;
+pub(crate) use self::amount::PERCENT;
 pub(crate) use self::evidence::Evidence;
+pub(crate) use self::finish::{Finishing, finish};
 use self::moment::{Calendar, Order};
 use self::number::Mark;
-pub(crate) use self::rules::{Habits, Rule};
+pub(crate) use self::rules::{Case, Habits, Rule};
 
 /// What programs and spreadsheets write for a missing value.
 const MARKERS: [&str; 14] = [
@@ -24,12 +29,32 @@ const MARKERS: [&str; 14] = [
 /// A bit for each marker, by its place.
 type Markers = u32;
 
+/// What one cell seems to be by itself.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Glance {
+    Number,
+    /// A number with a unit or brackets, which can also be a name, as `25%` is.
+    Amount,
+    Date,
+    Text,
+}
+
+/// A number as it is written.
+#[derive(Clone, Copy)]
+pub(crate) struct Figure {
+    pub(crate) value: f64,
+    /// What its last digit is worth.
+    pub(crate) step: f64,
+}
+
 /// What the user said of how cells are written.
 pub(crate) struct Spelling {
     markers: Vec<String>,
     /// The user named the markers, so they hold in every column.
     are_markers_sure: bool,
     mark: Option<Mark>,
+    /// That of the numbers which the file holds as numbers.
+    own_mark: Option<Mark>,
     calendar: Calendar,
 }
 
@@ -44,8 +69,14 @@ impl Spelling {
             markers,
             are_markers_sure: reading.nulls.is_some(),
             mark: reading.decimal.map(Mark::named).transpose()?,
+            own_mark: None,
             calendar: Calendar::new(reading)?,
         })
+    }
+
+    /// For a format that holds numbers as such, and has amounts only as text.
+    pub(crate) fn with_own_decimal_point(self) -> Self {
+        Self { own_mark: Some(Mark::Point), ..self }
     }
 
     fn marker(&self, cell: &str) -> Markers {
@@ -55,19 +86,48 @@ impl Spelling {
         self.markers.iter().position(|marker| marker == cell).map_or(0, |place| 1 << place)
     }
 
-    /// What one cell seems to be by itself, or `None` if it is no value.
-    pub(crate) fn glance(&self, cell: &str) -> Option<ColumnType> {
+    /// `None` if it is no value.
+    pub(crate) fn glance(&self, cell: &str) -> Option<Glance> {
+        let is_number = |digits| Mark::BOTH.iter().any(|&it| number::form(digits, it).is_some());
         let is_date = |order| self.calendar.read(cell, order).is_some();
         (!cell.is_empty() && self.marker(cell) == 0).then(|| {
-            if Mark::BOTH.iter().any(|&mark| number::form(cell, mark).is_some()) {
-                ColumnType::Float
+            if is_number(cell) {
+                Glance::Number
             } else if Order::BOTH.into_iter().any(is_date) {
-                ColumnType::Date
+                Glance::Date
+            } else if Amount::parse(cell).is_some_and(|amount| is_number(amount.digits)) {
+                Glance::Amount
             } else {
-                ColumnType::Text
+                Glance::Text
             }
         })
     }
+
+    /// The number that a cell is with a decimal point, and with a decimal comma.
+    pub(crate) fn figures(&self, cell: &str) -> [Option<Figure>; 2] {
+        let cell = trimmed(cell);
+        if self.marker(cell) != 0 || !cell.bytes().any(|byte| byte.is_ascii_digit()) {
+            return [None; 2];
+        }
+        Mark::BOTH.map(|mark| {
+            let amount = amount_with(cell, mark)?;
+            let value = amount.float(mark).filter(|value| value.is_finite())?;
+            Some(Figure { value, step: amount.step(mark) })
+        })
+    }
+}
+
+/// A plain number is an amount too.
+fn amount_with(cell: &str, mark: Mark) -> Option<Amount<'_>> {
+    match number::form(cell, mark) {
+        Some(_) => Some(Amount::plain(cell)),
+        None => Amount::parse(cell).filter(|amount| number::form(amount.digits, mark).is_some()),
+    }
+}
+
+pub(crate) fn is_number_or_boolean(cell: &str) -> bool {
+    let cell = trimmed(cell);
+    boolean(cell).is_some() || Mark::BOTH.into_iter().any(|mark| number::form(cell, mark).is_some())
 }
 
 fn trimmed(cell: &str) -> &str {

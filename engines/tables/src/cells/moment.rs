@@ -41,7 +41,7 @@ impl Order {
 pub(super) struct Moment {
     pub(super) date: Date,
     pub(super) time: Option<Time>,
-    offset: Option<Offset>,
+    pub(super) offset: Option<Offset>,
 }
 
 pub(super) struct Calendar {
@@ -67,6 +67,10 @@ impl Calendar {
         };
         let is_year_first = reading.date_format.is_some() && order.is_none() && format.is_none();
         Ok(Self { order, is_year_first, format, zone: reading.zone()?.unwrap_or(TimeZone::UTC) })
+    }
+
+    pub(super) fn has_format(&self) -> bool {
+        self.format.is_some()
     }
 
     /// Only what fits the user's own format.
@@ -108,6 +112,11 @@ impl Calendar {
         let civil = Offset::UTC.to_datetime(Timestamp::from_microsecond(micros).ok()?);
         Some(self.zone.to_timestamp(civil).ok()?.as_microsecond())
     }
+}
+
+pub(super) fn is_month(word: &str) -> bool {
+    let mut cursor = Cursor(word.trim_end_matches('.').as_bytes());
+    matches!(cursor.field(), Some(Field::Month(_))) && cursor.0.is_empty()
 }
 
 #[derive(Clone, Copy)]

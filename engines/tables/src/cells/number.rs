@@ -41,6 +41,8 @@ pub(super) enum Form {
     /// Whole, and perhaps too long for a float to hold.
     Long,
     Fraction,
+    /// Such as `12E3`, which is more often a code than a number.
+    Power,
     /// Digits that a number would not keep: leading zeros, or too many.
     Code,
 }
@@ -85,6 +87,9 @@ pub(super) fn form(cell: &str, mark: Mark) -> Option<Form> {
         fraction = digits(after);
         (rest, is_whole) = (&after[fraction..], false);
     }
+    let is_power = is_whole
+        && cell.len() == unsigned.len()
+        && matches!(rest, [letter @ (b'e' | b'E'), b'0'..=b'9', ..] if *letter == b'E' || whole > 1);
     if let [b'e' | b'E', b'-' | b'+', exponent @ ..] | [b'e' | b'E', exponent @ ..] = rest
         && digits(exponent) > 0
         && (exponent.len() < 3 || float(cell, mark).is_some_and(f64::is_normal))
@@ -93,6 +98,7 @@ pub(super) fn form(cell: &str, mark: Mark) -> Option<Form> {
     }
     (rest.is_empty() && whole + fraction > 0).then(|| match whole {
         _ if has_leading_zero => Form::Code,
+        _ if is_power => Form::Power,
         _ if !is_whole => Form::Fraction,
         _ if whole > SIGNED_DIGITS_MAX && cell.starts_with('+') => Form::Code,
         ..=FLOAT_DIGITS => Form::Whole,
@@ -120,15 +126,9 @@ fn plain(cell: &str, mark: Mark) -> String {
     cell.chars().filter_map(kept).collect()
 }
 
-/// A number as a spreadsheet dresses it: with a currency, a percent sign, or an accountant's brackets.
-pub(super) fn is_amount(cell: &str) -> bool {
-    let bare = cell
-        .trim_start_matches('-')
-        .trim_matches(|it: char| "€$£¥%()".contains(it) || it.is_whitespace());
-    let bare = ["EUR", "USD", "GBP"]
-        .iter()
-        .fold(bare, |bare, code| bare.trim_start_matches(code).trim_end_matches(code).trim());
-    Mark::BOTH.into_iter().any(|mark| form(bare, mark).is_some())
+/// How many digits follow its decimal mark.
+pub(super) fn decimals(cell: &str, mark: Mark) -> usize {
+    cell.split_once(char::from(mark.bytes()[0])).map_or(0, |(_, rest)| digits(rest.as_bytes()))
 }
 
 #[cfg(test)]

@@ -7,10 +7,11 @@ use crisol_messages::{Error, Reading, Result};
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::dialect::Dialect;
+use super::dialect::{Dialect, NO_DELIMITER};
 use super::excel::Sheet;
+use super::labels::Ends;
 use super::part::{Content, LocalFile, line_ends};
-use super::quotes::{Quoting, StrayQuote};
+use super::quotes::{Quoting, Rows, StrayQuote};
 use super::{Format, Part, Readers, unreadable};
 
 const STEP_BYTES: u64 = 128 << 10;
@@ -32,6 +33,34 @@ pub(super) struct Cut {
     pub(super) format: Format,
     pub(super) digest: String,
     pub(super) parts: Vec<Part>,
+    pub(super) may_have_totals: bool,
+}
+
+/// The line of a stray quote.
+struct StrayLine {
+    line: u64,
+    holds_rows: bool,
+}
+
+impl StrayLine {
+    /// In a text that starts on `first_line`.
+    fn new(StrayQuote { at, holds_rows }: StrayQuote, text: &[u8], first_line: u64) -> Self {
+        Self { line: first_line + line_ends(&text[..at]), holds_rows }
+    }
+
+    fn error(self) -> Error {
+        let line = self.line;
+        match self.holds_rows {
+            true => Error::bad_input(format!(
+                "a quote on line {line} opens a cell that takes in the lines below, which look like rows"
+            ))
+            .hint("give --quotes no if they are rows, or --quotes yes if they are one cell"),
+            false => Error::bad_input(format!(
+                "a quote on line {line} opens a cell, and does not close at its end"
+            ))
+            .hint("close it, and write each quote within the cell twice; or give --quotes no if quotes are text like any other"),
+        }
+    }
 }
 
 /// A text in UTF-8, of which `held` has been read and is in no part yet.
@@ -43,12 +72,21 @@ pub(super) struct Text<'a> {
     local: Option<(LocalFile, u64)>,
     line: u64,
     hasher: blake3::Hasher,
+    ends: Ends,
 }
 
 impl<'a> Text<'a> {
     pub(super) fn new(content: impl Read + 'a) -> Self {
         let (rest, hasher) = (Box::new(content), blake3::Hasher::new());
-        Self { rest, held: Vec::new(), is_read: false, local: None, line: 1, hasher }
+        Self {
+            rest,
+            held: Vec::new(),
+            is_read: false,
+            local: None,
+            line: 1,
+            hasher,
+            ends: Ends::default(),
+        }
     }
 
     fn read_more(&mut self, bytes: u64) -> Result<()> {
@@ -64,6 +102,11 @@ impl<'a> Text<'a> {
         self.line += lines;
         self.local.iter_mut().for_each(|(_, offset)| *offset += bytes as u64);
         self.held.drain(..bytes);
+    }
+
+    fn into_cut(self, format: Format, parts: Vec<Part>) -> Cut {
+        let digest = self.hasher.finalize().to_string();
+        Cut { format, digest, parts, may_have_totals: self.ends.have_label() }
     }
 }
 
@@ -102,14 +145,20 @@ impl Cutter<'_> {
     }
 
     pub(super) fn json_lines(&self, mut text: Text) -> Result<Cut> {
-        let parts = self.parts(&mut text, Quoting::None, b',', JSON_WIDTH)?;
+        let rows = Rows {
+            quoting: Quoting::None,
+            delimiter: b',',
+            width: JSON_WIDTH,
+            are_quotes_sure: true,
+        };
+        let parts = self.parts(&mut text, rows)?;
         let parts = parts.map_err(|_| Error::internal("a quote where none is looked for"))?;
-        Ok(Cut { format: Format::JsonLines, digest: text.hasher.finalize().to_string(), parts })
+        Ok(text.into_cut(Format::JsonLines, parts))
     }
 
     pub(super) fn sheet(&self, sheet: &Sheet) -> Result<Cut> {
         let format = if sheet.has_fractions { Format::Sheet } else { Format::Delimited };
-        let reading = Reading { delimiter: Some(b','), ..self.reading.clone() };
+        let reading = Reading { delimiter: Some(b','), quotes: Some(true), ..self.reading.clone() };
         Cutter { reading: &reading, ..*self }.rows(|| Ok(Text::new(&sheet.csv[..])), format)
     }
 
@@ -123,62 +172,62 @@ impl Cutter<'_> {
         open: impl Fn() -> Result<Text<'a>>,
         format: fn(Dialect) -> Format,
     ) -> Result<Cut> {
-        let mut first_stray = None;
-        for quoting in [Quoting::Doubled, Quoting::Backslash, Quoting::None] {
+        let ways: &[Quoting] = match self.reading.quotes {
+            None => &[Quoting::Doubled, Quoting::Backslash, Quoting::None],
+            Some(true) => &[Quoting::Doubled, Quoting::Backslash],
+            Some(false) => &[Quoting::None],
+        };
+        let are_quotes_sure = self.reading.quotes.is_some();
+        let mut first_error = None;
+        for &quoting in ways {
             let mut text = open()?;
             text.read_more(SAMPLE_BYTES)?;
-            let (dialect, body) = Dialect::find(&text.held, text.is_read, quoting, self.reading)?;
-            if quoting == Quoting::None && dialect.delimiter != b'\t' {
+            let (dialect, body) =
+                match Dialect::find(&text.held, text.is_read, quoting, self.reading) {
+                    Ok(found) => found,
+                    Err(error) => {
+                        first_error.get_or_insert(error);
+                        continue;
+                    }
+                };
+            let delimiter = dialect.delimiter;
+            // Only these are often written with no quotes at all.
+            let may_lack_quotes = are_quotes_sure || matches!(delimiter, b'\t' | NO_DELIMITER);
+            if quoting == Quoting::None && !may_lack_quotes {
                 break;
             }
-            let cut = match quoting.whole_rows(&text.held[..body], dialect.delimiter, true) {
+            let rows = Rows { quoting, delimiter, width: dialect.names.len(), are_quotes_sure };
+            let cut = match rows.whole(&text.held[..body], true) {
                 // What a stray quote took for the header.
-                Err(StrayQuote(at)) if line_ends(&text.held[at..body]) > 1 => {
-                    Err(1 + line_ends(&text.held[..at]))
+                Err(stray) if line_ends(&text.held[stray.at..body]) > 1 => {
+                    Err(StrayLine::new(stray, &text.held, 1))
                 }
                 _ => {
                     text.pass(body, line_ends(&text.held[..body]));
-                    self.parts(&mut text, quoting, dialect.delimiter, dialect.names.len())?
+                    self.parts(&mut text, rows)?
                 }
             };
             match cut {
-                Ok(parts) => {
-                    return Ok(Cut {
-                        format: format(dialect),
-                        digest: text.hasher.finalize().to_string(),
-                        parts,
-                    });
-                }
-                Err(line) => first_stray = first_stray.or(Some(line)),
+                Ok(parts) => return Ok(text.into_cut(format(dialect), parts)),
+                Err(stray) => _ = first_error.get_or_insert(stray.error()),
             }
         }
-        let line = first_stray.unwrap_or(1);
-        Err(Error::bad_input(format!(
-            "a quote on line {line} opens a cell, and does not close at its end"
-        ))
-        .hint("close it, and write each quote within the cell twice"))
+        Err(first_error.unwrap_or_else(|| Error::internal("no way of quoting was tried")))
     }
 
-    /// The inner error is the line of a stray quote.
-    fn parts(
-        &self,
-        text: &mut Text,
-        quoting: Quoting,
-        delimiter: u8,
-        width: usize,
-    ) -> Result<Result<Vec<Part>, u64>> {
+    fn parts(&self, text: &mut Text, rows: Rows) -> Result<Result<Vec<Part>, StrayLine>> {
         let (mut parts, mut whole, mut lines) = (Vec::new(), 0, 0);
         loop {
             let unseen = &text.held[whole..];
-            let rows = match quoting.whole_rows(unseen, delimiter, text.is_read) {
+            let seen = match rows.whole(unseen, text.is_read) {
                 Ok(bytes) => &unseen[..bytes],
-                Err(StrayQuote(at)) => {
-                    return Ok(Err(text.line + lines + line_ends(&unseen[..at])));
-                }
+                Err(stray) => return Ok(Err(StrayLine::new(stray, unseen, text.line + lines))),
             };
-            (whole, lines) = (whole + rows.len(), lines + line_ends(rows));
-            let is_full = whole as u64 >= self.part_bytes || lines * width as u64 >= PART_CELLS_MAX;
+            (whole, lines) = (whole + seen.len(), lines + line_ends(seen));
+            let is_full =
+                whole as u64 >= self.part_bytes || lines * rows.width as u64 >= PART_CELLS_MAX;
             if is_full || text.is_read {
+                text.ends.see(&text.held[..whole], rows.delimiter);
                 let content = match &text.local {
                     Some((file, start)) => {
                         Content::Local(file.clone(), *start..start + whole as u64)
@@ -190,6 +239,7 @@ impl Cutter<'_> {
                     first_line: text.line,
                     slots: lines + 1,
                     bytes: whole as u64,
+                    left_out: Vec::new(),
                 });
                 text.pass(std::mem::take(&mut whole), std::mem::take(&mut lines));
             }

@@ -31,7 +31,7 @@ pub(super) fn read(text: &str, dialect: &Dialect, part: &Part) -> Result<Grid> {
             let line = part.first_line + line_ends(before.as_bytes());
             let (cells, named) = (record.len(), names.len());
             return Err(Error::bad_input(format!("line {line} has {cells} cells, and the header has {named}"))
-                .hint("put quotes around a cell that holds the delimiter, with no space before them; or give --delimiter or --header-row"));
+                .hint("put quotes around a cell that holds the delimiter, with no space before them; or give --header-row or --delimiter, which is `none` for one column"));
         }
         let mut cells = record.iter();
         for column in &mut columns {

@@ -5,12 +5,15 @@ use csv_nose::{Quote, Sniffer};
 use serde::{Deserialize, Serialize};
 
 use super::header::{self, Line};
+use super::one_column;
 use super::part::{line_ends, text};
 use super::quotes::Quoting;
 use super::{COLUMNS_MAX, too_many_columns};
 use crate::cells::Spelling;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
+/// For a file of one column. No text has this byte.
+pub(super) const NO_DELIMITER: u8 = 0;
 const LINES_MAX: usize = 200;
 const SNIFFED_BYTES: usize = 16 << 10;
 
@@ -18,12 +21,44 @@ const SNIFFED_BYTES: usize = 16 << 10;
 pub(crate) struct Dialect {
     pub(super) delimiter: u8,
     pub(super) quoting: Quoting,
-    /// As written, but for the spaces around them.
+    /// As written, but trimmed and on one line.
     pub(super) names: Vec<String>,
     /// The header has spaces around its cells, so those around any cell mean nothing.
     pub(super) is_padded: bool,
     /// The header's row, if there is something above it.
     below_title: Option<u64>,
+}
+
+/// The start of a file, as one delimiter would have it.
+struct Attempt {
+    dialect: Dialect,
+    /// Where the rows below the header start.
+    body: usize,
+    /// No row is wider than the header.
+    fits: bool,
+    /// Most rows have one cell.
+    is_unsplit: bool,
+    /// The delimiter is in the text, if only at the ends of lines.
+    is_used: bool,
+    /// Some rows make a table, whatever the header is.
+    has_table: bool,
+}
+
+impl Attempt {
+    /// The best is the least. A refusal beats one column, where the delimiter might be text.
+    fn rank(attempt: &Result<Self>) -> (u8, bool, u64) {
+        match attempt {
+            Ok(it) if it.dialect.names.len() > 1 => {
+                (u8::from(!it.fits), it.is_unsplit, it.dialect.below_title.unwrap_or(0))
+            }
+            Err(_) => (2, false, 0),
+            Ok(it) if it.has_table => (3, false, 0),
+            Ok(it) if it.fits && it.is_used => (4, false, 0),
+            Ok(_) => (Self::ONE_COLUMN, false, 0),
+        }
+    }
+
+    const ONE_COLUMN: u8 = 5;
 }
 
 impl Dialect {
@@ -53,8 +88,12 @@ impl Dialect {
             lines.drain(..usize::from(declared.is_some()).min(lines.len()));
             Self::with_header(&lines, delimiter, quoting, reading, &spelling)
         };
+        let found = |attempt: Attempt| (attempt.dialect, attempt.body);
         if let Some(delimiter) = reading.delimiter.or(declared) {
-            return attempt(delimiter).map(|(found, _)| found);
+            return attempt(delimiter).map(found);
+        }
+        if one_column::has_whole_values(sample, &DELIMITERS, &spelling) {
+            return attempt(NO_DELIMITER).map(found);
         }
         // A title or decimal commas can mislead the sniffer, so its answer must fit the header.
         let sniffed = Sniffer::new()
@@ -62,40 +101,25 @@ impl Dialect {
             .sniff_bytes(&sample.as_bytes()[..sample.floor_char_boundary(SNIFFED_BYTES)]);
         let sniffed =
             sniffed.ok().map(|it| it.dialect.delimiter).filter(|it| DELIMITERS.contains(it));
-        let attempts = Vec::from_iter(sniffed.into_iter().chain(DELIMITERS).map(attempt));
-        let rank = |attempt: &Result<((Self, usize), bool)>| match attempt {
-            Ok(((dialect, _), fits)) if dialect.names.len() > 1 => {
-                (u8::from(!fits), dialect.below_title.unwrap_or(0))
-            }
-            Err(_) => (2, 0),
-            Ok(_) => (3, 0),
-        };
-        let best =
-            attempts.into_iter().min_by_key(rank).ok_or_else(|| Error::internal("no delimiter"))?;
-        match best {
-            // One column of numbers with decimal commas.
-            Err(error) => attempt(b';')
-                .ok()
-                .filter(|_| is_one_column(sample))
-                .map(|(found, _)| found)
-                .ok_or(error),
-            Ok((found, _)) => Ok(found),
+        let attempts = sniffed.into_iter().chain(DELIMITERS).map(attempt);
+        match attempts.min_by_key(Attempt::rank) {
+            Some(best) if Attempt::rank(&best).0 < Attempt::ONE_COLUMN => best.map(found),
+            _ => attempt(NO_DELIMITER).map(found),
         }
     }
 
-    /// Also says whether no row is wider than the header.
     fn with_header(
         lines: &[Line],
         delimiter: u8,
         quoting: Quoting,
         reading: &Reading,
         spelling: &Spelling,
-    ) -> Result<((Self, usize), bool)> {
+    ) -> Result<Attempt> {
         if lines.is_empty() {
             return Err(Error::bad_input("it is empty").hint("a table needs at least a header"));
         }
         let place = match reading.header_row {
-            None => Some(header::find(lines, spelling)?),
+            None => Some(header::find(lines, spelling, reading.delimiter.is_some())?),
             Some(0) => None,
             Some(row) => {
                 Some(lines.iter().position(|line| line.row == u64::from(row)).ok_or_else(|| {
@@ -105,19 +129,25 @@ impl Dialect {
             }
         };
         let header = place.map(|place| &lines[place]);
-        let widest = lines[place.unwrap_or(0)..].iter().map(Line::width).max().unwrap_or(0);
+        let table = &lines[place.unwrap_or(0)..];
+        let widest = table.iter().map(Line::width).max().unwrap_or(0);
         let cells = header.map_or_else(|| vec![String::new(); widest], |line| line.cells.clone());
-        let names = Vec::from_iter(
-            cells.iter().map(|name| Vec::from_iter(name.split_whitespace()).join(" ")),
-        );
+        let names = Vec::from_iter(cells.iter().map(|cell| name(cell)));
         if names.len() > COLUMNS_MAX {
             return Err(too_many_columns());
         }
         let is_padded = cells.iter().skip(1).all(|cell| cell.trim() != cell) && cells.len() > 1;
         let below_title = header.filter(|_| place > Some(0)).map(|line| line.row);
         let fits = widest <= names.len();
-        let dialect = Self { delimiter, quoting, names, is_padded, below_title };
-        Ok(((dialect, header.map_or(lines[0].start, |line| line.end)), fits))
+        Ok(Attempt {
+            dialect: Self { delimiter, quoting, names, is_padded, below_title },
+            body: header.map_or(lines[0].start, |line| line.end),
+            fits,
+            is_unsplit: table[1..].iter().filter(|it| it.cells.len() == 1).count() * 2
+                >= table.len(),
+            is_used: table.iter().any(|line| line.cells.len() > 1),
+            has_table: one_column::has_table(table),
+        })
     }
 
     pub(super) fn title_warning(&self, source: &str, reading: &Reading) -> Option<Warning> {
@@ -130,10 +160,14 @@ impl Dialect {
     }
 }
 
-fn is_one_column(sample: &str) -> bool {
-    let mut lines = sample.lines().filter(|line| !line.trim().is_empty());
-    lines.next().is_some_and(|first| !first.contains(','))
-        && lines.all(|line| line.matches(',').count() < 2 && !line.contains(char::is_alphabetic))
+/// A header's cell keeps its plain spaces. Line breaks, tabs and the like become one space.
+fn name(cell: &str) -> String {
+    match cell.trim() {
+        name if name.contains(|it: char| it.is_whitespace() && it != ' ') => {
+            Vec::from_iter(name.split_whitespace()).join(" ")
+        }
+        name => name.to_owned(),
+    }
 }
 
 pub(super) fn reader(text: &str, delimiter: u8, quoting: Quoting) -> csv::Reader<&[u8]> {

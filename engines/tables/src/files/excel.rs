@@ -8,7 +8,7 @@ use calamine::{
 };
 use crisol_messages::{Error, Reading, Result, Warning};
 
-use super::{COLUMNS_MAX, too_many_columns, unreadable};
+use super::{COLUMNS_MAX, html, too_many_columns, unreadable};
 
 const EXACT_MAX: f64 = 1e15;
 
@@ -38,7 +38,10 @@ impl Sheet {
 }
 
 pub(super) fn as_csv(workbook: Vec<u8>, reading: &Reading) -> Result<Sheet> {
-    let (name, (sheet, unsaved)) = choose(&workbook, reading.sheet.as_deref())?;
+    let (name, (sheet, unsaved)) = match html::is_html(&workbook)? {
+        true => choose_in_html(html::tables(&workbook, reading)?, reading.sheet.as_deref())?,
+        false => choose(&workbook, reading.sheet.as_deref())?,
+    };
     if sheet.width() > COLUMNS_MAX {
         return Err(too_many_columns());
     }
@@ -52,6 +55,30 @@ pub(super) fn as_csv(workbook: Vec<u8>, reading: &Reading) -> Result<Sheet> {
         |(.., cell)| matches!(cell, Data::Float(it) if it.fract() != 0.0 || it.abs() >= EXACT_MAX),
     );
     Ok(Sheet { name, csv: csv.into_inner().map_err(Error::internal)?, has_fractions, unsaved })
+}
+
+/// A page's tables are its sheets, and have their numbers for names.
+fn choose_in_html(
+    mut tables: Vec<Range<Data>>,
+    wanted: Option<&str>,
+) -> Result<(String, (Range<Data>, Unsaved))> {
+    if tables.is_empty() {
+        return Err(Error::bad_input("it is HTML with no table, and no workbook").hint(
+            "if a site gave it, download it again; if a spreadsheet opens it, save it as .xlsx",
+        ));
+    }
+    // A title often has a table to itself.
+    let long = Vec::from_iter((0..tables.len()).filter(|&place| tables[place].height() > 1));
+    let place = match (wanted, &long[..]) {
+        (Some(wanted), _) => wanted.trim().parse::<usize>().ok().and_then(|it| it.checked_sub(1)),
+        (None, &[place]) => Some(place),
+        (None, _) => (tables.len() == 1).then_some(0),
+    };
+    let place = place.filter(|place| *place < tables.len()).ok_or_else(|| {
+        Error::bad_input(format!("it is HTML with {} tables", tables.len()))
+            .hint("choose one with --sheet and its number, from 1")
+    })?;
+    Ok(((place + 1).to_string(), (tables.swap_remove(place), Unsaved::new())))
 }
 
 fn choose(workbook: &[u8], wanted: Option<&str>) -> Result<(String, (Range<Data>, Unsaved))> {

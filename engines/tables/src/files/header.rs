@@ -1,8 +1,9 @@
 //! Which of a file's first rows names its columns.
 
-use crisol_messages::{ColumnType, Error, Result};
+use crisol_messages::{Error, Result};
 
-use crate::cells::Spelling;
+use super::one_column::{self, Verdict};
+use crate::cells::{Glance, Spelling};
 
 /// A row that is not empty.
 pub(super) struct Line {
@@ -23,7 +24,7 @@ impl Line {
         self.cells.iter().filter(|cell| !cell.trim().is_empty()).count()
     }
 
-    fn cell(&self, column: usize) -> &str {
+    pub(super) fn cell(&self, column: usize) -> &str {
         self.cells.get(column).map_or("", |cell| cell.trim())
     }
 
@@ -38,7 +39,28 @@ fn median(mut sizes: Vec<usize>) -> usize {
 }
 
 /// The place of the header among the lines, of which there is at least one.
-pub(super) fn find(lines: &[Line], spelling: &Spelling) -> Result<usize> {
+pub(super) fn find(lines: &[Line], spelling: &Spelling, is_delimiter_sure: bool) -> Result<usize> {
+    let found = below_titles(lines, spelling);
+    match found {
+        _ if lines[0].width() > 1 => found,
+        Err(_) if lines.iter().any(|it| it.width() > 1) && one_column::is_all_prose(lines) => Ok(0),
+        Ok(header) if lines[header].width() > 1 => match one_column::judge(lines, header, spelling)
+        {
+            Verdict::OneColumn => Ok(0),
+            Verdict::Unsure if !is_delimiter_sure => {
+                let row = lines[header].row;
+                Err(Error::bad_input(format!(
+                    "nothing shows whether row {row} is a header under titles, or a value in a file of one column"
+                ))
+                .hint(format!("give --header-row {row}, or --delimiter none")))
+            }
+            _ => found,
+        },
+        _ => found,
+    }
+}
+
+fn below_titles(lines: &[Line], spelling: &Spelling) -> Result<usize> {
     let body = &lines[lines.len() / 2..];
     let [width, filled] =
         [Line::width, Line::filled].map(|of| median(body.iter().map(of).collect()));
@@ -50,23 +72,24 @@ pub(super) fn find(lines: &[Line], spelling: &Spelling) -> Result<usize> {
     let wide_body = Vec::from_iter(body.iter().filter(|line| is_wide(line)));
     let kind_of = |column| {
         let mut kinds = wide_body.iter().filter_map(|line| glance(line, column));
-        let kind = kinds.next().filter(|kind| *kind != ColumnType::Text)?;
+        let kind = kinds.next().filter(|kind| *kind != Glance::Text)?;
         kinds.all(|other| other == kind).then_some((column, kind))
     };
     let typed = Vec::from_iter((0..width).filter_map(kind_of));
     let is_values = |line: &Line| {
-        let fits = |&(column, kind): &(usize, ColumnType)| {
-            glance(line, column).is_none_or(|it| it == kind)
-        };
-        let is_value = |&(column, _): &(usize, ColumnType)| {
+        let fits =
+            |&(column, kind): &(usize, Glance)| glance(line, column).is_none_or(|it| it == kind);
+        let is_value = |&(column, _): &(usize, Glance)| {
             let names_a_year = line.has_year(column) && !body.iter().any(|it| it.has_year(column));
             glance(line, column).is_some() && !names_a_year
         };
         is_wide(line) && typed.iter().all(fits) && typed.iter().any(is_value)
     };
     let is_names = |line: &Line| {
-        (0..line.width())
-            .all(|at| line.has_year(at) || glance(line, at).is_none_or(|it| it == ColumnType::Text))
+        (0..line.width()).all(|at| {
+            line.has_year(at)
+                || glance(line, at).is_none_or(|it| matches!(it, Glance::Text | Glance::Amount))
+        })
     };
     let values = lines.iter().position(is_values);
     // A line such as `Year,2031` above the header looks like values too.
@@ -93,10 +116,16 @@ pub(super) fn find(lines: &[Line], spelling: &Spelling) -> Result<usize> {
         let is_after_gap = line.row > lines[place - 1].row + 1;
         let is_wider = lines[header].cells.len().min(lines[header].width() + 1) < line.width()
             || lines[header].cells.len() < line.width();
+        // A row of `NA` or `-` is one of values that are missing.
+        let is_name = |&(column, _): &(usize, Glance)| {
+            glance(line, column).is_some() && line.cell(column).contains(char::is_alphanumeric)
+        };
         let is_better = match values {
             Some(first) => {
                 line.width() > lines[header].width()
-                    || place + 1 == first && (is_after_gap || typed.len() == width && width > 1)
+                    || place + 1 == first
+                        && (is_after_gap || typed.len() == width && width > 1)
+                        && (line.filled() > lines[header].filled() || typed.iter().all(is_name))
             }
             None => is_wider && is_after_gap,
         };

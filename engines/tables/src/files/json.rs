@@ -15,6 +15,7 @@ use serde_json::value::RawValue;
 
 use super::cut::{Cut, Cutter, Text};
 use super::{COLUMNS_MAX, Grid, GridColumn, Origin, unreadable};
+use crate::cells::is_number_or_boolean;
 
 const COLLECTION: &str = r#""type":"FeatureCollection""#;
 const PART_CELLS_MAX: usize = 64 << 20;
@@ -216,10 +217,12 @@ pub(super) fn read(text: &str, first_line: u64) -> Result<Grid> {
             match value.get() {
                 "null" => cells.append_null(),
                 text if text.starts_with('"') => {
-                    cells.append_value(
-                        serde_json::from_str::<Borrowed>(text).map_err(|cause| refuse(&cause))?.0,
-                    );
-                    *origin = Origin::Quoted;
+                    let Borrowed(text) =
+                        serde_json::from_str(text).map_err(|cause| refuse(&cause))?;
+                    if *origin != Origin::Quoted && is_number_or_boolean(&text) {
+                        *origin = Origin::Quoted;
+                    }
+                    cells.append_value(text);
                 }
                 other => cells.append_value(other),
             }

@@ -5,16 +5,21 @@ mod delimited;
 mod dialect;
 mod excel;
 mod header;
+mod html;
 mod json;
+mod labels;
+mod one_column;
 mod parquet;
 mod parquet_types;
 mod part;
 mod quotes;
+mod totals;
 
 use std::io::Read;
 use std::path::PathBuf;
 
-use arrow_array::ArrayRef;
+use arrow_array::{ArrayRef, BooleanArray};
+use arrow_select::filter::filter;
 use crisol_core::inputs::{InputFile, Inputs, contain};
 use crisol_fusion::{Blobs, Tally};
 use crisol_messages::work::Progress;
@@ -82,25 +87,43 @@ pub(crate) enum Origin {
     Written,
     /// Written, under an empty name.
     Unnamed,
-    /// JSON that has strings.
+    /// JSON with strings that could pass for numbers or booleans.
     Quoted,
     /// The file gives its type.
     Typed,
 }
 
+impl Grid {
+    fn without(mut self, rows: &[u32]) -> Result<Self> {
+        if rows.is_empty() {
+            return Ok(self);
+        }
+        let mut stays = vec![true; self.rows];
+        for &row in rows {
+            *stays.get_mut(row as usize).ok_or_else(|| garbled("it names no row"))? = false;
+        }
+        let stays = BooleanArray::from(stays);
+        for column in &mut self.columns {
+            column.cells = filter(&column.cells, &stays).map_err(Error::internal)?;
+        }
+        Ok(Self { rows: stays.true_count(), ..self })
+    }
+}
+
 impl Format {
     /// What the user said, with what the format itself says.
     pub(crate) fn spelling(&self, reading: &Reading) -> Result<Spelling> {
-        let mut reading = reading.clone();
         match self {
-            Self::Delimited(_) | Self::Parquet => {}
-            Self::Sheet(_) => reading.decimal = reading.decimal.or(Some(b'.')),
+            Self::Delimited(_) | Self::Parquet => Spelling::new(reading),
+            // Its numbers were written out with the mark that the user named.
+            Self::Sheet(_) if reading.decimal.is_some() => Spelling::new(reading),
+            Self::Sheet(_) => Ok(Spelling::new(reading)?.with_own_decimal_point()),
             Self::JsonLines => {
-                reading.decimal = Some(b'.');
-                reading.nulls.get_or_insert_default();
+                let nulls = Some(reading.nulls.clone().unwrap_or_default());
+                let reading = Reading { nulls, ..reading.clone() };
+                Ok(Spelling::new(&reading)?.with_own_decimal_point())
             }
         }
-        Spelling::new(&reading)
     }
 
     pub(crate) fn delimiter(&self) -> u8 {
@@ -186,7 +209,7 @@ fn cut_file(
     tally: &mut Tally,
 ) -> Result<(TableFile, Vec<Part>)> {
     let (mut name, source) = (file.name().display().to_string(), file.path.display().to_string());
-    let cut = match file.extension().as_str() {
+    let mut cut = match file.extension().as_str() {
         "parquet" => contain(|| parquet::cut(file, cutter))?,
         "jsonl" | "ndjson" => cutter.lines(file)?,
         "json" | "geojson" => json::cut(file, cutter)?,
@@ -200,6 +223,12 @@ fn cut_file(
     };
     if let Format::Delimited(dialect) | Format::Sheet(dialect) = &cut.format {
         tally.warnings.extend(dialect.title_warning(&source, cutter.reading));
+    }
+    let Cutter { reading, readers, .. } = cutter;
+    if cut.may_have_totals && !reading.keep_totals && !reading.texts.iter().any(|it| it == "*") {
+        let read = |part: &Part| part.read(&cut.format, readers.blobs);
+        let spelling = cut.format.spelling(reading)?;
+        tally.warnings.extend(totals::leave_out(&mut cut.parts, read, &spelling, &source)?);
     }
     Ok((TableFile { name, source, digest: cut.digest, format: cut.format }, cut.parts))
 }

@@ -42,7 +42,12 @@ pub(super) fn cut(file: &InputFile, cutter: &Cutter) -> Result<Cut> {
         let local = (!cutter.readers.are_remote).then(|| LocalFile::new(&file.path)).transpose()?;
         parts(|| File::open(&file.path).map_err(unreadable), local, cutter)?
     };
-    Ok(Cut { format: Format::Parquet, digest: hasher.finalize().to_string(), parts })
+    Ok(Cut {
+        format: Format::Parquet,
+        digest: hasher.finalize().to_string(),
+        parts,
+        may_have_totals: false,
+    })
 }
 
 fn parts<R: ChunkReader + 'static>(
@@ -81,7 +86,13 @@ fn parts<R: ChunkReader + 'static>(
                 )?
             }
         };
-        Ok(Part { content, first_line: 1, slots: range.end - range.start, bytes: bytes / count })
+        Ok(Part {
+            content,
+            first_line: 1,
+            slots: range.end - range.start,
+            bytes: bytes / count,
+            left_out: Vec::new(),
+        })
     };
     (0..count).map(part).collect()
 }

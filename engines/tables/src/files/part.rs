@@ -24,6 +24,9 @@ pub(crate) struct Part {
     /// It has no more rows than this.
     pub(crate) slots: u64,
     pub(crate) bytes: u64,
+    /// The places of its rows of totals, and of the notes below them.
+    #[serde(default)]
+    pub(super) left_out: Vec<u32>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -104,7 +107,8 @@ impl Part {
         }?;
         (grid.rows as u64 <= self.slots)
             .then_some(grid)
-            .ok_or_else(|| garbled("a part has too many rows"))
+            .ok_or_else(|| garbled("a part has too many rows"))?
+            .without(&self.left_out)
     }
 }
 

@@ -9,7 +9,7 @@ use crisol_messages::work::{Outcome, Plan, Unit};
 use crisol_messages::{Error, Payload, Reading, Refusal, Result, Warning};
 use serde::{Deserialize, Serialize};
 
-use super::ledger::{Entry, Ledger, Standing};
+use super::ledger::{Entry, Ledger, READER, Standing};
 use super::typing::{Recipe, Survey};
 use super::{Step, settle};
 use crate::cells::Habits;
@@ -44,6 +44,8 @@ pub(super) struct Arrival {
     pub(super) file: TableFile,
     pub(super) entry: Entry,
     pub(super) replaces: Vec<Entry>,
+    /// It is stored already, and is read again only because the rules have changed.
+    pub(super) is_outdated: bool,
     /// How many more times it was given, under other names.
     pub(super) copies: u64,
     /// Each with its first `_row`.
@@ -79,8 +81,11 @@ pub(super) fn plan(delivery: Delivery, options: &TableOptions, context: &Context
     let (mut next_row, mut units, mut by_digest) =
         (first_row, Vec::new(), HashMap::<String, usize>::new());
     for (file, parts) in files {
-        let replaces = match ledger.standing(&file, &options_text, options.revision) {
+        let standing = ledger.standing(&file, &options_text, options.revision);
+        let is_outdated = matches!(standing, Standing::Outdated(_));
+        let replaces = match standing {
             Standing::Read(replaces) => replaces,
+            Standing::Outdated(entry) => vec![entry.clone()],
             Standing::Unchanged(entry) => {
                 arrivals.unchanged += entry.rows;
                 if entry.name != file.name {
@@ -92,6 +97,13 @@ pub(super) fn plan(delivery: Delivery, options: &TableOptions, context: &Context
                         file.source
                     );
                     arrivals.tally.warnings.insert(Warning::new("options_unused", message));
+                } else if entry.reader < READER && entry.name == file.name {
+                    let message = format!(
+                        "{} was stored by an earlier version, with other options; give those \
+                         again to have it read by the present rules",
+                        file.source
+                    );
+                    arrivals.tally.warnings.insert(Warning::new("reader_outdated", message));
                 }
                 continue;
             }
@@ -105,6 +117,7 @@ pub(super) fn plan(delivery: Delivery, options: &TableOptions, context: &Context
         };
         if let Some(&original) = by_digest.get(&file.digest)
             && options.revision != Revision::Append
+            && !is_outdated
         {
             arrivals
                 .tally
@@ -126,8 +139,16 @@ pub(super) fn plan(delivery: Delivery, options: &TableOptions, context: &Context
         }
         let (name, digest, reading) =
             (file.name.clone(), file.digest.clone(), options_text.clone());
-        let entry = Entry { name, digest, reading, slots: start..next_row, rows: 0 };
-        arrivals.files.push(Arrival { file, entry, replaces, copies: 0, parts: placed });
+        let entry =
+            Entry { name, digest, reading, slots: start..next_row, rows: 0, reader: READER };
+        arrivals.files.push(Arrival {
+            file,
+            entry,
+            replaces,
+            is_outdated,
+            copies: 0,
+            parts: placed,
+        });
     }
     let leaving =
         Vec::from_iter(arrivals.files.iter().flat_map(|file| file.replaces.iter().cloned()));
@@ -164,6 +185,7 @@ impl IntakeRound {
         let (Ok(mut recipe), Ok(())) = (recipe, shape.find_point(options.point.as_ref())) else {
             return Ok(Taken { survey, rows, guess: None });
         };
+        recipe.add_strays_columns(&mut shape);
         survey.finish(&mut recipe, &shape, &spelling);
         let batch = recipe.read(grid, &shape, &spelling, first_row)?;
         stop.check()?;

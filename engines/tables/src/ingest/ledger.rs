@@ -2,16 +2,18 @@
 
 use std::ops::Range;
 
-use crisol_core::lists;
+use crisol_core::{columns, lists};
 use crisol_messages::ColumnType::{Integer, Text};
 use crisol_messages::tables::Revision;
-use crisol_messages::{Column, Error, Result, Row, Value};
+use crisol_messages::{Column, Error, Reading, Result, Row, Value};
 use crisol_store::{Dataset, Manifest};
 use serde::{Deserialize, Serialize};
 
 use crate::files::TableFile;
 
 const LIST: &str = "files";
+/// Raise it when a file can give other rows or types than before. Such a file is then read again.
+pub(super) const READER: u32 = 2;
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Entry {
@@ -22,6 +24,8 @@ pub(super) struct Entry {
     /// Its rows have their `_row` in here.
     pub(super) slots: Range<i64>,
     pub(super) rows: u64,
+    /// The version of the rules that read it.
+    pub(super) reader: u32,
 }
 
 pub(super) struct Ledger {
@@ -33,13 +37,16 @@ pub(super) struct Ledger {
 pub(super) enum Standing<'a> {
     /// With the entries that it replaces.
     Read(Vec<Entry>),
+    /// Earlier rules read this very file, with the same options.
+    Outdated(&'a Entry),
     Unchanged(&'a Entry),
     Refused(Error),
 }
 
 fn columns() -> Vec<Column> {
     let texts = ["name", "digest", "reading"].map(|name| (name, Text));
-    Column::list(&[texts, ["first_row", "end_row", "rows"].map(|name| (name, Integer))].concat())
+    let integers = ["first_row", "end_row", "rows", "reader"].map(|name| (name, Integer));
+    Column::list(&[&texts[..], &integers].concat())
 }
 
 impl Ledger {
@@ -47,10 +54,20 @@ impl Ledger {
         let entry = |row: Row| {
             let [first, end, rows] = [3, 4, 5].map(|at| row[at].as_integer().unwrap_or(0));
             let [name, digest, reading] = [0, 1, 2].map(|at| row[at].to_string());
-            Entry { name, digest, reading, slots: first..end, rows: rows as u64 }
+            let reader = row.get(6).and_then(Value::as_integer).unwrap_or(1) as u32;
+            // Options that did not exist then are at their defaults.
+            let options = serde_json::from_str::<Reading>(&reading);
+            let reading = options.and_then(|it| serde_json::to_string(&it)).unwrap_or(reading);
+            Entry { name, digest, reading, slots: first..end, rows: rows as u64, reader }
         };
-        let entries =
-            Vec::from_iter(lists::read(dataset, LIST, &columns())?.into_iter().map(entry));
+        let mut entries = Vec::new();
+        if let Some(list) = dataset.read_list(LIST)? {
+            let columns = columns();
+            let names = columns.iter().map(|column| column.name.as_str());
+            let is_there = |name: &&str| *name != "reader" || list.column_by_name(name).is_some();
+            let names = Vec::from_iter(names.filter(is_there));
+            entries.extend(columns::rows(&list, &names, None)?.into_iter().map(entry));
+        }
         let has_lost_rows = entries.iter().map(|it| it.rows).sum::<u64>()
             > dataset.manifest().map_or(0, Manifest::rows);
         Ok(Self { entries, has_lost_rows })
@@ -75,6 +92,11 @@ impl Ledger {
                 )
             }
             (Some(same), _) if self.has_lost_rows => Standing::Read(vec![same.clone()]),
+            (Some(same), _)
+                if same.reader < READER && same.name == file.name && same.reading == reading =>
+            {
+                Standing::Outdated(same)
+            }
             (Some(same), _) => Standing::Unchanged(same),
             (None, Revision::Refuse) if !namesakes.is_empty() => Standing::Refused(
                 Error::bad_input("the table has a file of this name, with other content")
@@ -87,7 +109,7 @@ impl Ledger {
 }
 
 pub(super) fn stage(dataset: &Dataset, manifest: &mut Manifest, entries: Vec<Entry>) -> Result<()> {
-    let row = |Entry { name, digest, reading, slots, rows }| {
+    let row = |Entry { name, digest, reading, slots, rows, reader }| {
         vec![
             name.into(),
             digest.into(),
@@ -95,6 +117,7 @@ pub(super) fn stage(dataset: &Dataset, manifest: &mut Manifest, entries: Vec<Ent
             Value::Integer(slots.start),
             Value::Integer(slots.end),
             rows.into(),
+            u64::from(reader).into(),
         ]
     };
     lists::stage(dataset, manifest, LIST, &columns(), &Vec::from_iter(entries.into_iter().map(row)))

@@ -36,6 +36,8 @@ pub(super) struct Revision {
     sources: Vec<String>,
     /// Of the new files.
     rows_read: u64,
+    /// Those of them that were stored already, and that newer rules read alike.
+    pub(super) rows_as_before: u64,
     pub(super) unchanged: u64,
     pub(super) tally: Tally,
     /// Only for `cluster-rows`.
@@ -178,6 +180,7 @@ impl Revision {
             let mut facts = ColumnFacts {
                 digits: self.shape.stored(place).digits,
                 has_values: kind.is_some(),
+                has_zone: self.shape.stored(place).has_zone,
                 ..ColumnFacts::default()
             };
             for part in old.into_iter().chain(self.staged.iter().map(|staged| &staged.facts[place]))
@@ -189,7 +192,8 @@ impl Revision {
             (name.clone(), facts)
         };
         let range = Some(KeyRange { min: 0, max: CLUSTERS as i64 - 1 });
-        let of_clusters = ColumnFacts { digits: None, has_values: true, range, width_bytes: 8 };
+        let of_clusters =
+            ColumnFacts { has_values: true, range, width_bytes: 8, ..ColumnFacts::default() };
         let clusters = self.shape.cluster.clone().map(|name| (name, of_clusters));
         self.shape.columns.iter().enumerate().map(facts).chain(clusters).collect()
     }
@@ -206,7 +210,8 @@ impl Revision {
             columns: self.facts(stored.as_ref()),
             point: self.shape.point.clone(),
             cluster: self.shape.cluster.clone(),
-            ..TableFacts::default()
+            units: self.shape.units.clone(),
+            strays: self.shape.strays.clone(),
         });
         let column = |(place, (name, _)): (usize, &(String, _))| {
             Column::new(name, self.shape.stored(place).kind)
@@ -215,6 +220,7 @@ impl Revision {
         let is_changed = self.has_new_files || !self.staged.is_empty();
         let added_columns =
             manifest.columns.iter().skip(columns_before).filter(|_| rows_before > 0);
+        let added_columns = added_columns.filter(|column| !self.shape.holds_strays(&column.name));
         let added_columns = Vec::from_iter(added_columns.map(|column| column.name.clone()));
         manifest
             .columns
@@ -244,8 +250,11 @@ impl Revision {
                     .warnings
                     .extend(points::warnings(&manifest).into_iter().filter(|_| is_changed));
                 let added = manifest.rows().saturating_sub(rows_before);
-                let changes =
-                    Changes { added, replaced: self.rows_read - added, unchanged: self.unchanged };
+                let changes = Changes {
+                    added,
+                    replaced: (self.rows_read - added).saturating_sub(self.rows_as_before),
+                    unchanged: self.unchanged + self.rows_as_before,
+                };
                 self.tally.searched = self.rows_read;
                 self.tally.finish(Answer {
                     changes: Some(changes),

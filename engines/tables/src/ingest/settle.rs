@@ -8,7 +8,7 @@ use crisol_messages::{ColumnType, Error, Refusal, Result, Warning};
 use crisol_store::Dataset;
 
 use super::intake::{Arrival, Arrivals, Intake, Piece, Taken, Takings};
-use super::ledger::{Entry, Ledger};
+use super::ledger::{Entry, Ledger, READER};
 use super::revision::Revision;
 use super::rewrite::Chore;
 use super::typing::Survey;
@@ -81,6 +81,7 @@ pub(super) fn settle(
             break (leaving, before, shape, recipes);
         }
     };
+    recipes.iter().for_each(|recipe| recipe.add_strays_columns(&mut shape));
     let stored = dataset.manifest().map(Shape::of).unwrap_or_default();
     if !shape.columns.is_empty() {
         let is_still_there = |point: &_| shape.clone().find_point(Some(point)).is_ok();
@@ -108,12 +109,23 @@ pub(super) fn settle(
         tally.warnings.insert(Warning::new("nothing_replaced", message));
     }
 
+    let has_outdated_files = entries.iter().any(|it| it.reader < READER && !leaving.contains(it));
     let mut revision = Revision::new(dataset, shape, entries, sources);
     revision.is_tiled = step.is_large;
     revision.unchanged = unchanged;
     let mut chores = revision.take_out(&leaving, &stored);
     for (Read { arrival, takings, survey }, recipe) in read.into_iter().zip(&mut recipes) {
-        let Arrival { file, entry, copies, parts, .. } = arrival;
+        let Arrival { file, mut entry, replaces, is_outdated, copies, parts } = arrival;
+        // Earlier rules may have made that column text, and it narrows only if every file is read again.
+        if let Some(place) = recipe.held_to_text(&revision.shape).filter(|_| has_outdated_files) {
+            entry.reader = READER - 1;
+            let message = format!(
+                "`{}` stays text, as an earlier version stored it so for other files; ingest all \
+                 of the table's files again in one command",
+                revision.shape.columns[place].0
+            );
+            tally.warnings.insert(Warning::new("reader_outdated", message));
+        }
         let warnings =
             survey.finish(recipe, &revision.shape, &file.format.spelling(&step.reading)?);
         tally.warnings.extend(warnings.into_iter().chain(missing_columns(
@@ -121,8 +133,13 @@ pub(super) fn settle(
             recipe.places(),
             &file.source,
         )));
-        tally.warnings.extend(survey.total_warning(&file.source));
         let rows = takings.iter().map(|taken| taken.rows).sum();
+        if is_outdated
+            && replaces.iter().all(|old| old.rows == rows)
+            && stored.stores_as(&revision.shape)
+        {
+            revision.rows_as_before += rows;
+        }
         revision.record(Entry { rows, ..entry }, copies);
         for ((first_row, part), taken) in parts.into_iter().zip(takings) {
             tally.count("bytes_ingested", part.bytes);
@@ -160,7 +177,7 @@ fn missing_columns(
 ) -> Option<Warning> {
     let mut names = Vec::from_iter(shape.columns.iter().map(|(name, _)| Some(name.as_str())));
     places.for_each(|place| names[place] = None);
-    let names = Vec::from_iter(names.into_iter().flatten());
+    let names = Vec::from_iter(names.into_iter().flatten().filter(|it| !shape.holds_strays(it)));
     let message = format!(
         "{source} lacks columns of the table, which are null in its rows: {}",
         names.join(", ")

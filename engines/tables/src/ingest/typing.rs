@@ -1,16 +1,17 @@
 //! From what files hold to the table's shape, and to a recipe that reads each file into it.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use arrow_array::{Int64Array, RecordBatch, StringArray};
+use arrow_array::{Int64Array, RecordBatch};
 use crisol_core::columns::{ROW, distinct_names};
+use crisol_messages::tables::is_same_name;
 use crisol_messages::{ColumnType, Error, Reading, Result, Warning};
 use serde::{Deserialize, Serialize};
 
-use crate::cells::{Evidence, Habits, Rule, Spelling};
+use crate::cells::{self, Case, Evidence, Finishing, Habits, Rule, Spelling};
 use crate::files::{COLUMNS_MAX, Format, Grid, GridColumn, Origin};
 use crate::shape::{Shape, Type, is_long};
 
@@ -25,7 +26,8 @@ struct Seen {
     /// Set if the file gives the type.
     given: Option<Type>,
     is_unnamed: bool,
-    ends_with_total: bool,
+    /// It has integers that a float would round.
+    has_long: bool,
 }
 
 /// By a column's name in the file: its place in the table, and its rule.
@@ -36,33 +38,20 @@ fn names(grid: &Grid) -> Vec<String> {
     distinct_names(grid.columns.iter().map(|column| column.name.clone()).collect(), &[ROW])
 }
 
-/// Notes may follow it. Where other rows have the word too, it is a category.
-fn ends_with_total(cells: &StringArray) -> bool {
-    const LAST_ROWS: usize = 5;
-    const WORDS: [&str; 7] =
-        ["total", "totals", "totales", "sum", "suma", "grand total", "total general"];
-    let is_total = |cell: Option<&str>| {
-        let cell = cell.unwrap_or_default().trim().trim_end_matches(':');
-        WORDS.iter().any(|word| word.eq_ignore_ascii_case(cell))
-    };
-    cells.iter().rev().take(LAST_ROWS).any(is_total)
-        && cells.iter().filter(|it| is_total(*it)).count() == 1
-}
-
 impl Survey {
     pub(super) fn of(grid: &Grid, spelling: &Spelling) -> Self {
         let seen = |(name, GridColumn { cells, origin, .. }): (String, &GridColumn)| {
             let given = (*origin == Origin::Typed).then(|| Type::of(cells.data_type()));
             let mut evidence = given
                 .map_or_else(|| Evidence::of(cells.as_string(), spelling), |_| Evidence::default());
-            if let Some(integers) = cells.as_primitive_opt::<Int64Type>() {
-                evidence.has_long = integers.iter().flatten().any(is_long);
-            }
+            let has_long = match cells.as_primitive_opt::<Int64Type>() {
+                Some(integers) => integers.iter().flatten().any(is_long),
+                None => evidence.has_long(),
+            };
             if *origin == Origin::Quoted {
                 evidence.rule_out_numbers();
             }
-            let ends_with_total = given.is_none() && ends_with_total(cells.as_string());
-            Seen { name, evidence, given, is_unnamed: *origin == Origin::Unnamed, ends_with_total }
+            Seen { name, evidence, given, is_unnamed: *origin == Origin::Unnamed, has_long }
         };
         Self(names(grid).into_iter().zip(&grid.columns).map(seen).collect())
     }
@@ -75,7 +64,7 @@ impl Survey {
             match same_place.or_else(|| self.0.iter().position(|known| known.name == seen.name)) {
                 Some(place) => {
                     self.0[place].evidence.extend(&seen.evidence);
-                    self.0[place].ends_with_total = seen.ends_with_total;
+                    self.0[place].has_long |= seen.has_long;
                 }
                 None => self.0.push(seen.clone()),
             }
@@ -84,15 +73,6 @@ impl Survey {
 
     pub(super) fn evidence(&self) -> impl Iterator<Item = &Evidence> {
         self.0.iter().map(|seen| &seen.evidence)
-    }
-
-    pub(super) fn total_warning(&self, source: &str) -> Option<Warning> {
-        let Seen { name, .. } = self.0.iter().find(|seen| seen.ends_with_total)?;
-        let message = format!(
-            "{source}: by its `{name}`, a row at its end is a total, and it is stored as any other; \
-             delete it, or leave it out of sums with WHERE"
-        );
-        Some(Warning::new("total_row", message))
     }
 
     fn kept(&self) -> impl Iterator<Item = &Seen> {
@@ -109,9 +89,7 @@ impl Survey {
     ) -> Result<Recipe> {
         let (spelling, habits) =
             (format.spelling(reading)?, Habits::of(self.evidence()).or(others));
-        let is_named = |seen: &Seen, name: &String| {
-            name == "*" || seen.name.to_lowercase() == name.to_lowercase()
-        };
+        let is_named = |seen: &Seen, name: &String| name == "*" || is_same_name(&seen.name, name);
         if let Some(name) =
             reading.texts.iter().find(|name| !self.0.iter().any(|seen| is_named(seen, name)))
         {
@@ -130,14 +108,6 @@ impl Survey {
         }
         let (mut wider, mut recipe, mut shared) = (shape.clone(), Recipe::default(), 0);
         for seen in self.kept() {
-            let is_text = reading.texts.iter().any(|name| is_named(seen, name));
-            let rule = match seen.given {
-                _ if is_text => Rule::of_kind(ColumnType::Text),
-                Some(given) => Rule::of_kind(given.kind),
-                None => {
-                    Rule::settle(&seen.name, &seen.evidence, &spelling, habits, format.delimiter())?
-                }
-            };
             // Two columns of a file that differ only by case stay two.
             let is_free = |&place: &usize| {
                 let known = &shape.columns[place].0;
@@ -152,13 +122,40 @@ impl Survey {
                         wider.columns.len() - 1
                     },
                 );
-            let own = seen.given.filter(|_| !is_text).or(rule.kind.map(Type::from));
-            let own = own.map(|own| Type { is_long: seen.evidence.has_long, ..own });
-            let stored = &mut wider.columns[place].1;
-            *stored = own.into_iter().chain(*stored).reduce(Type::with);
+            let is_text = reading.texts.iter().any(|name| is_named(seen, name));
+            let case = Case {
+                name: &seen.name,
+                cells: &seen.evidence,
+                stored: wider.columns[place].1.map(|stored| stored.kind),
+                spelling: &spelling,
+                habits,
+                delimiter: format.delimiter(),
+            };
+            let rule = match seen.given {
+                _ if is_text => Rule::given(ColumnType::Text),
+                Some(given) => Rule::given(given.kind),
+                None => case.rule()?,
+            };
+            if let Some(own) = seen.given.filter(|_| !is_text).or(rule.kind.map(Type::from)) {
+                let has_zone = (own.kind == ColumnType::Instant).then(|| {
+                    reading.time_zone.is_some()
+                        || own.has_zone.unwrap_or(seen.evidence.has_offset())
+                });
+                wider.widen(place, Type { is_long: seen.has_long, has_zone, ..own }, &rule.unit);
+            }
             recipe.0.insert(seen.name.clone(), (place, rule));
         }
-        if wider.columns.len() > COLUMNS_MAX {
+        let strays_places = recipe.with_strays().filter_map(|place| wider.strays_place(place));
+        if let Some(taken) =
+            strays_places.filter(|taken| recipe.places().any(|it| it == *taken)).min()
+        {
+            return Err(Error::bad_input(format!(
+                "its column `{}` has the name of one that holds the table's stray cells",
+                wider.columns[taken].0
+            ))
+            .hint("rename that column"));
+        }
+        if wider.columns.len() - wider.strays.len() > COLUMNS_MAX {
             return Err(Error::bad_input(format!(
                 "with it, the table would have over {COLUMNS_MAX} columns"
             ))
@@ -189,17 +186,22 @@ impl Survey {
         let by_name: HashMap<&str, &Seen> =
             self.kept().map(|seen| (seen.name.as_str(), seen)).collect();
         let columns = recipe.0.iter_mut().filter_map(|(name, (place, rule))| {
-            let is_text = shape.stored(*place).kind == ColumnType::Text;
-            Some((name.as_str(), &by_name.get(name.as_str())?.evidence, rule, is_text))
+            Some(Finishing {
+                name,
+                cells: &by_name.get(name.as_str())?.evidence,
+                rule,
+                is_stored_as_text: shape.stored(*place).kind == ColumnType::Text,
+                strays_column: shape.strays.get(&shape.columns[*place].0).map(String::as_str),
+            })
         });
-        Rule::finish(&mut Vec::from_iter(columns), spelling)
+        cells::finish(columns.collect(), spelling)
     }
 
     /// Whether two recipes for one shape make the same rows of this part.
     pub(super) fn reads_alike(&self, one: &Recipe, other: &Recipe) -> bool {
         self.kept().all(|seen| match (one.0.get(&seen.name), other.0.get(&seen.name)) {
             (Some((place, rule)), Some((other_place, other))) => {
-                place == other_place && rule.agrees(*other, &seen.evidence)
+                place == other_place && rule.agrees(other, &seen.evidence)
             }
             _ => false,
         })
@@ -211,6 +213,28 @@ impl Recipe {
         self.0.values().map(|(place, _)| *place)
     }
 
+    fn with_strays(&self) -> impl Iterator<Item = usize> {
+        self.0.values().filter(|(_, rule)| rule.strays > 0).map(|(place, _)| *place)
+    }
+
+    /// Once every file has joined, so that no file's own column can take such a name.
+    pub(super) fn add_strays_columns(&self, shape: &mut Shape) {
+        for place in BTreeSet::from_iter(self.with_strays()) {
+            if shape.stored(place).kind != ColumnType::Text {
+                shape.add_strays_column(place);
+            }
+        }
+    }
+
+    /// The first column that is numbers or dates in the file, and text in the table.
+    pub(super) fn held_to_text(&self, shape: &Shape) -> Option<usize> {
+        let is_held = |(place, rule): &&(usize, Rule)| {
+            shape.stored(*place).kind == ColumnType::Text
+                && rule.kind.is_some_and(|kind| kind != ColumnType::Text)
+        };
+        self.0.values().filter(is_held).map(|(place, _)| *place).min()
+    }
+
     pub(super) fn read(
         &self,
         grid: Grid,
@@ -220,17 +244,23 @@ impl Recipe {
     ) -> Result<RecordBatch> {
         let mut arrays = vec![None; shape.columns.len()];
         for (name, GridColumn { cells, origin, .. }) in names(&grid).into_iter().zip(grid.columns) {
-            let Some(&(place, rule)) = self.0.get(&name) else { continue };
+            let Some(&(place, ref rule)) = self.0.get(&name) else { continue };
             let in_column = |cause: Error| Error {
                 message: format!("in column `{name}`, {}", cause.message),
                 ..cause
             };
-            arrays[place] = Some(match origin {
-                Origin::Typed => spelling.in_zone(cells).map_err(in_column)?,
+            let values = match origin {
+                Origin::Typed => spelling.in_zone(cells.clone()).map_err(in_column)?,
                 _ => rule
                     .read(cells.as_string(), shape.stored(place).kind, spelling)
                     .map_err(in_column)?,
-            });
+            };
+            if rule.strays > 0 {
+                let texts = shape.strays_place(place);
+                let texts = texts.ok_or_else(|| Error::internal("stray cells have no column"))?;
+                arrays[texts] = Some(spelling.strays(cells.as_string(), &values));
+            }
+            arrays[place] = Some(values);
         }
         let rows = Int64Array::from_iter_values(first_row..first_row + grid.rows as i64);
         shape.assemble(|place| arrays[place].clone(), Arc::new(rows))
