@@ -1,18 +1,75 @@
 use std::borrow::Cow;
 use std::fmt::Write as _;
+use std::fs::File;
 use std::io::{self, Write};
+use std::os::fd::AsFd;
 
-use crisol_messages::{Answer, Changes, Column, ColumnType, Value};
+use crisol_messages::{Answer, Changes, Column, ColumnType, Row, Value};
 
 use super::Rows;
 use super::text::printable_except;
 
-pub(super) fn write(
+/// Rows are held back up to this much, to see how many decimals their instants need.
+const PREVIEW_BYTES_MAX: usize = 64 << 20;
+/// Those of a stored instant.
+const STORED_DECIMALS: usize = 6;
+
+/// A whole answer.
+pub(super) fn write(out: &mut dyn Write, answer: &Answer, rows: Rows) -> io::Result<()> {
+    let (mut preview, mut bytes) = (Vec::new(), 0);
+    let has_instants = answer.columns.iter().any(|column| column.kind == ColumnType::Instant);
+    while has_instants
+        && bytes < PREVIEW_BYTES_MAX
+        && let Some(row) = rows.next()
+    {
+        let row = row?;
+        bytes += row.iter().map(Value::weight_bytes).sum::<usize>();
+        preview.push(row);
+    }
+    let least = if bytes < PREVIEW_BYTES_MAX { 0 } else { STORED_DECIMALS };
+    let most =
+        |&slot: &usize| preview.iter().map(|row| decimals(&row[slot])).fold(least, usize::max);
+    let decimals = Vec::from_iter(answer.slots.iter().map(most));
+    write_rows(out, answer, preview.into_iter().map(Ok).chain(rows), &decimals, true)
+}
+
+/// Some rows of an answer that comes bit by bit, where any later instant may have decimals.
+pub(super) fn write_more(
     out: &mut dyn Write,
     answer: &Answer,
     rows: Rows,
     has_header: bool,
 ) -> io::Result<()> {
+    write_rows(out, answer, rows, &vec![STORED_DECIMALS; answer.slots.len()], has_header)
+}
+
+/// How many decimals of a second it needs, in threes.
+fn decimals(value: &Value) -> usize {
+    match value.as_instant().map_or(0, |instant| instant.subsec_nanosecond()) {
+        0 => 0,
+        nanos if nanos % 1_000_000 == 0 => 3,
+        nanos if nanos % 1000 == 0 => 6,
+        _ => 9,
+    }
+}
+
+/// Excel takes a file for UTF-8 only if it starts with a byte order mark, which would be in a pipe's way.
+fn needs_byte_order_mark() -> io::Result<bool> {
+    let stdout = File::from(io::stdout().as_fd().try_clone_to_owned()?).metadata()?;
+    Ok(stdout.is_file() && stdout.len() == 0)
+}
+
+/// All the instants of a column have as many decimals, so that they sort as text.
+fn write_rows(
+    out: &mut dyn Write,
+    answer: &Answer,
+    rows: impl Iterator<Item = io::Result<Row>>,
+    decimals: &[usize],
+    has_header: bool,
+) -> io::Result<()> {
+    if has_header && needs_byte_order_mark().unwrap_or(false) {
+        out.write_all("\u{feff}".as_bytes())?;
+    }
     // The crate's own conversion would hide a closed pipe.
     let io_error = |error: csv::Error| match error.into_kind() {
         csv::ErrorKind::Io(cause) => cause,
@@ -22,7 +79,9 @@ pub(super) fn write(
     let (mut record, mut text) = (csv::ByteRecord::new(), String::new());
     let mut write = |values: &mut dyn Iterator<Item = &Value>| {
         record.clear();
-        values.for_each(|value| record.push_field(cell(value, &mut text).as_bytes()));
+        for (value, &decimals) in values.zip(decimals) {
+            record.push_field(cell(value, decimals, &mut text).as_bytes());
+        }
         writer.write_byte_record(&record).map_err(io_error)
     };
     if has_header {
@@ -36,9 +95,14 @@ pub(super) fn write(
 }
 
 /// Text that a spreadsheet would run as a formula gets an apostrophe, which makes it text.
-fn cell<'a>(value: &Value, buffer: &'a mut String) -> Cow<'a, str> {
+fn cell<'a>(value: &Value, least_decimals: usize, buffer: &'a mut String) -> Cow<'a, str> {
     buffer.clear();
-    let _ = write!(buffer, "{value}");
+    let _ = match value {
+        Value::Instant(instant) => {
+            write!(buffer, "{instant:.*}", decimals(value).max(least_decimals))
+        }
+        _ => write!(buffer, "{value}"),
+    };
     if !matches!(value, Value::Text(_) | Value::List(_)) {
         return buffer.as_str().into();
     }
@@ -61,7 +125,7 @@ pub(super) fn write_changes(
     let columns = ["added", "replaced", "unchanged", "refused"]
         .map(|name| Column::new(name, ColumnType::Integer));
     let row = [added, replaced, unchanged, refused].map(Value::from).to_vec();
-    write(out, &Answer::table(columns.to_vec(), Vec::new()), &mut std::iter::once(Ok(row)), true)
+    write(out, &Answer::table(columns.to_vec(), Vec::new()), &mut std::iter::once(Ok(row)))
 }
 
 #[cfg(test)]
@@ -70,7 +134,7 @@ mod tests {
 
     #[test]
     fn formulas_become_text_and_amounts_stay_numbers() {
-        let cell = |value: &Value| cell(value, &mut String::new()).into_owned();
+        let cell = |value: &Value| cell(value, 0, &mut String::new()).into_owned();
         for formula in ["=1+1", "+SUM(A1)", "-2+3", "@cmd", " =1", "\n=1"] {
             assert_eq!(cell(&formula.into()), format!("'{formula}"));
         }

@@ -45,7 +45,7 @@ pub(crate) fn print_answer(
         (Format::Jsonl, None) => json::write_lines(out, answer, rows),
         (Format::Geojson, None) => json::write_features(out, answer, rows),
         (Format::Csv, Some(changes)) => csv::write_changes(out, answer, changes),
-        (Format::Csv, None) => csv::write(out, answer, rows, true),
+        (Format::Csv, None) => csv::write(out, answer, rows),
         (Format::Table, _) => {
             human::Page { answer, subject, shown, width: terminal_width() }.write(out, rows)
         }
@@ -63,7 +63,7 @@ pub(crate) fn print_more_rows(
 ) -> Result<()> {
     let Answer { columns, slots, .. } = answer;
     let printed = print(|out| match format {
-        Format::Csv => csv::write(out, answer, rows, is_first),
+        Format::Csv => csv::write_more(out, answer, rows, is_first),
         Format::Table => {
             Table { columns, slots, width: terminal_width(), counted: false }.write(out, rows)
         }
