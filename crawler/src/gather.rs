@@ -58,7 +58,7 @@ struct Barn {
 impl Barn {
     fn take_in(&mut self, event: Event) {
         let progress = &mut self.progress;
-        progress.requests += u64::from(!matches!(event, Event::SummaryFailed(_)));
+        progress.requests += u64::from(!matches!(event, Event::ListFailed(_)));
         match event {
             Event::Day(visit, documents) => {
                 (progress.date, progress.days_reached) =
@@ -74,7 +74,7 @@ impl Barn {
                 self.held_bytes += download.xml.len();
                 self.harvest.documents.push(download);
             }
-            Event::SummaryFailed(refusal) | Event::DocumentFailed(refusal) => {
+            Event::ListFailed(refusal) | Event::DocumentFailed(refusal) => {
                 progress.failures += 1;
                 self.answer.refused.push(refusal);
             }

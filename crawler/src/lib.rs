@@ -17,7 +17,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crisol_messages::crawl::Sections;
-use crisol_messages::{Answer, DatasetName, Error, Period, Question, Result, Row};
+use crisol_messages::{
+    Answer, DatasetName, Error, ErrorCode, Period, Question, Refusal, Result, Row,
+};
 pub use reqwest::Url;
 
 pub use self::gather::CrawlProgress;
@@ -71,17 +73,22 @@ pub async fn crawl(
     let publisher = publisher::Publisher::new(&settings)?;
     let period = agenda::possible_part(settings.period)?;
     let mut stop = pin!(stop);
-    let (withheld, refusal) = tokio::select! {
-        withheld = publisher.withheld() => withheld.map_or_else(|error| (None, Some(error)), |ids| (ids, None)),
-        error = &mut stop => (None, Some(error)),
+    let read = tokio::select! {
+        withheld = publisher.withheld() => withheld,
+        error = &mut stop => Err(error),
     };
+    let withheld = read.as_ref().ok().cloned().flatten();
     let agenda = agenda::Agenda::draw_up(&settings, &archive, period, withheld).await?;
     let (sender, events) = rounds::channel();
     let fetching = async {
         // The days are still recorded as owed.
-        if refusal.is_some() {
-            drop(sender);
-            return refusal;
+        if let Err(error) = read {
+            if matches!(error.code, ErrorCode::Unavailable | ErrorCode::Denied) {
+                let refusal =
+                    Refusal { source: "robots.txt".into(), message: error.message.clone() };
+                let _ = sender.send(rounds::Event::ListFailed(refusal)).await;
+            }
+            return Some(error);
         }
         tokio::select! {
             made = rounds::make(&agenda, publisher, sender) => made.err(),

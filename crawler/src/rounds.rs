@@ -21,7 +21,8 @@ pub(crate) enum Event {
     Day(Visit, usize),
     /// With the day that lists it.
     Document(Download, Date, Vec<Oddity>),
-    SummaryFailed(Refusal),
+    /// A summary, or `robots.txt`.
+    ListFailed(Refusal),
     DocumentFailed(Refusal),
 }
 
@@ -72,7 +73,7 @@ impl Rounds<'_> {
             }
             Err(cause) => {
                 let refusal = Refusal { source: date.to_string(), message: cause.clone() };
-                let _ = self.events.send(Event::SummaryFailed(refusal)).await;
+                let _ = self.events.send(Event::ListFailed(refusal)).await;
                 Found::Failure(cause)
             }
         };

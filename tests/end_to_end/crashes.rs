@@ -18,7 +18,8 @@ fn prepared() -> (Desk, [Vec<String>; 2]) {
 }
 
 /// Injects a fault on each side of each durable write in turn, until the ingest gets through.
-fn at_every_write(fault: &str, check_failure: impl Fn(Ran)) {
+/// `late_faults` is how many of them come after the swap and still stop the ingest.
+fn at_every_write(fault: &str, late_faults: u32, check_failure: impl Fn(Ran)) {
     let mut outcomes = [0, 0];
     for writes_before in 0.. {
         let (desk, states) = prepared();
@@ -44,19 +45,20 @@ fn at_every_write(fault: &str, check_failure: impl Fn(Ran)) {
         assert_eq!(desk.files("data").len(), 10, "nothing is left over: {:?}", desk.files("data"));
     }
     assert!(
-        outcomes[0] >= 10 && outcomes[1] == 1,
+        outcomes[0] >= 10 && outcomes[1] == late_faults,
         "faults before and after the swap: {outcomes:?}"
     );
 }
 
 #[test]
 fn a_crash_at_any_write_leaves_the_old_dataset_or_the_new() {
-    at_every_write("crash", |ran| assert_eq!(ran.code, None, "{}", ran.err));
+    // The commit's time is closed in a write of its own, whose failure is no error.
+    at_every_write("crash", 3, |ran| assert_eq!(ran.code, None, "{}", ran.err));
 }
 
 #[test]
 fn a_full_disk_at_any_write_is_named_and_loses_nothing() {
-    at_every_write("full", |ran| _ = ran.exits(3).says("free some space"));
+    at_every_write("full", 1, |ran| _ = ran.exits(3).says("free some space"));
 }
 
 #[test]

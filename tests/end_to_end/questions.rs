@@ -42,7 +42,8 @@ pub fn search_flags_choose_documents() {
         assert_eq!(essence(&in_place), essence(&answer));
     }
     assert_eq!(desk.ask(&["search", "x", "boe", "--to", "2030"])["searched"], 3);
-    assert_eq!(warning_codes(&desk.ask(&["search", "Artículo\u{a0}1", "boe"])), ["unusual_space"]);
+    let pasted = desk.ask(&["search", "Artículo\u{a0}1", "boe"]);
+    assert_eq!(cells(&pasted, &["match"]), ["Artículo 1"]);
 }
 
 #[test]
@@ -93,7 +94,21 @@ pub fn counts_come_largest_first_or_in_time() {
     assert_eq!(count_by("year"), ["2030|3", "2031|5"]);
     assert_eq!(
         count_by("month"),
-        ["2030-03|1", "2030-04|1", "2030-10|1", "2031-01|2", "2031-02|1", "2031-03|2"]
+        [
+            "2030-03|1",
+            "2030-04|1",
+            "2030-05|0",
+            "2030-06|0",
+            "2030-07|0",
+            "2030-08|0",
+            "2030-09|0",
+            "2030-10|1",
+            "2030-11|0",
+            "2030-12|0",
+            "2031-01|2",
+            "2031-02|1",
+            "2031-03|2"
+        ]
     );
     assert_eq!(count_by("section"), ["3|4", "1|2", "2|1", "5|1"]);
     assert_eq!(count_by("subjects"), ["null|6", "Faros|2", "Subvenciones|1"]);

@@ -4,7 +4,7 @@ import json
 import os
 import subprocess
 
-from publisher import section, summary
+from publisher import ROBOTS, section, summary
 from rig import ENVIRONMENT
 
 
@@ -48,7 +48,8 @@ class User:
         return self.run("crawl", period, *rate, *options, exits=exits)
 
     def asked_for(self):
-        return sorted(request.name for request in self.site.requests)
+        """Every crawl reads robots.txt, so it is left out."""
+        return sorted(request.name for request in self.site.requests if request.name != ROBOTS)
 
     def days(self, *period):
         return {row["date"]: row for row in self.run("days", "boe", *period)["rows"]}

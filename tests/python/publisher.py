@@ -21,6 +21,7 @@ from pathlib import Path
 from typing import Self
 
 SUMMARY = "/datosabiertos/api/boe/sumario/"
+ROBOTS = "/robots.txt"
 DOCUMENT = "/diario_boe/xml.php?id="
 
 
@@ -101,7 +102,7 @@ class Exchange(BaseHTTPRequestHandler):
 
 
 class Publisher(ThreadingHTTPServer):
-    """Summaries are named AAAAMMDD, and documents by their ids."""
+    """Summaries are named AAAAMMDD, documents by their ids, and other files by their paths."""
 
     def __init__(self, port: int = 0) -> None:
         super().__init__(("127.0.0.1", port), Exchange)

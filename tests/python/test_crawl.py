@@ -42,8 +42,8 @@ def test_recorded_replies_give_a_whole_day_and_one_with_named_gaps(user_anywhere
     assert user.statuses() == ["complete", *["no_gazette"] * 4, "incomplete"]
     [gap] = user.run("verify", "boe", exits=3)["gaps"]
     assert (gap["from"], set(gap["missing"])) == ("2025-10-15", missing)
-    assert user.warnings() == ["incomplete_days"]
-    assert user.warnings("--to", "2025-10-14") == []
+    assert user.warnings() == ["incomplete_days", "no_gazette_on_weekday"]
+    assert user.warnings("--to", "2025-10-10") == []
 
     user.run("export", "boe", user.folder / "out")
     exported = {path.stem: path.read_bytes() for path in (user.folder / "out").rglob("*.xml")}
@@ -53,12 +53,15 @@ def test_recorded_replies_give_a_whole_day_and_one_with_named_gaps(user_anywhere
     for name in missing:
         site.put(name, document(name, "20251015"))
     assert counts(user.crawl("2025-10-10..2025-10-15")) == [67, 0, 0]
-    assert user.asked_for() == sorted(["20251015", *missing])
+    assert user.asked_for() == sorted(["20251011", "20251013", "20251014", "20251015", *missing])
     verified = user.run("verify", "boe")
     assert verified["gaps"] == []
     # The days between did have gazettes, as the issue numbers show.
-    assert [warning["code"] for warning in verified["warnings"]] == ["missed_edition"]
-    assert user.warnings() == []
+    assert [warning["code"] for warning in verified["warnings"]] == [
+        "missed_edition",
+        "no_gazette_on_weekday",
+    ]
+    assert user.warnings() == ["no_gazette_on_weekday"]
 
 
 def test_every_item_of_every_edition_counts_however_it_is_nested(user, site):
@@ -75,6 +78,7 @@ def test_every_item_of_every_edition_counts_however_it_is_nested(user, site):
     assert crawled["days"] == [{"status": "complete", "count": 1}]
     assert [warning["code"] for warning in crawled["warnings"]] == ["items_without_xml"]
     assert user.asked_for() == ["20150301", *names]
+    assert user.warnings() == ["items_without_xml"]
     day = user.days()["2015-03-01"]
     assert (day["editions"], day["without_xml"]) == (["52", "51"], ["BOE-A-2015-9"])
 
@@ -89,7 +93,7 @@ def test_documents_with_no_text_are_stored_and_counted(user, site):
 
 
 def test_a_second_run_fetches_nothing_and_refresh_replaces_what_changed(user_anywhere, site):
-    user, names = user_anywhere, publish(site, "20151231") + publish(site, "20160102")
+    user, names = user_anywhere, publish(site, "20151231") + publish(site, "20160102", number=1)
     assert counts(user.crawl("2015-12-31..2016-01-02")) == [6, 0, 0]
     assert counts(user.crawl("2015-12-31..2016-01-02")) == [0, 0, 0]
     assert user.asked_for() == []
@@ -148,7 +152,51 @@ def test_no_gazette_is_doubted_on_any_day_but_sunday(user, site):
     [warning] = user.crawl("2015-01-01..2015-01-02")["warnings"]
     assert (warning["code"], "2015-01-01" in warning["message"]) == ("no_gazette_on_weekday", True)
     codes = [warning["code"] for warning in user.run("verify", "boe")["warnings"]]
-    assert codes == ["missed_edition", "days_not_crawled"]
+    assert codes == ["missed_edition", "days_not_crawled", "no_gazette_on_weekday"]
+
+
+def test_a_weekday_with_no_gazette_is_asked_again_unless_issue_numbers_prove_it(
+    user_anywhere, site
+):
+    user = user_anywhere
+    for day, number in {"20150302": 52, "20150304": 53, "20150306": 55}.items():
+        publish(site, day, number=number)
+    user.crawl("2015-03-01..2015-03-06")
+    assert [day for day, row in user.days().items() if row["doubtful"]] == ["2015-03-05"]
+    assert user.warnings() == ["no_gazette_on_weekday"]
+    assert user.warnings("--to", "2015-03-04") == []
+
+    names = publish(site, "20150305", number=54)
+    user.crawl("2015-03-01..2015-03-06")
+    assert (user.asked_for(), user.warnings()) == (["20150305", *names], [])
+    user.crawl("2015-03-01..2015-03-06")
+    assert user.asked_for() == []
+
+
+def test_days_before_the_archive_are_never_asked_for_nor_taken_for_empty(user, site):
+    names = publish(site, "19600901")
+    crawled = user.crawl("1960-08-30..1960-09-01")
+    assert user.asked_for() == ["19600901", *names]
+    assert [warning["code"] for warning in crawled["warnings"]] == ["before_archive"]
+    assert [(row["status"], row["count"]) for row in crawled["days"]] == [
+        ("complete", 1),
+        ("before_archive", 2),
+    ]
+    assert user.statuses("1960-08-31..1960-09-01") == ["before_archive", "complete"]
+    assert (user.warnings(), user.warnings("--from", "1955")) == ([], ["before_archive"])
+    assert "before 1960-09-01" in user.run("crawl", "1960-03", exits=2)["error"]["message"]
+
+
+def test_the_section_codes_of_old_summaries_work(user, site):
+    names = {code: f"BOE-B-1985-{code}" for code in ("5", "6A", "6B", "6C")}
+    sections = "".join(section(code, [name]) for code, name in names.items())
+    site.put("19850304", summary("19850304", {54: sections}))
+    for name in names.values():
+        site.put(name, document(name, "19850304"))
+    for typed, codes in (("VI.B", ["6B"]), ("6", ["6A", "6C"]), ("5", ["5"])):
+        user.crawl("1985-03-04", "--section", typed)
+        assert user.asked_for() == ["19850304", *(names[code] for code in codes)]
+    assert user.statuses() == ["complete"]
 
 
 def test_sections_limit_a_crawl_and_the_record_says_so(user, site):
@@ -243,7 +291,7 @@ def test_a_stored_record_opens_and_its_gaps_can_be_filled(user, site, stored):
     folder = shutil.copytree(stored, user.folder / "data/datasets/boe")
     statuses = ["no_gazette", "complete", "incomplete", "incomplete", "partial"]
     assert user.statuses() == statuses
-    assert user.warnings() == ["incomplete_days", "partial_days"]
+    assert user.warnings() == ["incomplete_days", "partial_days", "reader_outdated"]
     file = json.loads((folder / "manifest.json").read_text())["lists"]["days_2015"]["file"]
     read = duckdb.read_parquet(str(folder / file)).select("status, len(ids), missing").fetchall()
     assert read[1:3] == [("complete", 3, []), ("incomplete", 3, ["BOE-A-2015-03032"])]

@@ -9,7 +9,7 @@ import time
 
 import pytest
 from crawling import User, counts, document, publish
-from publisher import Publisher, api_reply, section, summary
+from publisher import ROBOTS, Publisher, api_reply, section, summary
 
 PAGE = b"<!DOCTYPE html><html><body><p>Mantenimiento<br></body></html>"
 QUICKLY = ["--retries", "1", "--patience", "2s"]
@@ -155,7 +155,7 @@ def test_a_long_retry_after_ends_the_crawl(user, site):
 def test_a_site_that_forbids_everything_is_soon_left_alone(user, site):
     site.faults = {f"201503{day:02}": replying(403, PAGE) for day in range(1, 32)}
     user.crawl("2015-03", exits=3)
-    assert ("forbids access" in user.err, len(site.requests)) == (True, 3)
+    assert ("forbids access" in user.err, len(user.asked_for())) == (True, 3)
 
 
 def test_it_names_itself_keeps_to_its_rate_and_reuses_a_few_connections(user, site):
@@ -221,8 +221,20 @@ def test_a_site_that_is_down_ends_the_crawl_soon(user):
         crawled = user.crawl("2015", "--base-url", url, "--retries", "0", exits=3)
     assert "cannot reach" in user.err
     days = [(status, len(list(run))) for status, run in itertools.groupby(user.statuses())]
-    assert days == [("incomplete", 3), ("not_crawled", 362)]
+    assert days == [("not_crawled", 365)]
     assert [(row["status"], row["count"]) for row in crawled["days"]] == days
+
+
+def test_a_site_that_goes_down_ends_the_crawl_soon(user, site):
+    def close_and_reply(exchange):
+        site.shutdown()
+        site.socket.close()
+        exchange.reply(404, b"", {"Connection": "close"})
+
+    site.faults = {ROBOTS: close_and_reply}
+    user.crawl("2015", "--retries", "0", exits=3)
+    assert "cannot reach" in user.err
+    assert user.statuses() == ["incomplete"] * 3 + ["not_crawled"] * 362
 
 
 @pytest.mark.parametrize(

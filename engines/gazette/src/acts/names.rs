@@ -62,9 +62,10 @@ pub(super) fn ending_after_comma(line: &str) -> Option<(&str, &str)> {
     Some((before, person(name)?))
 }
 
-/// `El Ministro de Minas.–Gil Paz` is two lines.
-fn split_at_dash(line: &str) -> impl Iterator<Item = &str> {
-    let dash = pattern!(r"\p{Ll}[.,:]( ?[–—-] ?)").captures(line).and_then(|found| found.get(1));
+/// `El Ministro de Minas.–Gil Paz` is two lines, and so is `El Ministro de Minas,GIL PAZ`.
+fn split_before_name(line: &str) -> impl Iterator<Item = &str> {
+    let dash = pattern!(r"\p{Ll}[.,:](?:( ?[–—-] ?)|()\p{Lu}{2})").captures(line);
+    let dash = dash.and_then(|found| found.get(1).or(found.get(2)));
     let [start, end] = dash.map_or([line.len(); 2], |dash| [dash.start(), dash.end()]);
     [&line[..start], &line[end..]].into_iter().filter(|part| !part.is_empty())
 }
@@ -79,7 +80,7 @@ pub(super) fn signed_lines<'a>(lines: impl Iterator<Item = &'a str>) -> (String,
     const LINES_MAX: usize = 5;
     const LINE_BYTES_MAX: usize = 300;
     let short = lines.take(LINES_MAX).take_while(|line| line.len() <= LINE_BYTES_MAX);
-    let lines: Vec<&str> = short.flat_map(split_at_dash).collect();
+    let lines: Vec<&str> = short.flat_map(split_before_name).collect();
     for (index, line) in lines.iter().enumerate() {
         let follows_office = index > 0 && ends_an_office(lines[index - 1]);
         let own_line = || Some(("", person(line).filter(|_| follows_office)?));

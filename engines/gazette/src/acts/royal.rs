@@ -15,7 +15,10 @@ pub(super) fn signature(body: &SignedText) -> Option<Signature> {
                 if text.contains('\n') { text } else { body.text[marked.start..].trim_start() };
             let (line, below) = text.split_once('\n').unwrap_or((text, ""));
             let unreadable = Monarch { name: "", has_title: false, rest: line };
-            Some(countersigned(monarch(line).unwrap_or(unreadable), below))
+            let closing = SignedText { text, set_apart: &[], royal_signature: None };
+            (monarch(line).map(|found| countersigned(found, below)))
+                .or_else(|| by_its_words(&closing))
+                .or_else(|| Some(countersigned(unreadable, below)))
         }
         None => by_its_words(body),
     }

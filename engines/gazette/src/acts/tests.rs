@@ -124,6 +124,70 @@ fn the_title_says_what_is_granted_and_to_whom() {
 }
 
 #[test]
+fn a_title_names_each_person_once_and_whole() {
+    for (clause, expected) in [
+        ("se conmuta a Ana Vega Soto la pena privativa de libertad.", "Ana Vega Soto"),
+        ("se conmuta a doña Ana Vega Soto el resto de la pena.", "Ana Vega Soto"),
+        ("se conmutan a Gil Paz Ros y a Eva Sol las penas impuestas.", "Gil Paz Ros; Eva Sol"),
+        ("se conmuta la pena impuesta a Ana Vega Soto por la de multa.", "Ana Vega Soto"),
+        ("se concede a Ana Vega Soto el indulto parcial.", "Ana Vega Soto"),
+        ("se indulta a Luis Mora Gil y Ana Vega Soto.", "Luis Mora Gil; Ana Vega Soto"),
+        ("se indulta a Luis Mora e Inés Vega.", "Luis Mora; Inés Vega"),
+        (
+            "se indulta a Gil Paz Ros, Eva Sol Rey y María del Mar Rus Gil.",
+            "Gil Paz Ros; Eva Sol Rey; María del Mar Rus Gil",
+        ),
+        ("se indulta a don Luis Mora Gil y Ana Vega Soto.", "Luis Mora Gil; Ana Vega Soto"),
+        ("se indulta a Luis Mora Gil y a doña Ana Vega.", "Luis Mora Gil; Ana Vega"),
+        ("SE INDULTA A DON GIL PAZ Y A DOÑA EVA SOL.", "GIL PAZ; EVA SOL"),
+        ("se indulta a D. Gil Paz y D.ª Eva Sol.", "Gil Paz; Eva Sol"),
+        ("se indulta a Luis Mora y Gil.", "Luis Mora y Gil"),
+        ("se indulta a Luis Mora y de la Vega.", "Luis Mora y de la Vega"),
+        ("se indulta a Luis Mora y Ruiz de Alarcón.", "Luis Mora y Ruiz de Alarcón"),
+        ("se indulta a Luis Mora y Fernández Soto.", "Luis Mora y Fernández Soto"),
+        ("se indulta a don Luis Mora y Vega Soto.", "Luis Mora y Vega Soto"),
+        ("se indulta a Luis Mora Gil, Guardia Civil.", "Luis Mora Gil"),
+        ("se indulta a Luis Mora Gil y otros.", "Luis Mora Gil"),
+        (
+            "se indulta a don Luis Mora–Gil Paz, condenado por el Juzgado y Audiencia de Soria.",
+            "Luis Mora–Gil Paz",
+        ),
+    ] {
+        let pardon = act(&format!("Real Decreto 1/2031, de 2 de mayo, por el que {clause}"), &[]);
+        assert_eq!(pardon.text(Field::Person), expected, "{clause}");
+    }
+}
+
+#[test]
+fn every_way_to_set_a_closing_gives_its_minister() {
+    let dated = "Dado en Madrid a 2 de mayo de 1990";
+    for (closing, minister) in [
+        ("JUAN CARLOS\nEl Ministro de Minas,\nGIL PAZ ROS".to_owned(), "GIL PAZ ROS"),
+        ("JUAN CARLOS R.\nEl Ministro de Minas,\nGIL PAZ–ROS REY".to_owned(), "GIL PAZ–ROS REY"),
+        ("JUAN CARLOS R.\nEl Ministro de Minas,\nGIL PAZ - ROS".to_owned(), "GIL PAZ - ROS"),
+        ("Juan Carlos R.\nEl Ministro de Minas\nGil d'Ors y Paz".to_owned(), "GIL D'ORS Y PAZ"),
+        ("JUAN CARLOS R.\nEl Ministro de Minas,GIL PAZ ROS".to_owned(), "GIL PAZ ROS"),
+        (format!("{dated}. JUAN CARLOS R. El Ministro de Minas, GIL PAZ ROS"), "GIL PAZ ROS"),
+        (format!("{dated} JUAN CARLOS El Ministro de Minas, Gil Paz Ros."), "GIL PAZ ROS"),
+        (format!("{dated}.—JUAN CARLOS.—El Ministro de Minas.—GIL PAZ ROS."), "GIL PAZ ROS"),
+        (format!("firma_rey|{dated}. JUAN CARLOS R. El Ministro de Minas, GIL PAZ"), "GIL PAZ"),
+        (
+            "Así lo dispongo por el presente Real Decreto, dado en Madrid a dos de mayo de mil \
+             novecientos setenta y siete.\nJUAN CARLOS\nEl Ministro de Minas,\nGIL PAZ"
+                .to_owned(),
+            "GIL PAZ",
+        ),
+    ] {
+        let decree = act("Real Decreto 1/1990, de aguas.", &Vec::from_iter(closing.lines()));
+        let found = show(&decree, &[Field::Monarch, Field::Office, Field::Minister]);
+        assert_eq!(found, format!("JUAN CARLOS|Ministro de Minas|{minister}"), "{closing}");
+    }
+    let lines = ["FELIPE R.", "La Ministra de Ríos,", "Medio Ambiente", "ANA VEGA SOTO"];
+    let decree = act("Real Decreto 1/2031, de aguas.", &lines);
+    assert_eq!(decree.text(Field::Minister), "ANA VEGA SOTO");
+}
+
+#[test]
 fn a_pardon_has_its_courts_and_offences_as_published() {
     for (recital, expected) in [
         (

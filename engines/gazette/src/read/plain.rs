@@ -14,6 +14,7 @@ const TITLE_CHARS_MAX: usize = 200;
 const LINES_ABOVE_AN_ACT_MAX: usize = 40;
 const HEADING_BYTES_MAX: usize = 120;
 const WRAPPED_TITLE_LINES_MAX: usize = 6;
+const WRAPPED_LINE_BYTES_MIN: usize = 40;
 
 /// A plain file's title is its first line.
 pub(super) fn derive(document: &mut Document, source: &str) -> Result<()> {
@@ -47,7 +48,7 @@ pub(super) fn derive(document: &mut Document, source: &str) -> Result<()> {
     document[Field::Images] = images.into();
     document[Field::NoText] = Value::Boolean(text.is_empty());
     let words = if is_markdown { without_markdown(&text) } else { Cow::Borrowed(text.as_str()) };
-    if let Some((title, text)) = act_in(&words) {
+    if let Some((title, text)) = act_in(&words, !is_markdown) {
         acts::derive(document, &title, &SignedText { text, set_apart: &[], royal_signature: None });
     }
     document[Field::Text] = text.into();
@@ -60,7 +61,7 @@ fn without_markdown(text: &str) -> Cow<'_, str> {
 }
 
 /// The title of the act that a text starts with, and what follows that title.
-fn act_in(text: &str) -> Option<(String, &str)> {
+fn act_in(text: &str, may_wrap: bool) -> Option<(String, &str)> {
     let text = pattern!(r"\A---\n(?s:.*?)\n---\n").find(text).map_or(text, |it| &text[it.end()..]);
     let rank = pattern!(concat!(
         r"(?i)^(?:\d{1,6} )?((?:real(?:es)? )?decretos?|orden|resoluci[oó]n|ley|correcci[oó]n",
@@ -69,7 +70,10 @@ fn act_in(text: &str) -> Option<(String, &str)> {
     let mut start = 0;
     for line in text.split('\n').take(LINES_ABOVE_AN_ACT_MAX) {
         if let Some(found) = rank.captures(line).and_then(|found| found.get(1)) {
-            return Some(title_and_body(&text[start + found.start()..]));
+            let act = &text[start + found.start()..];
+            let (title, body) = act.split_once('\n').unwrap_or((act, ""));
+            let wrapped = may_wrap.then(|| wrapped_title(act)).flatten();
+            return wrapped.or(Some((title.to_owned(), body)));
         }
         // Prose, after which a decree's name is only a mention.
         if line.len() > HEADING_BYTES_MAX || pattern!(r"\p{Ll}{3}[.:]$").is_match(line) {
@@ -80,19 +84,23 @@ fn act_in(text: &str) -> Option<(String, &str)> {
     None
 }
 
-/// A title that was wrapped runs to the first line that ends with a stop.
-fn title_and_body(text: &str) -> (String, &str) {
-    let opens_body = pattern!(r"^(?:Vist[oa]s? |A propuesta |Vengo |En atención |Dado |DISPONGO)");
-    let lines = text.split('\n').take(WRAPPED_TITLE_LINES_MAX);
-    let wrapped =
-        lines.take_while(|line| line.len() <= HEADING_BYTES_MAX && !opens_body.is_match(line));
+/// A title that was wrapped has full lines up to one that ends with a stop.
+fn wrapped_title(text: &str) -> Option<(String, &str)> {
+    let opens_body = pattern!(
+        r"^(?:Vist[oa]s? |A propuesta |Vengo |En atención |Dado |DISPONGO|FELIPE R|JUAN CARLOS R)"
+    );
     let mut end = 0;
-    for line in wrapped {
+    for line in text.split('\n').take(WRAPPED_TITLE_LINES_MAX) {
+        if line.len() > HEADING_BYTES_MAX || opens_body.is_match(line) {
+            break;
+        }
         end += line.len() + 1;
         if line.ends_with('.') {
-            return (text[..end - 1].replace('\n', " "), text.get(end..).unwrap_or_default());
+            return Some((text[..end - 1].replace('\n', " "), text.get(end..).unwrap_or_default()));
+        }
+        if line.len() < WRAPPED_LINE_BYTES_MIN {
+            break;
         }
     }
-    let (title, body) = text.split_once('\n').unwrap_or((text, ""));
-    (title.to_owned(), body)
+    None
 }

@@ -55,6 +55,45 @@ fn text_is_the_title_then_a_line_for_each_paragraph_row_or_item() {
 }
 
 #[test]
+fn raised_text_is_part_of_a_word_only_where_a_reader_takes_it_so() {
+    for (published, expected) in [
+        ("Berta Olmo<sup>1</sup>, vocal", "Berta Olmo, vocal"),
+        ("Berta Olmo<sup>a</sup> y otra", "Berta Olmo y otra"),
+        ("Berta Gil<sup><em>1</em>, 12</sup>dijo", "Berta Gil dijo"),
+        ("1.500<sup>2</sup> euros en 2031<sup>(3)</sup>.", "1.500 euros en 2031."),
+        ("1.500<sup>a</sup> euros<sup>*</sup>", "1.500 euros"),
+        ("el 21 %<sup>4</sup> y 120,50<sup>5</sup>", "el 21 % y 120,50"),
+        (
+            "45<sup>2</sup> euros, 10<sup>-6</sup>, (1+tasa)<sup>12</sup>",
+            "45² euros, 10⁻⁶, (1+tasa)¹²",
+        ),
+        ("<sup>1</sup>Nota al pie", "¹Nota al pie"),
+        ("5 m<sup>2 </sup>y 3,5hm<sup>3</sup>, €/Km<sup>2</sup>", "5 m2 y 3,5hm3, €/Km2"),
+        (
+            "3.<sup>a</sup>, 1<sup>er</sup>, n.<sup>o</sup> 7, M<sup>a</sup> Paz",
+            "3.a, 1er, n.o 7, Ma Paz",
+        ),
+        ("149.1.13<sup>a</sup> y 2<sup>º</sup>", "149.1.13a y 2º"),
+        ("13<sup>1/4</sup>, Faro<sup>TM</sup>, CO<sub>2</sub>", "13 1/4, Faro TM, CO2"),
+    ] {
+        let in_body = document("", &format!("<texto><p>{published}</p></texto>"));
+        let in_title = document(&format!("<titulo>{published}</titulo>"), "");
+        assert_eq!([in_body.text(Field::Text), in_title.text(Field::Title)], [expected; 2]);
+    }
+}
+
+#[test]
+fn only_the_start_of_a_paragraph_loses_an_editors_marker() {
+    let body =
+        "<p>[precepto]Artículo 1. [firma]</p><p>[ignorar]</p><p>[encabezado] [ignorar]ANEXO</p>
+        <p>[Firma]</p><table><tr><td>a</td><td><p>[firma]b</p></td></tr></table>";
+    let document = document("", &format!("<texto>{body}</texto>"));
+    assert_eq!(document.text(Field::Text), "Artículo 1. [firma]\nANEXO\n[Firma]\na b");
+    let plain = read("md", b"[ignorar]Ley\n## [precepto]Uno", None).unwrap();
+    assert_eq!(plain.text(Field::Text), "Ley\n## Uno");
+}
+
+#[test]
 fn a_document_with_no_text_is_its_title() {
     for rest in ["<analisis/><texto/>", ""] {
         assert_eq!(
