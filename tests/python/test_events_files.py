@@ -178,7 +178,10 @@ def test_what_a_release_stored_opens_and_goes_on(desk):
     rules, logs = ROOT / "examples/rules", ROOT / "examples/events"
     assert fired(desk.ask("detect", "logs", "--rules", rules)) == fired(desk.ask("alerts"))
     assert (desk.ask("alerts")["total"], desk.ask("alerts", "--files")["total"]) == (5, 2)
-    assert desk.ask("ingest", "logs", logs)["added"] == 0
+    record = desk.ask("alerts", "--files")
+    assert record["outdated"] == [{"file": row["file"]} for row in record["rows"]]
+    again = desk.ask("ingest", "logs", logs)
+    assert (again["added"], again["replaced"]) == (0, 0)
     # With the one that is left over in the record, four more failed logons make five.
     later = (
         event(200 + it, 780, 4625, computer="AULA-07", TargetUserName="conserje") for it in range(4)
@@ -187,3 +190,4 @@ def test_what_a_release_stored_opens_and_goes_on(desk):
     desk.write("drop/later.xml", "".join(later))
     answer = desk.ask("watch", "drop", "--rules", rules, "--once", "--settle", "10ms")
     assert [row["record_id"] for row in answer["rows"]] == [203]
+    assert desk.ask("alerts", "--files")["outdated"] == record["outdated"]

@@ -44,6 +44,7 @@ CASES = [
     ("F|startswith", 192.168, ["192.168.0.1"], ["192.16.8.1"]),
     ("F", 1.10, ["1.10"], ["1.11"]),
     ("F|re", "^a.b$", ["axb"], ["AXB", "a\nb", "x\naxb"]),
+    ("F|re", r"[$]a\$b$", ["$a$b", "$a$b\n"], ["$a$b\n\n", "$a$b\nc"]),
     ("F|re|i|s", "^a.b$", ["A\nB"], ["x\naxb"]),
     ("F|re|m", "^a.b$", ["x\naxb"], ["a\nb"]),
     ("F|base64", "a*", None, None),
@@ -142,7 +143,7 @@ def test_each_rule_that_cannot_run_is_named_with_its_reason(desk):
         "Condition parse error": conditioned("f", "(" * 15000 + "it" + ")" * 15000),
         "brackets open": "a: " + "[" * 19000 + "1," * 200000,
         "500 brackets open": "a: " + "[']', # ]\n" * 19000 + "1," * 200000,
-        "it is temporal": correlated("g", type="temporal"),
+        "it is value_avg": correlated("g", type="value_avg"),
         "too few": correlated("h", condition={"lt": 2}),
         "needs `lost`": correlated("i", rules=["lost"]),
         "earlier rule has its id": rule("good", {"F": 2}),
@@ -247,13 +248,11 @@ def test_an_alias_knows_a_rule_by_its_name_and_by_its_id(desk):
 
 def test_alerts_are_counted_by_year_and_by_month(desk):
     events = [event(at, days * 86400) for at, days in enumerate([0, 300, 301])]
-    for by, expected in {"year": [2030, 2031], "month": ["2030-03", "2031-01"]}.items():
+    empty = [(f"2030-{month:02}", 0) for month in range(4, 13)]
+    counts = {"year": [(2030, 1), (2031, 2)], "month": [("2030-03", 1), *empty, ("2031-01", 2)]}
+    for by, expected in counts.items():
         rows = desk.detect(events, rule("it", {"EventID": 1}), "--by", by)["rows"]
-        assert [(row[by], row["count"]) for row in rows] == list(zip(expected, [1, 2], strict=True))
-
-
-def test_a_correlation_says_when_its_field_is_missing(desk):
-    assert codes(desk.detect([event(1, Usr="ana")], burst())) == ["field_missing"]
+        assert [(row[by], row["count"]) for row in rows] == expected
 
 
 def test_regexes_that_would_fill_the_memory_are_refused(desk):

@@ -57,7 +57,7 @@ def test_files_are_taken_oldest_first_once_and_left_as_they_are(desk_anywhere):
     assert desk.ask("search", "faro", "alerts")["total"] == 3
 
 
-def test_a_rule_file_that_is_named_after_a_log_is_for_that_log(desk):
+def test_a_rule_files_name_narrows_its_rules_only_when_asked(desk):
     for name in ["Security", "payroll", "Application", "anywhere"]:
         desk.write(f"drop/{name}.yml", "regex: x")
     desk.write("drop/System.yml", rule("service", {"F": "x"}, logsource={"service": "system"}))
@@ -66,8 +66,15 @@ def test_a_rule_file_that_is_named_after_a_log_is_for_that_log(desk):
     desk.write("drop/Seguridad.xml", event(5, F="x"))
     desk.write("drop/forwarded.xml", event(3, channel="System", F="x"))
     desk.write("drop/system 2.xml", event(4, channel="", F="x"))
-    answer = desk.ask(*ONCE)
-    assert codes(answer) == ["rules_paired"] * 3
+    wide = desk.ask(*ONCE, "--into", "wide")
+    assert codes(wide) == []
+    assert {rule["rule"]: rule["count"] for rule in wide["rules"]} == {
+        **dict.fromkeys(["Security", "payroll", "Application", "anywhere"], 5),
+        "service": 2,
+    }
+
+    answer = desk.ask(*ONCE, "--pair-by-name")
+    assert codes(answer) == []
     assert [it for it in fired(answer) if it[0] != "anywhere"] == [
         *[("Security", 1), ("payroll", 2), ("service", 3), ("service", 4), ("Security", 5)]
     ]

@@ -1,19 +1,21 @@
 //! What `detect` and `watch` share: a worker's way from events to alerts.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::hash::Hash;
 
 use crisol_core::inputs::FileBatch;
 use crisol_core::survey::{Table, scope};
 use crisol_core::{Context, Stop};
 use crisol_fusion::{RowReader, SortedRows, Tally};
 use crisol_messages::events::{Level, RuleFile, Rules};
-use crisol_messages::{BlobId, Result, Row, Scope, Warning, codec};
+use crisol_messages::{BlobId, Result, Row, Scope, Value, Warning, codec};
 use serde::{Deserialize, Serialize};
 
-use crate::alerts::{self, Counted, ID, Outlet, Shape};
-use crate::matcher::Matcher;
+use crate::alerts::{self, Counted, ID, Outlet, SOURCE, Shape, TIME};
+use crate::copies::{self, Fullest};
+use crate::matcher::{Coverage, Hit, Matcher};
 use crate::read::{self, Lots};
-use crate::rules::{self, RuleSet};
+use crate::rules::{self, Alerts, Pairing, RuleSet};
 
 /// A round's step rides with its every message, so the rules go as a blob.
 pub(crate) fn share_rules(rules: &Rules, context: &Context) -> Result<BlobId> {
@@ -25,6 +27,8 @@ pub(crate) struct Checker {
     pub(crate) shape: Shape,
     pub(crate) scope: Scope,
     matcher: Matcher,
+    /// Some files may have fuller copies of the events of others, and only the fullest is to count.
+    compares_copies: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -35,27 +39,39 @@ pub(crate) struct Checked {
     unsifted: SortedRows,
     /// The events that each correlation counts, in the order that it must.
     counted: BTreeMap<usize, SortedRows>,
+    copies: SortedRows,
     pub(crate) events_by_file: BTreeMap<String, u64>,
+    pub(crate) coverage: Coverage,
 }
 
-/// In order, and each once.
-pub(crate) type Sifted<'a, T> = Box<dyn Iterator<Item = Result<T>> + 'a>;
+/// All that the workers found, to be read in order, with each event once.
+pub(crate) struct Findings<'a> {
+    context: &'a Context,
+    unsifted: SortedRows,
+    counted: BTreeMap<usize, SortedRows>,
+    fullest: Fullest,
+}
 
 impl Checker {
+    /// Only a watch has a `pairing`.
     pub(crate) fn new(
         context: Context,
         rules: BlobId,
         level: Level,
-        paired: &[String],
+        pairing: Option<Pairing>,
         shape: Shape,
         scope: Scope,
+        compares_copies: bool,
     ) -> Result<Self> {
         let files: Vec<RuleFile> = codec::decode(&context.blobs.get(rules)?)?;
+        let is_watching = pairing.is_some();
+        let rules = RuleSet::new(&files, level, &pairing.unwrap_or_default())?;
         Ok(Self {
-            matcher: Matcher::new(RuleSet::new(&files, level, paired)?),
+            matcher: Matcher::new(rules, is_watching),
             context,
             shape,
             scope,
+            compares_copies,
         })
     }
 
@@ -64,12 +80,13 @@ impl Checker {
     }
 
     pub(crate) fn empty(&self) -> Checked {
-        let (counted, events_by_file) = Default::default();
         Checked {
             outlet: Outlet::new(&self.shape),
             unsifted: SortedRows::new(None),
-            counted,
-            events_by_file,
+            counted: BTreeMap::new(),
+            copies: SortedRows::new(None),
+            events_by_file: BTreeMap::new(),
+            coverage: Coverage::default(),
         }
     }
 
@@ -86,7 +103,11 @@ impl Checker {
         stop.check()?;
         let (rows, blobs) = (scope::rows_within(&self.scope, table)?, self.context.blobs.as_ref());
         checked.outlet.tally.searched += rows.count_ones(..) as u64;
-        let hits = self.matcher.check(table, &rows, &mut checked.outlet.tally)?;
+        if let (Table::Read(batch), true) = (table, self.compares_copies) {
+            copies::note(batch, &mut checked.copies, blobs)?;
+        }
+        let Checked { outlet, coverage, .. } = checked;
+        let hits = self.matcher.check(table, &rows, &mut outlet.tally, coverage)?;
         let by_event = || hits.chunk_by(|a, b| a.row == b.row);
         let events = table
             .rows(&self.shape.event_names(), &Vec::from_iter(by_event().map(|hits| hits[0].row)))?;
@@ -94,37 +115,58 @@ impl Checker {
         for (hits, event) in by_event().zip(events) {
             for hit in hits {
                 let detection = &self.rules().detections[hit.detection];
+                let is_counted = self.feed(hit, &event, checked, &mut missing)?;
+                let is_alert = match detection.alerts {
+                    Alerts::Always => true,
+                    Alerts::IfUncounted => !is_counted,
+                    Alerts::Never => false,
+                };
                 let alert = || alerts::row(&event, &detection.label, None);
                 match table {
-                    _ if !detection.alerts => {}
+                    _ if !is_alert => {}
                     Table::Stored(_) => checked.outlet.add(&self.shape, alert(), blobs)?,
                     Table::Read(_) => checked.unsifted.push(alert(), blobs)?,
-                }
-                for (feed, values) in detection.feeds.iter().zip(&hit.fed) {
-                    let rule = &self.rules().correlations[feed.correlation];
-                    if let Some(place) = values.iter().position(Option::is_none) {
-                        let field = feed.group_by.iter().chain(&feed.counted).nth(place);
-                        missing.extend(field.map(|field| (feed.correlation, field)));
-                    }
-                    if let Some(counted) =
-                        Counted::new(rule, values, |group| alerts::row(&event, &rule.label, group))
-                    {
-                        let rows = checked
-                            .counted
-                            .entry(feed.correlation)
-                            .or_insert_with(|| SortedRows::new(None));
-                        rows.push(counted.into_row(), blobs)?;
-                    }
                 }
             }
         }
         for (correlation, field) in missing {
             let title = &self.rules().correlations[correlation].label.title;
-            let message =
-                format!("`{title}` met events with no value for `{field}`: check its spelling");
+            let message = format!(
+                "`{title}` cannot count events that have no field `{field}`, so the rules that \
+                 matched them give their own alerts: check its spelling"
+            );
             checked.outlet.tally.warnings.insert(Warning::new("field_missing", message));
         }
         Ok(())
+    }
+
+    /// Hands an event to its detection's correlations. False if it lacks a field that one needs.
+    fn feed<'a>(
+        &'a self,
+        hit: &Hit,
+        event: &[Value],
+        checked: &mut Checked,
+        missing: &mut BTreeSet<(usize, &'a String)>,
+    ) -> Result<bool> {
+        let mut is_counted = true;
+        for (feed, values) in self.rules().detections[hit.detection].feeds.iter().zip(&hit.fed) {
+            let Some(present) = values.iter().map(Option::as_deref).collect::<Option<Vec<_>>>()
+            else {
+                let fields = feed.group_by.iter().chain(&feed.counted).zip(values);
+                let absent = fields.filter(|(_, value)| value.is_none());
+                missing.extend(absent.map(|(field, _)| (feed.correlation, field)));
+                is_counted = false;
+                continue;
+            };
+            let rule = &self.rules().correlations[feed.correlation];
+            let alert = |group| alerts::row(event, &rule.label, group);
+            if let Some(counted) = Counted::new(rule, feed, &present, alert) {
+                let rows = checked.counted.entry(feed.correlation);
+                let rows = rows.or_insert_with(|| SortedRows::new(None));
+                rows.push(counted.into_row(), self.context.blobs.as_ref())?;
+            }
+        }
+        Ok(is_counted)
     }
 
     pub(crate) fn fuse(&self, left: &mut Checked, right: Checked) -> Result<()> {
@@ -136,11 +178,13 @@ impl Checker {
             left.counted.entry(rule).or_insert_with(|| SortedRows::new(None)).fuse(rows, blobs)?;
         }
         left.unsifted.fuse(right.unsifted, blobs)?;
+        left.copies.fuse(right.copies, blobs)?;
+        left.coverage.fuse(right.coverage);
         left.outlet.fuse(right.outlet, blobs)
     }
 
-    /// Adds what is to be said of the job as a whole, and gives the alerts of events in files.
-    pub(crate) fn conclude(&self, whole: &mut Checked, opening: &Tally) -> Sifted<'_, Row> {
+    /// Adds what is to be said of the job as a whole.
+    pub(crate) fn conclude(&self, whole: &mut Checked, opening: &Tally) -> Result<Findings<'_>> {
         let tally = &mut whole.outlet.tally;
         tally.fuse(opening.clone());
         tally.fuse(self.rules().tally.clone());
@@ -151,24 +195,51 @@ impl Checker {
             );
             tally.warnings.insert(Warning::new("channel_unknown", message));
         }
-        self.sift(std::mem::replace(&mut whole.unsifted, SortedRows::new(None)))
+        Ok(Findings {
+            context: &self.context,
+            unsifted: take(&mut whole.unsifted),
+            counted: std::mem::take(&mut whole.counted),
+            fullest: Fullest::among(take(&mut whole.copies), self.context.blobs.as_ref())?,
+        })
+    }
+}
+
+fn take(rows: &mut SortedRows) -> SortedRows {
+    std::mem::replace(rows, SortedRows::new(None))
+}
+
+impl Findings<'_> {
+    /// The alerts of events in files.
+    pub(crate) fn take_alerts(&mut self) -> impl Iterator<Item = Result<Row>> {
+        let rows = take(&mut self.unsifted);
+        self.sift(rows, |alert| alert[ID].clone())
     }
 
     pub(crate) fn take_counted(
-        &self,
-        whole: &mut Checked,
+        &mut self,
         correlation: usize,
-    ) -> Sifted<'_, Counted> {
-        let rows = whole.counted.remove(&correlation).unwrap_or(SortedRows::new(None));
-        Box::new(self.sift(rows).map(|row| Counted::from_row(row?)))
+    ) -> impl Iterator<Item = Result<Counted>> {
+        let rows = self.counted.remove(&correlation).unwrap_or(SortedRows::new(None));
+        let with_part = |row: &Row| (row[ID].clone(), row.last().cloned());
+        self.sift(rows, with_part).map(|row| Counted::from_row(row?))
     }
 
-    fn sift(&self, rows: SortedRows) -> Sifted<'_, Row> {
-        let mut last = None;
-        let is_new = move |row: &Result<Row>| {
-            row.as_ref()
-                .map_or(true, |row| last.replace(row[ID].clone()).as_ref() != Some(&row[ID]))
-        };
-        Box::new(RowReader::new(rows.finish(), self.context.blobs.as_ref()).filter(is_new))
+    /// Copies of an event are in the same second, but other events can stand between them.
+    fn sift<K: Eq + Hash>(
+        &self,
+        rows: SortedRows,
+        identity: fn(&Row) -> K,
+    ) -> impl Iterator<Item = Result<Row>> {
+        let mut second = None;
+        let mut seen = HashSet::new();
+        RowReader::new(rows.finish(), self.context.blobs.as_ref()).filter(move |row| {
+            let Ok(row) = row else { return true };
+            let now =
+                row[TIME].as_instant().map(|time| time.as_microsecond().div_euclid(1_000_000));
+            if std::mem::replace(&mut second, now) != now {
+                seen = HashSet::new();
+            }
+            self.fullest.is_in(alerts::event_of(row), &row[SOURCE]) && seen.insert(identity(row))
+        })
     }
 }

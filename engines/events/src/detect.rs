@@ -1,11 +1,11 @@
 //! `detect`: the alerts of a dataset, or of files in place.
 
-use crisol_core::inputs::Courier;
+use crisol_core::inputs::{Courier, files_below};
 use crisol_core::survey::scope::{self, Overlap};
 use crisol_core::survey::{self, Part, Step, Table};
 use crisol_core::{Analysis, Claim, Context, Engine, Registry, Round, Stop};
 use crisol_fusion::Tally;
-use crisol_messages::events::{Detect, Level};
+use crisol_messages::events::{Detect, Level, Rules};
 use crisol_messages::schedule::Profile;
 use crisol_messages::work::{Outcome, Plan};
 use crisol_messages::{
@@ -13,10 +13,9 @@ use crisol_messages::{
 };
 use serde::{Deserialize, Serialize};
 
-use crate::alerts::{Shape, Windows};
+use crate::alerts::{Counted, Entry, InnerAlerts, Shape, correlate};
 use crate::checker::{Checked, Checker, share_rules};
-use crate::{read, rules};
-use crisol_messages::events::Rules;
+use crate::{copies, read, rules};
 
 pub struct DetectEngine;
 
@@ -26,6 +25,7 @@ struct Asked {
     level: Level,
     scope: Scope,
     listing: Listing,
+    compares_copies: bool,
 }
 
 impl Engine for DetectEngine {
@@ -59,13 +59,17 @@ impl Engine for DetectEngine {
         let Question::Detect(Detect { source, rules, level, scope, listing }) = question else {
             return Err(Error::internal("not a detection"));
         };
-        if let Source::Path { reading, .. } = source {
+        let mut compares_copies = false;
+        if let Source::Path { path, reading } = source {
             read::check(reading)?;
+            let logs = files_below(std::slice::from_ref(path))
+                .filter(|file| read::EXTENSIONS.contains(&file.extension().as_str()));
+            compares_copies = copies::may_differ(logs.map(|file| file.path.display().to_string()));
         }
         let (rules, scope, listing) =
             (share_rules(rules, context)?, scope.clone(), listing.clone());
         let plan = survey::plan(
-            Asked { rules, level: *level, scope, listing },
+            Asked { rules, level: *level, scope, listing, compares_copies },
             source,
             DatasetKind::Events,
             context,
@@ -74,9 +78,11 @@ impl Engine for DetectEngine {
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
-        let Step { question: Asked { rules, level, scope, listing }, tally, .. } = step.take()?;
+        let Step { question, tally, .. } = step.take()?;
+        let Asked { rules, level, scope, listing, compares_copies } = question;
         scope::check(&scope, context.datasets.is_empty())?;
-        let checker = Checker::new(context, rules, level, &[], Shape::new(&listing)?, scope)?;
+        let shape = Shape::new(&listing)?;
+        let checker = Checker::new(context, rules, level, None, shape, scope, compares_copies)?;
         Ok(Box::new(Detecting { checker, opening: tally }))
     }
 }
@@ -131,18 +137,29 @@ impl Analysis for Detecting {
 
     fn finish(&self, mut whole: Checked) -> Result<Outcome> {
         let checker @ Checker { context, shape, .. } = &self.checker;
-        for alert in checker.conclude(&mut whole, &self.opening) {
-            whole.outlet.add(shape, alert?, context.blobs.as_ref())?;
-        }
+        let blobs = context.blobs.as_ref();
+        let mut findings = checker.conclude(&mut whole, &self.opening)?;
+        let Checked { mut outlet, coverage, .. } = whole;
+        findings.take_alerts().try_for_each(|alert| outlet.add(shape, alert?, blobs))?;
+        let mut inner = InnerAlerts::default();
         for (place, rule) in checker.rules().correlations.iter().enumerate() {
-            let mut windows = Windows::new(rule);
-            for event in checker.take_counted(&mut whole, place) {
-                let event = event?;
-                if windows.add(&event).is_some() {
-                    whole.outlet.add(shape, event.alert, context.blobs.as_ref())?;
-                }
-            }
+            let counts = |event: &Result<Counted>| {
+                event.as_ref().map_or(true, |event| !event.is_of_inner(rule) || inner.has(event))
+            };
+            let events = findings.take_counted(place).filter(counts).enumerate();
+            let entries =
+                events.map(|(number, event)| Ok(Entry { number, event: event?, is_spent: false }));
+            let mut fired = InnerAlerts::default();
+            correlate(rule, entries, &mut |firing| {
+                let Some(alert) = firing.alert else {
+                    return Ok(());
+                };
+                fired.note(rule, &alert);
+                if rule.alerts { outlet.add(shape, alert, blobs) } else { Ok(()) }
+            })?;
+            inner.extend(fired);
         }
-        Ok(Outcome::Answer(Box::new(whole.outlet.finish(shape, DatasetKind::Events))))
+        coverage.explain(&mut outlet);
+        Ok(Outcome::Answer(Box::new(outlet.finish(shape, DatasetKind::Events))))
     }
 }

@@ -1,11 +1,13 @@
 //! `ingest` and `compact` for events, in two rounds.
 //!
-//! 1. **Intake.** Workers read the files, and stage the events that are not stored yet.
-//! 2. **Sifting.** Workers take out of each staged segment what an earlier one has too, and merge
+//! 1. **Intake.** Workers read the files, and stage the events that are not stored yet, or are
+//!    fuller than the stored copy.
+//! 2. **Sifting.** Workers take out of each segment what another has a better copy of, and merge
 //!    small stored ones. No actor ever holds the ids of a whole ingest.
 
 use std::collections::BTreeMap;
 
+use arrow_array::RecordBatch;
 use crisol_core::compaction::{self, SEGMENT_SOURCE_BYTES};
 use crisol_core::inputs::{Batches, Courier, FileBatch, Inputs};
 use crisol_core::{
@@ -20,6 +22,8 @@ use crisol_store::SegmentInfo;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use crate::copies::Fullness;
+use crate::duplicates::{self, Unnumbered};
 use crate::read::{self, EventReader, Lots};
 use crate::segments;
 
@@ -34,6 +38,8 @@ struct Request {
     sources: Vec<String>,
     /// `compact`: merge every small segment now.
     merge_all: bool,
+    /// How many stored events give way to a fuller copy.
+    replaced: u64,
     tally: Tally,
 }
 
@@ -74,8 +80,8 @@ impl Engine for IngestEngine {
             _ => Default::default(),
         };
         let merge_all = matches!(question, Question::Compact { .. });
-        let step =
-            Step::Intake(Request { started_at: Timestamp::now(), sources, merge_all, tally });
+        let started_at = Timestamp::now();
+        let step = Step::Intake(Request { started_at, sources, merge_all, replaced: 0, tally });
         Ok(Plan { step: Payload::new(step), units, activity: "ingesting".to_owned() })
     }
 
@@ -115,6 +121,43 @@ struct Intake {
     tally: Tally,
     /// In the order of their files.
     staged: BTreeMap<(u64, usize), SegmentInfo>,
+    /// By the file of a stored segment, its rows that a staged one replaces.
+    replaced: Replaced,
+}
+
+type Replaced = BTreeMap<String, Vec<u32>>;
+
+impl IntakeRound {
+    /// The events of a batch that are to be stored, in order.
+    fn news(&self, batch: RecordBatch, replaced: &mut Replaced) -> Result<RecordBatch> {
+        let dataset = self.context.dataset()?;
+        let batch = duplicates::distinct(&{ batch })?;
+        let ids = segments::ids(&batch)?;
+        let stored = dataset.segments().iter().filter(|it| segments::may_share_seconds(&ids, it));
+        let stored = Vec::from_iter(stored);
+        if stored.is_empty() {
+            return Ok(batch);
+        }
+        let mut replace = |segment: &SegmentInfo, row| {
+            replaced.entry(segment.file.clone()).or_default().push(row);
+        };
+        let mut is_kept = vec![true; ids.len()];
+        for info in &stored {
+            let own = |rows: &[u32]| Fullness::of(&batch, rows.iter().map(|&row| row as usize));
+            for pair in duplicates::shared(&ids, own, &dataset.open_segment(info)?)? {
+                match pair.own > pair.rival {
+                    true => replace(info, pair.rival_row),
+                    false => is_kept[pair.own_row] = false,
+                }
+            }
+        }
+        let mut unnumbered = Unnumbered::of(&batch)?;
+        for info in stored {
+            let misread = unnumbered.misread_in(&dataset.open_segment(info)?)?;
+            misread.into_iter().for_each(|row| replace(info, row));
+        }
+        segments::filter(&batch, &is_kept)
+    }
 }
 
 impl Analysis for IntakeRound {
@@ -122,8 +165,7 @@ impl Analysis for IntakeRound {
     type Partial = Intake;
 
     fn scan(&self, files: FileBatch, stop: &Stop) -> Result<Intake> {
-        let (Intake { mut tally, mut staged }, dataset) =
-            (Intake::default(), self.context.dataset()?);
+        let Intake { mut tally, mut staged, mut replaced } = Intake::default();
         let lots = Lots {
             bytes_max: SEGMENT_SOURCE_BYTES as usize,
             added_at: Some(self.request.started_at),
@@ -132,15 +174,13 @@ impl Analysis for IntakeRound {
         read::read_files(&files, self.context.blobs.as_ref(), lots, &mut tally, &mut |batch| {
             stop.check()?;
             events += batch.num_rows() as u64;
-            let batch = segments::distinct(&{ batch })?;
-            let is_new = segments::are_new(&batch, dataset, dataset.segments())?;
-            let segment = segments::stage(&self.context, &segments::filter(&batch, &is_new)?)?;
+            let segment = segments::stage(&self.context, &self.news(batch, &mut replaced)?)?;
             staged.extend(segment.map(|segment| ((files.first_place, staged.len()), segment)));
             Ok(())
         })?;
         tally.searched += events;
         tally.count("bytes_ingested", tally.counter("bytes_read"));
-        Ok(Intake { tally, staged })
+        Ok(Intake { tally, staged, replaced })
     }
 
     fn items(&self, intake: &Intake) -> u64 {
@@ -154,31 +194,48 @@ impl Analysis for IntakeRound {
     fn fuse(&self, left: &mut Intake, right: Intake) -> Result<()> {
         left.tally.fuse(right.tally);
         left.staged.extend(right.staged);
+        for (segment, rows) in right.replaced {
+            left.replaced.entry(segment).or_default().extend(rows);
+        }
         Ok(())
     }
 
-    fn finish(&self, whole: Intake) -> Result<Outcome> {
+    fn finish(&self, mut whole: Intake) -> Result<Outcome> {
         let (mut request, staged) =
             (self.request.clone(), Vec::from_iter(whole.staged.into_values()));
         request.tally.fuse(whole.tally);
         let siftings = staged.iter().enumerate().map(|(place, segment)| {
-            let earlier = staged[..place]
-                .iter()
-                .filter(|it| segments::may_share_ids(&it.keys, &segment.keys));
+            let [earlier, later] = [&staged[..place], &staged[place + 1..]].map(|others| {
+                let rivals =
+                    others.iter().filter(|it| segments::may_share_ids(&it.keys, &segment.keys));
+                rivals.cloned().collect()
+            });
             unit_over(
                 [segment],
-                Sifting::Staged(Box::new(segment.clone()), earlier.cloned().collect()),
+                Sifting::Staged { segment: Box::new(segment.clone()), earlier, later },
             )
         });
-        let merges =
-            compaction::merges(self.context.dataset()?.segments().iter(), request.merge_all);
+        let mut untouched = Vec::new();
+        let mut replacements = Vec::new();
+        for segment in self.context.dataset()?.segments() {
+            let Some(mut rows) = whole.replaced.remove(&segment.file) else {
+                untouched.push(segment);
+                continue;
+            };
+            rows.sort_unstable();
+            rows.dedup();
+            request.replaced += rows.len() as u64;
+            replacements
+                .push(unit_over([segment], Sifting::Replace(Box::new(segment.clone()), rows)));
+        }
+        let merges = compaction::merges(untouched.into_iter(), request.merge_all);
         let merges = merges.into_iter().map(|small| {
             unit_over(
                 small.iter().copied(),
                 Sifting::Merge(small.iter().copied().cloned().collect()),
             )
         });
-        let units = siftings.chain(merges).collect();
+        let units = siftings.chain(replacements).chain(merges).collect();
         Ok(Outcome::Next(Plan {
             step: Payload::new(Step::Sifting(request)),
             units,
@@ -194,8 +251,14 @@ struct SiftingRound {
 
 #[derive(Clone, Serialize, Deserialize)]
 enum Sifting {
-    /// A segment, and the earlier ones that may have some of its events.
-    Staged(Box<SegmentInfo>, Vec<SegmentInfo>),
+    /// With the other staged ones that may have some of its events.
+    Staged {
+        segment: Box<SegmentInfo>,
+        earlier: Vec<SegmentInfo>,
+        later: Vec<SegmentInfo>,
+    },
+    /// A stored segment, and the rows to take out of it.
+    Replace(Box<SegmentInfo>, Vec<u32>),
     Merge(Vec<SegmentInfo>),
 }
 
@@ -205,26 +268,55 @@ struct Sifted {
     coming: Vec<SegmentInfo>,
 }
 
+impl SiftingRound {
+    /// The rows of a staged segment that another has a fuller copy of, or an equal and earlier one.
+    fn outdone(
+        &self,
+        info: &SegmentInfo,
+        earlier: &[SegmentInfo],
+        later: &[SegmentInfo],
+    ) -> Result<Vec<u32>> {
+        if earlier.is_empty() && later.is_empty() {
+            return Ok(Vec::new());
+        }
+        let dataset = self.context.dataset()?;
+        let segment = dataset.open_segment(info)?;
+        let batch = segment.read(&["id"], None)?;
+        let ids = segments::ids(&batch)?;
+        let mut outdone = Vec::new();
+        for (place, rival) in earlier.iter().chain(later).enumerate() {
+            let own = |rows: &[u32]| duplicates::stored_fullness(&segment, rows);
+            for pair in duplicates::shared(&ids, own, &dataset.open_segment(rival)?)? {
+                if pair.rival > pair.own || (pair.rival == pair.own && place < earlier.len()) {
+                    outdone.push(pair.own_row as u32);
+                }
+            }
+        }
+        Ok(outdone)
+    }
+}
+
 impl Analysis for SiftingRound {
     type Work = Sifting;
     type Partial = Sifted;
 
     fn scan(&self, sifting: Sifting, _: &Stop) -> Result<Sifted> {
-        let (context, dataset) = (&self.context, self.context.dataset()?);
+        let without = |segment: &SegmentInfo, rows: &[u32]| {
+            segments::without(&self.context, DatasetKind::Events, segment, rows)
+        };
         let (leaving, coming) = match sifting {
             Sifting::Merge(small) => {
-                let merged = segments::merge(context, DatasetKind::Events, &small)?;
+                let merged = segments::merge(&self.context, DatasetKind::Events, &small)?;
                 (small, merged)
             }
-            Sifting::Staged(segment, earlier) if earlier.is_empty() => (Vec::new(), Some(*segment)),
-            Sifting::Staged(segment, earlier) => {
-                let ids = dataset.open_segment(&segment)?.read(&["id"], None)?;
-                let is_new = segments::are_new(&ids, dataset, &earlier)?;
-                if is_new.false_count() == 0 {
-                    (Vec::new(), Some(*segment))
-                } else {
-                    let whole = segments::read_whole(context, DatasetKind::Events, &segment)?;
-                    (Vec::new(), segments::stage(context, &segments::filter(&whole, &is_new)?)?)
+            Sifting::Replace(segment, rows) => {
+                let rest = without(&segment, &rows)?;
+                (vec![*segment], rest)
+            }
+            Sifting::Staged { segment, earlier, later } => {
+                match &self.outdone(&segment, &earlier, &later)?[..] {
+                    [] => (Vec::new(), Some(*segment)),
+                    rows => (Vec::new(), without(&segment, rows)?),
                 }
             }
         };
@@ -242,12 +334,13 @@ impl Analysis for SiftingRound {
     }
 
     fn finish(&self, Sifted { leaving, coming }: Sifted) -> Result<Outcome> {
-        let (Request { started_at, sources, merge_all, tally }, dataset) =
-            (&self.request, self.context.dataset()?);
+        let Request { started_at, sources, merge_all, replaced, tally } = &self.request;
+        let dataset = self.context.dataset()?;
         let mut manifest =
             segments::manifest(&self.context, DatasetKind::Events, &leaving, coming)?;
-        let added = manifest.rows() - dataset.manifest().map_or(0, |before| before.rows());
-        let changes = Changes { added, replaced: 0, unchanged: tally.searched - added };
+        let added = manifest.rows().saturating_sub(dataset.manifest().map_or(0, |it| it.rows()));
+        let unchanged = tally.searched.saturating_sub(added + replaced);
+        let changes = Changes { added, replaced: *replaced, unchanged };
         let answer = match merge_all {
             true => compaction::answer(dataset.segments(), &manifest),
             false => tally.clone().finish(Answer { changes: Some(changes), ..Answer::default() }),
@@ -255,7 +348,8 @@ impl Analysis for SiftingRound {
         if manifest.segments == dataset.segments() {
             return Ok(Outcome::Answer(Box::new(answer)));
         }
-        if added > 0 {
+        if added + replaced > 0 {
+            manifest.add_rows_of(*started_at);
             sources::record(dataset, &mut manifest, sources, *started_at)?;
         }
         Ok(commit::of(dataset, &manifest, answer)?.into())

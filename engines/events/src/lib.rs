@@ -4,7 +4,9 @@
 
 mod alerts;
 mod checker;
+mod copies;
 mod detect;
+mod duplicates;
 mod event;
 mod export;
 mod fields;
@@ -22,3 +24,4 @@ pub use ingest::IngestEngine;
 pub use read::{EXTENSIONS, EventReader};
 pub use rules::{RULE_EXTENSIONS, is_named_after, is_named_after_a_known_log, read_rule_files};
 pub use watch::WatchEngine;
+pub use watch::record::OUTDATED_FILES;

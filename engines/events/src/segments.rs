@@ -7,63 +7,77 @@ use arrow_select::take::take_record_batch;
 use crisol_core::{Context, columns, commit};
 use crisol_messages::{DatasetKind, Error, Result};
 use crisol_store::ColumnLayout::Plain;
-use crisol_store::{Contents, Dataset, KeyRange, Keys, Manifest, SegmentInfo, encode_parquet};
+use crisol_store::{
+    Contents, Dataset, KeyRange, Keys, Manifest, Segment, SegmentInfo, encode_parquet,
+};
 
 use crate::event::VERSION;
 
 /// What a row counts for beside its text, when segments are sized.
 pub(crate) const ROW_OVERHEAD_BYTES: usize = 256;
 
-fn ids(batch: &RecordBatch) -> Result<Vec<&str>> {
+pub(crate) fn ids(batch: &RecordBatch) -> Result<Vec<&str>> {
     Ok(columns::texts(batch, "id")?.iter().map(Option::unwrap_or_default).collect())
 }
 
-fn pick(batch: &RecordBatch, choose: impl FnOnce(&[&str], &mut Vec<u32>)) -> Result<RecordBatch> {
-    let ids = ids(batch)?;
-    let mut rows = Vec::from_iter(0..ids.len() as u32);
-    rows.sort_by_key(|&row| ids[row as usize]);
-    choose(&ids, &mut rows);
-    if rows.len() == ids.len() && rows.is_sorted() {
+pub(crate) fn take(batch: &RecordBatch, rows: Vec<u32>) -> Result<RecordBatch> {
+    if rows.len() == batch.num_rows() && rows.is_sorted() {
         return Ok(batch.clone());
     }
     take_record_batch(batch, &UInt32Array::from(rows)).map_err(Error::internal)
 }
 
 pub(crate) fn in_order(batch: &RecordBatch) -> Result<RecordBatch> {
-    pick(batch, |_, _| ())
-}
-
-/// In order, with only the first row of each id.
-pub(crate) fn distinct(batch: &RecordBatch) -> Result<RecordBatch> {
-    pick(batch, |ids, rows| rows.dedup_by_key(|row| ids[*row as usize]))
+    let ids = ids(batch)?;
+    let mut rows = Vec::from_iter(0..ids.len() as u32);
+    rows.sort_by_key(|&row| ids[row as usize]);
+    take(batch, rows)
 }
 
 pub(crate) fn may_share_ids(a: &Keys, b: &Keys) -> bool {
     a.id.as_ref().zip(b.id.as_ref()).is_some_and(|(a, b)| a.min <= b.max && b.min <= a.max)
 }
 
-/// For each row of a batch in order, whether none of the segments has its id.
-pub(crate) fn are_new(
-    batch: &RecordBatch,
-    dataset: &Dataset,
-    rivals: &[SegmentInfo],
-) -> Result<BooleanArray> {
-    let own = ids(batch)?;
-    let mut is_new = vec![true; own.len()];
-    let keys = Keys { id: id_range(&own), ..Keys::default() };
-    for rival in rivals.iter().filter(|rival| may_share_ids(&keys, &rival.keys)) {
-        let theirs = dataset.open_segment(rival)?.read(&["id"], None)?;
-        let mut theirs = columns::texts(&theirs, "id")?.iter().flatten().peekable();
-        for (id, is_new) in own.iter().zip(&mut is_new) {
-            while theirs.next_if(|their| their < id).is_some() {}
-            *is_new &= theirs.peek() != Some(id);
-        }
+/// Whether a segment may have events of the seconds that some ids, which are in order, span.
+pub(crate) fn may_share_seconds(ids: &[&str], segment: &SegmentInfo) -> bool {
+    fn second(id: &str) -> Option<&str> {
+        id.split('-').next()
     }
-    Ok(is_new.into())
+    match (ids.first(), ids.last(), &segment.keys.id) {
+        (Some(first), Some(last), Some(KeyRange { min, max })) => {
+            second(first) <= second(max) && second(min) <= second(last)
+        }
+        _ => false,
+    }
 }
 
-pub(crate) fn filter(batch: &RecordBatch, is_kept: &BooleanArray) -> Result<RecordBatch> {
-    filter_record_batch(batch, is_kept).map_err(Error::internal)
+/// The places of the ids, which are in order, that a segment has too, and its rows for them.
+pub(crate) fn shared_rows(own: &[&str], segment: &Segment) -> Result<(Vec<u32>, Vec<u32>)> {
+    let theirs = segment.read(&["id"], None)?;
+    let mut theirs = ids(&theirs)?.into_iter().zip(0..).peekable();
+    let shared = own.iter().zip(0..).filter_map(|(id, place): (&&str, u32)| {
+        while theirs.next_if(|(their, _)| their < id).is_some() {}
+        theirs.peek().filter(|(their, _)| their == id).map(|&(_, row): &(_, u32)| (place, row))
+    });
+    Ok(shared.unzip())
+}
+
+/// For each of some ids in order, whether none of the segments has it.
+pub(crate) fn are_new(
+    ids: &[&str],
+    dataset: &Dataset,
+    rivals: &[SegmentInfo],
+) -> Result<Vec<bool>> {
+    let mut is_new = vec![true; ids.len()];
+    for rival in rivals.iter().filter(|rival| may_share_seconds(ids, rival)) {
+        let (places, _) = shared_rows(ids, &dataset.open_segment(rival)?)?;
+        places.into_iter().for_each(|place| is_new[place as usize] = false);
+    }
+    Ok(is_new)
+}
+
+pub(crate) fn filter(batch: &RecordBatch, is_kept: &[bool]) -> Result<RecordBatch> {
+    filter_record_batch(batch, &BooleanArray::from(is_kept.to_vec())).map_err(Error::internal)
 }
 
 fn id_range(ids: &[&str]) -> Option<KeyRange<String>> {
@@ -95,14 +109,23 @@ pub(crate) fn stage(context: &Context, batch: &RecordBatch) -> Result<Option<Seg
     context.dataset()?.stage_segment(parquet, contents, std::iter::empty()).map(Some)
 }
 
-pub(crate) fn read_whole(
-    context: &Context,
-    kind: DatasetKind,
-    info: &SegmentInfo,
-) -> Result<RecordBatch> {
+fn read_whole(context: &Context, kind: DatasetKind, info: &SegmentInfo) -> Result<RecordBatch> {
     let columns = context.registry.reader(kind)?.columns();
     let names = Vec::from_iter(columns.iter().map(|column| column.name.as_str()));
     context.dataset()?.open_segment(info)?.read(&names, None)
+}
+
+/// A segment, staged again without some of its rows.
+pub(crate) fn without(
+    context: &Context,
+    kind: DatasetKind,
+    segment: &SegmentInfo,
+    rows: &[u32],
+) -> Result<Option<SegmentInfo>> {
+    let whole = read_whole(context, kind, segment)?;
+    let mut is_kept = vec![true; whole.num_rows()];
+    rows.iter().for_each(|&row| is_kept[row as usize] = false);
+    stage(context, &filter(&whole, &is_kept)?)
 }
 
 pub(crate) fn merge(

@@ -71,8 +71,17 @@ pub(super) fn write_rules(out: &mut dyn Write, rules: &Section) -> io::Result<()
     Ok(())
 }
 
-pub(super) fn found(alerts: u64, events: u64) -> String {
-    found_as("alert", alerts, events)
+/// What `detect` ends with.
+pub(super) fn found(alerts: u64, answer: &Answer) -> String {
+    let counter = |name: &str| answer.stats.counters.get(name).copied().unwrap_or(0);
+    let mut summary = found_as("alert", alerts, answer.searched);
+    if counter("rules_run") > 0 && counter("events_without_rules") == answer.searched.max(1) {
+        summary += "; no rule was for these logs";
+    }
+    if let not_run @ 1.. = counter("rules_not_run") {
+        summary += &format!("; {} not run", counted(not_run, "rule was", "rules were"));
+    }
+    summary
 }
 
 fn found_as(noun: &str, alerts: u64, events: u64) -> String {
@@ -82,9 +91,15 @@ fn found_as(noun: &str, alerts: u64, events: u64) -> String {
 }
 
 pub(super) fn write_files(out: &mut dyn Write, files: &Section) -> io::Result<()> {
-    for [file, _, _, events, alerts] in files.rows.iter().filter_map(|row| row.first_chunk()) {
+    for [file, _, _, events, alerts, _, has_rules] in
+        files.rows.iter().filter_map(|row| row.first_chunk())
+    {
         let [events, alerts] = [events, alerts].map(|count| count.as_integer().unwrap_or(0) as u64);
-        writeln!(out, "{}: {}", text(file), style(found_as("new alert", alerts, events)).bold())?;
+        let mut summary = found_as("new alert", alerts, events);
+        if events > 0 && *has_rules == Value::Boolean(false) {
+            summary += "; no rule was for this log";
+        }
+        writeln!(out, "{}: {}", text(file), style(summary).bold())?;
     }
     Ok(())
 }

@@ -176,12 +176,7 @@ impl Page<'_> {
                 Some(format!("{} in {documents}", counted(hits, "match", "matches")))
             }
             Subject::Alerts if answer.kind == DatasetKind::Events => {
-                let rules =
-                    |counter: &str| answer.stats.counters.get(counter).copied().unwrap_or(0);
-                let not_run = Some(rules("rules_not_run")).filter(|&count| count > 0);
-                let not_run = not_run
-                    .map(|count| format!("; {} not run", counted(count, "rule was", "rules were")));
-                Some(alerts::found(hits, answer.searched) + &not_run.unwrap_or_default())
+                Some(alerts::found(hits, answer))
             }
             Subject::Alerts => Some(format!("{} of {documents}", grouped(hits))),
             Subject::Datasets if answer.total == 0 => {

@@ -24,10 +24,19 @@ pub(super) struct Sighting {
     changed: Timestamp,
 }
 
+/// What the dataset of alerts has of the files that were checked.
+#[derive(Default)]
+pub(super) struct Record {
+    pub(super) stamps: Vec<Stamp>,
+    /// An earlier version checked these, and may have missed alerts.
+    pub(super) outdated: HashSet<String>,
+}
+
 pub(super) struct Folder {
     root: PathBuf,
     settle: Duration,
     checked: HashMap<String, Stamp>,
+    outdated: HashSet<String>,
     /// They are tried again when they change, or after a restart.
     refused: HashMap<String, Sighting>,
     unsettled: HashMap<String, (Sighting, Instant)>,
@@ -59,12 +68,12 @@ impl Folder {
     pub(super) fn new(
         root: PathBuf,
         settle: Duration,
-        record: impl Iterator<Item = Stamp>,
+        Record { stamps, outdated }: Record,
     ) -> Self {
-        let own = record.filter(|stamp| Path::new(&stamp.file).starts_with(&root));
+        let own = stamps.into_iter().filter(|stamp| Path::new(&stamp.file).starts_with(&root));
         let checked = own.map(|stamp| (stamp.file.clone(), stamp)).collect();
         let (refused, unsettled, others) = Default::default();
-        Self { root, settle, checked, refused, unsettled, others }
+        Self { root, settle, checked, outdated, refused, unsettled, others }
     }
 
     pub(super) fn look(&mut self) -> Look {
@@ -88,7 +97,9 @@ impl Folder {
             let Some(now) = sight(&file.path) else { continue };
             let name = now.stamp.file.clone();
             look.logs.insert(name.clone());
-            if self.checked.get(&name) == Some(&now.stamp) || self.refused.get(&name) == Some(&now)
+            let is_checked = self.checked.get(&name) == Some(&now.stamp);
+            if (is_checked && !self.outdated.contains(&name))
+                || self.refused.get(&name) == Some(&now)
             {
                 continue;
             }
@@ -120,10 +131,31 @@ impl Folder {
     ) {
         gone.iter().for_each(|name| _ = self.checked.remove(name));
         for file in tried {
+            self.outdated.remove(&file.stamp.file);
             match is_checked(&file.stamp.file) {
                 true => _ = self.checked.insert(file.stamp.file.clone(), file.stamp),
                 false => _ = self.refused.insert(file.stamp.file.clone(), file),
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_file_that_an_earlier_version_checked_is_checked_once_more() {
+        let root = Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples/events");
+        let root = root.canonicalize().unwrap();
+        let stamps = ["Security.xml", "System.xml"].map(|it| sight(&root.join(it)).unwrap().stamp);
+        let record =
+            Record { stamps: stamps.to_vec(), outdated: HashSet::from([stamps[1].file.clone()]) };
+        let mut folder = Folder::new(root, Duration::ZERO, record);
+
+        let ready = folder.look().ready;
+        assert_eq!(Vec::from_iter(ready.iter().map(|file| &file.stamp)), [&stamps[1]]);
+        folder.record(ready, |_| true, &[]);
+        assert!(folder.look().ready.is_empty());
     }
 }

@@ -9,16 +9,16 @@ use std::time::Duration;
 
 use clap::Args;
 use crisol_cluster::Client;
-use crisol_events::{is_named_after, is_named_after_a_known_log, read_rule_files};
+use crisol_events::{OUTDATED_FILES, is_named_after, is_named_after_a_known_log, read_rule_files};
 use crisol_messages::events::{
     ALERTS_DATASET, Alerts, BATCH_EVENTS, Level, Rules, Stamp, Turn, Watch,
 };
 use crisol_messages::{
-    Answer, DatasetName, Error, ErrorCode, Files, JobId, Question, Reading, Result, Row, Warning,
-    json, parse_duration,
+    Answer, DatasetName, Error, ErrorCode, Files, JobId, Question, Reading, Result, Row, Value,
+    Warning, json, parse_duration,
 };
 
-use self::folder::{Folder, Look};
+use self::folder::{Folder, Look, Record};
 use crate::Exit;
 use crate::ask::Venue;
 use crate::cli::{Global, ReadingArgs};
@@ -45,6 +45,9 @@ pub(crate) struct WatchArgs {
     /// Only rules of this level or higher: informational, low, medium, high or critical
     #[arg(long, default_value = "informational")]
     level: Level,
+    /// In a rule file that is named after a log, keep rules with no log source to that log
+    #[arg(long)]
+    pair_by_name: bool,
     /// The dataset of alerts, which is created if need be
     #[arg(long, value_name = "DATASET", default_value = ALERTS_DATASET)]
     into: DatasetName,
@@ -79,7 +82,7 @@ pub(crate) fn run(mut arguments: WatchArgs, global: &Global) -> Result<Exit> {
         arguments.rules.push(root.clone());
     }
     let venue = Venue::of(global)?;
-    let folder = Folder::new(root, arguments.settle, record(&venue, &arguments.into)?.into_iter());
+    let folder = Folder::new(root, arguments.settle, record(&venue, &arguments.into)?);
     let (reading, format) = (arguments.reading.clone().into(), global.format);
     let mut watcher = Watcher {
         arguments,
@@ -93,12 +96,12 @@ pub(crate) fn run(mut arguments: WatchArgs, global: &Global) -> Result<Exit> {
     if watcher.arguments.once { watcher.once() } else { watcher.for_ever() }
 }
 
-fn record(venue: &Venue, dataset: &DatasetName) -> Result<Vec<Stamp>> {
+fn record(venue: &Venue, dataset: &DatasetName) -> Result<Record> {
     let (level, scope, listing) = Default::default();
     let question = Alerts { dataset: dataset.clone(), level, files: true, scope, listing };
-    let rows = match venue.ask_for_rows(Question::Alerts(question)) {
-        Err(error) if error.code == ErrorCode::UnknownDataset => Vec::new(),
-        asked => asked?.1,
+    let (answer, rows) = match venue.ask_for_rows(Question::Alerts(question)) {
+        Err(error) if error.code == ErrorCode::UnknownDataset => return Ok(Record::default()),
+        asked => asked?,
     };
     let stamp = |row: &Row| {
         let [file, bytes, modified] = row.first_chunk()?;
@@ -108,7 +111,15 @@ fn record(venue: &Venue, dataset: &DatasetName) -> Result<Vec<Stamp>> {
             modified: modified.as_instant()?,
         })
     };
-    Ok(rows.iter().filter_map(stamp).collect())
+    let outdated = answer.sections.iter().filter(|section| section.name == OUTDATED_FILES);
+    Ok(Record {
+        stamps: rows.iter().filter_map(stamp).collect(),
+        outdated: outdated
+            .flat_map(|section| &section.rows)
+            .flatten()
+            .map(Value::to_string)
+            .collect(),
+    })
 }
 
 impl Watcher {
@@ -178,8 +189,9 @@ impl Watcher {
 
         let rules = read_rule_files(&self.arguments.rules)?;
         let is_paired = |name: &&String| {
-            is_named_after_a_known_log(name)
-                || look.logs.iter().any(|log| is_named_after(name, log))
+            self.arguments.pair_by_name
+                && (is_named_after_a_known_log(name)
+                    || look.logs.iter().any(|log| is_named_after(name, log)))
         };
         let turn = Turn {
             level: self.arguments.level,

@@ -1,15 +1,18 @@
 //! Alerts: their rows, and the question that lists the stored ones.
 
+mod counted;
 mod counting;
 mod outlet;
 mod stored;
+mod window;
 
 use std::sync::LazyLock;
 
 use crisol_messages::ColumnType::Text;
 use crisol_messages::{Column, Row, Value};
 
-pub(crate) use self::counting::{Counted, Windows};
+pub(crate) use self::counted::{Counted, InnerAlerts};
+pub(crate) use self::counting::{Entry, correlate};
 pub(crate) use self::outlet::{Outlet, Shape};
 pub use self::stored::{AlertReader, AlertsEngine};
 use crate::event;
@@ -31,6 +34,7 @@ const FIRST: [&str; 12] = [
     "source",
 ];
 pub(crate) const TIME: usize = 0;
+pub(crate) const RECORD_ID: usize = 1;
 pub(crate) const RULE_ID: usize = 2;
 pub(crate) const ID: usize = 3;
 pub(crate) const RULE: usize = 4;
@@ -49,6 +53,11 @@ pub(crate) static COLUMNS: LazyLock<Vec<Column>> = LazyLock::new(|| {
 
 pub(crate) fn is_of_rule(slot: usize) -> bool {
     slot == RULE_ID || (RULE..=GROUP).contains(&slot)
+}
+
+/// The `id` of an alert's event, which its own starts with.
+pub(crate) fn event_of(alert: &[Value]) -> &str {
+    alert[ID].as_text().and_then(|id| id.split('/').next()).unwrap_or_default()
 }
 
 /// An alert, from its event's values for the slots that are not its rule's.

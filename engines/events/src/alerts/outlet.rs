@@ -4,7 +4,7 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use crisol_core::survey::{CountBy, find_column};
-use crisol_fusion::{Blobs, CountOrder, Counts, SortedRows, Tally};
+use crisol_fusion::{Blobs, Counts, SortedRows, Tally};
 use crisol_messages::ColumnType::{Integer, Text};
 use crisol_messages::events::Level;
 use crisol_messages::{Answer, Column, DatasetKind, Listing, Result, Row, Section, Value};
@@ -115,6 +115,10 @@ impl Outlet {
         self.rows.fuse(other.rows, blobs)
     }
 
+    pub(crate) fn is_empty(&self) -> bool {
+        self.by_rule.is_empty()
+    }
+
     pub(crate) fn finish(mut self, shape: &Shape, kind: DatasetKind) -> Answer {
         let total = self.by_rule.values().sum();
         self.tally.count("hits", total);
@@ -130,14 +134,9 @@ impl Outlet {
                 }
             }
             Some((by, column)) => {
-                let order = if let CountBy::Own(_) = by {
-                    CountOrder::LargestFirst
-                } else {
-                    CountOrder::ByValue
-                };
                 let columns = vec![column.clone(), Column::new("count", Integer)];
                 let mut answer =
-                    Answer { counted: true, ..Answer::table(columns, self.counts.finish(order)) };
+                    Answer { counted: true, ..Answer::table(columns, by.rows(self.counts)) };
                 answer.rows.limit = shape.limit;
                 answer
             }

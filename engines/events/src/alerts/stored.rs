@@ -8,7 +8,7 @@ use crisol_core::{Analysis, Claim, Context, Engine, Reader, Registry, Round, Sto
 use crisol_fusion::{Blobs, Tally};
 use crisol_messages::events::Alerts;
 use crisol_messages::work::{Outcome, Plan};
-use crisol_messages::{Answer, Column, DatasetKind, Error, Payload, Question, Result};
+use crisol_messages::{Column, DatasetKind, Error, Payload, Question, Result};
 use crisol_store::{Intent, Segment, SegmentInfo};
 
 use super::outlet::level_of;
@@ -147,7 +147,7 @@ impl Analysis for Listing {
 
     fn finish(&self, whole: Outlet) -> Result<Outcome> {
         Ok(Outcome::Answer(Box::new(match self.question.files {
-            true => Answer::table(record::file_columns(), record::files(self.context.dataset()?)?),
+            true => record::files(self.context.dataset()?)?,
             false => whole.finish(&self.shape, DatasetKind::Alerts),
         })))
     }

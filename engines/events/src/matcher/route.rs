@@ -1,6 +1,6 @@
 //! The rules that one kind of event can match, compiled together.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
@@ -8,7 +8,7 @@ use crisol_messages::{Error, Result};
 
 use super::view::{Field, View};
 use crate::fields::fold;
-use crate::rules::{Check, Condition, Detection, LogSource, Place, RuleSet, Test};
+use crate::rules::{Check, Condition, Detection, LogSource, Place, Renamed, RuleSet, Test};
 
 /// Up to this, a field's literals get the automaton that is fastest to run and slowest to build.
 const TABLE_BYTES_MAX: usize = 4 << 10;
@@ -71,6 +71,12 @@ pub(super) struct Route {
     triggered: Vec<Vec<usize>>,
     trigger_fields: Vec<usize>,
     untriggered: Vec<usize>,
+    /// Such events are of some rule's log source, whether or not it can match them.
+    pub(super) has_rule: bool,
+    /// The rule files for which that holds if they are named after the event's file or channel.
+    pub(super) paired_files: BTreeSet<String>,
+    /// The detections that ask for a field that such events have nothing like, and that field.
+    pub(super) untried: Vec<(usize, &'static str)>,
 }
 
 /// What is known of the current event. An entry counts if it holds that event's number.
@@ -85,15 +91,15 @@ pub(super) struct Marks {
 #[derive(Default)]
 struct Builder {
     route: Route,
-    places: HashMap<Option<String>, usize>,
+    places: HashMap<(Option<String>, Option<Renamed>), usize>,
     literals: Vec<BTreeMap<String, Vec<(Place, usize)>>>,
 }
 
 impl Builder {
     fn field(&mut self, name: Option<&str>, source: Option<&LogSource>) -> usize {
-        let name = name.map(|name| source.map_or(name, |source| source.field(name)));
-        *self.places.entry(name.map(fold)).or_insert_with(|| {
-            self.route.fields.push(Field::new(name));
+        let renamed = name.zip(source).and_then(|(name, source)| source.renamed(name));
+        *self.places.entry((name.map(fold), renamed)).or_insert_with(|| {
+            self.route.fields.push(Field::new(name, renamed));
             self.literals.push(BTreeMap::new());
             self.literals.len() - 1
         })
@@ -140,7 +146,14 @@ impl Builder {
         if source.is_none() && !detection.sources.is_empty() {
             return;
         }
-        let left = detection.condition.map(&mut |test| match event_ids(test)
+        if let Some(field) = source.and_then(|source| source.lacks) {
+            return self.route.untried.push((place, field));
+        }
+        match detection.paired_with.as_ref().filter(|_| needs_its_file) {
+            Some(file) => _ = self.route.paired_files.insert(file.clone()),
+            None => self.route.has_rule = true,
+        }
+        let mut left = detection.condition.map(&mut |test| match event_ids(test)
             .filter(|_| !kind.has_own_id)
         {
             Some(ids) => Condition::Is(kind.event_id.is_some_and(|id| {
@@ -150,6 +163,9 @@ impl Builder {
         });
         if matches!(left, Condition::Is(false)) {
             return;
+        }
+        if let Some(test) = source.and_then(|source| source.test.clone()) {
+            left = Condition::all(vec![left, Condition::Test(test)]);
         }
         let condition = left.map(&mut |test| Condition::Test(self.probe(test, source)));
         let fed = Vec::from_iter(detection.feeds.iter().map(|feed| {

@@ -11,11 +11,16 @@ use memchr::memmem::Finder;
 
 use crate::event::SYSTEM;
 use crate::fields;
+use crate::rules::{Renamed, Respelling};
 
 /// How to find a field's values.
 pub(super) struct Field {
     /// `None` for every value of the event's own.
     own: Option<Finder<'static>>,
+    /// What the Security log calls it. It goes before `own`.
+    renamed: Option<Finder<'static>>,
+    /// With its companion.
+    respelling: Option<(Respelling, Finder<'static>)>,
     /// A place in [`SYSTEM`], or its length for the time. It counts if the event has no such field.
     system: Option<usize>,
 }
@@ -25,11 +30,18 @@ fn column_of(system: usize) -> &'static str {
 }
 
 impl Field {
-    pub(super) fn new(name: Option<&str>) -> Self {
+    pub(super) fn new(name: Option<&str>, renamed: Option<Renamed>) -> Self {
+        // The examples in Sigma's specification have `ComputerName`.
+        let in_system = name
+            .map(|name| if name.eq_ignore_ascii_case("ComputerName") { "Computer" } else { name });
         let names = || SYSTEM.iter().map(|(.., name)| *name).chain(["TimeCreated"]);
-        let system =
-            name.and_then(|name| names().position(|known| known.eq_ignore_ascii_case(name)));
-        Self { own: name.map(fields::finder), system }
+        let respelling = renamed.and_then(|renamed| renamed.respelling);
+        Self {
+            own: name.map(fields::finder),
+            renamed: renamed.map(|renamed| fields::finder(renamed.name)),
+            respelling: respelling.map(|it| (it, fields::finder(it.companion()))),
+            system: in_system.and_then(|name| names().position(|it| it.eq_ignore_ascii_case(name))),
+        }
     }
 
     pub(super) fn column(&self) -> Option<&'static str> {
@@ -95,11 +107,35 @@ impl<'a> View<'a> {
         if let Some(found) = &self.found[field] {
             return found.clone();
         }
-        let (first, text_bytes) = (self.values.len(), self.folded_text().len());
-        let (Field { own, system }, mut from) = (&self.fields[field], 0);
+        let first = self.values.len();
+        let Field { own, renamed, respelling, system } = &self.fields[field];
+        if renamed.is_some() {
+            self.find(renamed.as_ref());
+        }
+        match respelling {
+            _ if self.values.len() == first => self.find(own.as_ref()),
+            Some((respelling, companion)) => self.respell(first, *respelling, companion),
+            None => {}
+        }
+        let column = system.and_then(|place| self.rows.system[place]);
+        if let Some(column) =
+            column.filter(|column| self.values.len() == first && column.is_valid(self.row))
+        {
+            match column.as_string_opt::<i32>() {
+                Some(texts) => self.append(texts.value(self.row)),
+                None => self.append(&columns::value(column, self.row)),
+            }
+        }
+        self.found[field].insert(first..self.values.len()).clone()
+    }
+
+    /// Adds the values of one of the event's own fields, or of all.
+    fn find(&mut self, name: Option<&Finder>) {
+        let text_bytes = self.folded_text().len();
+        let mut from = 0;
         loop {
             let text = &self.folded.as_bytes()[..text_bytes];
-            let start = match own {
+            let start = match name {
                 Some(line) => line.find(&text[from..]).map(|at| from + at + line.needle().len()),
                 None => fields::next_value(text, from),
             };
@@ -113,16 +149,18 @@ impl<'a> View<'a> {
                 None => {}
             }
         }
-        let column = system.and_then(|place| self.rows.system[place]);
-        if let Some(column) =
-            column.filter(|column| self.values.len() == first && column.is_valid(self.row))
-        {
-            match column.as_string_opt::<i32>() {
-                Some(texts) => self.append(texts.value(self.row)),
-                None => self.append(&columns::value(column, self.row)),
-            }
+    }
+
+    /// Adds the other spelling of a value.
+    fn respell(&mut self, number: usize, respelling: Respelling, companion: &Finder) {
+        let end = self.values.len();
+        self.find(Some(companion));
+        let companion = (self.values.len() > end).then(|| self.value(end).0);
+        let other = respelling.apply(self.value(number).0, companion);
+        self.values.truncate(end);
+        if let Some(other) = other {
+            self.append(&other);
         }
-        self.found[field].insert(first..self.values.len()).clone()
     }
 
     fn append(&mut self, value: &(impl std::fmt::Display + ?Sized)) {
@@ -144,6 +182,6 @@ impl<'a> View<'a> {
 
     pub(super) fn first_value(&mut self, field: usize) -> Option<String> {
         let number = self.values(field).next()?;
-        Some(self.value(number).0.trim_ascii().to_owned()).filter(|value| !value.is_empty())
+        Some(self.value(number).0.trim_ascii().to_owned())
     }
 }

@@ -39,11 +39,15 @@ impl<'a> Sheet<'a> {
             Some(Self { rows, header, slots, time })
         })
     }
+
+    fn is_own_answer(&self) -> bool {
+        names::is_own_answer(|name| self.header.iter().any(|column| column == name))
+    }
 }
 
 /// Many a table has a `time` and an `id`, so it takes a third column of an event's.
 pub(super) fn recognises(start: &str) -> bool {
-    Sheet::open(start, None).is_some_and(|sheet| {
+    Sheet::open(start, None).filter(|sheet| !sheet.is_own_answer()).is_some_and(|sheet| {
         sheet.slots.iter().flatten().count() > 2
             || sheet.header.iter().any(|name| name.eq_ignore_ascii_case("message"))
     })
@@ -58,6 +62,9 @@ pub(super) fn read(text: &str, intake: &mut Intake) -> Result<()> {
         })
     };
     let (mut first_pass, Sheet { mut rows, header, slots, .. }) = (open()?, open()?);
+    if first_pass.is_own_answer() {
+        return Err(names::own_answer());
+    }
     let times = first_pass.rows.records().flatten();
     intake.clock.settle(times.filter_map(|row| Some(row.get(first_pass.time)?.to_owned())))?;
 

@@ -149,8 +149,8 @@ impl<'a> Intake<'a> {
         }
         if self.lacks_fields {
             let message = format!(
-                "{source} has messages in place of the named fields that most rules ask for, and a \
-                 dataset keeps the first copy of an event; prefer .evtx or XML"
+                "{source} has messages in place of the named fields that most rules ask for; \
+                 prefer .evtx or XML"
             );
             tally.warnings.insert(Warning::new("messages_only", message));
         }

@@ -12,8 +12,24 @@ use crate::event::{Draft, Slot};
 const ATTRIBUTES: &str = "#attributes";
 
 pub(super) fn recognises(start: &str) -> bool {
+    let first = serde_json::Deserializer::from_str(start).into_iter::<Json>().next();
+    // `--format json` has the rows within one object, which may go on past the start.
+    let is_own = match first {
+        Some(Ok(Json::Object(object))) if !object.contains_key("rows") => is_own_answer(&object),
+        _ => {
+            start.contains("\"rows\":")
+                && names::is_own_answer(|it| start.contains(&format!("\"{it}\"")))
+        }
+    };
     let start = start.to_ascii_lowercase();
-    ["\"eventid\"", "\"event_id\"", "\"timecreated\""].iter().any(|name| start.contains(name))
+    !is_own
+        && ["\"eventid\"", "\"event_id\"", "\"timecreated\""]
+            .iter()
+            .any(|name| start.contains(name))
+}
+
+fn is_own_answer(object: &Map<String, Json>) -> bool {
+    names::is_own_answer(|name| object.contains_key(name))
 }
 
 /// Objects, one after another or in a list. After a bad one, it goes on with the next line that
@@ -22,9 +38,13 @@ pub(super) fn read(text: &str, intake: &mut Intake) -> Result<()> {
     let (mut lines, mut start) = (LineCounter::default(), 0);
     while let Some(gap) = text[start..].find(|it: char| !it.is_whitespace() && !"[],".contains(it))
     {
+        let is_first = start == 0;
         start += gap;
         let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<Json>();
         let (accepted, end) = match values.next() {
+            Some(Ok(Json::Object(object))) if is_first && is_own_answer(&object) => {
+                return Err(names::own_answer());
+            }
             Some(Ok(Json::Object(object))) => {
                 intake.lacks_fields |=
                     object.contains_key("Properties") && object.contains_key("Id");

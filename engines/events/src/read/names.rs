@@ -1,6 +1,7 @@
 //! What exports with one level of names, as CSV and some JSON have, call each part of an event.
 
 use crisol_core::letters;
+use crisol_messages::Error;
 
 use crate::event::{Draft, Slot};
 
@@ -58,6 +59,19 @@ pub(super) fn slots<'a>(names: impl Iterator<Item = &'a str>) -> Vec<Option<Slot
         }
     }
     slots
+}
+
+/// Whether these are the columns of Crisol's own answer about events: alerts, or a search's hits.
+/// Read as events, its rows would take the ids of the real ones.
+pub(super) fn is_own_answer(has: impl Fn(&str) -> bool) -> bool {
+    [["rule", "rule_id", "author"], ["id", "date", "title"]]
+        .iter()
+        .any(|names| names.iter().all(|name| has(name)))
+}
+
+pub(super) fn own_answer() -> Error {
+    Error::bad_input("it is one of Crisol's own answers, such as a list of alerts, and not a log")
+        .hint("ingest it by itself, as a table")
 }
 
 pub(super) fn put(draft: &mut Draft, slot: Option<Slot>, name: &str, value: &str) {

@@ -1,7 +1,13 @@
 //! Which events a rule's `logsource` means.
 
 use std::path::Path;
+use std::sync::Arc;
 
+use super::audit::{self, NOT_IN_REGISTRY_EVENTS, PROCESS_CREATED, REGISTRY_VALUE_CHANGED};
+use super::keys::Keys;
+use super::{Check, Condition, Place, Renamed, Test};
+
+const SECURITY: &str = "security";
 const SYSMON: &str = "microsoft-windows-sysmon/operational";
 const POWERSHELL: &str = "microsoft-windows-powershell/operational";
 const POWERSHELL_CORE: &str = "powershellcore/operational";
@@ -62,7 +68,7 @@ const SERVICES: &[(&str, &[&str])] = &[
     ("powershell-classic", &[POWERSHELL_CLASSIC]),
     ("printservice-admin", &["~printservice/admin"]),
     ("printservice-operational", &["~printservice/operational"]),
-    ("security", &["security"]),
+    ("security", &[SECURITY]),
     (
         "security-mitigations",
         &[
@@ -93,7 +99,10 @@ const SERVICE_BUS: &[&str] =
     &["microsoft-servicebus-client/operational", "microsoft-servicebus-client/admin"];
 
 const CATEGORIES: &[(&str, &str, &[i64])] = &[
-    ("process_creation", "security", &[PROCESS_CREATED]),
+    ("process_creation", SECURITY, &[PROCESS_CREATED]),
+    ("registry_add", SECURITY, &[REGISTRY_VALUE_CHANGED]),
+    ("registry_set", SECURITY, &[REGISTRY_VALUE_CHANGED]),
+    ("registry_event", SECURITY, &[REGISTRY_VALUE_CHANGED]),
     ("process_creation", SYSMON, &[1]),
     ("file_change", SYSMON, &[2]),
     ("network_connection", SYSMON, &[3]),
@@ -130,7 +139,8 @@ const CATEGORIES: &[(&str, &str, &[i64])] = &[
     ("ps_classic_provider_start", POWERSHELL_CLASSIC, &[600]),
     ("ps_classic_script", POWERSHELL_CLASSIC, &[800]),
 ];
-const PROCESS_CREATED: i64 = 4688;
+/// The last two are notes for people.
+const KEYS: [&str; 5] = ["category", "product", "service", "definition", "description"];
 
 /// Providers that write to one channel only.
 const PROVIDERS: [(&str, &str); 6] = [
@@ -142,46 +152,54 @@ const PROVIDERS: [(&str, &str); 6] = [
     ("MsiInstaller", "Application"),
 ];
 
-/// A `logsource` as it is written. Two categories can mean the same events.
+/// A `logsource` as it is written, in lowercase. Two categories can mean the same events.
 #[derive(Default)]
-pub(super) struct Heading([Option<String>; 2]);
+pub(super) struct Heading {
+    category: Option<String>,
+    service: Option<String>,
+}
 
 impl Heading {
-    pub(super) fn of(given: &rsigma_parser::LogSource) -> Self {
-        Self([&given.category, &given.service].map(|name| name.as_deref().map(str::to_lowercase)))
+    pub(super) fn of(rule: Keys) -> Result<Self, String> {
+        let Some(keys) = rule.part("logsource")? else {
+            return Ok(Self::default());
+        };
+        let keys = keys.only(&KEYS)?;
+        let lower = |key| keys.text(key).map(|name| name.map(|name| name.to_lowercase()));
+        if let Some(product) = lower("product")?.filter(|product| product != "windows") {
+            return Err(format!("it is for `{product}`, and not for Windows"));
+        }
+        Ok(Self { category: lower("category")?, service: lower("service")? })
     }
 
     /// Whether the other says all that this one does.
     pub(super) fn covers(&self, other: &Self) -> bool {
-        self.0.iter().zip(&other.0).all(|(own, other)| own.is_none() || own == other)
+        (self.category.is_none() || self.category == other.category)
+            && (self.service.is_none() || self.service == other.service)
     }
 }
 
+#[derive(Default)]
 pub(crate) struct LogSource {
     /// In lowercase.
     pub(crate) channel: String,
     /// None for every event of the channel.
     pub(crate) event_ids: &'static [i64],
+    /// What else an event must pass to be of the category.
+    pub(crate) test: Option<Arc<Test>>,
+    /// A field that the rule asks for, and that these events have nothing like. It is not tried on
+    /// them, since a `not` of that field would always hold.
+    pub(crate) lacks: Option<&'static str>,
 }
 
 impl LogSource {
-    pub(super) fn all_of(given: &rsigma_parser::LogSource) -> Result<Vec<Self>, String> {
-        let lower = |name: &Option<String>| name.as_ref().map(|name| name.to_lowercase());
-        if let Some(product) = lower(&given.product).filter(|product| product != "windows") {
-            return Err(format!("it is for `{product}`, and not for Windows"));
-        }
-        let of_service = lower(&given.service).map(|service| {
-            let found = SERVICES.iter().find(|(name, _)| *name == service);
-            let (_, channels) =
-                found.ok_or(format!("no channel is known for the service `{service}`"))?;
-            let channel = |name: &&str| Self {
-                channel: name.replace(WINDOWS, "microsoft-windows-"),
-                event_ids: &[],
-            };
-            Ok::<_, String>(Vec::from_iter(channels.iter().map(channel)))
-        });
-        let of_service = of_service.transpose()?;
-        let Some(category) = lower(&given.category) else {
+    /// None for a rule that sees every event.
+    pub(super) fn all_of(
+        heading: &Heading,
+        condition: &Condition<Arc<Test>>,
+    ) -> Result<Vec<Self>, String> {
+        let of_service = heading.service.as_deref().map(Self::of_service).transpose()?;
+        let Some(category) = &heading.category else {
             return Ok(of_service.unwrap_or_default());
         };
         let is_in_service = |channel: &str| {
@@ -189,23 +207,55 @@ impl LogSource {
         };
         let found = CATEGORIES
             .iter()
-            .filter(|(name, channel, _)| *name == category && is_in_service(channel));
-        let sources = Vec::from_iter(
-            found.map(|&(_, channel, event_ids)| Self { channel: channel.to_owned(), event_ids }),
-        );
-        if sources.is_empty() {
-            return Err(format!("no event log is known to hold the category `{category}`"));
+            .filter(|(name, channel, _)| name == category && is_in_service(channel));
+        let sources = Vec::from_iter(found.map(|&(_, channel, event_ids)| {
+            let source = Self { channel: channel.to_owned(), event_ids, ..Self::default() };
+            if source.is_audited_registry() {
+                source.of_registry(category, condition)
+            } else {
+                source
+            }
+        }));
+        match sources[..] {
+            [] => Err(format!("no event log is known to hold the category `{category}`")),
+            [Self { lacks: Some(field), .. }] => {
+                Err(format!("event {REGISTRY_VALUE_CHANGED} has nothing like the field `{field}`"))
+            }
+            _ => Ok(sources),
         }
-        Ok(sources)
     }
 
-    /// Rules for a category use Sysmon's names.
-    pub(crate) fn field<'a>(&self, name: &'a str) -> &'a str {
-        match self.event_ids {
-            [PROCESS_CREATED] if name.eq_ignore_ascii_case("Image") => "NewProcessName",
-            [PROCESS_CREATED] if name.eq_ignore_ascii_case("ParentImage") => "ParentProcessName",
-            _ => name,
-        }
+    fn of_service(service: &str) -> Result<Vec<Self>, String> {
+        let found = SERVICES.iter().find(|(name, _)| *name == service);
+        let (_, channels) =
+            found.ok_or(format!("no channel is known for the service `{service}`"))?;
+        let source = |name: &&str| Self {
+            channel: name.replace(WINDOWS, "microsoft-windows-"),
+            ..Self::default()
+        };
+        Ok(channels.iter().map(source).collect())
+    }
+
+    fn is_audited_registry(&self) -> bool {
+        self.event_ids == [REGISTRY_VALUE_CHANGED]
+    }
+
+    fn of_registry(self, category: &str, condition: &Condition<Arc<Test>>) -> Self {
+        let operations = audit::operations(category).into_iter();
+        let check = Check::Literals(operations.map(|it| (Place::Whole, it.to_owned())).collect());
+        let mut lacks = None;
+        condition.each_test(&mut |test| {
+            let name = test.field.as_deref().unwrap_or_default();
+            let mut absent = NOT_IN_REGISTRY_EVENTS.into_iter();
+            lacks = lacks.or(absent.find(|absent| absent.eq_ignore_ascii_case(name)));
+        });
+        let test = Some(Arc::new(Test { field: Some("OperationType".to_owned()), check }));
+        Self { test, lacks, ..self }
+    }
+
+    /// What these events call a rule's field, if it is something else.
+    pub(crate) fn renamed(&self, name: &str) -> Option<Renamed> {
+        audit::renamed(name, self.is_audited_registry()).filter(|_| self.channel == SECURITY)
     }
 }
 

@@ -1,38 +1,57 @@
 //! Sigma rules, from their files to conditions that the matcher can run.
 
+mod audit;
 mod brackets;
 mod check;
 mod condition;
+mod correlation;
 mod detection;
+mod documents;
 mod files;
+mod filter;
+mod formula;
+mod keys;
+mod links;
 mod logs;
 mod names;
 mod parse;
 mod pcre;
 mod regexes;
 mod set;
+mod top;
 mod values;
 
 use std::sync::Arc;
 
 use crisol_messages::events::Level;
 
+pub(crate) use self::audit::{Renamed, Respelling};
 pub(crate) use self::check::{Check, Place, Test};
 pub(crate) use self::condition::Condition;
+pub(crate) use self::correlation::CorrelationType;
 pub use self::files::{RULE_EXTENSIONS, read_rule_files};
 pub(crate) use self::files::{into_files, pack};
 use self::logs::Heading;
 pub(crate) use self::logs::{LogSource, channel_of_provider};
 pub use self::logs::{is_named_after, is_named_after_a_known_log};
-pub(crate) use self::set::RuleSet;
+pub(crate) use self::set::{Pairing, RuleSet};
 
 /// What an alert says of its rule.
-#[derive(Clone)]
+#[derive(Clone, Default)]
 pub(crate) struct Label {
     pub(crate) id: String,
+    /// What stored alerts may have for it: the first release passed over an id that is a number.
+    pub(crate) former_id: Option<String>,
     pub(crate) title: String,
     pub(crate) level: Level,
+    is_level_unknown: bool,
     pub(crate) author: Option<String>,
+}
+
+impl Label {
+    fn reaches(&self, level: Level) -> bool {
+        self.is_level_unknown || self.level >= level
+    }
 }
 
 /// A rule about single events.
@@ -42,25 +61,47 @@ pub(crate) struct Detection {
     pub(crate) sources: Vec<LogSource>,
     heading: Heading,
     pub(crate) condition: Condition<Arc<Test>>,
-    /// In a watch, its file's name, if that is the name of a log.
+    /// In a watch, its file's name, if that bears on which events it sees. See [`Pairing`].
     pub(crate) paired_with: Option<String>,
-    /// False if it only feeds correlations.
-    pub(crate) alerts: bool,
+    pub(crate) alerts: Alerts,
     pub(crate) feeds: Vec<Feed>,
+}
+
+/// Which of a detection's events are alerts.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Alerts {
+    Always,
+    /// Those that lack a field that one of its correlations needs.
+    IfUncounted,
+    Never,
 }
 
 /// The fields that a correlation reads from a detection's events.
 pub(crate) struct Feed {
     pub(crate) correlation: usize,
+    /// Which of [`Correlation::parts`] the events come by, if that matters.
+    pub(crate) part: Option<String>,
     pub(crate) group_by: Vec<String>,
     pub(crate) counted: Vec<String>,
 }
 
 pub(crate) struct Correlation {
     pub(crate) label: Label,
+    pub(crate) kind: CorrelationType,
+    /// The ids of its rules, as it lists them.
+    pub(crate) parts: Vec<String>,
+    /// Those of them that are correlations.
+    pub(crate) inner: Vec<String>,
     pub(crate) group_by: Vec<String>,
-    /// Distinct values are counted, and not events.
-    pub(crate) counts_values: bool,
     pub(crate) span_micros: i64,
+    /// The count at which it fires.
     pub(crate) threshold: u64,
+    /// It does not fire within a window that counts more.
+    pub(crate) ceiling: Option<u64>,
+    /// Which of `parts` must have matched, if a count does not say it.
+    pub(crate) formula: Option<Condition<usize>>,
+    /// False if it only feeds others.
+    pub(crate) alerts: bool,
+    /// Another correlation counts it.
+    pub(crate) is_inner: bool,
 }

@@ -12,6 +12,12 @@ pub(super) fn to_rust(pattern: &str) -> String {
                 rest = after;
                 continue;
             }
+            // In PCRE it also matches before a last line end.
+            '$' if !is_in_class => {
+                rust.push_str(r"(?:$|\n\z)");
+                rest = after;
+                continue;
+            }
             '\\' => length += escape_length(after),
             '[' if !is_in_class => {
                 let members = after.strip_prefix('^').unwrap_or(after);

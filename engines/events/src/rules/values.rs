@@ -1,6 +1,8 @@
 //! What one line of a selection asks of a field: its values, under its modifiers.
 
+use std::cell::OnceCell;
 use std::cmp::Ordering;
+use std::collections::HashSet;
 use std::net::IpAddr;
 use std::sync::{Arc, OnceLock};
 
@@ -24,18 +26,32 @@ const DASHES: [char; 5] = ['-', '/', '–', '—', '―'];
 
 pub(super) type Compiled = Result<Condition<Arc<Test>>, String>;
 
-/// The file that a value is in, and what compiles its regexes.
+/// What is known of the file that a value is in, and what compiles its regexes.
 #[derive(Clone, Copy)]
 pub(super) struct Setting<'a> {
-    pub(super) text: &'a str,
+    pub(super) respelt: &'a Respelt<'a>,
     pub(super) regexes: &'a Regexes,
 }
 
-impl Setting<'_> {
-    /// Whether YAML may have taken the spelling of that number, as of `1.10` or `1e5`.
-    fn spells_otherwise(self, number: f64, spelling: &str) -> bool {
+/// The numbers of a file whose spelling YAML may have taken, as of `1.10`, `1e5` or `0x10`.
+pub(super) struct Respelt<'a> {
+    text: &'a str,
+    /// As they print.
+    numbers: OnceCell<HashSet<String>>,
+}
+
+impl<'a> Respelt<'a> {
+    pub(super) fn new(text: &'a str) -> Self {
+        Self { text, numbers: OnceCell::new() }
+    }
+
+    fn has(&self, number: &str) -> bool {
+        let printed = |word: &str| {
+            let number = yaml_serde::Value::Number(word.parse().ok()?);
+            Some(SigmaValue::from_yaml(&number).to_string()).filter(|printed| printed != word)
+        };
         let words = self.text.split(|it: char| it.is_whitespace() || "[]{},".contains(it));
-        words.filter(|word| *word != spelling).any(|word| word.parse() == Ok(number))
+        self.numbers.get_or_init(|| words.filter_map(printed).collect()).contains(number)
     }
 }
 
@@ -69,11 +85,6 @@ pub(super) fn compile(
     } else {
         matched
     })
-}
-
-/// The parser turns a nested value into its debugging text.
-pub(super) fn is_nested(text: &str) -> bool {
-    ["Mapping {", "Sequence [", "TaggedValue {"].iter().any(|start| text.starts_with(start))
 }
 
 struct Line<'a> {
@@ -143,9 +154,6 @@ impl Line<'_> {
         literals: &mut Vec<(Place, String)>,
     ) -> Result<Vec<Condition<Arc<Test>>>, String> {
         let text = value.to_string();
-        if is_nested(&text) {
-            return Err(format!("`{}` has a nested value", self.field.unwrap_or("a keyword")));
-        }
         if text.len() > VALUE_BYTES_MAX {
             return Err(format!("a value is over the limit of {} KiB", VALUE_BYTES_MAX >> 10));
         }
@@ -168,9 +176,9 @@ impl Line<'_> {
                 return Err("a selection is empty".to_owned());
             }
             SigmaValue::Null => Check::Blank,
-            SigmaValue::Float(number)
+            SigmaValue::Integer(_) | SigmaValue::Float(_)
                 if (self.has(Re) || (!is_number && time_part.or(order).is_none()))
-                    && self.setting.spells_otherwise(*number, &text) =>
+                    && self.setting.respelt.has(&text) =>
             {
                 return Err(format!(
                     "a value that is to be text reads as the number {text:.40}: quote it"

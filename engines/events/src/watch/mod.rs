@@ -1,28 +1,29 @@
 //! One turn of `crisol watch`. Its alerts and the record of its files are published in one swap, and
 //! an alert that is stored already is not stored again, so a turn can be killed or repeated.
 
+mod counts;
+mod news;
 pub(crate) mod record;
 
-use std::collections::BTreeMap;
-
 use crisol_core::inputs::{Courier, FileBatch};
-use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop, columns, commit, compaction};
+use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop, commit};
 use crisol_fusion::Tally;
 use crisol_messages::events::{Stamp, Turn, Watch};
 use crisol_messages::work::{Outcome, Plan};
 use crisol_messages::{
-    BlobId, DatasetKind, Error, Files, Payload, Question, Result, Row, Scope, Section, Value,
+    BlobId, Column, ColumnType, DatasetKind, Error, Files, Payload, Question, Result, Scope,
+    Section, Value,
 };
-use crisol_store::{Intent, SegmentInfo};
+use crisol_store::Intent;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use self::record::Counts;
-use crate::alerts::{COLUMNS, ID, Outlet, SOURCE, Shape};
+use self::counts::Counts;
+use self::news::News;
+use crate::alerts::{InnerAlerts, Outlet, Shape};
 use crate::checker::{Checked, Checker, share_rules};
-use crate::{ingest, rules, segments};
-
-const SEGMENT_ALERTS: usize = 20_000;
+use crate::rules::Pairing;
+use crate::{copies, ingest, rules};
 
 pub struct WatchEngine;
 
@@ -74,13 +75,16 @@ impl Engine for WatchEngine {
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
         let Step { rules, turn, opening } = step.take()?;
+        let logs = Vec::from_iter(turn.stamps.iter().map(|stamp| stamp.file.as_str()));
+        let compares_copies = copies::may_differ(logs.iter());
         let checker = Checker::new(
             context,
             rules,
             turn.level,
-            &turn.paired,
+            Some(Pairing { narrowed: &turn.paired, logs }),
             Shape::whole()?,
             Scope::default(),
+            compares_copies,
         )?;
         Ok(Box::new(Watching { checker, turn, opening }))
     }
@@ -90,45 +94,6 @@ struct Watching {
     checker: Checker,
     turn: Turn,
     opening: Tally,
-}
-
-/// The alerts of a turn that were not stored before.
-struct News<'a> {
-    checker: &'a Checker,
-    outlet: Outlet,
-    now: Timestamp,
-    waiting: Vec<Row>,
-    staged: Vec<SegmentInfo>,
-    by_file: BTreeMap<Value, u64>,
-}
-
-impl News<'_> {
-    fn add(&mut self, alert: Row) -> Result<()> {
-        self.waiting.push(alert);
-        if self.waiting.len() < SEGMENT_ALERTS { Ok(()) } else { self.stage() }
-    }
-
-    fn stage(&mut self) -> Result<()> {
-        let (Checker { context, shape, .. }, mut alerts) =
-            (self.checker, std::mem::take(&mut self.waiting));
-        let added_at =
-            COLUMNS.iter().position(|column| column.name == "added_at").unwrap_or_default();
-        alerts.iter_mut().for_each(|alert| alert[added_at] = self.now.into());
-        alerts.sort_by(|a, b| a[ID].cmp(&b[ID]));
-        alerts.dedup_by(|a, b| a[ID] == b[ID]);
-        let batch = columns::batch(&columns::schema(&COLUMNS, &["id", "text"]), &COLUMNS, &alerts)?;
-        let dataset = context.dataset()?;
-        let is_new =
-            segments::are_new(&batch, dataset, &[dataset.segments(), &self.staged].concat())?;
-        self.staged.extend(segments::stage(context, &segments::filter(&batch, &is_new)?)?);
-        for (mut alert, _) in alerts.into_iter().zip(is_new.values()).filter(|(_, is_new)| *is_new)
-        {
-            *self.by_file.entry(alert[SOURCE].clone()).or_default() += 1;
-            alert.truncate(SOURCE + 1);
-            self.outlet.add(shape, alert, context.blobs.as_ref())?;
-        }
-        Ok(())
-    }
 }
 
 impl Analysis for Watching {
@@ -153,19 +118,26 @@ impl Analysis for Watching {
 
     fn finish(&self, mut whole: Checked) -> Result<Outcome> {
         let checker @ Checker { context, shape, .. } = &self.checker;
-        let (dataset, (waiting, staged, by_file)) = (context.dataset()?, Default::default());
-        let mut alerts = checker.conclude(&mut whole, &self.opening);
+        let dataset = context.dataset()?;
+        let mut findings = checker.conclude(&mut whole, &self.opening)?;
         let outlet = std::mem::replace(&mut whole.outlet, Outlet::new(shape));
-        let mut news = News { checker, outlet, now: Timestamp::now(), waiting, staged, by_file };
-        alerts.try_for_each(|alert| news.add(alert?))?;
+        let now = Timestamp::now();
+        let mut news = News::new(checker, outlet, now);
+        findings.take_alerts().try_for_each(|alert| news.add(alert?))?;
         let mut counts = Counts::read(dataset)?;
+        let mut inner = InnerAlerts::default();
         for (place, rule) in checker.rules().correlations.iter().enumerate() {
-            let alerts = counts.add(rule, checker.take_counted(&mut whole, place))?;
-            alerts.into_iter().try_for_each(|alert| news.add(alert))?;
+            for alert in counts.add(rule, findings.take_counted(place), &inner)? {
+                inner.note(rule, &alert);
+                if rule.alerts {
+                    news.add(alert)?;
+                }
+            }
         }
-        news.stage()?;
+        let mut manifest = news.finish()?;
 
-        let News { outlet, now, mut staged, by_file, .. } = news;
+        let News { mut outlet, by_file, .. } = news;
+        whole.coverage.explain(&mut outlet);
         let is_refused =
             |file: &str| outlet.tally.refused.iter().any(|refusal| refusal.source == file);
         let row = |Stamp { file, bytes, modified }: &Stamp| {
@@ -180,26 +152,20 @@ impl Analysis for Watching {
                 now.into(),
             ])
         };
-        let files = Vec::from_iter(self.turn.stamps.iter().filter_map(row));
+        let mut files = Vec::from_iter(self.turn.stamps.iter().filter_map(row));
 
-        let mut leaving = Vec::new();
-        for small in compaction::merges(dataset.segments().iter(), false) {
-            let small = Vec::from_iter(small.into_iter().cloned());
-            staged.extend(segments::merge(context, DatasetKind::Alerts, &small)?);
-            leaving.extend(small);
-        }
-        let mut manifest = segments::manifest(context, DatasetKind::Alerts, &leaving, staged)?;
         counts.stage(dataset, &mut manifest)?;
         if !files.is_empty() || !self.turn.gone.is_empty() {
             record::stage_files(dataset, &mut manifest, &files, &self.turn.gone)?;
         }
         let mut answer = outlet.finish(shape, DatasetKind::Events);
         answer.stats.counters.insert("alerts_stored".to_owned(), answer.total);
-        answer.sections.push(Section {
-            name: "files".to_owned(),
-            columns: record::file_columns(),
-            rows: files,
-        });
+        let mut columns = record::file_columns();
+        columns.push(Column::new("has_rules", ColumnType::Boolean));
+        for file in &mut files {
+            file.push(Value::Boolean(whole.coverage.has_rule_for(&file[0].to_string())));
+        }
+        answer.sections.push(Section { name: "files".to_owned(), columns, rows: files });
         if dataset.manifest() == Some(&manifest) {
             return Ok(Outcome::Answer(Box::new(answer)));
         }

@@ -1,22 +1,23 @@
-//! What a watch keeps beside its alerts, in the same commit. Both lists are a stored format.
+//! The files that a watch has checked, which it keeps beside its alerts. The list is a stored format.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use crisol_core::lists;
-use crisol_messages::ColumnType::{Boolean, Instant, Integer, Text};
-use crisol_messages::{Column, Result, Row, Value};
+use crisol_messages::ColumnType::{Instant, Integer, Text};
+use crisol_messages::{Answer, Column, Result, Row, Section, Value};
 use crisol_store::{Dataset, Manifest};
 
-use crate::alerts::{COLUMNS, Counted, ID, RULE_ID, Windows};
-use crate::rules::Correlation;
+const LIST: &str = "checked";
+/// Raised whenever the same rules would find more in the same file. A watch then checks its files
+/// again, and stores the alerts that it had missed.
+const VERSION: i64 = 2;
+/// The section of `alerts --files` that names the files of an earlier [`VERSION`].
+pub const OUTDATED_FILES: &str = "outdated";
+/// How many of a file's columns say which file it was, and how it stood.
+const STAMP_COLUMNS: usize = 3;
+const ALERTS: usize = 4;
 
-const FILES: &str = "checked";
-const COUNTS: &str = "counted";
-/// For each correlation, beside those within its timespan of its latest. A file that comes late, or
-/// again, is counted exactly while the events around its own are among them.
-const RECENT_EVENTS: usize = 20_000;
-
-pub(crate) fn file_columns() -> Vec<Column> {
+pub(super) fn file_columns() -> Vec<Column> {
     Column::list(&[
         ("file", Text),
         ("bytes", Integer),
@@ -27,9 +28,25 @@ pub(crate) fn file_columns() -> Vec<Column> {
     ])
 }
 
+fn stored_columns() -> Vec<Column> {
+    [file_columns(), vec![Column::new("version", Integer)]].concat()
+}
+
 /// In order of name.
-pub(crate) fn files(dataset: &Dataset) -> Result<Vec<Row>> {
-    lists::read(dataset, FILES, &file_columns())
+pub(crate) fn files(dataset: &Dataset) -> Result<Answer> {
+    let mut rows = lists::read(dataset, LIST, &stored_columns())?;
+    let mut outdated = Vec::new();
+    for row in &mut rows {
+        if row.pop().and_then(|version| version.as_integer()) < Some(VERSION) {
+            outdated.push(vec![row[0].clone()]);
+        }
+    }
+    let mut answer = Answer::table(file_columns(), rows);
+    if !outdated.is_empty() {
+        let columns = vec![Column::new("file", Text)];
+        answer.sections.push(Section { name: OUTDATED_FILES.to_owned(), columns, rows: outdated });
+    }
+    Ok(answer)
 }
 
 pub(super) fn stage_files(
@@ -38,92 +55,17 @@ pub(super) fn stage_files(
     checked: &[Row],
     gone: &[String],
 ) -> Result<()> {
-    let mut by_name =
-        BTreeMap::from_iter(files(dataset)?.into_iter().map(|row| (row[0].clone(), row)));
+    let known = lists::read(dataset, LIST, &stored_columns())?.into_iter();
+    let mut by_name = BTreeMap::from_iter(known.map(|row| (row[0].clone(), row)));
     gone.iter().for_each(|file| _ = by_name.remove(&file.as_str().into()));
-    by_name.extend(checked.iter().map(|row| (row[0].clone(), row.clone())));
-    lists::stage(dataset, manifest, FILES, &file_columns(), &Vec::from_iter(by_name.into_values()))
-}
-
-/// The events that correlations have counted, by rule, in the order that they came. Each has
-/// whether an alert has used it up.
-pub(super) struct Counts {
-    by_rule: BTreeMap<Value, Vec<(Counted, bool)>>,
-    has_changed: bool,
-}
-
-fn count_columns() -> Vec<Column> {
-    [
-        &COLUMNS[..],
-        &Column::list(&[("group_key", Text), ("value_key", Text), ("is_spent", Boolean)]),
-    ]
-    .concat()
-}
-
-impl Counts {
-    pub(super) fn read(dataset: &Dataset) -> Result<Self> {
-        let mut by_rule = BTreeMap::<_, Vec<_>>::new();
-        for mut row in lists::read(dataset, COUNTS, &count_columns())? {
-            let is_spent = row.pop() == Some(Value::Boolean(true));
-            by_rule
-                .entry(row[RULE_ID].clone())
-                .or_default()
-                .push((Counted::from_row(row)?, is_spent));
-        }
-        Ok(Self { by_rule, has_changed: false })
+    for mut row in checked.iter().cloned() {
+        // A file that is checked again as it was has the alerts of both times.
+        let before = by_name.get(&row[0]).filter(|it| it[..STAMP_COLUMNS] == row[..STAMP_COLUMNS]);
+        let alerts =
+            before.into_iter().chain([&row]).filter_map(|it| it[ALERTS].as_integer()).sum();
+        row[ALERTS] = Value::Integer(alerts);
+        row.push(Value::Integer(VERSION));
+        by_name.insert(row[0].clone(), row);
     }
-
-    /// Counts new events together with the earlier ones, and gives the alerts.
-    pub(super) fn add(
-        &mut self,
-        rule: &Correlation,
-        new: impl Iterator<Item = Result<Counted>>,
-    ) -> Result<Vec<Row>> {
-        let events = self.by_rule.entry(rule.label.id.as_str().into()).or_default();
-        let known: HashSet<Value> =
-            events.iter().map(|(event, _)| event.alert[ID].clone()).collect();
-        for event in new {
-            events.extend(
-                Some(event?).filter(|it| !known.contains(&it.alert[ID])).map(|it| (it, false)),
-            );
-        }
-        if events.len() == known.len() {
-            return Ok(Vec::new());
-        }
-        self.has_changed = true;
-
-        let mut unspent =
-            Vec::from_iter(events.iter().filter(|(_, is_spent)| !is_spent).map(|(event, _)| event));
-        unspent.sort_by(|a, b| a.alert[..=ID].cmp(&b.alert[..=ID]));
-        let (mut windows, mut spent, mut alerts) = (Windows::new(rule), HashSet::new(), Vec::new());
-        for event in unspent {
-            if let Some(counted) = windows.add(event) {
-                spent.extend(counted);
-                alerts.push(event.alert.clone());
-            }
-        }
-
-        let latest = events.iter().map(|(event, _)| event.micros()).max().unwrap_or_default();
-        let text = COLUMNS.iter().position(|column| column.name == "text").unwrap_or_default();
-        let mut left = events.len();
-        events.retain_mut(|(event, is_spent)| {
-            *is_spent |= spent.contains(&event.alert[ID]);
-            // The list is written on every turn, so it holds no event's own fields.
-            event.alert[text] = "".into();
-            left -= 1;
-            left < RECENT_EVENTS || latest.saturating_sub(event.micros()) <= rule.span_micros
-        });
-        Ok(alerts)
-    }
-
-    pub(super) fn stage(self, dataset: &Dataset, manifest: &mut Manifest) -> Result<()> {
-        if !self.has_changed {
-            return Ok(());
-        }
-        let row = |(event, is_spent): (Counted, bool)| {
-            [event.into_row(), vec![Value::Boolean(is_spent)]].concat()
-        };
-        let rows = Vec::from_iter(self.by_rule.into_values().flatten().map(row));
-        lists::stage(dataset, manifest, COUNTS, &count_columns(), &rows)
-    }
+    lists::stage(dataset, manifest, LIST, &stored_columns(), &Vec::from_iter(by_name.into_values()))
 }
