@@ -66,7 +66,7 @@ pub struct Checkpoint {
     pub lost_before: Option<i64>,
     pub inputs: Vec<Position>,
     pub counts: StreamCounts,
-    /// Why the latest message was skipped, or the latest window failed.
+    /// Why the latest message or event was skipped, or the latest window failed.
     pub trouble: Option<String>,
 }
 
@@ -79,6 +79,9 @@ pub struct Position {
     pub clock: Clock,
     /// The first message that the counts leave out.
     pub uncounted: u64,
+    /// The first event that still waits to be taken or set aside: its message, and its place there.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub waiting: Option<(u64, usize)>,
 }
 
 /// How far an input has got in event time.
@@ -86,6 +89,9 @@ pub struct Position {
 #[serde(default)]
 pub struct Clock {
     pub latest: Option<i64>,
+    /// When that time arrived, unless it was read from a file.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arrived: Option<i64>,
     /// Windows up to here were closed by an end of the input.
     pub flushed: Option<i64>,
     /// No event has come since that end.
@@ -109,6 +115,16 @@ pub struct StreamCounts {
     pub failed_windows: u64,
     /// Long runs of empty windows that were cut short.
     pub gaps: u64,
+    /// Events that were set aside, being dated far ahead of those around them.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub future: u64,
+    /// Times that an input was found full, and so may have dropped plain publishes.
+    #[serde(skip_serializing_if = "is_zero")]
+    pub overflows: u64,
+}
+
+fn is_zero(count: &u64) -> bool {
+    *count == 0
 }
 
 /// What a query gives when a window closes. All its rows are inline.

@@ -11,15 +11,21 @@ use tokio::time::{Instant, sleep};
 
 use super::{Client, until};
 use crate::standing::driver::{END_HEADER, SCOPE_HEADER, TICK_HEADER};
-use crate::standing::roll::{Roll, input_subject};
+use crate::standing::overflow::room_for_sending;
+use crate::standing::roll::{Roll, input_stream, input_subject};
 
 const MESSAGE_BYTES_MAX: usize = 512 << 10;
+/// Others may be filling the stream too, so it takes only one such part of the room between two looks.
+const ROOM_PARTS: u64 = 8;
 const FULL_PAUSE: Duration = Duration::from_millis(50);
 
 /// Sends messages in order, each once, and waits while the stream is full.
 pub struct Producer<'a> {
     client: &'a Client,
+    stream: String,
     subject: String,
+    /// How much more it may send before it asks how full the stream is.
+    room_bytes: u64,
     sent: u64,
     deadline: Option<Instant>,
     /// How long it has waited for room.
@@ -50,7 +56,9 @@ impl Client {
         let deadline = patience.and_then(|patience| Instant::now().checked_add(patience));
         Ok(Producer {
             client: self,
+            stream: input_stream(stream),
             subject: input_subject(stream),
+            room_bytes: 0,
             sent: 0,
             deadline,
             held_back: Duration::ZERO,
@@ -65,6 +73,7 @@ impl Producer<'_> {
 
     /// Messages of one `file` share their blank nodes.
     pub fn send(&mut self, file: usize, text: Vec<u8>, on_full: &mut dyn FnMut()) -> Result<()> {
+        self.reserve(text.len() as u64, on_full)?;
         let scope = format!("{}-{file}", self.client.job);
         self.publish(
             PublishMessage::build().payload(text.into()).header(SCOPE_HEADER, scope.as_str()),
@@ -75,6 +84,24 @@ impl Producer<'_> {
     /// Closes the open windows, as the end of a replay does.
     pub fn end(&mut self, on_full: &mut dyn FnMut()) -> Result<()> {
         self.publish(PublishMessage::build().header(END_HEADER, "true"), on_full)
+    }
+
+    fn reserve(&mut self, bytes: u64, on_full: &mut dyn FnMut()) -> Result<()> {
+        let link = &self.client.link;
+        while self.room_bytes < bytes {
+            let look = || async {
+                let stream = link.jetstream.get_stream(&self.stream).await?;
+                Ok(room_for_sending(link, stream.cached_info()))
+            };
+            let action = format!("send to {}", self.subject);
+            match self.in_time(link.patiently(&action, look))? {
+                None => self.room_bytes = u64::MAX,
+                Some(room) if room >= bytes => self.room_bytes = bytes.max(room / ROOM_PARTS),
+                Some(_) => self.wait_for_room(on_full),
+            }
+        }
+        self.room_bytes -= bytes;
+        Ok(())
     }
 
     fn publish(&mut self, message: PublishMessage, on_full: &mut dyn FnMut()) -> Result<()> {
@@ -125,7 +152,11 @@ impl Producer<'_> {
             }
         };
         let action = format!("send to {}", self.subject);
-        link.block_on(until(self.deadline, link.patiently(&action, attempt))).unwrap_or_else(|| {
+        self.in_time(link.patiently(&action, attempt))
+    }
+
+    fn in_time<T>(&self, work: impl Future<Output = Result<T>>) -> Result<T> {
+        self.client.link.block_on(until(self.deadline, work)).unwrap_or_else(|| {
             let message =
                 format!("time ran out after {} message(s), and the rest is not sent", self.sent);
             Err(Error::new(ErrorCode::Timeout, message).hint("see `crisol stream list`"))

@@ -7,9 +7,17 @@ use super::register;
 
 type Count = fn(StreamCounts) -> u64;
 
-const COUNTERS: [(&str, &str, Count); 5] = [
+const COUNTERS: [(&str, &str, Count); 7] = [
     ("crisol_stream_events_total", "Events that continuous queries have read.", |it| it.events),
     ("crisol_stream_late_events_total", "Events that missed a window.", |it| it.late),
+    ("crisol_stream_future_events_total", "Events that were set aside as dated far ahead.", |it| {
+        it.future
+    }),
+    (
+        "crisol_stream_overflows_total",
+        "Times that an input was full, and dropped any plain publish.",
+        |it| it.overflows,
+    ),
     ("crisol_stream_malformed_messages_total", "Messages that were skipped.", |it| it.malformed),
     ("crisol_stream_windows_total", "Windows that have come out.", |it| it.windows),
     ("crisol_stream_failed_windows_total", "Windows that came out as errors.", |it| {

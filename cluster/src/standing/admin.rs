@@ -10,10 +10,10 @@ use crisol_messages::{Answer, Column, Error, ErrorCode, JobId, Result, Row, Valu
 use jiff::Timestamp;
 use tokio::task::spawn_blocking;
 
-use super::Standings;
 use super::roll::{
     Entry, Input, Roll, input_config, input_stream, input_subject, output_subject, unknown_query,
 };
+use super::{Standings, overflow};
 use crate::link::Attempt;
 use crate::scratch::JobBlobs;
 use crate::streams::QUERIES;
@@ -136,14 +136,20 @@ impl Standings {
             ("last_window_end", Instant),
             ("trouble", Text),
             ("id", Text),
+            ("future", Integer),
+            ("overflows", Integer),
         ]);
         Ok(Answer::table(columns, rows))
     }
 
     async fn row(&self, entry: &Entry) -> Attempt<Row> {
         let (checkpoint, mut unread) = (entry.checkpoint(&self.link).await?.0, Some(0));
+        let mut full = None;
         for (input, position) in entry.inputs.iter().zip(&checkpoint.inputs) {
             let stream = self.link.jetstream.get_stream(input_stream(&input.stream)).await;
+            if stream.as_ref().is_ok_and(|it| overflow::is_full(&self.link, it.cached_info())) {
+                full = Some(overflow::describe(&input.stream));
+            }
             let next = stream.ok().map(|it| it.cached_info().state.last_sequence + 1);
             unread =
                 unread.zip(next).map(|(sum, next)| sum + next.saturating_sub(position.uncounted));
@@ -160,8 +166,10 @@ impl Standings {
             counts.windows.into(),
             counts.failed_windows.into(),
             checkpoint.reported.and_then(|end| Timestamp::from_millisecond(end).ok()).into(),
-            checkpoint.trouble.into(),
+            full.or(checkpoint.trouble).into(),
             entry.id.to_string().into(),
+            counts.future.into(),
+            counts.overflows.into(),
         ])
     }
 }

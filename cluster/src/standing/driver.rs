@@ -17,6 +17,7 @@ use tokio::time::{sleep, timeout};
 
 use super::Standings;
 use super::feed::{Feed, Stored};
+use super::overflow::{self, OVERFLOW_TICK};
 use super::results::Results;
 use super::roll::{Entry, Revised, Roll, input_stream, input_subject};
 use crate::link::Attempt;
@@ -199,15 +200,22 @@ impl Standings {
                 entry.checkpoint(&self.link).await?.0.inputs.get(input).map(|it| it.resume),
             );
         }
+        let input = self.link.jetstream.get_stream(input_stream(stream)).await?;
         // The server takes a sequence of 0 for all.
-        if let Some(first) = needed.into_iter().min().filter(|&first| first > 1) {
-            self.link
-                .jetstream
-                .get_stream_no_info(input_stream(stream))
-                .await?
-                .purge()
-                .sequence(first)
-                .await?;
+        let oldest = input.cached_info().state.first_sequence.max(1);
+        let Some(first) = needed.into_iter().min().filter(|&first| first > oldest) else {
+            return Ok(());
+        };
+        // The notice goes first if it fits, so that a crash after the purge cannot lose it.
+        let is_full = overflow::is_full(&self.link, input.cached_info());
+        let is_unannounced = is_full && !overflow::announce(&self.link, stream).await;
+        input.purge().sequence(first).await?;
+        if is_full {
+            tracing::warn!(stream, "an input was full, so plain publishes to it may be lost");
+        }
+        if is_unannounced {
+            // If it is full again by now, the next purge finds that.
+            overflow::announce(&self.link, stream).await;
         }
         Ok(())
     }
@@ -217,6 +225,7 @@ fn delivery<'a>(Stored { sequence, arrived_ms, message }: &'a Stored, id: &str) 
     let header = |name| message.headers.as_ref()?.get(name).map(|value| value.as_str());
     let content = match (header(TICK_HEADER), header(END_HEADER)) {
         (Some(sender), _) if sender == id => Content::Tick,
+        (Some(OVERFLOW_TICK), _) => Content::Overflow,
         (Some(_), _) => Content::Foreign,
         (_, Some(_)) => Content::End,
         _ => Content::Rdf { text: &message.payload, scope: header(SCOPE_HEADER) },

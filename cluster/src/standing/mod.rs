@@ -7,6 +7,7 @@
 mod admin;
 pub(crate) mod driver;
 pub(crate) mod feed;
+pub(crate) mod overflow;
 mod results;
 pub(crate) mod roll;
 

@@ -57,6 +57,8 @@ pub enum Content<'a> {
     Tick,
     /// The end of a replay.
     End,
+    /// The input was full about here, so messages may be missing.
+    Overflow,
     /// Meant for another query.
     Foreign,
 }

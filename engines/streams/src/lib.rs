@@ -1,7 +1,8 @@
 //! Continuous queries on streams of RDF. `docs/streams.md` describes what users see of them.
 //!
 //! `input` reads events, `route` gives their triples to the engines that `query` says need them,
-//! and `windower` holds them. Closed windows run as a job of `engine`, and `report` emits them.
+//! and `windower` holds them, but for those whose date `jump` finds wrong. Closed windows run as a
+//! job of `engine`, and `report` emits them.
 //! `replay` drives all that from files, and `standing` from a cluster's messages.
 //!
 //! Internal to Crisol: it has no stable API.
@@ -10,6 +11,7 @@ mod background;
 mod engine;
 mod evaluate;
 mod input;
+mod jump;
 mod outbox;
 mod query;
 mod replay;
@@ -17,6 +19,7 @@ mod report;
 mod route;
 mod standing;
 mod term;
+mod trail;
 mod window;
 mod windower;
 

@@ -110,7 +110,7 @@ impl Outbox<'_> {
         }
         tally.count("triples", file.triples);
         let counts = StreamCounts { unstamped: file.unstamped, ..Default::default() };
-        tally.warnings.extend(warnings(Default::default(), counts, 0));
+        tally.warnings.extend(warnings(Default::default(), counts, Default::default()));
         file.add_refusals(tally);
         self.flush()
     }

@@ -1,5 +1,6 @@
 //! Running a query over files, with no server.
 
+use std::collections::VecDeque;
 use std::path::PathBuf;
 use std::sync::mpsc;
 use std::thread;
@@ -9,8 +10,10 @@ use crisol_core::standing::{Ask, Emit};
 use crisol_fusion::Tally;
 use crisol_messages::streams::{Definition, StreamCounts, WindowResult};
 use crisol_messages::{Answer, Error, ErrorCode, Reading, Refusal, Result};
+use jiff::Timestamp;
 
-use crate::input::{EventFile, Origin};
+use crate::input::{Event, EventFile, Origin};
+use crate::jump::{Dated, Later, Verdict};
 use crate::query::Stream;
 use crate::report::{Reporter, Types, heading, warnings};
 use crate::route::Chunk;
@@ -106,12 +109,15 @@ impl Replay {
 
     fn read(self, send: &dyn Fn(Batch) -> Result<()>) -> Result<Tally> {
         let Self { mut windower, mut files, cores, mut tally } = self;
+        let mut waiting = Vec::from_iter(files.iter().map(|_| VecDeque::new()));
         loop {
             let Some(input) = windower.slowest().next() else { break };
             let file = &mut files[input];
-            for event in file.read(cores, &|| windower.router(input))? {
-                windower.add(input, event);
-            }
+            let events = file.read(cores, &|| windower.router(input))?;
+            let arrived = Timestamp::now().as_millisecond();
+            windower.counts.events += events.iter().filter(|event| event.is_new).count() as u64;
+            waiting[input].extend(events.into_iter().map(|event| (event, arrived)));
+            admit(&mut windower, input, file, &mut waiting[input]);
             if file.has_ended() {
                 windower.end(input);
             }
@@ -137,9 +143,30 @@ impl Replay {
         }
         tally.searched = counts.events;
         tally.count("late_events", counts.late);
+        tally.count("future_events", counts.future);
         tally.count("engines", windower.engines.into());
-        tally.warnings.extend(warnings(StreamCounts::default(), counts, windower.lateness_needed));
+        tally.warnings.extend(warnings(StreamCounts::default(), counts, windower.details));
         Ok(tally)
+    }
+}
+
+/// Takes or sets aside a file's events, each with its time of arrival, until one must wait for more.
+fn admit(
+    windower: &mut Windower,
+    input: usize,
+    file: &EventFile<Chunk>,
+    waiting: &mut VecDeque<(Event<Chunk>, i64)>,
+) {
+    let end = file.has_ended().then_some(Later::Nothing);
+    let is_live = file.is_live();
+    while let Some((event, arrived)) = waiting.pop_front() {
+        let dated = Dated { time: event.time, arrived, is_heartbeat: event.triples.is_none() };
+        let later = waiting.iter().map(|(event, _)| Later::Time(event.time)).chain(end);
+        match windower.judge(input).verdict(dated, later) {
+            Verdict::Take => windower.add(input, event, is_live.then_some(arrived)),
+            Verdict::SetAside => windower.set_aside(&event),
+            Verdict::Wait => return waiting.push_front((event, arrived)),
+        }
     }
 }
 

@@ -175,9 +175,17 @@ impl Types {
     }
 }
 
-/// Of all that was counted between two moments. `lateness_ms` would have let the late events in.
-pub(crate) fn warnings(before: StreamCounts, now: StreamCounts, lateness_ms: i64) -> Vec<Warning> {
-    let remedy = match (lateness_ms + 999) / 1000 {
+/// What warnings say beside their counts.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Details {
+    /// The least lateness at which no event so far would have been late.
+    pub(crate) lateness_needed: i64,
+    pub(crate) last_set_aside: Option<i64>,
+}
+
+/// Of all that was counted between two moments.
+pub(crate) fn warnings(before: StreamCounts, now: StreamCounts, details: Details) -> Vec<Warning> {
+    let remedy = match (details.lateness_needed + 999) / 1000 {
         seconds @ 1..=86_400 => format!("; --lateness {seconds}s would wait for them"),
         _ => String::new(),
     };
@@ -186,7 +194,18 @@ pub(crate) fn warnings(before: StreamCounts, now: StreamCounts, lateness_ms: i64
     let gaps = format!(
         "time(s), over {IDLE_WINDOWS_MAX} windows in a row were empty, and the rest of those were skipped"
     );
+    let date = details.last_set_aside.map(|time| format!("; the last is dated {}", instant(time)));
+    let future = format!(
+        "event(s) were dated far ahead of their stream, and were set aside{}",
+        date.unwrap_or_default()
+    );
     let kinds = [
+        ("future_events", now.future - before.future, future.as_str()),
+        (
+            "input_full",
+            now.overflows - before.overflows,
+            "time(s), an input was full, and anything then published to it without JetStream was lost",
+        ),
         ("late_events", now.late - before.late, late.as_str()),
         (
             "malformed_messages",

@@ -17,8 +17,11 @@ use twox_hash::XxHash3_64;
 use crate::engine::Source;
 use crate::input::message::{self, Message};
 use crate::input::{Event, Sink, scoped};
+use crate::jump::{Dated, Later, Verdict};
 use crate::report::{Reporter, warnings};
 use crate::route::Chunk;
+use crate::trail::Trail;
+use crate::window::instant;
 use crate::windower::Windower;
 
 pub struct RdfQueries;
@@ -40,17 +43,17 @@ impl StandingQueries for RdfQueries {
         windower.inputs = checkpoint.inputs.iter().map(|input| input.clock).enumerate().collect();
         (windower.done, windower.lost_before) = (checkpoint.resume_after, checkpoint.lost_before);
         windower.counts = checkpoint.counts;
-        let trail = |(position, held_bytes_max): (Position, u64)| Trail {
-            marks: VecDeque::new(),
-            held_bytes: 0,
-            held_bytes_max,
+        let input = |(position, held_bytes_max): (Position, u64)| Input {
+            trail: Trail::new(held_bytes_max),
+            waiting: VecDeque::new(),
             next: position.resume,
             uncounted: position.uncounted,
+            unjudged: position.waiting.unwrap_or((position.uncounted, 0)),
         };
         Ok(Box::new(Running {
             definition: definition.clone(),
             reporter: Reporter::new(windower.program.clone()),
-            trails: checkpoint.inputs.into_iter().zip(held_bytes_max).map(trail).collect(),
+            inputs: checkpoint.inputs.into_iter().zip(held_bytes_max).map(input).collect(),
             resume_after: checkpoint.resume_after,
             reported: checkpoint.reported,
             told: checkpoint.counts,
@@ -64,7 +67,7 @@ struct Running {
     definition: Definition,
     windower: Windower,
     reporter: Reporter,
-    trails: Vec<Trail>,
+    inputs: Vec<Input>,
     resume_after: Option<i64>,
     reported: Option<i64>,
     /// The counts as of the last result's warnings.
@@ -72,56 +75,78 @@ struct Running {
     trouble: Option<String>,
 }
 
-/// The messages of an input that have been read, and must stay in it.
-struct Trail {
-    marks: VecDeque<Mark>,
-    held_bytes: u64,
-    held_bytes_max: u64,
+struct Input {
+    trail: Trail,
+    /// The first has an event that waits for later ones to show whether its date is right.
+    waiting: VecDeque<Received>,
     next: u64,
     uncounted: u64,
-}
-
-/// Messages in a row, which are needed for as long as the first is.
-struct Mark {
-    sequence: u64,
-    clock_before: Clock,
-    last_pane: i64,
-    bytes: u64,
-}
-
-impl Trail {
-    fn add(&mut self, delivery: &Delivery, clock_before: Clock, last_pane: Option<i64>) {
-        let Delivery { sequence, bytes, .. } = *delivery;
-        match (self.marks.back_mut(), last_pane) {
-            (Some(mark), _) if last_pane <= Some(mark.last_pane) => mark.bytes += bytes,
-            (_, Some(last_pane)) => {
-                self.marks.push_back(Mark { sequence, clock_before, last_pane, bytes })
-            }
-            (_, None) => {}
-        }
-        self.held_bytes += if self.marks.is_empty() { 0 } else { bytes };
-        (self.next, self.uncounted) = (sequence + 1, self.uncounted.max(sequence + 1));
-    }
-
-    fn release_before(&mut self, time: Option<i64>) {
-        while let Some(mark) = self.marks.pop_front_if(|mark| Some(mark.last_pane) < time) {
-            self.held_bytes -= mark.bytes;
-        }
-    }
+    /// The first event that no node has counted as late or as set aside, if it is.
+    unjudged: (u64, usize),
 }
 
 /// A message whose triples have gone to the router.
+struct Received {
+    sequence: u64,
+    arrived: i64,
+    bytes: u64,
+    read: Read,
+    chunk: Arc<Chunk>,
+    /// How many of its events have been taken or set aside.
+    judged: usize,
+    /// The input's clock before the first of those.
+    clock_before: Option<Clock>,
+}
+
 enum Read {
-    Events { times: Vec<(i64, u32)>, is_stamped: bool, unstamped: u64 },
+    /// Each has a group of the chunk, from `first_group` on.
+    Events {
+        times: Vec<i64>,
+        first_group: u32,
+        is_stamped: bool,
+        is_heartbeat: bool,
+        unstamped: u64,
+    },
     Malformed(String),
-    NoRdf,
+    Tick,
+    End,
+    Overflow,
+    Foreign,
+}
+
+impl Input {
+    fn is_over_its_room(&self) -> bool {
+        let waiting_bytes: u64 = self.waiting.iter().map(|message| message.bytes).sum();
+        self.trail.held_bytes + waiting_bytes > self.trail.held_bytes_max
+    }
+
+    /// What the waiting messages say of the time. They stay in the input, so only so many can wait.
+    fn later(&self, follows_server: bool) -> impl Iterator<Item = Later> {
+        let mut bytes = 0;
+        self.waiting.iter().flat_map(move |message| {
+            let (times, is_end) = match &message.read {
+                Read::Events { times, .. } => (&times[..], false),
+                Read::Tick if follows_server => (std::slice::from_ref(&message.arrived), false),
+                read => (&[][..], matches!(read, Read::End)),
+            };
+            bytes += message.bytes;
+            let is_last = is_end || bytes > self.trail.held_bytes_max / 4;
+            times.iter().map(|&time| Later::Time(time)).chain(is_last.then_some(Later::Nothing))
+        })
+    }
 }
 
 impl Running {
     fn read(&self, input: usize, messages: &[Delivery]) -> (Vec<Read>, Arc<Chunk>) {
         let (mut router, mut groups) = (self.windower.router(input), 0);
         let read = |delivery: &Delivery| {
-            let Content::Rdf { text, scope } = delivery.content else { return Read::NoRdf };
+            let (text, scope) = match delivery.content {
+                Content::Rdf { text, scope } => (text, scope),
+                Content::Tick => return Read::Tick,
+                Content::End => return Read::End,
+                Content::Overflow => return Read::Overflow,
+                Content::Foreign => return Read::Foreign,
+            };
             let Message { events, is_stamped, unstamped } =
                 match message::read(text, delivery.arrived_ms) {
                     Ok(message) => message,
@@ -131,56 +156,114 @@ impl Running {
                 Some(scope) => format!("u{}", scope.replace(|c| !is_name_character(c), "-")),
                 None => format!("m{input}-{}", delivery.sequence),
             };
+            let first_group = groups;
+            let is_heartbeat = events.iter().all(|(_, quads)| quads.is_empty());
             let route = |(time, quads): (i64, Vec<_>)| {
                 quads.into_iter().for_each(|quad| router.add(groups, scoped(quad, &scope)));
                 groups += 1;
-                (time, groups - 1)
+                time
             };
-            Read::Events { times: events.into_iter().map(route).collect(), is_stamped, unstamped }
+            let times = events.into_iter().map(route).collect();
+            Read::Events { times, first_group, is_stamped, is_heartbeat, unstamped }
         };
         (messages.iter().map(read).collect(), Arc::new(router.finish()))
     }
 
-    /// Gives the latest pane of its events.
-    fn apply(
-        &mut self,
-        input: usize,
-        delivery: &Delivery,
-        read: Read,
-        chunk: &Arc<Chunk>,
-    ) -> Option<i64> {
-        let (clock, windower) = (self.windower.inputs[input].1, &mut self.windower);
-        match (read, &delivery.content) {
-            (Read::Events { times, is_stamped, unstamped }, _) => {
-                windower.counts.unstamped += unstamped;
-                for &(time, group) in &times {
-                    let triples = Some((chunk.clone(), group));
-                    windower.add(input, Event { time, is_new: true, triples });
-                    windower.inputs[input].1.is_stamped = is_stamped;
-                }
-                return times
-                    .iter()
-                    .map(|&(time, _)| windower.program.schedule.pane_of(time))
-                    .max();
+    /// Counts a message that no node has read before.
+    fn count(&mut self, input: usize, sequence: u64, read: &Read) {
+        let Windower { counts, program, .. } = &mut self.windower;
+        let stream = &program.streams[input].name;
+        match read {
+            Read::Events { times, unstamped, .. } => {
+                counts.events += times.len() as u64;
+                counts.unstamped += unstamped;
             }
-            (Read::Malformed(cause), _) => {
-                windower.counts.malformed += 1;
-                let stream = &windower.program.streams[input].name;
-                self.trouble =
-                    Some(format!("message {} of `{stream}`: {cause}", delivery.sequence));
+            Read::Malformed(cause) => {
+                counts.malformed += 1;
+                self.trouble = Some(format!("message {sequence} of `{stream}`: {cause}"));
             }
-            (_, Content::Tick) if !clock.is_stamped => windower.advance(input, delivery.arrived_ms),
-            (_, Content::End) => windower.end(input),
-            _ => {}
+            Read::Overflow => {
+                counts.overflows += 1;
+                self.trouble = Some(format!(
+                    "`{stream}` was full before message {sequence}: anything then published to it without JetStream was lost"
+                ));
+            }
+            Read::Tick | Read::End | Read::Foreign => {}
         }
-        None
+    }
+
+    /// Applies the waiting messages in order, until an event must wait for more.
+    fn admit(&mut self, input: usize) {
+        while let Some(mut message) = self.inputs[input].waiting.pop_front() {
+            if !self.admit_events(input, &mut message) {
+                return self.inputs[input].waiting.push_front(message);
+            }
+            match message.read {
+                Read::Tick if !self.windower.inputs[input].1.is_stamped => {
+                    self.windower.advance(input, message.arrived, Some(message.arrived));
+                }
+                Read::End => self.windower.end(input),
+                _ => {}
+            }
+            let Input { trail, unjudged, .. } = &mut self.inputs[input];
+            trail.add(message.bytes);
+            *unjudged = (message.sequence + 1, 0).max(*unjudged);
+        }
+    }
+
+    /// False if one of them must wait.
+    fn admit_events(&mut self, input: usize, message: &mut Received) -> bool {
+        let Received { sequence, arrived, .. } = *message;
+        let Read::Events { ref times, first_group, is_stamped, is_heartbeat, .. } = message.read
+        else {
+            return true;
+        };
+        let windower = &mut self.windower;
+        let state = &mut self.inputs[input];
+        let clock_before = *message.clock_before.get_or_insert(windower.inputs[input].1);
+        while let Some((&time, rest)) = times[message.judged..].split_first() {
+            let clock = windower.inputs[input].1;
+            let verdict = if !is_stamped && clock.latest.is_none() {
+                // The server's clock closes its window, so it cannot wait for a second event.
+                Verdict::Take
+            } else {
+                let rest = rest.iter().map(|&time| Later::Time(time));
+                let later = rest.chain(state.later(!clock.is_stamped));
+                windower.judge(input).verdict(Dated { time, arrived, is_heartbeat }, later)
+            };
+            let triples = Some((message.chunk.clone(), first_group + message.judged as u32));
+            let event = Event { time, is_new: true, triples };
+            let counts = windower.counts;
+            match verdict {
+                Verdict::Wait => return false,
+                Verdict::Take => {
+                    windower.add(input, event, Some(arrived));
+                    windower.inputs[input].1.is_stamped = is_stamped;
+                    let pane = windower.program.schedule.pane_of(time);
+                    state.trail.need(sequence, clock_before, pane);
+                }
+                Verdict::SetAside => windower.set_aside(&event),
+            }
+            if (sequence, message.judged) < state.unjudged {
+                windower.counts = counts;
+            } else if verdict == Verdict::SetAside {
+                let stream = &windower.program.streams[input].name;
+                self.trouble = Some(format!(
+                    "message {sequence} of `{stream}`: an event dated {} is far ahead of the others, and was set aside",
+                    instant(time)
+                ));
+            }
+            message.judged += 1;
+            state.unjudged = state.unjudged.max((sequence, message.judged));
+        }
+        true
     }
 
     fn release(&mut self) {
         let schedule = &self.windower.program.schedule;
         let needed_from = self.resume_after.map(|after| schedule.start(schedule.end_after(after)));
         let time = needed_from.max(self.windower.lost_before);
-        self.trails.iter_mut().for_each(|trail| trail.release_before(time));
+        self.inputs.iter_mut().for_each(|input| input.trail.release_before(time));
     }
 
     /// Gives up the oldest windows until the rest fit. Were it to wait instead, the events that
@@ -188,9 +271,8 @@ impl Running {
     fn shed(&mut self) {
         loop {
             let is_over_memory = self.windower.is_over_memory();
-            let over =
-                self.trails.iter().filter(|it| is_over_memory || it.held_bytes > it.held_bytes_max);
-            let Some(oldest) = over.filter_map(|it| Some(it.marks.front()?.last_pane)).min() else {
+            let over = self.inputs.iter().filter(|it| is_over_memory || it.is_over_its_room());
+            let Some(oldest) = over.filter_map(|it| Some(it.trail.first()?.last_pane)).min() else {
                 return;
             };
             self.windower.lose_before(oldest + 1);
@@ -216,15 +298,26 @@ impl Standing for Running {
     fn take(&mut self, input: usize, messages: &[Delivery]) {
         let (reads, chunk) = self.read(input, messages);
         for (delivery, read) in messages.iter().zip(reads) {
-            let (counts, clock) = (self.windower.counts, self.windower.inputs[input].1);
-            let last_pane = self.apply(input, delivery, read, &chunk);
-            let trail = &mut self.trails[input];
-            if delivery.sequence < trail.uncounted {
-                self.windower.counts = counts;
+            let Delivery { sequence, arrived_ms: arrived, bytes, .. } = *delivery;
+            if sequence >= self.inputs[input].uncounted {
+                self.count(input, sequence, &read);
             }
-            self.windower.counts.missing += delivery.sequence.saturating_sub(trail.next);
-            trail.add(delivery, clock, last_pane);
+            let state = &mut self.inputs[input];
+            self.windower.counts.missing += sequence.saturating_sub(state.next);
+            state.next = sequence + 1;
+            state.uncounted = state.uncounted.max(state.next);
+            let chunk = chunk.clone();
+            state.waiting.push_back(Received {
+                sequence,
+                arrived,
+                bytes,
+                read,
+                chunk,
+                judged: 0,
+                clock_before: None,
+            });
         }
+        self.admit(input);
     }
 
     fn settle(&mut self, ask: Ask, emit: Emit) -> Result<()> {
@@ -241,7 +334,7 @@ impl Standing for Running {
                     counts.failed_windows += 1;
                     *trouble = Some(format!("the window that ends at {}: {error}", result.end));
                 }
-                result.answer.warnings.extend(warnings(*told, *counts, windower.lateness_needed));
+                result.answer.warnings.extend(warnings(*told, *counts, windower.details));
                 (*reported, *told) = (end, *counts);
                 emit(result)
             })?;
@@ -260,16 +353,19 @@ impl Standing for Running {
     }
 
     fn checkpoint(&self) -> Checkpoint {
-        let position = |(trail, (_, now)): (&Trail, &(usize, Clock))| {
-            let first = trail.marks.front().map(|mark| (mark.sequence, mark.clock_before));
-            let (resume, clock) = first.unwrap_or((trail.next, *now));
-            Position { resume, clock, uncounted: trail.uncounted }
+        let position = |(input, &(_, now)): (&Input, &(usize, Clock))| {
+            let held = input.trail.first().map(|mark| (mark.sequence, mark.clock_before));
+            let waiting =
+                input.waiting.front().map(|it| (it.sequence, it.clock_before.unwrap_or(now)));
+            let (resume, clock) = held.or(waiting).unwrap_or((input.next, now));
+            let waiting = Some(input.unjudged).filter(|&it| it != (input.uncounted, 0));
+            Position { resume, clock, uncounted: input.uncounted, waiting }
         };
         Checkpoint {
             resume_after: self.resume_after,
             reported: self.reported,
             lost_before: self.windower.lost_before,
-            inputs: self.trails.iter().zip(&self.windower.inputs).map(position).collect(),
+            inputs: self.inputs.iter().zip(&self.windower.inputs).map(position).collect(),
             counts: self.windower.counts,
             trouble: self.trouble.clone(),
         }

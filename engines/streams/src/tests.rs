@@ -308,6 +308,51 @@ proptest! {
     }
 
     #[test]
+    fn wrong_dates_change_nothing_else_and_real_gaps_lose_nothing(
+        steps in prop::collection::vec(prop_oneof![4 => 1..4_i64, 1 => 700..90_000_i64], 2..20),
+        wrong in prop::collection::btree_map(0..20_usize, (3_000_000..200_000_000_000_i64, 1..3_i64), 0..4),
+        per_message in 1..4_usize,
+        turns in prop::collection::vec((1..4_usize, any::<bool>()), 0..30),
+    ) {
+        let query = "SELECT ?y FROM STREAM :s [RANGE 4s STEP 2s] { ?x :p ?y }";
+        let mut right = Vec::new();
+        let mut mixed = Vec::new();
+        let mut second = 0;
+        for (place, step) in steps.iter().enumerate() {
+            // Three right events follow each run of wrong ones, and the first are never two.
+            if let Some(&(date, count)) = wrong.get(&place) {
+                let count = if place == 0 { 1 } else { count };
+                mixed.extend((0..count).map(|more| (date + more, ":a :p :wrong".to_owned())));
+            }
+            second += step;
+            for _ in 0..if wrong.contains_key(&place) { 3 } else { 1 } {
+                second += 1;
+                right.push((second, format!(":a :p {second}")));
+                mixed.extend(right.last().cloned());
+            }
+        }
+        let expected = Run::new(query, &right, 1, 0).finish();
+        prop_assert_eq!(expected.values().flatten().count(), 2 * right.len());
+
+        let mut moved = Run::new(query, &mixed, 3, 0);
+        let named = |(place, text): (usize, &String)| text.replace(":e ", &format!(":e{place} "));
+        let named = Vec::from_iter(moved.messages.iter().enumerate().map(named));
+        moved.messages = named.chunks(per_message).map(|texts| texts.concat()).collect();
+        for (count, moves) in turns {
+            if moved.next <= moved.messages.len() {
+                moved.step(count);
+            }
+            if moves {
+                moved.move_to_another_node();
+            }
+        }
+        prop_assert_eq!(moved.finish(), expected);
+        let counts = moved.standing.checkpoint().counts;
+        let set_aside = (mixed.len() - right.len()) as u64;
+        prop_assert_eq!((counts.events, counts.future, counts.late), (mixed.len() as u64, set_aside, 0));
+    }
+
+    #[test]
     fn a_sum_of_doubles_is_exact_on_any_number_of_engines(exponents in prop::collection::vec(-30..30_i32, 1..100)) {
         let pair = |(place, exponent)| format!(":n{place} :v 1e{exponent} . :m{place} :v -1e{exponent} . ");
         let events = [(0, exponents.into_iter().enumerate().map(pair).collect::<String>() + ":z :v 1e-5 .")];

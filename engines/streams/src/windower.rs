@@ -14,7 +14,9 @@ use rustc_hash::FxHashMap;
 
 use crate::evaluate::{Stretch, Work};
 use crate::input::Event;
+use crate::jump::Judge;
 use crate::query::Program;
+use crate::report::Details;
 use crate::route::{Chunk, Meter, Router};
 
 /// Past this many empty windows in a row, even a query that gives rows for them skips to the next event.
@@ -48,8 +50,7 @@ pub(crate) struct Windower {
     /// How many of the latest windows were empty.
     idle: u32,
     pub(crate) counts: StreamCounts,
-    /// The least lateness at which no event so far would have been late.
-    pub(crate) lateness_needed: i64,
+    pub(crate) details: Details,
     last_late: Option<i64>,
 }
 
@@ -76,7 +77,7 @@ impl Windower {
             lost_before: None,
             idle: 0,
             counts: StreamCounts::default(),
-            lateness_needed: 0,
+            details: Details::default(),
             last_late: None,
         })
     }
@@ -89,19 +90,29 @@ impl Windower {
         self.meter.bytes() > self.memory_bytes_max
     }
 
-    pub(crate) fn add(&mut self, input: usize, event: Event<Chunk>) {
+    pub(crate) fn judge(&self, input: usize) -> Judge<'_> {
+        let (stream, clock) = self.inputs[input];
+        Judge { schedule: &self.program.schedule, stream, clock, lateness: self.lateness }
+    }
+
+    pub(crate) fn set_aside(&mut self, event: &Event<Chunk>) {
+        self.counts.future += u64::from(event.is_new);
+        self.details.last_set_aside = Some(event.time);
+    }
+
+    pub(crate) fn add(&mut self, input: usize, event: Event<Chunk>, arrived: Option<i64>) {
         let (schedule, (stream, clock)) = (&self.program.schedule, self.inputs[input]);
         let closed = self.closed_by(&clock).max(self.done.unwrap_or(NEVER));
         let ends = |after| {
             schedule.on(stream).filter_map(move |it| it.first_end_holding(event.time, after))
         };
         let missed = ends(NEVER).min().filter(|&end| end <= closed);
-        self.counts.events += u64::from(event.is_new);
         if let Some(end) = missed {
             let follows_late_part = !event.is_new && self.last_late == Some(event.time);
             self.counts.late += u64::from(!follows_late_part);
             self.last_late = Some(event.time);
-            self.lateness_needed = self.lateness_needed.max(clock.latest.unwrap_or(end) - end + 1);
+            let needed = clock.latest.unwrap_or(end) - end + 1;
+            self.details.lateness_needed = self.details.lateness_needed.max(needed);
         }
         let pane = schedule.pane_of(event.time);
         let is_wanted = ends(closed).next().is_some() && Some(pane) >= self.lost_before;
@@ -118,12 +129,16 @@ impl Windower {
                 _ => held.push((chunk, Stretch { pane, stream, missed, groups: group..group + 1 })),
             }
         }
-        self.advance(input, event.time);
+        self.advance(input, event.time, arrived);
     }
 
-    pub(crate) fn advance(&mut self, input: usize, time: i64) {
+    pub(crate) fn advance(&mut self, input: usize, time: i64, arrived: Option<i64>) {
         let clock = &mut self.inputs[input].1;
-        (clock.latest, clock.is_ended) = (clock.latest.max(Some(time)), false);
+        if Some(time) > clock.latest {
+            clock.latest = Some(time);
+            clock.arrived = arrived;
+        }
+        clock.is_ended = false;
     }
 
     /// Closes the windows that the input has reached, and lets no other wait for it.

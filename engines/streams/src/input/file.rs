@@ -43,6 +43,11 @@ impl<T: Send + Sync> EventFile<T> {
         self.blocks.is_none()
     }
 
+    /// Whether it is a pipe, whose events may come as they happen.
+    pub(crate) fn is_live(&self) -> bool {
+        self.origin.is_live()
+    }
+
     pub(crate) fn has_waiting_graphs(&self) -> bool {
         self.matcher.has_waiting_graphs()
     }
