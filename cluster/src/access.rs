@@ -22,6 +22,11 @@ impl Secret {
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()
     }
+
+    /// In a time that does not tell how much of a guess is right.
+    pub(crate) fn matches(&self, guess: &str) -> bool {
+        subtle::ConstantTimeEq::ct_eq(self.0.as_bytes(), guess.as_bytes()).into()
+    }
 }
 
 impl fmt::Debug for Secret {

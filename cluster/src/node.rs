@@ -42,6 +42,7 @@ pub struct NodeSettings {
     pub jobs_max: usize,
     pub streams: Streams,
     pub metrics: Option<SocketAddr>,
+    pub metrics_token: Option<crate::Secret>,
     pub protocol: u32,
     pub rollout: Option<u32>,
 }
@@ -127,7 +128,7 @@ impl Node {
         let name = settings.name.clone().unwrap_or(format!("{machine}-{:04x}", identity as u16));
         let monitor = Monitor::new()?;
         if let Some(address) = settings.metrics {
-            monitor.serve(address).await?;
+            monitor.serve(address, settings.metrics_token.clone()).await?;
         }
         let link = connect(settings, &name).await?;
         let occupant = Occupant { identity, protocol };

@@ -247,6 +247,25 @@ def test_a_queue_busy_cores_and_retries_show_while_they_last(tmp_path):
         assert metric("crisol_retries_total") >= 1
 
 
+def test_with_a_token_only_its_bearer_reads_the_metrics(tmp_path):
+    with Cluster(tmp_path) as cluster:
+        cluster.start_server()
+        address = f"127.0.0.1:{free_port()}"
+        cluster.start_node("a", "--metrics", address, CRISOL_METRICS_TOKEN="s3cret")
+
+        def scrape(authorization):
+            headers = {"Authorization": authorization}
+            return get(urllib.request.Request(f"http://{address}/metrics", headers=headers))
+
+        assert get(f"http://{address}/metrics")[0] == 401
+        for wrong in ["Bearer", "Bearer s3cre", "Bearer s3crets", "Basic s3cret", "s3cret"]:
+            assert scrape(wrong)[0] == 401
+        assert "crisol_nats_connected 1" in scrape("Bearer s3cret")[1]
+        assert get(f"http://{address}/health") == (200, "ok\n")
+        assert "s3cret" not in cluster.log("a")
+        assert "is empty" in cluster.crisol("node", "--check", "--metrics-token=").stdout
+
+
 def test_health_follows_nats(tmp_path):
     port = free_port()
 

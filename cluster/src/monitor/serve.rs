@@ -7,16 +7,17 @@ use std::time::Duration;
 
 use crisol_actors::TICK;
 use crisol_messages::{Error, Result};
-use hyper::header::{CONTENT_TYPE, HeaderValue};
+use hyper::header::{AUTHORIZATION, CONTENT_TYPE, HeaderValue, WWW_AUTHENTICATE};
 use hyper::server::conn::http1;
 use hyper::service::service_fn;
-use hyper::{Method, Response, StatusCode};
+use hyper::{HeaderMap, Method, Response, StatusCode};
 use hyper_util::rt::TokioIo;
 use tokio::net::TcpListener;
 use tokio::sync::Semaphore;
 use tokio::time::{sleep, timeout};
 
 use super::Monitor;
+use crate::Secret;
 
 /// So that no client can use up the files and memory that jobs need.
 const CONNECTIONS_MAX: usize = 64;
@@ -25,7 +26,12 @@ const REQUEST_BYTES_MAX: usize = 16 << 10;
 const TEXT: &str = "text/plain; version=0.0.4; charset=utf-8";
 
 impl Monitor {
-    pub(crate) async fn serve(self: &Arc<Self>, address: SocketAddr) -> Result<()> {
+    /// With a `token`, only its bearer may read `/metrics`.
+    pub(crate) async fn serve(
+        self: &Arc<Self>,
+        address: SocketAddr,
+        token: Option<Secret>,
+    ) -> Result<()> {
         let listener = TcpListener::bind(address).await.map_err(|cause| {
             Error::unavailable(format!("cannot serve metrics on {address}: {cause}"))
                 .hint("give --metrics another port")
@@ -39,8 +45,11 @@ impl Monitor {
                     continue;
                 };
                 let monitor = monitor.clone();
+                let token = token.clone();
                 let service = service_fn(move |request: hyper::Request<_>| {
-                    let response = monitor.respond(request.method(), request.uri().path());
+                    let is_allowed = token.as_ref().is_none_or(|it| bears(request.headers(), it));
+                    let response =
+                        monitor.respond(request.method(), request.uri().path(), is_allowed);
                     std::future::ready(Ok::<_, Infallible>(response))
                 });
                 let connection = http1::Builder::new()
@@ -56,11 +65,15 @@ impl Monitor {
         Ok(())
     }
 
-    fn respond(&self, method: &Method, path: &str) -> Response<String> {
+    fn respond(&self, method: &Method, path: &str, is_allowed: bool) -> Response<String> {
         let (status, body) = match path {
             _ if !matches!(*method, Method::GET | Method::HEAD) => {
                 (StatusCode::METHOD_NOT_ALLOWED, "use GET\n".to_owned())
             }
+            "/metrics" if !is_allowed => (
+                StatusCode::UNAUTHORIZED,
+                "send the node's metrics token as a bearer token\n".to_owned(),
+            ),
             "/metrics" => match self.scrape() {
                 Ok(text) => (StatusCode::OK, text),
                 Err(cause) => (StatusCode::INTERNAL_SERVER_ERROR, format!("{cause}\n")),
@@ -72,6 +85,16 @@ impl Monitor {
         let mut response = Response::new(body);
         *response.status_mut() = status;
         response.headers_mut().insert(CONTENT_TYPE, HeaderValue::from_static(TEXT));
+        if status == StatusCode::UNAUTHORIZED {
+            response.headers_mut().insert(WWW_AUTHENTICATE, HeaderValue::from_static("Bearer"));
+        }
         response
     }
+}
+
+fn bears(headers: &HeaderMap, token: &Secret) -> bool {
+    let given = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.split_once(' '));
+    given.is_some_and(|(scheme, guess)| {
+        scheme.eq_ignore_ascii_case("bearer") && token.matches(guess)
+    })
 }

@@ -36,6 +36,7 @@ struct ConfigFile {
     log: Option<String>,
     log_format: Option<LogFormat>,
     metrics: Option<Word>,
+    metrics_token: Option<Secret>,
     rollout: Option<u32>,
 }
 
@@ -122,6 +123,7 @@ pub(super) fn fill_in(path: &Path, node: &mut NodeArgs, global: &mut Global) -> 
         file.queue.as_deref().map(str::parse).transpose().map_err(|cause: Error| refuse(&cause))?,
     );
     fill(&mut node.metrics, file.metrics.map(Word::text));
+    fill(&mut node.metrics_token, file.metrics_token);
     fill(&mut node.rollout, file.rollout);
     fill(&mut node.log_format, file.log_format);
     fill(&mut node.log, log.transpose().map_err(|cause| refuse(&cause))?);

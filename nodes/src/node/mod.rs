@@ -71,6 +71,9 @@ pub(crate) struct NodeArgs {
     /// Serve /metrics and /health on HOST:PORT; a port alone is on 127.0.0.1
     #[arg(long, env = "CRISOL_METRICS", value_name = "ADDR")]
     metrics: Option<String>,
+    /// Serve /metrics only to the bearer of this token
+    #[arg(long, env = "CRISOL_METRICS_TOKEN", hide_env_values = true, value_name = "TOKEN")]
+    metrics_token: Option<crisol_cluster::Secret>,
     /// A number that rises with each upgrade. Nodes with a lower one are outdated
     #[arg(long, env = "CRISOL_ROLLOUT", value_name = "N")]
     rollout: Option<u32>,
@@ -104,6 +107,11 @@ fn settings(arguments: &NodeArgs, global: &Global) -> Result<NodeSettings> {
     if roles.is_empty() {
         return Err(Error::bad_request("`roles` is empty").hint("leave it out for all four"));
     }
+    if arguments.metrics_token.as_ref().is_some_and(|token| token.is_empty()) {
+        return Err(
+            Error::bad_request("`metrics_token` is empty").hint("leave it out for no token")
+        );
+    }
     within("cores", global.cores.first().copied(), 1..=CORES_MAX as u32)?;
     Ok(NodeSettings {
         access,
@@ -120,6 +128,7 @@ fn settings(arguments: &NodeArgs, global: &Global) -> Result<NodeSettings> {
             replicas: within("replicas", arguments.replicas, 1..=5)?.map(|n| n as usize),
         },
         metrics: arguments.metrics.as_deref().map(address).transpose()?,
+        metrics_token: arguments.metrics_token.clone(),
         protocol: arguments.protocol,
         rollout: arguments.rollout,
     })
