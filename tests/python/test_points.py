@@ -182,8 +182,16 @@ def test_an_export_says_when_its_point_must_be_named_again(desk):
 def test_swapped_columns_are_named_and_can_be_put_right(desk):
     desk.write("t.csv", "lat,lon\n114.3,30.6\n116.4,39.9\n")
     assert "coordinates_swapped" in codes(desk.ask("ingest", "t", "t.csv"))
+    assert "--lat 'lon'" in desk.refusal("near", "t", "--at", "30.6,114.3", "-k", "1")
     desk.ask("ingest", "t", "t.csv", "--lat", "lon", "--lon", "lat")
     assert desk.ask("within", "t", "--at", "30.6,114.3", "--radius", "0km")["total"] == 1
+
+
+def test_counts_by_month_have_the_empty_ones_between(desk):
+    desk.write("t.csv", "lat,lon,day\n1,2,2031-01-15\n1,2,2031-03-15\n1,2,soon\n")
+    answer = desk.ask("within", "t.csv", "--box", "0,0,5,5", "--by", "month")
+    counts = [(row["month"], row["count"]) for row in answer["rows"]]
+    assert counts == [("2031-01", 1), ("2031-02", 0), ("2031-03", 1), (None, 1)]
 
 
 def test_other_columns_hold_for_the_whole_table_and_it_is_said(desk):

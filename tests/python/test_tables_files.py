@@ -142,16 +142,16 @@ def test_types_come_from_the_whole_file(desk_anywhere):
     desk, count = desk_anywhere, 300_000
     body = "".join(f"{n},{n},{n},01/02/2031\n" for n in range(count))
     desk.write("t.csv", f"a,b,c,day\n{body}1.5,n/k,007,13/02/2031\n")
-    assert "column_is_text" in codes(desk.ask("ingest", "t", "t.csv"))
-    assert types(desk, "t") == ["float", "text", "text", "date"]
-    found = desk.sql("select count(a), count(b), max(b), min(day), sum(a) from t")
-    assert found == [[count + 1, count + 1, "n/k", "2031-02-01", sum(range(count)) + 1.5]]
+    assert codes(desk.ask("ingest", "t", "t.csv")) == ["stray_cells"]
+    assert types(desk, "t") == ["float", "integer", "text", "date", "text"]
+    found = desk.sql("select count(a), max(b), max(b_text), min(day), sum(a) from t")
+    assert found == [[count + 1, count - 1, "n/k", "2031-02-01", sum(range(count)) + 1.5]]
 
 
-def test_a_total_and_an_odd_cell_are_kept_and_named(desk):
+def test_a_total_that_no_sum_proves_is_kept_and_named(desk):
     desk.write("t.csv", "town,n\nSoria,1\nLugo,about 2\nTOTAL,3\n")
-    assert codes(desk.ask("ingest", "t", "t.csv")) == ["column_is_text", "total_row"]
-    assert desk.sql("select count(n) from t") == [[3]]
+    assert codes(desk.ask("ingest", "t", "t.csv")) == ["stray_cells", "total_row"]
+    assert desk.sql("select count(*), count(n), count(n_text) from t") == [[3, 2, 1]]
 
 
 def test_numbers_that_a_sheet_holds_as_text(desk):
@@ -243,9 +243,43 @@ def test_the_first_stored_table_opens_and_grows(desk):
     assert desk.ask("near", "wells", "--at", "40.4,-3.7", "-k", "1")["rows"][0]["name"] == "Nuevo"
 
 
-@pytest.mark.parametrize("amount", ["1.234,50 €", "-$1,200.00", "12,5%", "(3.6)", "99 EUR"])
-def test_amounts_with_a_unit_are_text_with_a_warning(desk, amount):
-    file = desk.write("a.csv", f"item;price\nlamp;{amount}\noil;{amount}\n")
-    [warning] = desk.ask("ingest", "t", file)["warnings"]
-    assert warning["code"] == "column_is_text" and f"`{amount}` have a unit" in warning["message"]
-    assert "`sum` does not take (text)" in desk.refusal("sql", "select sum(price) from t")
+def test_a_name_keeps_its_spaces_and_other_spellings_find_it(desk_anywhere):
+    desk = desk_anywhere
+    desk.ask("ingest", "t", desk.write("a.csv", 'Price  per barrel,"on\ntwo lines"\n1.5,a\n'))
+    desk.ask("ingest", "t", desk.write("b.csv", "price per barrel,on two lines\n2,b\n"))
+    answer = desk.ask("sql", 'select * from t where "Price  per barrel" > 1.7')
+    assert answer["rows"] == [{"Price  per barrel": 2, "on two lines": "b"}]
+
+
+PAGE = """<html><head><meta http-equiv=Content-Type content="text/html; charset=windows-1252">
+<style>td { color: red }</style></head><body><table><tr><td><table><tr><td>Sales</td></tr></table>
+<tr><td><TABLE><tr><th colspan=5>Sales by town<tr><th>code<th>town<th>day<th>price<th>units
+<tr><td>007</td><td><b>&Aacute;</b>vila</td><td>14/03/2031</td><td>1.234,5 €</td><td>
+  3<script>"<td>"</script></td></tr>
+<tr><td>120<td>Soria<td>02/04/2031<td>&nbsp;<td>-4</TABLE></table></body></html>"""
+
+
+def test_html_that_is_named_as_a_workbook(desk_anywhere):
+    desk = desk_anywhere
+    desk.ask("ingest", "t", desk.write("t.xls", PAGE.encode("cp1252")))
+    assert desk.ask("sql", "select * from t order by code")["rows"] == LINES
+
+
+def test_merged_cells_and_several_tables_in_html(desk):
+    one = "<table><tr><th>a<th>b<th>n<tr><td rowspan=2>x<td>y<td>1<tr><td>z<td>2</table>"
+    desk.write("t.xls", one + one.replace(">2<", ">5<"))
+    assert "HTML with 2 tables" in desk.refusal("ingest", "t", "t.xls")
+    desk.ask("ingest", "t", "t.xls", "--sheet", "2")
+    assert desk.sql("select * from t order by n") == [["x", "y", 1], [None, "z", 5]]
+
+
+@pytest.mark.parametrize(
+    ("content", "named"),
+    [
+        ("<!DOCTYPE html><p>Please sign in", "HTML with no table"),
+        ('<?xml version="1.0"?><Workbook><Table/></Workbook>', "XML of Excel 2003"),
+        ("MIME-Version: 1.0\n\n<html>", "MHTML"),
+    ],
+)
+def test_what_else_passes_for_a_workbook_is_named(desk, content, named):
+    assert named in desk.refusal("ingest", "t", desk.write("t.xls", content))

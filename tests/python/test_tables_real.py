@@ -82,3 +82,21 @@ def test_conditions_on_text_use_the_index_and_find_what_a_scan_does(desk, real_d
         scanned = desk.ask("sql", query.format("substr(text, 1)"))
         assert indexed["rows"] == scanned["rows"] != []
         assert indexed["stats"]["bytes_skipped"] > 0
+
+
+def test_parquet_of_careless_writers(desk_anywhere, real_tables):
+    desk = desk_anywhere
+    for name in ["dict-page-offset-zero", "repeated_no_annotation", "int96_from_spark"]:
+        desk.ask("ingest", name.split("-")[0], real_tables / "parquet" / f"{name}.parquet")
+    assert desk.sql("select * from dict") == [[1552]] * 39
+    phones = desk.sql("select * from repeated_no_annotation order by id")
+    assert [row[0] for row in phones] == [1, 2, 3, 4, 5, 6]
+    assert phones[3][1] == "{phone: [{number: 5555555555, kind: null}]}"
+    assert desk.sql("select a from int96_from_spark order by a") == [
+        ["2024-01-01T01:00:00Z"],
+        ["2024-01-01T20:34:56.123456Z"],
+        ["2024-12-30T23:00:00Z"],
+        ["9999-12-31T03:00:00Z"],
+        ["290000-12-30T23:00:00Z"],
+        [None],
+    ]

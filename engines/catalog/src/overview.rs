@@ -19,6 +19,10 @@ pub(crate) fn datasets(context: &Context) -> Result<Outcome> {
             // Dropped since it was listed.
             Err(error) if error.code == ErrorCode::UnknownDataset => continue,
             Err(error) if error.code == ErrorCode::Unavailable => return Err(error),
+            // The fault is this node's, and another can give the whole list.
+            Err(error) if error.code == ErrorCode::Io && !context.store.is_local() => {
+                return Err(error);
+            }
             Err(error) => warnings.push(Warning::new("unreadable_dataset", error.to_string())),
         }
         rows.push(row);
@@ -46,12 +50,16 @@ pub(crate) fn describe(context: &Context) -> Result<Outcome> {
     let point = manifest.table.iter().flat_map(|table| &table.point);
     let point =
         point.flat_map(|it| [("lat", it.lat.as_str().into()), ("lon", it.lon.as_str().into())]);
+    let units = manifest.table.iter().flat_map(|table| &table.units);
+    let units = Vec::from_iter(units.map(|(column, unit)| format!("{column}: {unit}")));
+    let units = (!units.is_empty()).then(|| ("units", units.into()));
     Ok(Outcome::Answer(Box::new(Answer {
         searched: manifest.rows(),
         kind: manifest.kind,
         facts: facts
             .into_iter()
             .chain(point)
+            .chain(units)
             .map(|(name, value)| (name.to_owned(), value))
             .collect(),
         sections: vec![segments(&manifest.segments), sources(dataset)?],

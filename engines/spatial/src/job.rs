@@ -157,6 +157,11 @@ impl Job {
         profile.count("by", self.spec.by.is_some());
     }
 
+    /// Whether `--where` reads this column.
+    pub(crate) fn filters_by(&self, column: &str) -> bool {
+        self.filter.as_ref().is_some_and(|filter| filter.columns().iter().any(|it| it == column))
+    }
+
     /// How near to a place each segment with points comes.
     pub(crate) fn gaps(&self, at: Degrees) -> impl Iterator<Item = (f64, usize)> {
         let place = vector(at);

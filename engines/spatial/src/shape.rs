@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use crisol_core::columns;
 use crisol_core::survey::{CountBy, find_column};
-use crisol_fusion::{Blobs, CountOrder, Counts, SortedRows, Tally};
+use crisol_fusion::{Blobs, Counts, SortedRows, Tally};
+use crisol_messages::tables::PointColumns;
 use crisol_messages::{Answer, Column, ColumnType, DatasetKind, Error, Result, Row, Value};
 use crisol_store::{Manifest, Segment};
 use serde::{Deserialize, Serialize};
@@ -55,6 +56,7 @@ impl Shape {
             Error::bad_request("this table has no columns for latitude and longitude")
                 .hint("name them when you ingest it, with --lat and --lon")
         })?;
+        refuse_if_swapped(manifest, point)?;
         let mut tags = Vec::new();
         tags.extend(spec.is_numbered.then(|| Column::new("query", ColumnType::Integer)));
         tags.extend(spec.is_named.then(|| Column::new("query_name", ColumnType::Text)));
@@ -111,6 +113,10 @@ impl Shape {
             ..Answer::table(columns, Vec::new())
         };
         Ok(Self { stored: stored.into_iter().cloned().collect(), by: Some(by), blank, limit })
+    }
+
+    pub(crate) fn counts_by(&self, column: &str) -> bool {
+        self.by.is_some() && self.stored.iter().any(|name| name == column)
     }
 
     /// How many of the first hits the answer can depend on.
@@ -177,8 +183,6 @@ impl Shape {
         let Some(by) = self.by else {
             return Ok(Answer { total: hits, rows: whole.rows.finish(), ..self.blank.clone() });
         };
-        let is_by_time = matches!(by, CountBy::Year | CountBy::Month);
-        let order = if is_by_time { CountOrder::ByValue } else { CountOrder::LargestFirst };
         let (mut rows, places) = (Vec::new(), job.places()?);
         for place in 0..places.len().max(usize::from(!job.spec.is_numbered)) {
             let mut counts = whole.counts.remove(&(place as u32)).unwrap_or_default();
@@ -191,15 +195,30 @@ impl Shape {
                 places.get(place).filter(|_| job.spec.is_named).map(|it| it.name.clone().into()),
             );
             let skipped = usize::from(self.stored.is_empty());
-            rows.extend(
-                counts.finish(order).iter().map(|count| [&tags, &count[skipped..]].concat()),
-            );
+            rows.extend(by.rows(counts).iter().map(|count| [&tags, &count[skipped..]].concat()));
         }
         let mut answer = Answer { total: rows.len() as u64, ..self.blank.clone() };
         rows.truncate(self.limit.map_or(usize::MAX, |limit| limit as usize));
         answer.rows.inline = rows;
         Ok(answer)
     }
+}
+
+/// Where so many rows are possible only the other way round, the rest are in the wrong place too.
+fn refuse_if_swapped(manifest: &Manifest, PointColumns { lat, lon }: &PointColumns) -> Result<()> {
+    let keys = manifest.segments.iter().filter_map(|segment| segment.keys.points.as_ref());
+    let points = keys.clone().map(|keys| keys.count).sum::<u64>();
+    let swapped = keys.map(|keys| keys.swapped).sum::<u64>();
+    if swapped >= 2 && points == 0 || swapped >= 10 && swapped * 2 > points {
+        return Err(Error::bad_input(format!(
+            "`{lat}` and `{lon}` are swapped: {swapped} rows have a point only the other way round"
+        ))
+        .hint(format!(
+            "ingest again with --lat '{lon}' --lon '{lat}'; if only one file is swapped, correct \
+             its header and --replace it"
+        )));
+    }
+    Ok(())
 }
 
 /// A column of the table gives way to one of the question's own that has its name.

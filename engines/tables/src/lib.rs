@@ -11,6 +11,6 @@ mod segments;
 mod shape;
 mod tiles;
 
-pub use export::EXPORT_ENGINE;
+pub use export::{EXPORT_ENGINE, RESTORE_ENGINE};
 pub use files::EXTENSIONS;
 pub use ingest::IngestEngine;

@@ -56,16 +56,20 @@ pub(crate) fn stage(
             batch = with_clusters(&batch, name, &ranks)?;
         }
     }
+    let parquet = encode(shape, batch)?;
+    let indexes = context.registry.indexes(DatasetKind::Table);
+    let contents = Contents { rows, source_bytes, reader: VERSION, keys };
+    let info = context.dataset()?.stage_segment(parquet, contents, indexes)?;
+    Ok(Some(Staged { info, facts, milestones }))
+}
+
+pub(crate) fn encode(shape: &Shape, batch: RecordBatch) -> Result<Vec<u8>> {
     let page_rows = match (&shape.point, &shape.cluster) {
         (Some(_), _) => POINT_PAGE_ROWS,
         (None, Some(_)) => CLUSTER_PAGE_ROWS,
         (None, None) => PAGE_ROWS,
     };
-    let parquet = encode_table(&batch.schema(), Some(ROW), page_rows, [Ok(batch)])?;
-    let indexes = context.registry.indexes(DatasetKind::Table);
-    let contents = Contents { rows, source_bytes, reader: VERSION, keys };
-    let info = context.dataset()?.stage_segment(parquet, contents, indexes)?;
-    Ok(Some(Staged { info, facts, milestones }))
+    encode_table(&batch.schema(), Some(ROW), page_rows, [Ok(batch)])
 }
 
 /// The new column goes before `_row`.

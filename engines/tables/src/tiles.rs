@@ -65,6 +65,8 @@ fn place_on_curve(point: Degrees) -> u64 {
 pub(crate) enum Curve<'a> {
     /// The rows stay as they came.
     None,
+    /// They are sorted back into the order in which they came.
+    Rows,
     Earth(&'a PointColumns),
     Clusters(&'a Layout),
 }
@@ -96,6 +98,7 @@ impl<'a> Curve<'a> {
     fn ranked(self, batch: &RecordBatch) -> Result<Vec<(Rank, u32)>> {
         let places = match self {
             Self::None => return Err(Error::internal("tiles need a curve")),
+            Self::Rows => vec![0; batch.num_rows()],
             Self::Earth(point) => {
                 points::of_rows(batch, point)?.into_iter().map(place_on_curve).collect()
             }
@@ -110,7 +113,7 @@ impl<'a> Curve<'a> {
     /// Points that are too few to be tiled gain nothing from an order.
     pub(crate) fn arrange(self, batch: RecordBatch, is_draft: bool) -> Result<Arranged> {
         match (self, is_draft) {
-            (Self::None, _) | (Self::Earth(_), false) => Ok(Arranged { batch, ranks: Vec::new() }),
+            (Self::None, _) | (Self::Rows | Self::Earth(_), false) => Ok(Arranged { batch, ranks: Vec::new() }),
             _ => Arranged::pick(&batch, &self.ranked(&batch)?),
         }
     }

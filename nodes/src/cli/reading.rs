@@ -11,7 +11,7 @@ pub(crate) struct ReadingArgs {
     /// The encoding of files with no byte order mark [default: as declared, else UTF-8]
     #[arg(long, value_name = "E")]
     encoding: Option<String>,
-    /// For CSV: what separates its cells [default: whichever of , ; tab and | gives a header]
+    /// For CSV: what separates its cells, or `none` for one column [default: whichever of , ; tab and | gives a header]
     #[arg(long, value_name = "C", value_parser = parse_delimiter)]
     delimiter: Option<u8>,
     /// dmy or mdy, if the dates do not show it, or a format such as '%d %b %Y %H:%M'

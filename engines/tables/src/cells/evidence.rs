@@ -211,7 +211,10 @@ impl Evidence {
         self.not_boolean = self.not_boolean || boolean(cell).is_none();
         self.not_two_capitals |= !matches!(cell.as_bytes(), [b'A'..=b'Z', b'A'..=b'Z']);
         let has_digit = cell.bytes().any(|byte| byte.is_ascii_digit());
-        let forms = Mark::BOTH.map(|mark| number::form(cell, mark));
+        let forms = match has_digit || number::is_infinity(cell) {
+            true => Mark::BOTH.map(|mark| number::form(cell, mark)),
+            false => [None; 2],
+        };
         let is_number = forms != [None; 2];
         let calendar = &spelling.calendar;
         let moments = match is_number {

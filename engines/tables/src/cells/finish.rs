@@ -57,7 +57,7 @@ impl Finishing<'_> {
         let marker = spelling.markers.get(used.trailing_zeros() as usize)?;
         let message = format!(
             "`{marker}` is a null in the text column `{0}`, as it is in the file's other columns; \
-             --text '{0}' keeps it",
+             --replace --text '{0}' keeps it",
             self.name
         );
         Some(Warning::new("null_in_text", message))
@@ -68,7 +68,7 @@ impl Finishing<'_> {
         let example = self.cells.first_word.as_ref().map(|word| format!(", such as `{word}`"));
         let message = format!(
             "{} of the {} values of `{name}` are not numbers or dates like the others{}; they are \
-             null there, and `{texts}` has them as written. --text '{name}' keeps the column as text",
+             null there, and `{texts}` has them as written. --replace --text '{name}' keeps the column as text",
             self.rule.strays,
             self.cells.values,
             example.unwrap_or_default(),

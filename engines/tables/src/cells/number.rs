@@ -66,9 +66,14 @@ fn digits(text: &[u8]) -> usize {
     text.iter().take_while(|byte| byte.is_ascii_digit()).count()
 }
 
+pub(super) fn is_infinity(cell: &str) -> bool {
+    cell.ends_with(['f', 'y'])
+        && matches!(cell.strip_prefix(SIGNS).unwrap_or(cell), "inf" | "Inf" | "Infinity")
+}
+
 pub(super) fn form(cell: &str, mark: Mark) -> Option<Form> {
     let ([decimal, thousands], unsigned) = (mark.bytes(), cell.strip_prefix(SIGNS).unwrap_or(cell));
-    if matches!(unsigned, "inf" | "Inf" | "Infinity") {
+    if is_infinity(cell) {
         return Some(Form::Fraction);
     }
     let text = unsigned.as_bytes();

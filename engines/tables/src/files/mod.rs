@@ -10,6 +10,7 @@ mod json;
 mod labels;
 mod one_column;
 mod parquet;
+mod parquet_footer;
 mod parquet_types;
 mod part;
 mod quotes;

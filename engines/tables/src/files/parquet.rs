@@ -18,8 +18,8 @@ use parquet::file::reader::ChunkReader;
 use super::cut::{Cut, Cutter};
 use super::part::{Content, LocalFile};
 use super::{
-    COLUMNS_MAX, Format, Grid, GridColumn, Origin, Part, parquet_types, too_many_columns,
-    unreadable, whole,
+    COLUMNS_MAX, Format, Grid, GridColumn, Origin, Part, parquet_footer, parquet_types,
+    too_many_columns, unreadable, whole,
 };
 
 const PART_CELLS_MAX: u64 = 8 << 20;
@@ -27,7 +27,8 @@ const PART_BYTES_MAX: u64 = 64 << 20;
 
 fn footer(file: &impl ChunkReader) -> Result<ArrowReaderMetadata> {
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-    ArrowReaderMetadata::load(file, options).map_err(unreadable)
+    let footer = parquet_footer::read(file).map_err(unreadable)?;
+    ArrowReaderMetadata::try_new(footer.into(), options).map_err(unreadable)
 }
 
 pub(super) fn cut(file: &InputFile, cutter: &Cutter) -> Result<Cut> {

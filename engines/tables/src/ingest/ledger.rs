@@ -1,7 +1,9 @@
 //! The list of the files whose rows a table has.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
+use arrow_array::RecordBatch;
 use crisol_core::{columns, lists};
 use crisol_messages::ColumnType::{Integer, Text};
 use crisol_messages::tables::Revision;
@@ -11,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::files::TableFile;
 
-const LIST: &str = "files";
+pub(crate) const LIST: &str = "files";
 /// Raise it when a file can give other rows or types than before. Such a file is then read again.
 pub(super) const READER: u32 = 2;
 
@@ -26,6 +28,22 @@ pub(super) struct Entry {
     pub(super) rows: u64,
     /// The version of the rules that read it.
     pub(super) reader: u32,
+}
+
+impl Entry {
+    /// Stands for all the rows of a table whose list of files was damaged and dropped.
+    fn of_unlisted_rows(manifest: &Manifest) -> Self {
+        let slots = 0..manifest.table.as_ref().map_or(0, |table| table.next_row);
+        let [name, digest, reading] = Default::default();
+        Self { name, digest, reading, slots, rows: manifest.rows(), reader: READER }
+    }
+}
+
+/// A name for each file that a table has read, given its list of them.
+pub(crate) fn stored_files(manifest: &Manifest, list: Option<RecordBatch>) -> Result<BTreeSet<String>> {
+    let Some(list) = list else { return Ok([format!("{} unlisted rows", manifest.rows())].into()) };
+    let rows = columns::rows(&list, &["digest", "name"], None)?;
+    Ok(rows.iter().map(|row| format!("{} {}", row[0], row[1])).collect())
 }
 
 pub(super) struct Ledger {
@@ -68,6 +86,9 @@ impl Ledger {
             let names = Vec::from_iter(names.filter(is_there));
             entries.extend(columns::rows(&list, &names, None)?.into_iter().map(entry));
         }
+        if let Some(manifest) = dataset.manifest().filter(|it| entries.is_empty() && it.rows() > 0) {
+            entries.push(Entry::of_unlisted_rows(manifest));
+        }
         let has_lost_rows = entries.iter().map(|it| it.rows).sum::<u64>()
             > dataset.manifest().map_or(0, Manifest::rows);
         Ok(Self { entries, has_lost_rows })
@@ -98,6 +119,14 @@ impl Ledger {
                 Standing::Outdated(same)
             }
             (Some(same), _) => Standing::Unchanged(same),
+            (None, Revision::Refuse | Revision::Replace)
+                if namesakes.is_empty() && self.entries.iter().any(|it| it.digest.is_empty()) =>
+            {
+                Standing::Refused(
+                    Error::bad_input("the table lost its list of files, so it may have this one already")
+                        .hint("add --append if the file is new; or drop the table, and ingest all of its files again"),
+                )
+            }
             (None, Revision::Refuse) if !namesakes.is_empty() => Standing::Refused(
                 Error::bad_input("the table has a file of this name, with other content")
                     .hint("add --replace to swap its rows for these, or --append to keep both"),

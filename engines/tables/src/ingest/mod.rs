@@ -27,6 +27,7 @@ use serde::{Deserialize, Serialize};
 
 use self::clustering::{Clustering, Course, LessonRound, SampleRound};
 use self::intake::{Intake, IntakeRound};
+pub(crate) use self::ledger::{LIST as FILES_LIST, stored_files};
 use self::rewrite::{Rewrite, RewriteRound};
 use self::skipping::SkippingRound;
 use crate::files::{Delivery, Readers};
@@ -76,6 +77,7 @@ impl Engine for IngestEngine {
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
         let (files, table) = match question {
             Question::Ingest(Ingest { files, table, .. }) => (files, table),
+            Question::ClusterRows(asked) if asked.undo => return revision::unclustering(context),
             Question::ClusterRows(asked) => return clustering::plan(asked, context),
             _ => return revision::compaction(context),
         };
@@ -98,10 +100,11 @@ impl Engine for IngestEngine {
         Ok(match step.take()? {
             Step::Intake(step) => Box::new(IntakeRound { layout: stored_layout()?, context, step }),
             Step::Rewrite(step) => {
-                let layout = step
-                    .new_layout
-                    .as_ref()
-                    .map_or_else(stored_layout, |new| new.open(blobs).map(Some))?;
+                let layout = match &step.new_layout {
+                    Some(new) => Some(new.open(blobs)?),
+                    None if step.shape.cluster.is_none() => None,
+                    None => stored_layout()?,
+                };
                 Box::new(RewriteRound { context, step, layout })
             }
             Step::Sample(clustering, sample) => {

@@ -6,7 +6,7 @@ use crisol_core::{Context, commit, compaction, points, sources};
 use crisol_fusion::{Parcel, Tally};
 use crisol_messages::work::{Outcome, Plan};
 use crisol_messages::{
-    Answer, Changes, Column, ColumnType, DatasetKind, Payload, Reading, Result, Warning,
+    Answer, Changes, Column, ColumnType, DatasetKind, Error, Payload, Reading, Result, Warning,
 };
 use crisol_store::{ColumnFacts, Dataset, KeyRange, SegmentInfo, TableFacts};
 use jiff::Timestamp;
@@ -42,6 +42,7 @@ pub(super) struct Revision {
     pub(super) tally: Tally,
     /// Only for `cluster-rows`.
     clustering: Option<(Layout, Report)>,
+    is_unclustering: bool,
 }
 
 pub(super) fn compaction(context: &Context) -> Result<Plan> {
@@ -74,6 +75,20 @@ pub(super) fn clustering(
         clustering: Some((layout, report)),
         ..Revision::default()
     };
+    revision.plan(context, &Reading::default(), chores)
+}
+
+/// `cluster-rows --undo`: the rows go back to the order that an ingest gives them.
+pub(super) fn unclustering(context: &Context) -> Result<Plan> {
+    let dataset = context.dataset()?;
+    let mut shape = Shape::of(context.manifest()?);
+    if shape.cluster.take().is_none() {
+        return Err(Error::bad_request(format!("the rows of `{}` are not clustered", dataset.name()))
+            .hint("there is nothing to undo"));
+    }
+    let segments = dataset.segments().iter().cloned();
+    let chores = segments.map(|segment| Chore::Reshape(segment, Vec::new())).collect();
+    let revision = Revision { shape, is_tiled: true, is_unclustering: true, ..Revision::default() };
     revision.plan(context, &Reading::default(), chores)
 }
 
@@ -128,7 +143,10 @@ impl Revision {
         let new_layout =
             self.clustering.as_ref().map(|(layout, _)| Parcel::of(layout, blobs)).transpose()?;
         let revision = Parcel::of(&self, blobs)?;
-        let step = Step::Rewrite(Rewrite { shape, reading, is_draft, new_layout, revision });
+        // Points that are too few for tiles stay as they came.
+        let is_in_row_order = self.is_unclustering
+            && (shape.point.is_none() || context.manifest()?.rows() <= TILE_ROWS);
+        let step = Step::Rewrite(Rewrite { shape, reading, is_draft, is_in_row_order, new_layout, revision });
         let activity = if self.is_arranged { "arranging" } else { "rewriting" }.to_owned();
         Ok(Plan {
             step: Payload::new(step),
@@ -265,6 +283,8 @@ impl Revision {
         };
         if let Some((layout, _)) = &self.clustering {
             layout.stage(dataset, &mut manifest)?;
+        } else if self.is_unclustering {
+            Layout::remove(&mut manifest);
         } else if !is_changed {
             return Ok(Outcome::Answer(Box::new(answer)));
         }

@@ -28,6 +28,7 @@ pub(super) struct Rewrite {
     pub(super) shape: Shape,
     pub(super) reading: Reading,
     pub(super) is_draft: bool,
+    pub(super) is_in_row_order: bool,
     /// In place of the stored one.
     pub(super) new_layout: Option<Parcel>,
     /// Of a [`Revision`].
@@ -75,7 +76,10 @@ impl RewriteRound {
         let join = |batches: Result<Vec<RecordBatch>>| {
             concat_batches(&shape.schema(), &batches?).map_err(Error::internal)
         };
-        let curve = Curve::of(shape, self.layout.as_ref());
+        let curve = match self.step.is_in_row_order {
+            true => Curve::Rows,
+            false => Curve::of(shape, self.layout.as_ref()),
+        };
         let batch = match chore {
             Chore::Read(Piece { format, part, first_row }, recipe) => recipe.read(
                 part.read(&format, context.blobs.as_ref())?,

@@ -132,6 +132,10 @@ impl Layout {
         })
     }
 
+    pub(crate) fn remove(manifest: &mut Manifest) {
+        manifest.lists.remove(LIST);
+    }
+
     pub(crate) fn stage(&self, dataset: &Dataset, manifest: &mut Manifest) -> Result<()> {
         let json = serde_json::to_string(self).map_err(Error::internal)?;
         lists::stage(dataset, manifest, LIST, &list_columns(), &[vec![json.into()]])
