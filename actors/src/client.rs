@@ -62,6 +62,10 @@ pub async fn ask(
 pub async fn deadline(timeout: Option<Duration>) -> Error {
     let Some(timeout) = timeout else { return pending().await };
     tokio::time::sleep(timeout).await;
+    too_late(timeout)
+}
+
+pub fn too_late(timeout: Duration) -> Error {
     Error::new(ErrorCode::Timeout, format!("the job did not finish within {timeout:?}"))
         .hint("allow more with --timeout, or ask for less; on a cluster, the nodes' logs say if NATS is at fault")
 }

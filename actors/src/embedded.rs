@@ -1,19 +1,22 @@
 //! All four actors in this process.
 
+use std::cell::Cell;
 use std::future::pending;
 use std::num::NonZeroU32;
+use std::rc::Rc;
 use std::sync::Arc;
-use std::time::Duration;
+use std::sync::atomic::Ordering::Relaxed;
+use std::time::{Duration, Instant};
 
 use actix::{System, SystemRunner};
 use crisol_core::Registry;
 use crisol_messages::schedule::Handling;
 use crisol_messages::work::Progress;
-use crisol_messages::{Error, GroupId, JobId, NodeId, Question, Result};
+use crisol_messages::{Error, ErrorCode, GroupId, JobId, NodeId, Question, Result};
 use crisol_store::Store;
 use futures_util::future::join_all;
 
-use crate::{AnswerCache, Bus, Host, InProcessBus, Member, Reply, Role, Roster, client};
+use crate::{AnswerCache, Bus, Host, InProcessBus, Member, Reply, Role, Roster, TICK, client};
 
 /// Hosts the coordinator and the top fusioner.
 const HEAD: NodeId = NodeId(u64::MAX);
@@ -31,7 +34,7 @@ impl Topology {
         let (cores, groups) = (self.cores.get(), self.groups.get());
         let member = |id: NodeId, cores, roles: &[Role]| {
             let roles = roles.iter().copied().collect();
-            Member { id, group: GroupId(id.0), roles, cores, is_draining: false }
+            Member { id, group: GroupId(id.0), roles, cores, is_last_resort: false }
         };
         let group = |index: u32| {
             let cores = (cores / groups + u32::from(index < cores % groups)).max(1);
@@ -42,10 +45,12 @@ impl Topology {
     }
 }
 
-/// Dropping it waits for any task that is still running, and releases the datasets.
+/// Dropping it waits for any task that is still running, and releases the datasets. After a timeout
+/// it waits only for a moment.
 pub struct Embedded {
-    bus: Arc<dyn Bus>,
-    system: SystemRunner,
+    host: Arc<Host>,
+    system: Rc<SystemRunner>,
+    has_stuck_task: Cell<bool>,
 }
 
 impl Embedded {
@@ -81,11 +86,11 @@ impl Embedded {
         topology: Topology,
     ) -> Self {
         let bus: Arc<dyn Bus> = Arc::new(InProcessBus::default());
-        let host = Arc::new(Host::new(bus.clone(), Arc::new(registry), store, answers));
+        let host = Arc::new(Host::new(bus, Arc::new(registry), store, answers));
         let members = topology.members();
         host.set_roster(Roster::new(members.clone()));
         system.block_on(async { members.iter().for_each(|member| host.start(member)) });
-        Self { bus, system }
+        Self { host, system: Rc::new(system), has_stuck_task: Cell::new(false) }
     }
 
     pub fn ask(
@@ -94,8 +99,8 @@ impl Embedded {
         timeout: Option<Duration>,
         on_progress: impl FnMut(Progress),
     ) -> Result<Reply> {
-        let (bus, stop) = (self.bus.as_ref(), client::deadline(timeout));
-        self.system.block_on(client::ask(
+        let (bus, stop) = (self.host.bus.as_ref(), client::deadline(timeout));
+        let reply = self.system.block_on(client::ask(
             bus,
             HEAD,
             JobId::generate(),
@@ -103,7 +108,23 @@ impl Embedded {
             Handling::default(),
             stop,
             on_progress,
-        ))
+        ));
+        if reply.as_ref().is_err_and(|error| error.code == ErrorCode::Timeout) {
+            self.has_stuck_task.set(!self.system.block_on(self.chores_end_soon()));
+        }
+        reply
+    }
+
+    /// The actors run meanwhile, and tell the tasks to stop. A write then removes what it staged.
+    async fn chores_end_soon(&self) -> bool {
+        let started = Instant::now();
+        while started.elapsed() < TICK {
+            tokio::time::sleep(Duration::from_millis(2)).await;
+            if self.host.chores.load(Relaxed) == 0 {
+                return true;
+            }
+        }
+        false
     }
 
     /// Asks each when its time comes, whether or not the earlier ones have ended.
@@ -113,9 +134,19 @@ impl Embedded {
                 tokio::time::sleep(after).await;
             }
             let (job, handling) = (JobId::generate(), Handling { priority, no_cache: true });
-            client::ask(self.bus.as_ref(), HEAD, job, question, handling, pending(), |_| ()).await
+            client::ask(self.host.bus.as_ref(), HEAD, job, question, handling, pending(), |_| ())
+                .await
         };
         self.system.block_on(join_all(arrivals.into_iter().map(ask))).into_iter().collect()
+    }
+}
+
+impl Drop for Embedded {
+    fn drop(&mut self) {
+        if self.has_stuck_task.get() {
+            // The last owner of the runtime would wait for its threads.
+            std::mem::forget(self.system.clone());
+        }
     }
 }
 

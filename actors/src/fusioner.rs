@@ -111,6 +111,7 @@ impl Fusioner {
         let (serial, partials) = (gathering.serial, std::mem::take(&mut gathering.waiting));
         let stop = gathering.stop.clone();
         let fuse = move |host: &Host| {
+            let _busy = host.work_on(&round);
             let (started, prepared) = (Instant::now(), host.prepare(&round)?);
             let fused = match held {
                 Held::Round(_) if is_complete => {
@@ -172,7 +173,7 @@ impl Machine for Fusioner {
                 let finished = Message::Finished { round, efforts, finishing, outcome };
                 actions.send(Address::Coordinator(round.coordinator), finished);
             }
-            Err(error) => actions.fail(held, error),
+            Err(error) => actions.fail(held, error, &[self.node]),
         }
         self.gatherings.remove(&held);
     }

@@ -1,7 +1,7 @@
 //! What the actors of one node share.
 
 use std::collections::HashMap;
-use std::sync::atomic::{AtomicIsize, Ordering};
+use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use crisol_core::{Context, Registry, Round};
@@ -9,13 +9,14 @@ use crisol_messages::work::{Address, RoundId, RoundSpec};
 use crisol_messages::{JobId, Result};
 use crisol_store::{Dataset, Store};
 
+use crate::busy::{BusyJobs, BusyThread};
 use crate::coordinator::Coordinator;
 use crate::fusioner::Fusioner;
 use crate::meters::Meters;
 use crate::shell::Shell;
 use crate::splitter::Splitter;
 use crate::worker::Worker;
-use crate::{AnswerCache, Bus, Member, Role, Roster};
+use crate::{AnswerCache, Bus, DiskFaults, Member, Role, Roster};
 
 pub struct Host {
     pub bus: Arc<dyn Bus>,
@@ -23,6 +24,11 @@ pub struct Host {
     pub store: Arc<Store>,
     pub answers: Option<AnswerCache>,
     pub meters: Meters,
+    /// `None` in a process that has no other node to turn to.
+    pub disk: Option<DiskFaults>,
+    pub busy_jobs: BusyJobs,
+    /// Those that run or wait for a thread.
+    pub(crate) chores: AtomicUsize,
     roster: Mutex<Arc<Roster>>,
     busy_actors: AtomicIsize,
     rounds: Mutex<HashMap<RoundId, Weak<Prepared>>>,
@@ -44,8 +50,25 @@ impl Host {
         store: Arc<Store>,
         answers: Option<AnswerCache>,
     ) -> Self {
-        let (meters, roster, busy_actors, rounds) = Default::default();
-        Self { bus, registry, store, answers, meters, roster, busy_actors, rounds }
+        Self {
+            bus,
+            registry,
+            store,
+            answers,
+            meters: Meters::default(),
+            disk: None,
+            busy_jobs: BusyJobs::default(),
+            chores: AtomicUsize::default(),
+            roster: Mutex::default(),
+            busy_actors: AtomicIsize::default(),
+            rounds: Mutex::default(),
+        }
+    }
+
+    /// For a node of a cluster.
+    #[must_use]
+    pub fn with_disk(self, disk: DiskFaults) -> Self {
+        Self { disk: Some(disk), ..self }
     }
 
     /// Starts an actor for each of a member's roles, in the current actix system.
@@ -79,6 +102,10 @@ impl Host {
 
     pub(crate) fn count_busy(&self, has_become_busy: bool) {
         self.busy_actors.fetch_add(if has_become_busy { 1 } else { -1 }, Ordering::Relaxed);
+    }
+
+    pub(crate) fn work_on(&self, round: &RoundSpec) -> Arc<BusyThread> {
+        self.busy_jobs.enter(round.id, &round.engine, round.pins.first(), round.urgency)
     }
 
     pub(crate) fn context(&self, job: JobId, datasets: Vec<Arc<Dataset>>) -> Context {

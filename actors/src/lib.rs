@@ -11,8 +11,10 @@
 
 mod answers;
 mod bus;
+mod busy;
 mod client;
 mod coordinator;
+mod disk;
 mod embedded;
 mod fusioner;
 mod host;
@@ -26,7 +28,9 @@ mod worker;
 
 pub use answers::AnswerCache;
 pub use bus::{Bus, InProcessBus};
-pub use client::{Reply, ask, deadline};
+pub use busy::BusyJob;
+pub use client::{Reply, ask, deadline, too_late};
+pub use disk::DiskFaults;
 pub use embedded::{Arrival, Embedded, Topology};
 pub use host::Host;
 pub use machine::{SILENT_TICKS, TICK};

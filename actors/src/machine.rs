@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crisol_messages::schedule::Record;
 use crisol_messages::work::{Address, Held, Message, Stage};
-use crisol_messages::{Error, ErrorCode, Result};
+use crisol_messages::{Error, ErrorCode, NodeId, Result};
 
 use crate::meters::{Meters, Retry};
 use crate::{Host, Roster};
@@ -71,11 +71,14 @@ impl<Done> Actions<Done> {
         self.list.push(Action::Record(record));
     }
 
-    pub(crate) fn fail(&mut self, held: Held, error: Error) {
-        let is_final = error.code != ErrorCode::Unavailable;
+    /// `nodes` are those that met the error.
+    pub(crate) fn fail(&mut self, held: Held, error: Error, nodes: &[NodeId]) {
+        let is_of_disk = error.code == ErrorCode::NodeDisk;
+        let is_final = !is_of_disk && error.code != ErrorCode::Unavailable;
+        let failed_disks = if is_of_disk { nodes.to_vec() } else { Vec::new() };
         self.send(
             Address::Coordinator(held.round().coordinator),
-            Message::Failed { held, error, is_final },
+            Message::Failed { held, error, is_final, failed_disks },
         );
     }
 
@@ -98,8 +101,9 @@ impl<Done> Actions<Done> {
                 let text = panic.downcast_ref::<String>().map(String::as_str);
                 Err(Error::internal(text.or(panic.downcast_ref().copied()).unwrap_or("a panic")))
             });
-            done(result.map_err(|error| match error.code {
-                ErrorCode::DamagedCopy => Error { code: ErrorCode::Unavailable, ..error },
+            done(result.map_err(|error| match (error.code, &host.disk) {
+                (ErrorCode::DamagedCopy, _) => Error { code: ErrorCode::Unavailable, ..error },
+                (_, Some(disk)) => disk.attribute(error),
                 _ => error,
             }))
         })));

@@ -53,7 +53,7 @@ pub struct Member {
     pub roles: BTreeSet<Role>,
     pub cores: u32,
     /// It gets new work only if nobody else can take it.
-    pub is_draining: bool,
+    pub is_last_resort: bool,
 }
 
 /// One node's view. Two views may differ for a moment, which can cost time but never exactness.
@@ -101,6 +101,23 @@ impl Roster {
             worker.group = groups[groups.len() - 1];
         }
         Arc::new(Self { has_one_fusioner: allotment.no_group_fusioners, ..Self::new(members) })
+    }
+
+    /// The cluster as a job sees it that has found these nodes' disks failing. Their own word of it
+    /// may come later, or never.
+    pub(crate) fn avoiding(self: Arc<Self>, nodes: &BTreeSet<NodeId>) -> Arc<Self> {
+        if nodes.is_empty() {
+            return self;
+        }
+        let mut roster = Arc::unwrap_or_clone(self);
+        for member in &mut roster.members {
+            member.is_last_resort |= nodes.contains(&member.id);
+        }
+        Arc::new(roster)
+    }
+
+    pub(crate) fn has_other_than(&self, nodes: &BTreeSet<NodeId>) -> bool {
+        self.members.iter().any(|member| !nodes.contains(&member.id))
     }
 
     pub(crate) fn has(&self, node: NodeId) -> bool {
@@ -161,8 +178,8 @@ impl Roster {
             .iter()
             .filter(|member| member.roles.contains(&role) && is_wanted(member))
             .collect();
-        if able.iter().any(|member| !member.is_draining) {
-            able.retain(|member| !member.is_draining);
+        if able.iter().any(|member| !member.is_last_resort) {
+            able.retain(|member| !member.is_last_resort);
         }
         able
     }
@@ -179,7 +196,7 @@ mod tests {
 
     fn member(id: u64, roles: &[Role]) -> Member {
         let (group, roles) = (GroupId(id / 4), roles.iter().copied().collect());
-        Member { id: NodeId(id), group, roles, cores: 2, is_draining: false }
+        Member { id: NodeId(id), group, roles, cores: 2, is_last_resort: false }
     }
 
     #[test]
@@ -226,7 +243,7 @@ mod tests {
 
     #[test]
     fn a_draining_node_is_the_last_resort_and_a_missing_role_is_named() {
-        let draining = Member { is_draining: true, ..member(0, &Role::ALL) };
+        let draining = Member { is_last_resort: true, ..member(0, &Role::ALL) };
         let roster = Roster::new(vec![draining.clone(), member(4, &[Role::Worker])]);
         assert_eq!(roster.groups(), [(GroupId(1), 2)]);
         assert_eq!(roster.crew(GroupId(1), NodeId(0)).unwrap().splitter, draining.id);

@@ -1,6 +1,7 @@
 //! Runs a machine as an actix actor.
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use actix::{Actor, AsyncContext, Context, Handler, StreamHandler};
 use crisol_messages::work::{Address, Message};
@@ -73,9 +74,15 @@ impl<M: Machine> Shell<M> {
             Action::Chore(chore) => {
                 let (host, threads, shell) =
                     (self.host.clone(), self.threads.clone(), context.address());
+                host.chores.fetch_add(1, Relaxed);
+                let chore = move || {
+                    let done = chore(&host);
+                    host.chores.fetch_sub(1, Relaxed);
+                    done
+                };
                 actix::spawn(async move {
                     let _thread = threads.acquire().await;
-                    if let Ok(done) = tokio::task::spawn_blocking(move || chore(&host)).await {
+                    if let Ok(done) = tokio::task::spawn_blocking(chore).await {
                         shell.do_send(ChoreDone(done));
                     }
                 });

@@ -42,7 +42,7 @@ pub(crate) struct Scanned {
     prepared: Arc<Prepared>,
 }
 
-type Done = (Ticket, Result<Scanned>);
+pub(crate) type Done = (Ticket, Result<Scanned>);
 
 impl Worker {
     pub(crate) fn new(cores: u32) -> Self {
@@ -66,6 +66,9 @@ impl Worker {
             // Where tests make a task last. Nothing outside a test build.
             fail::fail_point!("task");
             stop.check()?;
+            let _busy = host.work_on(&round);
+            // Where tests make it deaf to its stop.
+            fail::fail_point!("scan");
             let prepared = host.prepare(&round)?;
             let (partial, items) = scan(prepared.round()?, &work, &stop)?;
             let (fetch, spent) = (time_spent_fetching() - fetching_before, started.elapsed());

@@ -40,6 +40,9 @@ pub(crate) struct Card {
     pub(crate) state: State,
     /// Which rollout installed it. A node without one is never outdated, and outdates none.
     pub(crate) rollout: Option<u32>,
+    /// Why its disk is taken to be full or failing. Earlier versions could not read another `state`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) disk_fault: Option<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,7 +79,7 @@ impl Card {
             group: self.group_id(),
             roles: self.roles.clone(),
             cores: self.cores.clamp(1, u16::MAX.into()),
-            is_draining: self.state == State::Draining,
+            is_last_resort: self.state == State::Draining,
         }
     }
 }
@@ -136,13 +139,32 @@ impl Directory {
     pub(crate) fn roster_of(&self, protocol: u32) -> Roster {
         let cards = self.cards();
         let rollouts = Rollouts::of(&cards);
-        let member =
-            |card: &Card| Member { is_draining: rollouts.stands_aside(card), ..card.member() };
+        let member = |card: &Card| {
+            let is_last_resort = rollouts.stands_aside(card) || card.disk_fault.is_some();
+            Member { is_last_resort, ..card.member() }
+        };
         Roster::new(cards.iter().filter(|card| card.protocol == protocol).map(member).collect())
     }
 
     pub(crate) fn stands_aside(&self) -> bool {
         self.stands_aside.load(Relaxed)
+    }
+
+    pub(crate) fn has_disk_fault(&self) -> bool {
+        self.known().own.disk_fault.is_some()
+    }
+
+    /// Whether another node of this protocol takes requests, and has a disk that works.
+    pub(crate) fn has_sound_coordinator(&self) -> bool {
+        let (own, cards) = (self.own(), self.cards());
+        let rollouts = Rollouts::of(&cards);
+        let mut peers =
+            cards.iter().filter(|card| card.id != own.id && card.protocol == own.protocol);
+        peers.any(|card| {
+            card.roles.contains(&Role::Coordinator)
+                && card.disk_fault.is_none()
+                && !rollouts.stands_aside(card)
+        })
     }
 
     /// Of every node.

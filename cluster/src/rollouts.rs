@@ -15,8 +15,8 @@ pub(crate) struct Rollouts {
 impl Rollouts {
     pub(crate) fn of(cards: &[Card]) -> Self {
         let latest = cards.iter().filter_map(|card| card.rollout).max();
-        let ready =
-            cards.iter().filter(|card| card.state == State::Ready && card.rollout.is_some());
+        let is_ready = |card: &Card| card.state == State::Ready && card.disk_fault.is_none();
+        let ready = cards.iter().filter(|card| is_ready(card) && card.rollout.is_some());
         let (new, old): (Vec<_>, Vec<_>) = ready.partition(|card| card.rollout == latest);
         let roles = BTreeSet::from_iter(new.iter().flat_map(|card| &card.roles));
         Self { latest, has_taken_over: new.len() >= old.len() && roles.len() == Role::ALL.len() }

@@ -30,6 +30,13 @@ groups:
         annotations:
           summary: "The node at {{ $labels.instance }} runs, and cannot reach NATS."
 
+      - alert: CrisolNodeDiskFailing
+        expr: crisol_disk_failing == 1
+        for: 2m
+        labels: {severity: warning}
+        annotations:
+          summary: "The disk of the node at {{ $labels.instance }} is full or failing."
+
       # A question that is refused as wrong is its asker's fault, and does not count.
       - alert: CrisolJobsFailing
         expr: >-
@@ -53,6 +60,18 @@ groups:
         labels: {severity: warning}
         annotations:
           summary: "Group {{ $labels.group }} wastes {{ $value | humanizePercentage }} of the core time that it offers."
+
+      - alert: CrisolStreamInputFull
+        expr: sum(increase(crisol_stream_overflows_total[1h])) > 0
+        labels: {severity: critical}
+        annotations:
+          summary: "A stream's input was full, so plain publishes may be lost; see `crisol stream list`."
+
+      - alert: CrisolStreamDatesWrong
+        expr: sum(increase(crisol_stream_future_events_total[1h])) > 0
+        labels: {severity: warning}
+        annotations:
+          summary: "Events dated far ahead were set aside; see `crisol stream list`."
 
       # The gauge is 0 where nobody crawls the latest days.
       - alert: CrisolCrawlStale

@@ -44,6 +44,18 @@ tests:
           - exp_labels: {severity: critical, instance: cut}
             exp_annotations: {summary: "The node at cut runs, and cannot reach NATS."}
 
+  - name: a disk that stays full is reported
+    interval: 1m
+    input_series:
+      - {series: 'crisol_disk_failing{instance="full"}', values: 0 1x10}
+      - {series: 'crisol_disk_failing{instance="freed"}', values: 1x8 0 0}
+    alert_rule_test:
+      - alertname: CrisolNodeDiskFailing
+        eval_time: 10m
+        exp_alerts:
+          - exp_labels: {severity: warning, instance: full}
+            exp_annotations: {summary: The disk of the node at full is full or failing.}
+
   - name: failed jobs are reported, and refused ones are not
     interval: 1m
     input_series:
@@ -102,3 +114,22 @@ tests:
       - {series: crisol_crawl_last_success_timestamp_seconds, values: 0x700}
     alert_rule_test:
       - {alertname: CrisolCrawlStale, eval_time: 40h}
+
+  - name: a full input and wrong dates are reported for an hour
+    interval: 1m
+    input_series:
+      - {series: 'crisol_stream_overflows_total{instance="a"}', values: 0x10 1x100}
+      - {series: 'crisol_stream_future_events_total{instance="a"}', values: 0x10 3x100}
+    alert_rule_test:
+      - {alertname: CrisolStreamInputFull, eval_time: 5m}
+      - alertname: CrisolStreamInputFull
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: critical}
+            exp_annotations: {summary: "A stream's input was full, so plain publishes may be lost; see `crisol stream list`."}
+      - alertname: CrisolStreamDatesWrong
+        eval_time: 20m
+        exp_alerts:
+          - exp_labels: {severity: warning}
+            exp_annotations: {summary: "Events dated far ahead were set aside; see `crisol stream list`."}
+      - {alertname: CrisolStreamInputFull, eval_time: 90m}

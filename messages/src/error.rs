@@ -43,6 +43,9 @@ pub enum ErrorCode {
     Timeout,
     /// Days that a crawl was asked for lack documents.
     Incomplete,
+    /// `Io` on one node of a cluster, where another may do better.
+    #[schemars(skip)]
+    NodeDisk,
 }
 
 /// Whose fault an error is, which decides the exit code.
@@ -72,6 +75,7 @@ impl ErrorCode {
             | Self::Busy
             | Self::Unavailable
             | Self::Io
+            | Self::NodeDisk
             | Self::Expired
             | Self::Denied
             | Self::Cancelled

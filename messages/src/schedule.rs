@@ -62,7 +62,7 @@ pub struct Urgency {
     /// Since the epoch, by its coordinator's clock.
     pub asked: Duration,
     pub bytes: u64,
-    /// For the whole job. Zero if nothing is known, and its use of cores then tells how long it is.
+    /// For the whole job. Zero if nothing is known, and its first tasks then tell how long it is.
     pub predicted: Duration,
     /// By its earlier rounds.
     pub spent: Duration,

@@ -241,8 +241,9 @@ pub enum Message {
     Finished { round: RoundId, efforts: Efforts, finishing: Duration, outcome: Outcome },
     /// Splitter or fusioner to coordinator, on every tick.
     Holding { held: Held, holder: Address, stage: Stage },
-    /// Splitter or fusioner to coordinator. Unless `is_final`, another attempt may do better.
-    Failed { held: Held, error: Error, is_final: bool },
+    /// Splitter or fusioner to coordinator. Unless `is_final`, another attempt may do better,
+    /// on other nodes than those whose disks failed.
+    Failed { held: Held, error: Error, is_final: bool, failed_disks: Vec<NodeId> },
     /// Coordinator to splitter or fusioner: nobody waits for this any longer.
     Abandon(Held),
     /// Coordinator to client.

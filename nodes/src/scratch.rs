@@ -1,20 +1,24 @@
 //! A table's files, read into a temporary dataset for one question.
 
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, Once, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
+use std::time::{Duration, Instant};
 
+use crisol_actors::Embedded;
 use crisol_messages::tables::{PointColumns, Revision, SCRATCH_DATASET, TableOptions};
 use crisol_messages::{Answer, DatasetKind, Error, Files, Ingest, Question, Reading, Result};
+use crisol_store::Store;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use tempfile::TempDir;
 
-use crate::ask::Venue;
 use crate::cli::Global;
+use crate::registry::registry;
 
 pub(crate) struct Scratch {
     folder: TempDir,
     ingested: Answer,
+    started: Instant,
 }
 
 /// It is removed even after a Ctrl-C.
@@ -35,6 +39,7 @@ impl Scratch {
         point: Option<PointColumns>,
         global: &Global,
     ) -> Result<Self> {
+        let started = Instant::now();
         let folder = temporary_folder(global)?;
         let ingest = Ingest {
             dataset: SCRATCH_DATASET.parse()?,
@@ -42,10 +47,12 @@ impl Scratch {
             files: Files::Paths { paths: vec![path], reading },
             table: TableOptions { point, revision: Revision::Append },
         };
-        let venue = Venue::Here(folder.path().to_owned(), global.topology());
-        let ingested = venue.ask_for_rows(Question::Ingest(ingest))?.0;
+        let store = Arc::new(Store::new(folder.path()));
+        let engine = Embedded::start(registry(), store, None, global.topology());
+        let ingested = engine.ask(Question::Ingest(ingest), global.timeout, |_| ())?.answer;
+        drop(engine);
         let has_rows = ingested.changes.is_some_and(|changes| changes.added > 0);
-        let scratch = Self { folder, ingested };
+        let scratch = Self { folder, ingested, started };
         if has_rows { Ok(scratch) } else { scratch.whole() }
     }
 
@@ -55,6 +62,11 @@ impl Scratch {
             Some(file) => Err(Error::bad_input(format!("{}: {}", file.source, file.message))),
             None => Ok(self),
         }
+    }
+
+    /// Reading the files counts towards the question's `--timeout`.
+    pub(crate) fn age(&self) -> Duration {
+        self.started.elapsed()
     }
 
     pub(crate) fn data(&self) -> &Path {

@@ -109,6 +109,21 @@ def test_it_is_a_nats_service(cluster):
     assert reply.headers["Nats-Service-Error-Code"] == "400"
 
 
+def test_the_services_statistics_count_failed_requests(cluster):
+    async def counts(client):
+        replies = await client.subscribe(client.new_inbox())
+        await client.publish("$SRV.STATS.crisol", b"", reply=replies.subject)
+        nodes = [json.loads((await replies.next_msg(30)).data) for _ in range(2)]
+        searches = [it for node in nodes for it in node["endpoints"] if it["name"] == "search"]
+        return [sum(it[key] for it in searches) for key in ["num_requests", "num_errors"]]
+
+    requests, errors = cluster.with_client(counts)
+    for body in [b"?", SEARCH | {"dataset": "none"}, SEARCH | {"pattern": "("}]:
+        assert cluster.request("crisol.ask.search", body)["error"]["message"]
+    assert cluster.request("crisol.ask.search", SEARCH)["total"] == 3
+    assert cluster.with_client(counts) == [requests + 4, errors + 3]
+
+
 def test_a_write_that_is_asked_for_twice_is_made_once(cluster):
     drop = {"dataset": "twice", "yes": True, "job": "01JFX3T0Q8ZK4W5M6N7P8R9S0V"}
     replies = []

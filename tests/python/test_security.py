@@ -2,6 +2,7 @@
 
 import asyncio
 import base64
+import contextlib
 import json
 import os
 import ssl
@@ -145,6 +146,31 @@ def test_an_analyst_can_ask(secured):
     variables = ENVIRONMENT | login(secured, "analyst1") | {"CRISOL_SERVER": secured.url}
     assert len(subprocess.check_output(example, env=variables).splitlines()) == 3
     assert secured.request("$SRV.PING", b"", **analyst)["name"] == "crisol"
+
+
+@pytest.mark.parametrize(
+    "user, asked, given", [("analyst1", 9, 0), ("analyst1", -2, -2), ("admin", 9, 9)]
+)
+def test_only_an_administrator_can_raise_a_priority(secured, user, asked, given):
+    job = f"01JFX3T0Q8ZK4W5M6N7P8R9{given + 100:03}"
+
+    async def ask_and_follow(client):
+        body = SEARCH | {"priority": asked, "job": job}
+        answer = asyncio.create_task(request(client, "crisol.ask.search", body))
+        while True:
+            with contextlib.suppress(TimeoutError):
+                state = await client.request("crisol.ask.job", json.dumps({"job": job}).encode())
+                return json.loads(state.data), await answer
+            assert not answer.done()
+
+    state, answer = secured.with_client(ask_and_follow, **options(secured, user))
+    assert (state["priority"], answer["total"]) == (given, 3)
+    assert ("priority_lowered" in [it["code"] for it in answer["warnings"]]) == (given < asked)
+
+
+def test_an_analyst_is_told_why_a_request_failed(secured):
+    reply = secured.request("crisol.ask.search", {"dataset": "boe"}, **options(secured, "analyst1"))
+    assert "pattern" in reply["error"]["message"]
 
 
 def test_an_analyst_hears_alerts_and_cannot_forge_one(secured):

@@ -1,12 +1,13 @@
 //! What the coordinator keeps of a job from one round to the next.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Instant, UNIX_EPOCH};
 
 use crisol_messages::effort::Account;
 use crisol_messages::schedule::{Forecast, Profile, Record, Urgency};
 use crisol_messages::trial::Allotment;
-use crisol_messages::{Question, Stats};
+use crisol_messages::{NodeId, Question, Stats};
 use crisol_store::Dataset;
 
 use super::planning::{Layout, Standing};
@@ -20,6 +21,8 @@ pub(super) struct Job {
     pub(super) round_attempt: u32,
     pub(super) phase: Phase,
     pub(super) conflicts: u32,
+    /// Their disks have failed it, so its work goes to other nodes.
+    pub(super) avoided: BTreeSet<NodeId>,
     pub(super) standing: Standing,
     started: Instant,
     profile: Option<Profile>,
@@ -47,6 +50,7 @@ impl Job {
             round_attempt: 1,
             phase: Phase::Planning,
             conflicts: 0,
+            avoided: BTreeSet::new(),
             standing: Standing { allotment, urgency },
             started: Instant::now(),
             profile: None,
@@ -65,7 +69,7 @@ impl Job {
         }
         self.standing.urgency = layout.spec.urgency;
         self.datasets.clone_from(&layout.datasets);
-        self.cache_key = self.cache_key.or(layout.cache_key);
+        self.cache_key = self.cache_key.take().or(layout.cache_key.take());
         self.account.plan += layout.spent;
         self.account.cores.extend(layout.offered.iter().copied());
         self.groups = self.groups.max(layout.shares.len());

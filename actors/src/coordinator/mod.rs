@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 use crisol_messages::schedule::Handling;
 use crisol_messages::trial::Allotment;
 use crisol_messages::work::{Address, Commit, Efforts, Held, Message, Outcome, RoundId};
-use crisol_messages::{Answer, Error, ErrorCode, JobId, NodeId, Question, Result, codec};
+use crisol_messages::{Answer, Error, ErrorCode, JobId, NodeId, Question, Result, Warning, codec};
 use crisol_store::{Dataset, Published, Receipt};
 
 use self::job::{Job, Phase};
@@ -69,7 +69,7 @@ impl Coordinator {
         job.standing.urgency.spent = job.account.busy();
         let (question, pinned, standing) =
             (job.question.clone(), job.datasets.clone(), job.standing);
-        let roster = actions.roster.allot(standing.allotment);
+        let roster = actions.roster.allot(standing.allotment).avoiding(&job.avoided);
         actions.run(
             move |host| planning::plan(host, &roster, round, &question, standing, start, pinned),
             move |planned| Done::Planned(round, planned),
@@ -109,11 +109,30 @@ impl Coordinator {
         }
     }
 
-    fn recover(&mut self, held: Held, error: Error, is_final: bool, actions: &mut Actions<Done>) {
-        let Some(scattered) = self.awaiting(held) else { return };
+    fn recover(
+        &mut self,
+        held: Held,
+        error: Error,
+        is_final: bool,
+        failed_disks: Vec<NodeId>,
+        actions: &mut Actions<Done>,
+    ) {
+        let Some(Job { phase: Phase::Scattered(scattered), avoided, .. }) =
+            self.job_in(held.round())
+        else {
+            return;
+        };
+        if !scattered.awaits(held) {
+            return;
+        }
+        avoided.extend(failed_disks);
+        let has_no_disk_left =
+            error.code == ErrorCode::NodeDisk && !actions.roster.has_other_than(avoided);
         let recovered = match held {
-            _ if is_final => Err(error),
-            Held::Share(share) => scattered.give_again(share.index as usize, error, actions),
+            _ if is_final || has_no_disk_left => Err(error),
+            Held::Share(share) => {
+                scattered.give_again(share.index as usize, error, avoided, actions)
+            }
             Held::Round(round) => self.run_round_again(round.job, error, actions),
         };
         if let Err(error) = recovered {
@@ -159,21 +178,24 @@ impl Coordinator {
             *job.account.efforts.entry(group).or_default() += effort;
         }
         match outcome {
-            Outcome::Answer(answer) if let Some(key) = job.cache_key => {
+            Outcome::Answer(answer) if let Some(key) = job.cache_key.take() => {
                 let keep = move |host: &Host| {
                     let blobs = host.bus.blobs(round.job);
-                    host.answers.iter().for_each(|cache| cache.put(key, &answer, blobs.as_ref()));
+                    if let Some(answers) = &host.answers {
+                        answers.put(&key, &answer, blobs.as_ref());
+                        answers.forget_if_stale(&key, &host.store);
+                    }
                     Ok(answer)
                 };
                 actions.run(keep, move |answer| Done::Cached(round.job, answer));
             }
             Outcome::Answer(answer) => self.reply(round.job, Ok(*answer), actions),
             Outcome::Next(plan) => self.plan(round.job, Start::Next(plan), actions),
-            Outcome::Commit(commit) => {
+            Outcome::Commit(mut commit) => {
                 let datasets = job.datasets.clone();
                 let started = Instant::now();
                 actions.run(
-                    move |host| Ok((publish(host, round.job, &datasets, &commit)?, commit)),
+                    move |host| Ok((publish(host, round.job, &datasets, &mut commit)?, commit)),
                     move |published| Done::Published(round.job, started.elapsed(), published),
                 );
             }
@@ -205,6 +227,10 @@ impl Coordinator {
             }
             Box::new(answer)
         });
+        let result = result.map_err(|error| match error.code {
+            ErrorCode::NodeDisk => Error { code: ErrorCode::Io, ..error },
+            _ => error,
+        });
         actions.send(Address::Client(id), Message::Reply(result, job.account));
     }
 }
@@ -213,14 +239,26 @@ fn publish(
     host: &Host,
     job: JobId,
     datasets: &[Arc<Dataset>],
-    commit: &Commit,
+    commit: &mut Commit,
 ) -> Result<Published> {
     let dataset = datasets.iter().find(|dataset| *dataset.pin() == commit.base);
     let dataset =
         dataset.ok_or_else(|| Error::internal("a commit to a dataset that is not pinned"))?;
     let receipt =
         || Ok(Receipt { job, answer: host.bus.blobs(job).put(&codec::encode(&commit.answer)?)? });
-    dataset.publish(commit.manifest.as_deref(), receipt)
+    let Some(answers) = host.answers.as_ref().filter(|_| commit.manifest.is_none()) else {
+        return dataset.publish(commit.manifest.as_deref(), receipt);
+    };
+    // Before the drop, since a process that is killed after it would leave them for good. And
+    // after it, for those that were cached meanwhile.
+    let _ = answers.forget_stale(&host.store, Some(dataset.name()));
+    let published = dataset.publish(None, receipt)?;
+    if let Err(cause) = answers.forget_stale(&host.store, None) {
+        let message =
+            format!("cached answers of `{}` may remain: {}", dataset.name(), cause.message);
+        commit.answer.warnings.push(Warning::new("answers_kept", message));
+    }
+    Ok(published)
 }
 
 impl Machine for Coordinator {
@@ -246,8 +284,8 @@ impl Machine for Coordinator {
             Message::Finished { round, efforts, finishing, outcome } => {
                 self.conclude(round, (efforts, finishing), outcome, actions)
             }
-            Message::Failed { held, error, is_final } => {
-                self.recover(held, error, is_final, actions)
+            Message::Failed { held, error, is_final, failed_disks } => {
+                self.recover(held, error, is_final, failed_disks, actions)
             }
             _ => {}
         }
@@ -270,13 +308,18 @@ impl Machine for Coordinator {
 
     fn on_tick(&mut self, actions: &mut Actions<Done>) {
         for id in Vec::from_iter(self.jobs.keys().copied()) {
-            let Some(Job { phase: Phase::Scattered(scattered), round_attempt, forecast, .. }) =
-                self.jobs.get_mut(&id)
+            let Some(Job {
+                phase: Phase::Scattered(scattered),
+                round_attempt,
+                forecast,
+                avoided,
+                ..
+            }) = self.jobs.get_mut(&id)
             else {
                 continue;
             };
             actions.send(Address::Client(id), Message::Progress(scattered.progress(*forecast)));
-            let supervised = match scattered.tick(*round_attempt, actions) {
+            let supervised = match scattered.tick(*round_attempt, avoided, actions) {
                 Ok(false) => {
                     let cause = Error::unavailable("its top fusioner stopped answering");
                     self.run_round_again(id, cause.hint("see `crisol status`"), actions)

@@ -85,12 +85,15 @@ pub(super) fn plan(
         datasets.map_err(|error| host.registry.advise(question, error))?
     };
     let engine = host.registry.choose(question, &datasets)?;
+    let _busy =
+        host.busy_jobs.enter(id, engine.name(), datasets.first().map(|it| it.pin()), urgency);
     let mut cache_key = None;
-    if let (Start::Afresh { uses_cache: true }, Some(answers)) = (&start, &host.answers) {
+    let answers = host.answers.as_ref().filter(|answers| answers.is_on());
+    if let (Start::Afresh { uses_cache: true }, Some(answers)) = (&start, answers) {
         cache_key = engine
             .cache_key(question, &host.registry)
-            .map(|of| answers.key(engine.name(), &of, &datasets));
-        if let Some(answer) = cache_key.and_then(|key| answers.get(key)) {
+            .map(|of| answers.key(&host.store, engine.name(), &of, &datasets));
+        if let Some(answer) = cache_key.as_ref().and_then(|key| answers.get(key)) {
             return Ok(Planned::Answered(Box::new(answer)));
         }
     }

@@ -1,12 +1,13 @@
 //! A round that is under way: who has each share, and giving out again what is lost.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crisol_messages::schedule::Forecast;
 use crisol_messages::work::{
     Address, Held, Message, Plan, Progress, RoundSpec, Share, Stage, Unit,
 };
-use crisol_messages::{Error, Result};
+use crisol_messages::{Error, NodeId, Result};
 
 use super::planning::Layout;
 use crate::host::Prepared;
@@ -109,7 +110,12 @@ impl Scattered {
     }
 
     /// Gives out again the shares that are lost. False if the top fusioner is, and so the round.
-    pub(super) fn tick<Done>(&mut self, attempt: u32, actions: &mut Actions<Done>) -> Result<bool> {
+    pub(super) fn tick<Done>(
+        &mut self,
+        attempt: u32,
+        avoided: &BTreeSet<NodeId>,
+        actions: &mut Actions<Done>,
+    ) -> Result<bool> {
         let roster = actions.roster.allot(self.spec.allotment);
         self.silent_ticks += u32::from(self.shares.iter().all(|given| given.is_fused));
         if !roster.has(self.spec.top_fusioner) || self.silent_ticks > patience_ticks(attempt) {
@@ -131,7 +137,8 @@ impl Scattered {
             } else {
                 continue;
             };
-            self.give_again(index, Error::unavailable(cause).hint("see `crisol status`"), actions)?;
+            let cause = Error::unavailable(cause).hint("see `crisol status`");
+            self.give_again(index, cause, avoided, actions)?;
         }
         Ok(true)
     }
@@ -140,6 +147,7 @@ impl Scattered {
         &mut self,
         index: usize,
         cause: Error,
+        avoided: &BTreeSet<NodeId>,
         actions: &mut Actions<Done>,
     ) -> Result<()> {
         actions.roster.check()?;
@@ -154,7 +162,7 @@ impl Scattered {
         actions.count(Retry::Share);
         given.abandon(actions);
         // Its own group has the data, so that one gets a second chance.
-        let roster = actions.roster.allot(self.spec.allotment);
+        let roster = actions.roster.allot(self.spec.allotment).avoiding(avoided);
         let groups = roster.groups();
         let group = match groups.iter().position(|&(group, _)| group == given.share.group) {
             Some(own) => groups[(own + usize::from(attempt > 2)) % groups.len()].0,

@@ -1,6 +1,7 @@
 //! The real machines on a network that drops, repeats and delays, among nodes that crash and
 //! freeze. Every message between nodes is encoded and decoded. A seed replays a run.
 
+mod backlog;
 mod numbers;
 mod queue;
 mod world;
@@ -92,6 +93,33 @@ fn with_no_worker_left_the_job_fails_at_once() {
     world.run_for(200);
     (0..4).for_each(|node| world.crash(NodeId(node)));
     assert_eq!(world.reply_within(NOTICE_MS + 600, job), Some(Err(ErrorCode::Unavailable)));
+}
+
+/// Eight nodes in two groups, and a coordinator apart.
+fn with_full_disks(seed: u64, is_full: impl Fn(u64) -> bool) -> Option<world::Reply> {
+    let mut world = World::new(seed, 8, 1);
+    world.join(NodeId(9), GroupId(9), 1, &[Role::Coordinator]);
+    world.run_for(NOTICE_MS);
+    let job = world.ask(NodeId(9), "n40");
+    world.run_for(seed % 4 * 50);
+    (0..8).filter(|&node| is_full(node)).for_each(|node| world.fill_disk(NodeId(node)));
+    world.reply_within(10_000, job)
+}
+
+#[test]
+fn a_job_goes_round_any_three_full_disks_or_a_whole_group_of_them() {
+    let sets = (0..256_u64).filter(|set| set.count_ones() <= 3).chain([0x0f, 0xf0]);
+    for (seed, set) in (0..).zip(sets) {
+        let reply = with_full_disks(seed, |node| set >> node & 1 == 1);
+        assert_eq!(reply, Some(Ok(expected(40))), "nodes {set:08b}");
+    }
+}
+
+#[test]
+fn with_every_disk_full_the_job_fails_as_io() {
+    for seed in 0..8 {
+        assert_eq!(with_full_disks(seed, |_| true), Some(Err(ErrorCode::Io)));
+    }
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! An engine whose answer shows any task that was lost or counted twice.
 
+use std::io::ErrorKind;
+use std::path::Path;
 use std::time::Duration;
 
 use crisol_core::learning::Forecaster;
@@ -40,6 +42,24 @@ impl Engine for Numbers {
     fn prepare(&self, step: Payload, _: Context) -> Result<Box<dyn Round>> {
         let (below, earlier) = step.take()?;
         Ok(Box::new(NumbersRound { below, earlier }))
+    }
+}
+
+/// `Numbers`, on a node that has no room for what it must fetch.
+pub(super) struct FullDisk;
+
+impl Engine for FullDisk {
+    fn name(&self) -> &'static str {
+        Numbers.name()
+    }
+    fn claim(&self, question: &Question) -> Option<Claim> {
+        Numbers.claim(question)
+    }
+    fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
+        Numbers.plan(question, context)
+    }
+    fn prepare(&self, _: Payload, _: Context) -> Result<Box<dyn Round>> {
+        Err(Error::io("write", Path::new("unused"), &ErrorKind::StorageFull.into()))
     }
 }
 

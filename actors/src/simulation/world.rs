@@ -1,10 +1,13 @@
 //! Nodes on a network, in simulated time.
 
+use std::any::Any;
 use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use crisol_core::Registry;
+use crisol_core::learning::Forecaster;
 use crisol_messages::schedule::{Handling, Policy};
 use crisol_messages::work::{Address, Message};
 use crisol_messages::{ErrorCode, GroupId, JobId, NodeId, Question, codec};
@@ -12,13 +15,13 @@ use crisol_store::Store;
 use rand::rngs::SmallRng;
 use rand::{RngExt, SeedableRng};
 
-use super::numbers::Numbers;
+use super::numbers::{FullDisk, Numbers};
 use crate::coordinator::Coordinator;
 use crate::fusioner::Fusioner;
 use crate::machine::{Action, Actions, Machine};
 use crate::splitter::Splitter;
-use crate::worker::Worker;
-use crate::{Host, InProcessBus, Member, Role, Roster, SILENT_TICKS, TICK};
+use crate::worker::{self, Worker};
+use crate::{DiskFaults, Host, InProcessBus, Member, Role, Roster, SILENT_TICKS, TICK};
 
 const TICK_MS: u64 = TICK.as_millis() as u64;
 pub(super) const NOTICE_MS: u64 = TICK_MS * SILENT_TICKS as u64;
@@ -42,6 +45,8 @@ struct Node {
     roster: Arc<Roster>,
     frozen_until_ms: u64,
     task_ms: u64,
+    /// What its chores run on.
+    host: Arc<Host>,
 }
 
 type Event = Box<dyn FnOnce(&mut World)>;
@@ -53,6 +58,8 @@ pub(super) struct World {
     pub(super) now_ms: u64,
     /// How many tasks the workers have been given.
     pub(super) runs: usize,
+    /// For some jobs, how long each task takes, and is reported to.
+    pub(super) paces_ms: BTreeMap<JobId, u64>,
     host: Arc<Host>,
     nodes: BTreeMap<NodeId, Node>,
     /// By time and order of making, each with the node that it happens on.
@@ -77,6 +84,16 @@ impl World {
         )
     }
 
+    /// One node of two cores.
+    pub(super) fn predicting(forecaster: impl Forecaster + 'static) -> Self {
+        Self::with(
+            Registry { forecaster: Some(Arc::new(forecaster)), ..Registry::default() },
+            1,
+            1,
+            2,
+        )
+    }
+
     fn with(registry: Registry, seed: u64, nodes: u64, cores: u32) -> Self {
         let registry = Arc::new(Registry { engines: vec![Box::new(Numbers)], ..registry });
         let store = Arc::new(Store::new(Path::new("unused")));
@@ -85,6 +102,7 @@ impl World {
             faults: Faults::default(),
             now_ms: 0,
             runs: 0,
+            paces_ms: BTreeMap::new(),
             host: Arc::new(Host::new(Arc::new(InProcessBus::default()), registry, store, None)),
             nodes: BTreeMap::new(),
             events: BTreeMap::new(),
@@ -102,7 +120,7 @@ impl World {
 
     pub(super) fn join(&mut self, id: NodeId, group: GroupId, cores: u32, roles: &[Role]) {
         let roles = roles.iter().copied().collect();
-        let member = Member { id, group, roles, cores, is_draining: false };
+        let member = Member { id, group, roles, cores, is_last_resort: false };
         let node = Node {
             roster: Arc::new(Roster::new(vec![member.clone()])),
             member,
@@ -112,6 +130,7 @@ impl World {
             fusioner: Fusioner::new(id),
             frozen_until_ms: 0,
             task_ms: 50,
+            host: self.host.clone(),
         };
         self.nodes.insert(id, node);
         self.spread_news(0);
@@ -132,6 +151,15 @@ impl World {
 
     pub(super) fn slow_down(&mut self, id: NodeId, task_ms: u64) {
         self.nodes.get_mut(&id).unwrap().task_ms = task_ms;
+    }
+
+    /// Every chore of the node fails from now on, and no roster ever says so.
+    pub(super) fn fill_disk(&mut self, id: NodeId) {
+        let registry = Registry { engines: vec![Box::new(FullDisk)], ..Registry::default() };
+        let host =
+            Host::new(self.host.bus.clone(), Arc::new(registry), self.host.store.clone(), None);
+        let disk = DiskFaults::new(&id.to_string(), Path::new("unused"));
+        self.nodes.get_mut(&id).unwrap().host = Arc::new(host.with_disk(disk));
     }
 
     /// Each node, at a moment of its own, learns who is alive.
@@ -184,12 +212,20 @@ impl World {
             match action {
                 Action::Send(to, message) => self.send(id, to, message),
                 Action::Count(_) | Action::Record(_) => {}
+                Action::Chore(chore) if is_worker && !self.paces_ms.is_empty() => {
+                    let done = chore(&self.nodes[&id].host);
+                    let (ticket, _) = (&done as &dyn Any).downcast_ref::<worker::Done>().unwrap();
+                    let after_ms = self.paces_ms[&ticket.share.round.id.job];
+                    self.later(after_ms, id, move |world| {
+                        world.step(id, machine, |machine, actions| machine.on_done(done, actions));
+                    });
+                }
                 Action::Chore(chore) => {
                     let is_late = self.random.random_bool(self.faults.delay);
                     let most_ms = if is_late { 3 * NOTICE_MS } else { chore_ms };
                     let after_ms = self.random.random_range(chore_ms / 2..=most_ms.max(chore_ms));
                     self.later(after_ms, id, move |world| {
-                        let done = chore(&world.host);
+                        let done = chore(&world.nodes[&id].host);
                         world.step(id, machine, |machine, actions| machine.on_done(done, actions));
                     });
                 }
@@ -197,7 +233,12 @@ impl World {
         }
     }
 
-    fn send(&mut self, from: NodeId, to: Address, message: Message) {
+    fn send(&mut self, from: NodeId, to: Address, mut message: Message) {
+        if let Message::TaskPartial { ticket, effort, .. } = &mut message
+            && let Some(&ms) = self.paces_ms.get(&ticket.share.round.id.job)
+        {
+            effort.scan = Duration::from_millis(ms);
+        }
         self.runs += usize::from(matches!(message, Message::Task(_)));
         let node = to.node().unwrap_or(from);
         if node == from {
@@ -245,6 +286,12 @@ impl World {
 
     pub(super) fn ask(&mut self, coordinator: NodeId, what: &str) -> JobId {
         self.ask_with(0, coordinator, what)
+    }
+
+    pub(super) fn ask_at_pace(&mut self, task_ms: u64, coordinator: NodeId, what: &str) -> JobId {
+        let job = self.ask(coordinator, what);
+        self.paces_ms.insert(job, task_ms);
+        job
     }
 
     pub(super) fn ask_with(&mut self, priority: i32, coordinator: NodeId, what: &str) -> JobId {

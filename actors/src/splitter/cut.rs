@@ -10,10 +10,7 @@ use crisol_messages::work::{Share, Task, Ticket, Unit};
 
 use crate::Roster;
 use crate::host::Prepared;
-use crate::machine::TICK;
 
-/// Waiting this many seconds takes one off a job's predicted time.
-const AGEING: u32 = 20;
 const STARVED_TICKS: u32 = 4;
 
 pub(super) struct Cut {
@@ -21,18 +18,23 @@ pub(super) struct Cut {
     arrival: u64,
     /// Those that it may use, each with its cores.
     pub(super) workers: Vec<(NodeId, u32)>,
+    /// Workers that it may not use, since their disks have failed it.
+    pub(super) failed_disks: Vec<NodeId>,
     /// For its next ticket.
     pub(super) queued: Duration,
     /// `None` until the engine has split the share.
     prepared: Option<Arc<Prepared>>,
     pub(super) tasks: Vec<Piece>,
     pub(super) waiting: VecDeque<u32>,
-    unfused: usize,
+    pub(super) unfused: usize,
+    pub(super) fused_bytes: u64,
     pub(super) left_bytes: u64,
     /// The time that its tasks took, and that those which are under way have had at least.
     pub(super) spent: Duration,
     pub(super) running: Duration,
     pub(super) slowest: Option<Duration>,
+    /// Another job of its engine is far over its prediction, so this one may be too.
+    pub(super) is_doubted: bool,
     pub(super) ticks: u32,
     /// Since it was last given a core.
     pub(super) starved_ticks: u32,
@@ -52,15 +54,18 @@ impl Cut {
             share,
             arrival,
             workers: Vec::new(),
+            failed_disks: Vec::new(),
             queued: Duration::ZERO,
             prepared: None,
             tasks: Vec::new(),
             waiting: VecDeque::new(),
             unfused: 0,
+            fused_bytes: 0,
             left_bytes: bytes,
             spent: Duration::ZERO,
             running: Duration::ZERO,
             slowest: None,
+            is_doubted: false,
             ticks: 0,
             starved_ticks: 0,
         }
@@ -69,6 +74,7 @@ impl Cut {
     pub(super) fn find_workers(&mut self, roster: &Arc<Roster>) {
         let roster = roster.allot(self.share.round.allotment);
         let workers = roster.workers(self.share.group).into_iter();
+        let workers = workers.filter(|worker| !self.failed_disks.contains(&worker.id));
         self.workers = workers.map(|worker| (worker.id, worker.cores)).collect();
     }
 
@@ -96,20 +102,17 @@ impl Cut {
     }
 
     /// The lowest goes first.
-    pub(super) fn rank(&self, policy: Policy) -> (i64, i128, u64) {
-        let Urgency { priority, asked, bytes, predicted, spent } = self.share.round.urgency;
-        let (level, micros) = (-i64::from(priority), |time: Duration| time.as_micros() as i128);
+    pub(super) fn rank(&self, policy: Policy) -> (i64, u128, u64) {
+        let Urgency { priority, asked, bytes, .. } = self.share.round.urgency;
+        let level = -i64::from(priority);
         match policy {
-            Policy::Fifo => (0, micros(asked), self.arrival),
+            Policy::Fifo => (0, asked.as_micros(), self.arrival),
             Policy::Msheft => (level, bytes.into(), self.arrival),
-            Policy::Predicted => {
-                let cores = self.cores().min(self.tasks.len()).max(1) as u32;
-                // One that overruns is taken to need as much again as it has overrun, so a wrong
-                // prediction cannot hold the cores.
-                let left = predicted.abs_diff(spent + (self.spent + self.running) / cores);
-                let waited = TICK * self.ticks.saturating_sub(1);
-                (level, micros(left) - micros(waited / AGEING), self.arrival)
+            // The latest first, so that a question need not wait until a backlog is measured.
+            Policy::Predicted if self.has_unknown_length() => {
+                (level, self.ranked_time().as_micros(), u64::MAX - self.arrival)
             }
+            Policy::Predicted => (level, self.ranked_time().as_micros(), self.arrival),
         }
     }
 
@@ -131,6 +134,7 @@ impl Cut {
         };
         piece.is_fused = true;
         self.left_bytes -= piece.unit.bytes;
+        self.fused_bytes += piece.unit.bytes;
         if !piece.lost_on.is_empty() || piece.runs == 0 {
             self.stop_waiting(task);
         }

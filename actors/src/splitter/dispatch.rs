@@ -9,6 +9,7 @@ use crisol_messages::schedule::Policy;
 use crisol_messages::work::ShareId;
 
 use super::cut::Cut;
+use super::estimate::SHORT;
 use super::{SPARE_TASKS, Splitter, runs_of};
 use crate::machine::TICK;
 use crate::placement::affinity;
@@ -17,8 +18,6 @@ use crate::placement::affinity;
 const LOOK_AHEAD: usize = 16;
 /// Handing out a task takes about as long as running one of these, so their cores must not wait for it.
 const TINY: Duration = Duration::from_millis(2);
-/// A share that has had less time than this may run a task beside those that have the cores.
-const SHORT: Duration = Duration::from_millis(100);
 /// One task in so many goes to the oldest starved share, so that not even a higher priority stops it.
 const RELIEF_TASKS: u64 = 8;
 /// A task is not copied before it has run, or been silent, for this long.
@@ -45,6 +44,9 @@ enum Room {
     Core,
     /// It runs at once, beside those that have the cores.
     Spare,
+    /// As `Spare`, for a task that may be long. The last spare place is not for those, so a short
+    /// question never waits for a long task to end.
+    LongSpare,
     /// It waits on the worker, one for each core. A core that ends a task then has its next at
     /// hand, and need not idle for the three messages that would bring it.
     Deck,
@@ -53,6 +55,7 @@ enum Room {
 #[derive(Clone, Copy, Default)]
 struct Load {
     tasks: usize,
+    long_tasks: usize,
     has_deck: bool,
     is_silent: bool,
 }
@@ -65,12 +68,29 @@ impl Loads {
             let (load, cores) = (self.0.get(&worker).copied().unwrap_or_default(), cores as usize);
             let tasks_max = match room {
                 Room::Core => cores,
-                Room::Spare => cores + SPARE_TASKS + if load.has_deck { cores } else { 0 },
+                Room::LongSpare if load.long_tasks + 1 >= cores + SPARE_TASKS => 0,
+                Room::Spare | Room::LongSpare => {
+                    cores + SPARE_TASKS + if load.has_deck { cores } else { 0 }
+                }
                 Room::Deck => 2 * cores,
             };
             load.tasks < tasks_max && !load.is_silent
         };
         cut.workers.iter().filter(has_room).map(|&(worker, _)| worker).collect()
+    }
+}
+
+impl Cut {
+    fn has_tiny_tasks(&self) -> bool {
+        self.slowest.is_some_and(|slowest| slowest < TINY)
+    }
+
+    fn has_brief_tasks(&self) -> bool {
+        self.slowest.is_some_and(|slowest| slowest < TICK)
+    }
+
+    pub(super) fn may_have_long_task(&self, is_on_deck: bool) -> bool {
+        !(self.is_nearly_done() || self.has_tiny_tasks() || (is_on_deck && self.has_brief_tasks()))
     }
 }
 
@@ -80,6 +100,7 @@ impl Splitter {
         for run in self.runs.values() {
             let load = loads.entry(run.worker).or_default();
             load.tasks += 1;
+            load.long_tasks += usize::from(run.may_be_long || run.ticks > 1);
             load.has_deck |= run.is_on_deck;
             load.is_silent |= run.silent_ticks >= SLOW_TICKS;
         }
@@ -122,24 +143,22 @@ impl Splitter {
         loads: &Loads,
     ) -> Option<Choice> {
         let share = cut.share.id();
-        let is_short = cut.spent < SHORT && runs_of(&self.runs, share).next().is_none();
-        let has_tiny_tasks = cut.slowest.is_some_and(|slowest| slowest < TINY);
+        let has_barely_begun = cut.share.round.urgency.spent + cut.spent < SHORT;
+        let is_short = (has_barely_begun || cut.is_nearly_done())
+            && runs_of(&self.runs, share).next().is_none();
         // A benchmark of one core must not get three.
         let may_exceed = cut.share.round.allotment.cores.is_none();
         // The last tasks go to whichever core is free first, and so do long ones.
-        let may_wait =
-            all_waiting > cut.cores() && cut.slowest.is_some_and(|slowest| slowest < TICK);
+        let may_wait = all_waiting > cut.cores() && cut.has_brief_tasks();
+        let spare = if cut.may_have_long_task(false) { Room::LongSpare } else { Room::Spare };
         let (takes_spare, takes_deck) = match turn {
             // The first can keep every core busy for ever, so this cannot wait for a free one.
             Turn::Relief => (true, true),
-            Turn::First => (is_short || has_tiny_tasks, may_wait),
+            Turn::First => (is_short || cut.has_tiny_tasks(), may_wait),
             Turn::Later => (false, false),
         };
-        let rooms = [
-            (Room::Core, true),
-            (Room::Spare, takes_spare && may_exceed),
-            (Room::Deck, takes_deck),
-        ];
+        let rooms =
+            [(Room::Core, true), (spare, takes_spare && may_exceed), (Room::Deck, takes_deck)];
         let rooms = rooms.into_iter().filter(|&(_, is_allowed)| is_allowed);
         let (room, free) = (rooms.map(|(room, _)| (room, loads.workers_with(room, cut))))
             .find(|(_, free)| !free.is_empty())?;

@@ -2,8 +2,9 @@
 
 mod cut;
 mod dispatch;
+mod estimate;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -39,6 +40,7 @@ pub(crate) struct Splitter {
 struct Run {
     worker: NodeId,
     is_on_deck: bool,
+    may_be_long: bool,
     ticks: u32,
     silent_ticks: u32,
 }
@@ -67,6 +69,7 @@ impl Splitter {
             .or_insert(Cut::new(share, self.arrivals, bytes))
             .find_workers(&self.roster);
         let split = move |host: &Host| {
+            let _busy = host.work_on(&round);
             let prepared = host.prepare(&round)?;
             let tasks = prepared.round()?.split(units)?;
             Ok((prepared, tasks))
@@ -101,8 +104,10 @@ impl Splitter {
         let is_relief = self.oldest_starved() == Some(share);
         let Some(cut) = self.cuts.get_mut(&share) else { return };
         self.tasks_since_relief = if is_relief { 0 } else { self.tasks_since_relief + 1 };
+        let may_be_long = cut.may_have_long_task(is_on_deck);
         let task = cut.launch(task, is_on_deck);
-        self.runs.insert(task.ticket.id(), Run { worker, is_on_deck, ticks: 0, silent_ticks: 0 });
+        let run = Run { worker, is_on_deck, may_be_long, ticks: 0, silent_ticks: 0 };
+        self.runs.insert(task.ticket.id(), run);
         actions.send(Address::Worker(worker), Message::Task(task));
     }
 
@@ -115,28 +120,52 @@ impl Splitter {
         else {
             return;
         };
-        piece.lost_on.push(worker);
-        let piece = &cut.tasks[id.task as usize];
-        let error = match error.code {
-            ErrorCode::Unavailable | ErrorCode::Io if has_copy => return,
-            ErrorCode::Unavailable | ErrorCode::Io if piece.lost_on.len() >= ATTEMPTS_MAX => {
-                Error {
-                    message: format!("a task failed {ATTEMPTS_MAX} times: {}", error.message),
-                    ..error
-                }
+        match error.code {
+            ErrorCode::NodeDisk => {
+                cut.failed_disks.push(worker);
+                cut.find_workers(&self.roster);
             }
-            // One worker's disk may be full where another's is not.
-            ErrorCode::Io if !cut.has_untried(piece) => error,
-            ErrorCode::Unavailable | ErrorCode::Io => {
+            _ => piece.lost_on.push(worker),
+        }
+        let held = Held::Share(id.share);
+        let is_spent = cut.tasks[id.task as usize].lost_on.len() >= ATTEMPTS_MAX;
+        match error.code {
+            // Another group may have room.
+            ErrorCode::NodeDisk if cut.workers.is_empty() => {
+                actions.fail(held, error, &cut.failed_disks)
+            }
+            ErrorCode::Unavailable | ErrorCode::NodeDisk if has_copy => return,
+            ErrorCode::Unavailable if is_spent => {
+                let message = format!("a task failed {ATTEMPTS_MAX} times: {}", error.message);
+                let error = Error { message, ..error };
+                let failed =
+                    Message::Failed { held, error, is_final: true, failed_disks: Vec::new() };
+                actions.send(Address::Coordinator(id.share.round.coordinator), failed);
+            }
+            ErrorCode::Unavailable | ErrorCode::NodeDisk => {
                 tracing::warn!(job = %id.share.round.job, %worker, cause = ?error.message, "task goes out again");
                 actions.count(Retry::Task);
                 return cut.waiting.push_front(id.task);
             }
-            _ => error,
-        };
-        self.cuts.remove(&id.share);
-        let failed = Message::Failed { held: Held::Share(id.share), error, is_final: true };
-        actions.send(Address::Coordinator(id.share.round.coordinator), failed);
+            _ => actions.fail(held, error, &[]),
+        }
+        self.abandon(held, actions);
+    }
+
+    fn abandon(&mut self, held: Held, actions: &mut Actions<Done>) {
+        self.cuts.retain(|&id, _| !held.covers(Held::Share(id)));
+        for (&id, run) in self.runs.iter().filter(|(id, _)| held.covers(Held::Share(id.share))) {
+            actions.send(Address::Worker(run.worker), Message::StopTask(id));
+        }
+    }
+
+    /// Slow questions come in batches, and each would otherwise be served as short for one long task.
+    fn doubt_predictions(&mut self) {
+        let far_over = self.cuts.values().filter(|cut| cut.is_far_over_prediction());
+        let engines = BTreeSet::from_iter(far_over.map(|cut| cut.share.round.engine.clone()));
+        for cut in self.cuts.values_mut() {
+            cut.is_doubted |= engines.contains(&cut.share.round.engine);
+        }
     }
 
     fn find_lost_runs(&mut self, actions: &mut Actions<Done>) {
@@ -182,7 +211,7 @@ impl Machine for Splitter {
                 }
             }
             Message::TaskFailed { run, error } => self.lose(run, error, actions),
-            Message::Abandon(held) => self.cuts.retain(|&id, _| !held.covers(Held::Share(id))),
+            Message::Abandon(held) => self.abandon(held, actions),
             _ => {}
         }
         self.release(actions);
@@ -207,7 +236,7 @@ impl Machine for Splitter {
                 };
                 actions.send(top, nothing);
             }
-            Err(error) => actions.fail(Held::Share(id), error),
+            Err(error) => actions.fail(Held::Share(id), error, &[cut.share.splitter]),
         }
         self.cuts.remove(&id);
     }
@@ -227,6 +256,7 @@ impl Machine for Splitter {
             };
             actions.hold(Held::Share(id), Address::Splitter(cut.share.splitter), stage, cut.ticks)
         });
+        self.doubt_predictions();
         self.release(actions);
         while let Some(choice) = self.next_copy() {
             tracing::info!(job = %choice.share.round.job, worker = %choice.worker, "slow task is copied");

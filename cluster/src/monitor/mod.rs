@@ -47,8 +47,12 @@ impl Monitor {
         self.node.set(node).map_err(|_| Error::internal("a node joins once"))
     }
 
-    fn is_healthy(&self) -> bool {
-        self.node.get().is_some_and(|node| node.link.is_connected())
+    /// `None` if the node is healthy.
+    fn trouble(&self) -> Option<&'static str> {
+        match self.node.get().filter(|node| node.link.is_connected()) {
+            Some(node) => node.directory.has_disk_fault().then_some("the disk is full or failing"),
+            None => Some("not connected to NATS"),
+        }
     }
 
     fn scrape(&self) -> prometheus::Result<String> {

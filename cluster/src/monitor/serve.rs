@@ -78,8 +78,10 @@ impl Monitor {
                 Ok(text) => (StatusCode::OK, text),
                 Err(cause) => (StatusCode::INTERNAL_SERVER_ERROR, format!("{cause}\n")),
             },
-            "/health" if self.is_healthy() => (StatusCode::OK, "ok\n".to_owned()),
-            "/health" => (StatusCode::SERVICE_UNAVAILABLE, "not connected to NATS\n".to_owned()),
+            "/health" => match self.trouble() {
+                Some(trouble) => (StatusCode::SERVICE_UNAVAILABLE, format!("{trouble}\n")),
+                None => (StatusCode::OK, "ok\n".to_owned()),
+            },
             _ => (StatusCode::NOT_FOUND, "there are /metrics and /health\n".to_owned()),
         };
         let mut response = Response::new(body);

@@ -10,6 +10,7 @@ use crate::node::Joined;
 pub(super) struct StateMetrics {
     info: IntGaugeVec,
     connected: IntGauge,
+    disk_failing: IntGauge,
     cores: IntGauge,
     members: IntGauge,
     cache_bytes: IntGauge,
@@ -28,6 +29,10 @@ impl StateMetrics {
         Ok(Self {
             info: register(registry, IntGaugeVec::new(info, &["node", "group", "version"]))?,
             connected: gauge("crisol_nats_connected", "1 while the node is connected to NATS.")?,
+            disk_failing: gauge(
+                "crisol_disk_failing",
+                "1 while the node's disk is full or failing.",
+            )?,
             cores: gauge("crisol_offered_cores", "Cores that this node offers for tasks.")?,
             members: gauge("crisol_live_nodes", "Nodes that this one hears, with itself.")?,
             cache_bytes: gauge("crisol_page_cache_bytes", "Memory that the page cache holds.")?,
@@ -43,6 +48,7 @@ impl StateMetrics {
         self.info.reset();
         self.info.with_label_values(&[&own.name, &own.group, &own.version]).set(1);
         self.connected.set(node.link.is_connected().into());
+        self.disk_failing.set(own.disk_fault.is_some().into());
         self.cores.set(if own.roles.contains(&Role::Worker) { own.cores.into() } else { 0 });
         self.members.set(node.directory.cards().len() as i64);
 

@@ -1,23 +1,26 @@
 //! The jobs that one coordinator runs: admitting them, their deadlines, and their replies.
 
 use std::collections::HashMap;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use crisol_actors::{Reply, ask, deadline};
+use crisol_actors::{Reply, TICK, ask, deadline};
 use crisol_messages::api::{JobState, Terms};
 use crisol_messages::schedule::{Forecast, Handling};
 use crisol_messages::work::Progress;
-use crisol_messages::{Error, ErrorCode, Fault, JobId, Question, Result};
+use crisol_messages::{Error, ErrorCode, Fault, JobId, Question, Result, Warning};
 use tokio::sync::Notify;
 
 use super::pages::{self, Form};
+use super::roll_call::RollCall;
 use super::{Caller, Desk, busy};
 use crate::scratch::JobBlobs;
 
 const QUESTION_TIMEOUT: Duration = Duration::from_secs(10 * 60);
 /// Also that of an administrator's job, unless it says otherwise.
 const TIMEOUT_MAX: Duration = Duration::from_secs(6 * 3600);
+const MAKING_WAY_TICKS: u32 = 8;
 
 pub(super) struct Running {
     /// The latest to ask for it.
@@ -74,6 +77,7 @@ impl Desk {
             ));
         }
         let (kind, form, cancel) = (caller.endpoint.name(), caller.form(), Arc::new(Notify::new()));
+        let priority = if caller.is_analyst() { terms.priority.min(0) } else { terms.priority };
         let dataset = question.dataset().map(ToString::to_string);
         let progress = Progress { activity: "starting".to_owned(), ..Progress::default() };
         jobs.insert(
@@ -81,7 +85,7 @@ impl Desk {
             Running {
                 caller,
                 dataset,
-                priority: terms.priority,
+                priority,
                 started: Instant::now(),
                 progress,
                 cancel: cancel.clone(),
@@ -104,7 +108,10 @@ impl Desk {
         let (started, metrics) = (Instant::now(), &self.monitor.jobs);
         let ends_at = terms.timeout.map(|timeout| started + timeout);
         metrics.running.inc();
-        let is_question = self.jobs().get(&job).is_some_and(|running| running.caller.only_asks());
+        let admitted = |running: &Running| (running.caller.only_asks(), running.priority);
+        let (is_question, priority) = self.jobs().get(&job).map(admitted).unwrap_or_default();
+        let is_drop = matches!(question, Question::Drop { .. });
+        let dataset = question.dataset().cloned();
         let stop = async {
             tokio::select! {
                 error = deadline(terms.timeout) => error,
@@ -113,13 +120,33 @@ impl Desk {
         };
         let report =
             |progress| _ = self.jobs().entry(job).and_modify(|running| running.progress = progress);
-        let handling = Handling { no_cache: terms.no_cache, priority: terms.priority };
+        let handling = Handling { no_cache: terms.no_cache, priority };
         let reply =
             ask(self.host.bus.as_ref(), self.node, job, question, handling, stop, report).await;
         let page = match reply {
-            Ok(reply) => {
+            Ok(mut reply) => {
+                if priority < terms.priority {
+                    let message = "only an administrator can raise a priority, so the job ran at 0";
+                    reply.answer.warnings.push(Warning::new("priority_lowered", message));
+                }
+                if is_drop {
+                    // A node that misses this finds out from the catalog.
+                    let _ = self.roll_call::<()>(RollCall::Forget, String::new()).await;
+                }
+                if let Some(dataset) = dataset {
+                    self.alerts.after_job(dataset, &mut reply.answer).await;
+                }
                 metrics.count_work(kind, &reply, &self.directory.group_names());
                 self.first_page(reply, terms.limit, form, ends_at).await
+            }
+            Err(error) if self.makes_way_after(&error).await => {
+                metrics.running.dec();
+                tracing::warn!(%job, kind, cause = ?error.message, "job goes to another coordinator");
+                let running = self.jobs().remove(&job);
+                if let Some(running) = running {
+                    running.caller.pass_on().await;
+                }
+                return;
             }
             Err(error) => Err(error),
         };
@@ -140,6 +167,22 @@ impl Desk {
         if is_question {
             JobBlobs::new(&self.link, job).purge_if_any().await;
         }
+    }
+
+    /// Whether this node's own disk failed the job, and the node has left requests to other
+    /// coordinators. It must have, or a request that it passed on could come back.
+    async fn makes_way_after(&self, error: &Error) -> bool {
+        let is_own = self.host.disk.as_ref().is_some_and(|disk| disk.is_about_folder(error));
+        for _ in 0..MAKING_WAY_TICKS {
+            if !is_own || !self.directory.has_sound_coordinator() {
+                return false;
+            }
+            if !self.takes_requests.load(Relaxed) {
+                return true;
+            }
+            tokio::time::sleep(TICK).await;
+        }
+        false
     }
 
     /// Stores the other pages, if there are any.

@@ -1,22 +1,29 @@
 //! A coordinator's front desk: the public API, as a NATS service.
 
+mod alerts;
+mod caller;
 mod jobs;
 mod overview;
 pub(crate) mod pages;
+mod roll_call;
 
 use std::collections::{BTreeSet, HashMap};
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
-use async_nats::HeaderMap;
-use async_nats::service::{self, NATS_SERVICE_ERROR, NATS_SERVICE_ERROR_CODE, Service, ServiceExt};
+use async_nats::service::{self, Service, ServiceExt};
 use crisol_actors::{Host, Reply, Role, TICK};
 use crisol_messages::api::{ENDPOINTS, Endpoint, JOB_SUBJECT, Request, Terms};
-use crisol_messages::{Answer, Error, ErrorCode, Fault, JobId, NodeId, Result, json};
+use crisol_messages::{Answer, Error, ErrorCode, JobId, NodeId, Result};
 use futures_util::StreamExt;
 use tokio::sync::{Semaphore, watch};
 
+use self::alerts::AlertPublisher;
+use self::caller::Caller;
 use self::jobs::Running;
 use self::pages::Form;
+pub(crate) use self::roll_call::answer_node_roll_calls;
 use crate::link::Link;
 use crate::members::Directory;
 use crate::monitor::Monitor;
@@ -34,17 +41,13 @@ pub(crate) struct Desk {
     directory: Arc<Directory>,
     monitor: Arc<Monitor>,
     standings: Arc<Standings>,
+    alerts: Arc<AlertPublisher>,
     node: NodeId,
     jobs: Mutex<HashMap<JobId, Running>>,
     jobs_max: usize,
     errands: Arc<Semaphore>,
     pagings: Semaphore,
-}
-
-/// A request, and the way back to whoever made it.
-struct Caller {
-    request: service::Request,
-    endpoint: &'static Endpoint,
+    takes_requests: AtomicBool,
 }
 
 impl Desk {
@@ -60,12 +63,14 @@ impl Desk {
             host: host.clone(),
             directory: directory.clone(),
             standings: Standings::start(node, monitor.clone()),
+            alerts: AlertPublisher::start(node),
             monitor,
             node: NodeId(own.id),
             jobs: Mutex::default(),
             jobs_max,
             errands: Arc::new(Semaphore::new(ERRANDS_MAX)),
             pagings: Semaphore::new(PAGINGS_MAX),
+            takes_requests: AtomicBool::new(true),
         });
         let service = (link.client.service_builder())
             .description("Searches and reports on Spain's official gazette")
@@ -87,7 +92,8 @@ impl Desk {
         self.jobs().is_empty() && self.errands.available_permits() == ERRANDS_MAX
     }
 
-    /// Not while it stands aside, nor while only nodes of another protocol have all that a job needs.
+    /// Not while it stands aside, nor while only nodes of another protocol have all that a job needs,
+    /// nor while its disk fails and another coordinator's does not.
     fn is_wanted(&self) -> bool {
         let can_work = |protocol: u32| self.directory.roster_of(protocol).check().is_ok();
         let others_can = || {
@@ -95,7 +101,10 @@ impl Desk {
             let coordinators = cards.iter().filter(|card| card.roles.contains(&Role::Coordinator));
             BTreeSet::from_iter(coordinators.map(|card| card.protocol)).into_iter().any(can_work)
         };
-        !self.directory.stands_aside() && (self.host.roster().check().is_ok() || !others_can())
+        let is_replaced = self.directory.has_disk_fault() && self.directory.has_sound_coordinator();
+        !self.directory.stands_aside()
+            && !is_replaced
+            && (self.host.roster().check().is_ok() || !others_can())
     }
 
     async fn keep_hours(self: Arc<Self>, service: Service, mut open: Option<watch::Sender<()>>) {
@@ -104,6 +113,7 @@ impl Desk {
             if self.is_wanted() != open.is_some() {
                 open = self.open_counters(&service).await.unwrap_or_default();
             }
+            self.takes_requests.store(open.is_some(), Relaxed);
         }
     }
 
@@ -134,7 +144,7 @@ impl Desk {
             loop {
                 tokio::select! {
                     request = requests.next() => match request {
-                        Some(request) => desk.receive(Caller { request, endpoint }).await,
+                        Some(request) => desk.receive(Caller { request, endpoint, link: desk.link.clone() }).await,
                         None => break,
                     },
                     // What has come already is still served.
@@ -166,7 +176,8 @@ impl Desk {
                 };
                 let desk = self.clone();
                 tokio::spawn(async move {
-                    caller.respond(desk.run_errand(errand, terms, caller.form()).await).await;
+                    let result = desk.run_errand(errand, terms, caller.form()).await;
+                    caller.respond(result).await;
                     drop(permit);
                 });
             }
@@ -201,41 +212,4 @@ fn is_safe_reply(message: &async_nats::Message) -> bool {
 fn busy(limit: usize, what: &str) -> Error {
     Error::new(ErrorCode::Busy, format!("this coordinator has its limit of {limit} {what} at once"))
         .hint("ask again in a moment")
-}
-
-impl Caller {
-    fn only_asks(&self) -> bool {
-        self.endpoint.subject.starts_with("crisol.ask.")
-    }
-
-    fn form(&self) -> Form {
-        Form::asked_in(self.request.message.headers.as_ref())
-    }
-
-    async fn respond(&self, result: Result<Vec<u8>>) {
-        let mut headers = HeaderMap::new();
-        let body = result.unwrap_or_else(|error| {
-            // Only fixed words go into a header.
-            let code = serde_json::json!(error.code);
-            let status = if error.code.fault() == Fault::User { "400" } else { "503" };
-            headers.insert(NATS_SERVICE_ERROR, code.as_str().unwrap_or_default());
-            headers.insert(NATS_SERVICE_ERROR_CODE, status);
-            self.error_body(error)
-        });
-        if let Err(cause) = self.request.respond_with_headers(Ok(body.into()), headers).await {
-            tracing::debug!(%cause, "a reply could not be sent");
-        }
-    }
-
-    fn error_body(&self, mut error: Error) -> Vec<u8> {
-        // It may quote the request, and must fit in a message even when every byte is escaped.
-        const MESSAGE_BYTES_MAX: usize = 4096;
-        error.message.truncate(error.message.floor_char_boundary(MESSAGE_BYTES_MAX));
-        let mut body = Vec::new();
-        let _ = match self.form() {
-            Form::Public => json::write_error(&mut body, &error),
-            Form::Rows => serde_json::to_writer(&mut body, &error).map_err(Into::into),
-        };
-        body
-    }
 }

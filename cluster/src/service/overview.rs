@@ -2,26 +2,18 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::UNIX_EPOCH;
 
-use crisol_actors::{AnswerCache, Role};
+use crisol_actors::{AnswerCache, BusyJob};
 use crisol_messages::ColumnType::{Boolean, Integer, List, Text};
 use crisol_messages::api::{JobState, Request, Terms};
 use crisol_messages::{Answer, Column, Error, ErrorCode, JobId, Result, Row, Value, Warning};
-use futures_util::StreamExt;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
-use tokio::time::{sleep, timeout};
+use tokio::time::timeout;
 
-use super::{Desk, is_safe_reply};
+use super::Desk;
+use super::roll_call::{ROLL_CALL_MAX, RollCall};
 use crate::members::{Card, State};
 use crate::rollouts::Rollouts;
-
-/// Every coordinator, of any version, replies with its jobs as JSON.
-const JOBS_SUBJECT: &str = "crisol.work.jobs";
-/// Takes a number of days, and replies with the answers and bytes that it forgot.
-const PURGE_SUBJECT: &str = "crisol.work.purge";
-const ROLL_CALL_MAX: Duration = Duration::from_secs(1);
 
 impl Desk {
     pub(super) fn status(&self) -> Answer {
@@ -37,7 +29,7 @@ impl Desk {
                 u64::from(card.cores).into(),
                 card.version.as_str().into(),
                 u64::from(card.protocol).into(),
-                if card.state == State::Draining { "draining" } else { "ready" }.into(),
+                state_of(card).into(),
                 Value::Boolean(rollouts.is_outdated(card)),
             ]
         };
@@ -53,6 +45,15 @@ impl Desk {
         ]);
         let mut answer = Answer::table(columns, cards.iter().map(row).collect());
         answer.searched = answer.total;
+        for card in &cards {
+            if let Some(fault) = &card.disk_fault {
+                let message = format!(
+                    "node {} gets only the work that no other can take: {fault}",
+                    card.name
+                );
+                answer.warnings.push(Warning::new("disk_failing", message));
+            }
+        }
         let protocols = BTreeSet::from_iter(cards.iter().map(|card| card.protocol));
         if protocols.len() > 1 {
             let message = format!(
@@ -79,75 +80,57 @@ impl Desk {
     }
 
     pub(super) async fn answer_roll_calls(self: &Arc<Self>) -> Result<()> {
-        let jobs = |desk: &Self, _: &[u8]| {
+        let desk = self.clone();
+        let jobs = move |_: &[u8]| {
             let jobs = Vec::from_iter(desk.jobs().keys().copied());
             Some(Vec::from_iter(jobs.into_iter().filter_map(|job| desk.follow(job, false))))
         };
-        let purge = |desk: &Self, days: &[u8]| match &desk.host.answers {
+        let host = self.host.clone();
+        let purge = move |days: &[u8]| match &host.answers {
             Some(answers) => answers.purge(serde_json::from_slice(days).ok()?).ok(),
             None => Some([0, 0]),
         };
-        self.answer_roll_call(JOBS_SUBJECT, jobs).await?;
-        self.answer_roll_call(PURGE_SUBJECT, purge).await
-    }
-
-    async fn answer_roll_call<T: Serialize + 'static>(
-        self: &Arc<Self>,
-        subject: &'static str,
-        answer: fn(&Self, &[u8]) -> Option<T>,
-    ) -> Result<()> {
-        let mut calls = self.link.client.subscribe(subject).await.map_err(Error::internal)?;
-        let desk = self.clone();
-        tokio::spawn(async move {
-            while let Some(call) = calls.next().await {
-                let Some(reply) = call.reply.clone().filter(|_| is_safe_reply(&call)) else {
-                    continue;
-                };
-                let asked = desk.clone();
-                let json = move || serde_json::to_vec(&answer(&asked, &call.payload)?).ok();
-                if let Ok(Some(json)) = tokio::task::spawn_blocking(json).await {
-                    let _ = desk.link.client.publish(reply, json.into()).await;
-                }
-            }
-        });
-        Ok(())
-    }
-
-    /// What every coordinator replies, and a warning with the `consequence` if some do not.
-    async fn roll_call<T: DeserializeOwned>(
-        &self,
-        subject: &'static str,
-        body: String,
-        consequence: &str,
-    ) -> Result<(Vec<T>, Vec<Warning>)> {
-        let cards = self.directory.cards();
-        let coordinators =
-            cards.iter().filter(|card| card.roles.contains(&Role::Coordinator)).count();
-        let (client, inbox) = (&self.link.client, self.link.client.new_inbox());
-        let replies = client.subscribe(inbox.clone()).await.map_err(Error::internal)?;
-        client.publish_with_reply(subject, inbox, body.into()).await.map_err(Error::internal)?;
-        let replies: Vec<T> = (replies.take(coordinators).take_until(sleep(ROLL_CALL_MAX)))
-            .filter_map(async |reply| serde_json::from_slice(&reply.payload).ok())
-            .collect()
-            .await;
-        let silent = coordinators - replies.len();
-        let message = format!("{silent} coordinator(s) did not reply, so {consequence}");
-        let warning = (silent > 0).then(|| Warning::new("silent_coordinators", message));
-        Ok((replies, warning.into_iter().collect()))
+        let protocol = self.directory.own().protocol;
+        RollCall::Jobs.serve(&self.link, protocol, jobs).await?;
+        RollCall::Purge.serve(&self.link, protocol, purge).await
     }
 
     pub(super) async fn list_jobs(&self) -> Result<Answer> {
-        let unlisted = "their jobs are not listed";
-        let (jobs, warnings) =
-            self.roll_call::<Vec<JobState>>(JOBS_SUBJECT, String::new(), unlisted).await?;
-        Ok(Answer { warnings, ..table(jobs.concat()) })
+        let ((jobs, silent), (busy, _)) = tokio::try_join!(
+            self.roll_call::<Vec<JobState>>(RollCall::Jobs, String::new()),
+            self.roll_call::<Vec<BusyJob>>(RollCall::BusyJobs, String::new()),
+        )?;
+        let mut jobs = jobs.concat();
+        let mut listed = BTreeSet::from_iter(jobs.iter().map(|state| state.job));
+        let ended = busy.into_iter().flatten().filter(|busy| listed.insert(busy.job));
+        jobs.extend(ended.map(|busy| self.stopping(busy)));
+        Ok(Answer { warnings: silence(silent, "their jobs are not listed"), ..table(jobs) })
+    }
+
+    /// A job that no coordinator has, and that still keeps a core.
+    fn stopping(&self, busy: BusyJob) -> JobState {
+        let coordinator = self.directory.cards().into_iter().find(|it| it.id == busy.coordinator.0);
+        let elapsed = UNIX_EPOCH.elapsed().unwrap_or_default().saturating_sub(busy.asked);
+        JobState {
+            job: busy.job,
+            kind: busy.engine,
+            dataset: busy.dataset.map(|dataset| dataset.to_string()),
+            coordinator: coordinator.map(|card| card.name).unwrap_or_default(),
+            elapsed_ms: elapsed.as_millis() as u64,
+            activity: "stopping".to_owned(),
+            done_bytes: 0,
+            total_bytes: 0,
+            priority: busy.priority,
+            predicted_ms: None,
+            predicted_by: None,
+        }
     }
 
     pub(super) async fn purge(&self, days: u32) -> Result<Answer> {
-        let kept = "they may keep their answers";
-        let (counts, warnings) =
-            self.roll_call::<[u64; 2]>(PURGE_SUBJECT, days.to_string(), kept).await?;
+        let (counts, silent) =
+            self.roll_call::<[u64; 2]>(RollCall::Purge, days.to_string()).await?;
         let sums = [0, 1].map(|which| counts.iter().map(|counts| counts[which]).sum());
+        let warnings = silence(silent, "they may keep their answers");
         Ok(Answer { warnings, ..AnswerCache::purged(sums) })
     }
 
@@ -163,6 +146,19 @@ impl Desk {
         })?;
         Ok(table(vec![JobState { activity: "cancelled".to_owned(), ..state }]))
     }
+}
+
+fn state_of(card: &Card) -> &'static str {
+    match card {
+        Card { state: State::Draining, .. } => "draining",
+        Card { disk_fault: Some(_), .. } => "disk_failing",
+        _ => "ready",
+    }
+}
+
+fn silence(coordinators: usize, consequence: &str) -> Vec<Warning> {
+    let message = format!("{coordinators} coordinator(s) did not reply, so {consequence}");
+    Vec::from_iter((coordinators > 0).then(|| Warning::new("silent_coordinators", message)))
 }
 
 fn table(mut jobs: Vec<JobState>) -> Answer {

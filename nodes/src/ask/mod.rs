@@ -7,14 +7,14 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::thread;
 
-use crisol_actors::{AnswerCache, Embedded, Reply};
+use crisol_actors::{AnswerCache, Embedded, Reply, too_late};
 use crisol_cluster::{Client, RemoteReply};
 use crisol_core::Registry;
 use crisol_fusion::RowReader;
 use crisol_learn::Diary;
 use crisol_messages::api::{Request, Terms};
 use crisol_messages::json::Rows;
-use crisol_messages::{Answer, Error, Question, Result, Row, Value};
+use crisol_messages::{Answer, Error, ErrorCode, Question, Result, Row, Value};
 use crisol_store::Store;
 
 pub(crate) use self::venue::Venue;
@@ -41,7 +41,7 @@ fn answer(request: Request, global: &Global) -> Result<Answer> {
     match (request, &client) {
         (Request::Run(question), None) => {
             let data = global.data_folder()?;
-            let answers = (!global.no_cache).then(|| AnswerCache::new(&data));
+            let answers = Some(AnswerCache::new(&data, !global.no_cache));
             // A question about files in place stores nothing.
             let is_recorded = question.dataset().is_some() || matches!(question, Question::Sql(_));
             let forecaster = is_recorded.then(|| Arc::new(Diary::new(&data)) as _);
@@ -62,7 +62,8 @@ fn answer(request: Request, global: &Global) -> Result<Answer> {
         }
         (request, Some(client)) => on_cluster(request, client, global, subject),
         (Request::Purge(days), None) => {
-            let purged = AnswerCache::purged(AnswerCache::new(&global.data_folder()?).purge(days)?);
+            let purged =
+                AnswerCache::purged(AnswerCache::new(&global.data_folder()?, true).purge(days)?);
             print_table(&purged, global.format).map(|()| purged)
         }
         (_, None) => Err(no_cluster()),
@@ -102,8 +103,13 @@ fn in_process(
     subject: Subject,
 ) -> Result<Answer> {
     let mut bar = ProgressBar::of(subject);
-    let Reply { job, mut answer, blobs, .. } =
-        engine.ask(question, global.timeout, |progress| bar.update(progress))?;
+    let reading = files.first().map(Scratch::age).unwrap_or_default();
+    let time_left = global.timeout.map(|timeout| timeout.saturating_sub(reading));
+    let reply = engine.ask(question, time_left, |progress| bar.update(progress));
+    let Reply { job, mut answer, blobs, .. } = reply.map_err(|error| match global.timeout {
+        Some(timeout) if error.code == ErrorCode::Timeout => too_late(timeout),
+        _ => error,
+    })?;
     drop((bar, engine));
     files.iter().for_each(|file| file.add_troubles(&mut answer));
 
