@@ -10,6 +10,9 @@ from rig import Cluster, wait_until
 from test_streams_cluster import IN, add, results, rows, send, state
 
 VALUES = query("SELECT ?v", "?x :v ?v", window="RANGE 10s")
+TWO_STREAMS = (
+    PREFIX + "SELECT ?v FROM STREAM :s [RANGE 10s] FROM STREAM :t [RANGE 10s] { ?x :v ?v }"
+)
 HOUR, DAY, YEAR = 3600, 86_400, 31_536_000
 WRONG = 99
 
@@ -161,6 +164,17 @@ def test_the_server_s_clock_overrules_a_wrong_date_among_plain_messages(lab):
     assert state(lab)["future"] == 1
 
 
+@pytest.mark.parametrize("is_heartbeat", [True, False])
+def test_one_heartbeat_or_live_event_lets_another_stream_s_windows_close(lab, is_heartbeat):
+    add(lab, TWO_STREAMS)
+    start = 0 if is_heartbeat else now()
+    events = right(start - 30, start - 20, start)
+    send(lab, events)
+    only = stamp("beat", start) if is_heartbeat else nquads(right(start))
+    lab.cluster.with_client(lambda it: it.jetstream().publish("crisol.stream.in.t", only.encode()))
+    assert rows(results(lab, 2)) == tumbled(events[:2])
+
+
 def flood(lab, seconds):
     async def publish(client):
         for second in seconds:
@@ -172,6 +186,7 @@ def flood(lab, seconds):
     lab.cluster.with_client(publish)
 
 
+@pytest.mark.oldest_nats
 def test_plain_publishes_that_a_full_input_dropped_while_no_node_ran_are_reported(lab):
     for name in "qr":
         add(lab, VALUES, "--buffer", "4MiB", name=name)
@@ -187,8 +202,7 @@ def test_plain_publishes_that_a_full_input_dropped_while_no_node_ran_are_reporte
 
 
 def test_an_input_that_stays_full_shows_in_the_list(lab):
-    text = f"{PREFIX}SELECT ?v FROM STREAM :s [RANGE 10s] FROM STREAM :t [RANGE 10s] {{ ?x :v ?v }}"
-    add(lab, text, "--buffer", "4MiB")
+    add(lab, TWO_STREAMS, "--buffer", "4MiB")
     flood(lab, range(0, 600, 10))
     assert "`s` is full" in state(lab)["trouble"]
 

@@ -38,6 +38,14 @@ pub(crate) struct Dated {
     pub(crate) is_heartbeat: bool,
 }
 
+impl Dated {
+    /// Whether it can start an input's clock with no other event to confirm it.
+    pub(crate) fn stands_alone(&self) -> bool {
+        let lead = self.time - self.arrived;
+        lead.abs() <= JUMP_MS || self.is_heartbeat && lead <= ABSURD_JUMP_MS
+    }
+}
+
 /// What follows an event in its input.
 #[derive(Clone, Copy)]
 pub(crate) enum Later {

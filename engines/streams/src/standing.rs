@@ -41,6 +41,10 @@ impl StandingQueries for RdfQueries {
     ) -> Result<Box<dyn Standing>> {
         let mut windower = Windower::new(definition, cores)?;
         windower.inputs = checkpoint.inputs.iter().map(|input| input.clock).enumerate().collect();
+        for (_, clock) in windower.inputs.iter_mut().filter(|(_, clock)| !clock.is_stamped) {
+            // A checkpoint may lack it, and the server's time arrives as it happens.
+            clock.arrived = clock.latest;
+        }
         (windower.done, windower.lost_before) = (checkpoint.resume_after, checkpoint.lost_before);
         windower.counts = checkpoint.counts;
         let input = |(position, held_bytes_max): (Position, u64)| Input {
@@ -223,13 +227,16 @@ impl Running {
         let clock_before = *message.clock_before.get_or_insert(windower.inputs[input].1);
         while let Some((&time, rest)) = times[message.judged..].split_first() {
             let clock = windower.inputs[input].1;
-            let verdict = if !is_stamped && clock.latest.is_none() {
-                // The server's clock closes its window, so it cannot wait for a second event.
+            let dated = Dated { time, arrived, is_heartbeat };
+            // A first event closes none of its own windows, so waiting costs it nothing. But the
+            // server's clock, or another input, may be ready to close them.
+            let is_awaited = !is_stamped || windower.inputs.len() > 1;
+            let verdict = if clock.latest.is_none() && is_awaited && dated.stands_alone() {
                 Verdict::Take
             } else {
                 let rest = rest.iter().map(|&time| Later::Time(time));
                 let later = rest.chain(state.later(!clock.is_stamped));
-                windower.judge(input).verdict(Dated { time, arrived, is_heartbeat }, later)
+                windower.judge(input).verdict(dated, later)
             };
             let triples = Some((message.chunk.clone(), first_group + message.judged as u32));
             let event = Event { time, is_new: true, triples };

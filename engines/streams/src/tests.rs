@@ -314,7 +314,7 @@ proptest! {
         per_message in 1..4_usize,
         turns in prop::collection::vec((1..4_usize, any::<bool>()), 0..30),
     ) {
-        let query = "SELECT ?y FROM STREAM :s [RANGE 4s STEP 2s] { ?x :p ?y }";
+        let query = "SELECT ?y FROM STREAM :s [RANGE 4s STEP 2s] { ?x :r ?y }";
         let mut right = Vec::new();
         let mut mixed = Vec::new();
         let mut second = 0;
@@ -322,12 +322,12 @@ proptest! {
             // Three right events follow each run of wrong ones, and the first are never two.
             if let Some(&(date, count)) = wrong.get(&place) {
                 let count = if place == 0 { 1 } else { count };
-                mixed.extend((0..count).map(|more| (date + more, ":a :p :wrong".to_owned())));
+                mixed.extend((0..count).map(|more| (date + more, ":a :r :wrong".to_owned())));
             }
             second += step;
             for _ in 0..if wrong.contains_key(&place) { 3 } else { 1 } {
                 second += 1;
-                right.push((second, format!(":a :p {second}")));
+                right.push((second, format!(":a :r {second}")));
                 mixed.extend(right.last().cloned());
             }
         }
