@@ -6,13 +6,18 @@ from logs import Desk
 from publisher import Publisher
 from rig import ROOT, Cluster
 
+# NATS 2.9 does not sync, and counts its storage in another way.
+STORAGE_TESTS = {"test_full_store.py", "test_power_cut.py"}
+
 
 def pytest_collection_modifyitems(items):
-    """Marks the tests that may start a server, which run once for each version of it."""
+    """Marks the tests that may start a server, which also run on other versions of it."""
     for item in items:
         anywhere = {"lasting_desk", "desk_anywhere", "user_anywhere"} & set(item.fixturenames)
         if (anywhere or hasattr(item.module, "Cluster")) and "in one process" not in item.name:
             item.add_marker("nats")
+        if item.path.name in STORAGE_TESTS:
+            item.add_marker("oldest_nats")
 
 
 def shared_data(name):

@@ -45,6 +45,7 @@ def rows(results):
     return Counter(flat(row for result in results for row in result["rows"]))
 
 
+@pytest.mark.oldest_nats
 def test_a_query_from_adding_to_removing(lab):
     events, text = readings(20), query(*LOAD)
     assert "no continuous query reads" in lab.refusal("stream", "send", "s", "in.nq")
@@ -200,6 +201,7 @@ def test_a_window_waits_for_the_slower_of_two_streams(lab):
     assert rows(results(lab, 2)) == Counter([(0, 10, 1, 1), (10, 20, 11, 11)])
 
 
+@pytest.mark.oldest_nats
 def test_a_fast_producer_is_held_back_and_loses_nothing(lab):
     events, cluster = readings(150, each=100), lab.cluster
     add(lab, query(*LOAD), "--buffer", "4MiB")
