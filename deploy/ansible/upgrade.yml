@@ -2,6 +2,12 @@
 - name: Prepare
   ansible.builtin.import_playbook: prepare.yml
 
+- name: Give Prometheus the token that the nodes will ask for
+  hosts: lab_monitor
+  gather_facts: false
+  become: true
+  roles: [prometheus]
+
 - name: Upgrade the nodes
   hosts: lab_nodes
   gather_facts: false

@@ -17,6 +17,7 @@ class Lab:
             "ansible_ssh_common_args": f"-F {folder}/ssh_config",
             # These machines are slow.
             "ansible_ssh_timeout": 40,
+            "nats_debian_mirror": "file:/srv/debian",
         }
 
     def play(self, playbook, *options, fails=False, **variables):
@@ -27,7 +28,10 @@ class Lab:
         command = ["ansible-playbook", "-i", "lab.yml", ROOT / "deploy" / "ansible" / playbook]
         command += [*options, "-e", json.dumps(variables, default=str)]
         self.runs += 1
-        log, started = self.folder / f"{self.runs}-{playbook}.log", time.monotonic()
+        log, started = (
+            self.folder / f"{self.runs}-{os.path.basename(playbook)}.log",
+            time.monotonic(),
+        )
         with open(log, "w") as out:
             status = subprocess.call(
                 command, cwd=self.folder, stdin=subprocess.DEVNULL, stdout=out, stderr=out
@@ -61,8 +65,10 @@ class Lab:
         return {row["name"]: row[column] for row in self.answer("analyst1", "status")["rows"]}
 
     def prometheus(self, path):
-        reply = self.room[self.always_on[0]].run(f"curl -sf 127.0.0.1:9090/api/v1/{path}")
-        return json.loads(reply)["data"]
+        return self.get(self.always_on[0], f"127.0.0.1:9090/api/v1/{path}")["data"]
+
+    def get(self, machine, url):
+        return json.loads(self.room[machine].run(f"curl -sf {url}"))
 
 
 def changes(output):

@@ -3,7 +3,6 @@
 import json
 import os
 import re
-import shutil
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -24,10 +23,8 @@ QUESTIONS = [
 
 
 @pytest.fixture(scope="module")
-def lab(tmp_path_factory):
+def lab(tmp_path_factory, grafana_deb):
     folder = tmp_path_factory.mktemp("lab")
-    stand_in = shutil.copytree(Path(__file__).with_name("grafana_stand_in"), folder / "grafana")
-    subprocess.run(["dpkg-deb", "--root-owner-group", "--build", stand_in], check=True)
     with Room(5, Path(os.environ["CRISOL_LAB_IMAGE"]), folder) as room:
         with open(folder / "ssh_config", "a") as config:
             config.write(f"Host lab6\n HostName 127.0.0.1\n Port {free_port()}\n")
@@ -42,7 +39,7 @@ def lab(tmp_path_factory):
         lab.always_on = ["lab1"]
         lab.variables |= {
             "lab_analysts": ["analyst1", "second.analyst"],
-            "grafana_deb": folder / "grafana.deb",
+            "grafana_deb": grafana_deb,
             "crisol_crawl": True,
             "crisol_crawl_options": ["--base-url", "http://127.0.0.1:8080", "--into", "daily"],
         }
@@ -117,6 +114,7 @@ def test_anyone_else_is_refused(lab):
         lab.crisol("analyst1", "drop", "boe", "--yes"),
     ]:
         assert (ran.returncode, json.loads(ran.stdout)["error"]["code"]) == (3, "denied")
+    assert "token" in lab.room["lab2"].run("curl -s lab1:9464/metrics")
     assert '"tls_required":true' in lab.room["lab1"].run("head -1 </dev/tcp/127.0.0.1/4222")
 
 
@@ -128,7 +126,9 @@ def test_secrets_are_only_where_their_service_reads_them(lab):
         "/etc/crisol-crawl.env root:root 600",
         "/etc/crisol-nats/nats.conf root:crisol-nats 640",
         "/etc/crisol-nats/server.key root:crisol-nats 640",
+        "/etc/crisol-node/metrics.env root:crisol-node 640",
         "/etc/crisol-node/node.toml root:crisol-node 640",
+        "/etc/crisol-prometheus/prometheus.yml root:crisol-prometheus 640",
         "/etc/grafana/crisol/env root:grafana 640",
         "/etc/grafana/crisol/server.key root:grafana 640",
     ]
@@ -165,6 +165,7 @@ def test_the_stand_in_for_grafana_is_given_a_password_and_the_dashboards(lab):
     ask = "curl -sf --cacert /dev/stdin https://127.0.0.1:3000/"
     given = json.loads(lab.room["lab1"].run(ask, (lab.state / "ca.pem").read_text()))
     assert given["GF_SECURITY_ADMIN_PASSWORD"] in lab.secrets()
+    assert given["GF_PLUGINS_PREINSTALL_AUTO_UPDATE"] == "false"
     for name in ["overview", "efficiency", "nodes"]:
         source = (ROOT / "grafana" / "dashboards" / f"{name}.json").read_text()
         assert given[f"/var/lib/grafana/dashboards/crisol/{name}.json"] == source
@@ -236,9 +237,11 @@ def test_an_upgrade_keeps_answering_and_a_machine_that_missed_it_shows(lab, expe
     wait_until(lambda: "lab4" in lab.status("outdated"))
     assert [name for name, is_old in lab.status("outdated").items() if is_old] == ["lab4"]
     assert answers(lab) == expected
-    assert "crisol_task_duration_seconds_count 0" in lab.room["lab4"].run(
-        "curl -s lab4:9464/metrics"
+    token = (lab.state / "private" / "_metrics.password").read_text()
+    metrics = lab.room["lab4"].run(
+        "curl -sH @- lab4:9464/metrics", f"Authorization: Bearer {token}"
     )
+    assert "crisol_task_duration_seconds_count 0" in metrics
 
 
 def test_removal_keeps_the_data_unless_asked(lab):

@@ -2,6 +2,7 @@
 
 import random
 import runpy
+import shutil
 import subprocess
 from collections import Counter
 
@@ -62,6 +63,26 @@ def test_the_example_inventories(name, nodes, always_on):
 
     assert len(hosts("always_on")) == always_on
     assert list(Counter(layout(hosts("crisol"))["groups"].values()).values()) == [4] * (nodes // 4)
+
+
+def test_a_server_s_limit_follows_the_disk_and_stays_while_it_fits(tmp_path):
+    config, store = tmp_path / "nats.conf", tmp_path / "store"
+
+    def limit(earlier=None):
+        if earlier:
+            config.write_text(f"jetstream {{\n  max_file_store: {earlier}\n}}\n")
+        return int(
+            subprocess.check_output([ANSIBLE / "roles/nats/files/store-limit", store, config])
+        )
+
+    disk = shutil.disk_usage(tmp_path)
+    fresh = pytest.approx(0.9 * disk.free, rel=0.05)
+    assert limit() == fresh
+    store.mkdir()
+    for earlier in [disk.free * 8 // 10, disk.free]:
+        assert limit(earlier) == earlier
+    assert limit(disk.free // 2) == fresh
+    assert limit(2 * disk.total) == fresh
 
 
 def test_secrets_are_made_once_and_a_certificate_follows_its_names(tmp_path):

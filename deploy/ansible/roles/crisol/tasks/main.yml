@@ -43,6 +43,16 @@
     validate: /usr/local/bin/crisol node --check --config %s
   diff: false
 
+# Not in the config, where an earlier `lab_binary` would refuse the key.
+- name: Write the token that Prometheus must show
+  ansible.builtin.copy:
+    content: |
+      CRISOL_METRICS_TOKEN={{ lab_metrics_token | to_json(ensure_ascii=false) }}
+    dest: /etc/crisol-node/metrics.env
+    group: crisol-node
+    mode: "0640"
+  diff: false
+
 - name: Start the node
   ansible.builtin.import_role:
     name: service

@@ -12,6 +12,7 @@ crisol_service:
   ports: ["{{ lab_metrics_port }}"]
   health: http://127.0.0.1:{{ lab_metrics_port }}/health
   settings:
+    EnvironmentFile: /etc/crisol-node/metrics.env
     Slice: crisol.slice
     CPUQuota: "{{ 100 * crisol_cores | int }}%"
     MemoryMax: "{{ crisol_memory_mb }}M"

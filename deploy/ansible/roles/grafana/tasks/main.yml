@@ -24,6 +24,12 @@
   loop: [pem, key]
   notify: Restart Grafana
 
+- name: Install the authority's certificate
+  ansible.builtin.copy:
+    src: "{{ lab_state }}/ca.pem"
+    dest: "{{ grafana_secrets }}/ca.pem"
+    mode: "0644"
+
 - name: Write the settings
   ansible.builtin.template:
     src: grafana.env.j2
@@ -89,3 +95,6 @@
       until: grafana_health.status == 200
       retries: 60
       delay: 2
+
+    - name: Check its data source
+      ansible.builtin.import_tasks: query.yml

@@ -1,40 +1,5 @@
-- name: Install the system's nats-server
-  ansible.builtin.import_role:
-    name: service
-    tasks_from: package
-  vars:
-    service_package: nats-server
-    service_program: "{{ nats_program }}"
-  when: nats_binary == ''
-
-- name: Install the nats-server that was given
-  ansible.builtin.copy:
-    src: "{{ nats_binary | expanduser | realpath }}"
-    dest: "{{ nats_program }}"
-    mode: "0755"
-    validate: "%s --version"
-  when: nats_binary != ''
-
-- name: Read its version
-  ansible.builtin.command:
-    argv: ["{{ nats_program }}", --version]
-  register: nats_said
-  changed_when: false
-  failed_when: nats_said.rc != 0 and not ansible_check_mode
-  check_mode: false
-
-- name: Check its version
-  ansible.builtin.assert:
-    that: nats_version is version('2.9', '>=')
-    quiet: true
-    fail_msg: This system's nats-server is {{ nats_version }}. Set nats_binary to one of 2.10 or later.
-
-- name: Warn of a server that does not sync
-  ansible.builtin.debug:
-    msg: >-
-      Warning: with nats-server {{ nats_version }}, a power cut can lose the last two minutes of writes.
-      Set nats_binary to one of 2.10 or later.
-  when: nats_version is version('2.10', '<')
+- name: Install the server
+  ansible.builtin.import_tasks: program.yml
 
 - name: Install the service
   ansible.builtin.import_role:
@@ -59,6 +24,13 @@
   loop: "{{ nats_certificates | dict2items }}"
   loop_control:
     label: "{{ item.key }}"
+
+- name: Work out how much it may store
+  ansible.builtin.command:
+    argv: [bash, -c, "{{ lookup('file', 'store-limit') }}", "-", "{{ nats_data_dir }}", /etc/crisol-nats/nats.conf]
+  register: nats_store_limit
+  changed_when: false
+  check_mode: false
 
 - name: Write the config
   ansible.builtin.template:

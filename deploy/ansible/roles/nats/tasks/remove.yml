@@ -5,7 +5,7 @@
   vars:
     service: "{{ nats_service }}"
 
-- name: Delete the nats-server that was given
+- name: Delete the nats-server that was given or fetched
   ansible.builtin.file:
-    path: /usr/local/sbin/crisol-nats-server
+    path: "{{ nats_own_program }}"
     state: absent

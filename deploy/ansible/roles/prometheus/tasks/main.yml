@@ -24,8 +24,10 @@
   ansible.builtin.template:
     src: prometheus.yml.j2
     dest: /etc/crisol-prometheus/prometheus.yml
-    mode: "0644"
+    group: crisol-prometheus
+    mode: "0640"
     validate: promtool check config %s
+  diff: false
 
 - name: Start Prometheus
   ansible.builtin.import_role:
