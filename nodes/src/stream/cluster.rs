@@ -7,6 +7,7 @@ use crisol_cluster::{Client, Heard, RemoteReply};
 use crisol_messages::api::Terms;
 use crisol_messages::streams::{Addition, Definition, check_name};
 use crisol_messages::{Answer, Column, ColumnType, Error, Reading, Result, Value, Warning};
+use jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
@@ -109,7 +110,10 @@ pub(super) fn tail(name: &str, from_start: bool, global: &Global) -> Result<Exit
                     printer.count(rows.len() as u64);
                 } else {
                     let row = |row: &HashMap<_, _>| {
-                        columns.iter().map(|it| value(row.get(&it.name).copied())).collect()
+                        columns
+                            .iter()
+                            .map(|it| value(row.get(&it.name).copied(), it.kind))
+                            .collect()
                     };
                     printer
                         .print(Answer::table(columns.clone(), rows.iter().map(row).collect()))?;
@@ -121,13 +125,17 @@ pub(super) fn tail(name: &str, from_start: bool, global: &Global) -> Result<Exit
     connect(global)?.tail(name, from_start, global.timeout, &mut hear).map(|()| exit)
 }
 
-/// A number keeps its digits.
-fn value(json: Option<&RawValue>) -> Value {
+/// A number keeps its digits, and an instant is printed as in a replay.
+fn value(json: Option<&RawValue>, kind: ColumnType) -> Value {
+    let of_text = |text: String| {
+        let instant = (kind == ColumnType::Instant).then(|| text.parse::<Timestamp>().ok());
+        instant.flatten().map_or(Value::Text(text), Value::from)
+    };
     match json.map(RawValue::get) {
         None | Some("null") => Value::Null,
         Some(flag @ ("true" | "false")) => Value::Boolean(flag == "true"),
         Some(json) => {
-            serde_json::from_str(json).map_or_else(|_| Value::Decimal(json.to_owned()), Value::Text)
+            serde_json::from_str(json).map_or_else(|_| Value::Decimal(json.to_owned()), of_text)
         }
     }
 }
