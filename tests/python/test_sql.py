@@ -140,7 +140,7 @@ def test_a_path_is_a_table_only_locally_and_nothing_is_written(desk_anywhere):
         ("select 2 ^ 3", "power"),
         ("select 1 union select 2 except all select 1", "EXCEPT ALL"),
         ("select * from (select 1 k) a natural full join (select 2 k) b", "NATURAL"),
-        ("select 1 / 0", "zero"),
+        ("select 1 // 0", "zero"),
         ("select 9223372036854775807 + 1", "verflow"),
         ("select " + "(" * 5000 + "1" + ")" * 5000, "deep"),
         ("select " + "1 + " * 20000 + "1", "limit"),

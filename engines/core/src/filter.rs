@@ -3,8 +3,8 @@
 use std::time::SystemTime;
 
 use arrow_array::{BooleanArray, RecordBatch};
-use arrow_schema::Schema;
 use crisol_messages::Result;
+use crisol_store::Dataset;
 
 /// Compiles a user's condition on rows, so that an engine can take one without knowing its language.
 pub trait RowFilters: Send + Sync {
@@ -14,7 +14,7 @@ pub trait RowFilters: Send + Sync {
     fn compile(
         &self,
         condition: &str,
-        table: &Schema,
+        dataset: &Dataset,
         now: SystemTime,
     ) -> Result<Box<dyn RowFilter>>;
 }

@@ -15,6 +15,7 @@ pub mod learning;
 pub mod letters;
 pub mod lists;
 pub mod memory;
+pub mod patterns;
 pub mod points;
 mod reader;
 mod registry;

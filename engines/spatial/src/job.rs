@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use arrow_array::Array;
-use crisol_core::columns::{self, ROW};
+use crisol_core::columns::ROW;
 use crisol_core::{Context, RowFilter};
 use crisol_fusion::{Parcel, Tally};
 use crisol_messages::points::{Area, Degrees, Place, Places, Points};
@@ -123,7 +123,7 @@ impl Job {
         let compile = |condition: &String| {
             let filters = context.registry.filters.as_ref();
             let filters = filters.ok_or_else(|| Error::internal("nothing compiles conditions"))?;
-            filters.compile(condition, &columns::stored_schema(manifest), spec.now)
+            filters.compile(condition, context.dataset()?, spec.now)
         };
         let filter = spec.condition.as_ref().map(compile).transpose()?;
         let patches = |segment: &SegmentInfo| {

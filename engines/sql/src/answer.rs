@@ -3,10 +3,19 @@
 use crisol_core::columns;
 use crisol_fusion::{Blobs, SortedRows};
 use crisol_messages::{Answer, Column, Error, Result, Row, Value};
-use datafusion::arrow::array::{Array, RecordBatch};
+use datafusion::arrow::array::{Array, ArrayRef, RecordBatch};
 use datafusion::arrow::datatypes::{DataType, Schema};
 
+use crate::errors::explained;
+use crate::functions::{Kind, texts};
 use crate::runtime::blocking;
+
+fn stored_form(array: ArrayRef, to: &DataType) -> Result<ArrayRef> {
+    match Kind::of(array.data_type()) {
+        Kind::Interval | Kind::Time => texts(&array).map_err(explained),
+        _ => columns::cast(&array, to),
+    }
+}
 
 /// Each row starts with its number, which keeps the query's order.
 pub(crate) struct Rows<'a> {
@@ -51,7 +60,7 @@ impl<'a> Rows<'a> {
             .columns()
             .iter()
             .zip(&self.types)
-            .map(|(array, to)| columns::cast(&array.slice(0, shown), to));
+            .map(|(array, to)| stored_form(array.slice(0, shown), to));
         let arrays = arrays.collect::<Result<Vec<_>>>()?;
         blocking(|| {
             (0..shown).try_for_each(|place| {

@@ -1,7 +1,8 @@
 //! What a plan will read and compute, before it runs.
 
-use crisol_messages::Result;
+use crisol_core::columns;
 use crisol_messages::schedule::Profile;
+use crisol_messages::{Result, Warning};
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::datasource::source_as_provider;
 use datafusion::logical_expr::{Expr, LogicalPlan};
@@ -19,7 +20,9 @@ pub(crate) struct Reads {
 }
 
 impl Reads {
-    pub(crate) fn of(plan: &LogicalPlan) -> Result<Self> {
+    /// Also gives a warning for each column read that has stray cells.
+    pub(crate) fn of(plan: &LogicalPlan) -> Result<(Self, Vec<Warning>)> {
+        let mut strays = Vec::new();
         let mut reads = Self::default();
         let count = |node: &LogicalPlan| {
             if let LogicalPlan::TableScan(scan) = node
@@ -28,6 +31,8 @@ impl Reads {
             {
                 let fields = scan.projected_schema.fields();
                 let width: u64 = fields.iter().map(|it| width_bytes(manifest, it.name())).sum();
+                let is_read = |name: &str| fields.iter().any(|field| field.name() == name);
+                strays.extend(columns::stray_warnings(manifest, is_read));
                 reads.bytes += width * manifest.rows();
                 reads.rows += manifest.rows();
                 reads.columns += fields.len() as u64;
@@ -36,7 +41,7 @@ impl Reads {
             Ok(TreeNodeRecursion::Continue)
         };
         plan.apply_with_subqueries(count).map_err(explained)?;
-        Ok(reads)
+        Ok((reads, strays))
     }
 }
 

@@ -9,6 +9,11 @@ pub(crate) fn carried(error: Error) -> DataFusionError {
     DataFusionError::External(Box::new(error))
 }
 
+/// For what cannot be answered as it is written.
+pub(crate) fn refusal(message: impl Into<String>, hint: impl Into<String>) -> DataFusionError {
+    carried(Error::bad_request(message.into()).hint(hint.into()))
+}
+
 pub(crate) fn explained(error: DataFusionError) -> Error {
     let mut causes =
         std::iter::successors(Some(&error as &dyn StdError), |cause| (*cause).source());
@@ -58,6 +63,10 @@ pub(crate) fn explained(error: DataFusionError) -> Error {
             Error::bad_request(format!("`{name}` does not take ({types})"))
                 .hint("cast its arguments; `crisol describe` gives each column's type")
         }
+        DataFusionError::Plan(cause) if let Some(rest) = cause.strip_prefix("Invalid function '") => {
+            let mut names = rest.split('\'').step_by(2);
+            unknown_function(names.next().unwrap_or_default(), names.next())
+        }
         DataFusionError::SQL(cause, _) => unreadable(cause),
         other => {
             let message = other.message();
@@ -72,6 +81,27 @@ pub(crate) fn explained(error: DataFusionError) -> Error {
             Error::bad_request(format!("the query cannot be answered: {message:.2000}"))
         }
     }
+}
+
+fn unknown_function(name: &str, nearest: Option<&str>) -> Error {
+    let hint = match (name, nearest) {
+        ("approx_count_distinct", _) => "write count(distinct x)".to_owned(),
+        ("approx_quantile" | "reservoir_quantile", _) => "write quantile_disc(x, 0.5)".to_owned(),
+        ("histogram" | "approx_top_k", _) => "write select x, count(*) … group by x".to_owned(),
+        ("range" | "generate_series", _) => format!("it is a table: select * from {name}(1, 9)"),
+        ("columns", _) => "name the columns, or write * exclude (a, b)".to_owned(),
+        ("try", _) => {
+            "write try_cast(x as TYPE), try_strptime(x, FORMAT) or a // nullif(b, 0)".to_owned()
+        }
+        ("weighted_avg" | "wavg", _) => "write sum(x * weight) / sum(weight)".to_owned(),
+        ("struct_pack", _) => "write {'a': x, 'b': y}".to_owned(),
+        _ if name.contains('.') => "write f(x) for x.f()".to_owned(),
+        (_, Some(nearest)) => {
+            format!("the nearest name is `{nearest}`; the manual's SQL page lists the functions")
+        }
+        (_, None) => "the manual's SQL page lists the functions".to_owned(),
+    };
+    Error::bad_request(format!("there is no function `{name}`")).hint(hint)
 }
 
 /// The function and the types that it was given, out of a line for each signature that it has.

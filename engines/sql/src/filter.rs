@@ -4,11 +4,11 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use crisol_core::{RowFilter, RowFilters};
-use crisol_messages::{Error, Result};
+use crisol_messages::{DatasetKind, Error, Result};
+use crisol_store::Dataset;
 use datafusion::arrow::array::{AsArray, BooleanArray, RecordBatch, RecordBatchOptions};
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::common::DFSchema;
-use datafusion::execution::FunctionRegistry;
 use datafusion::logical_expr::ExprSchemable;
 use datafusion::logical_expr::simplify::SimplifyContext;
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
@@ -17,9 +17,11 @@ use datafusion::sql::sqlparser::ast::{Expr, ExprWithAlias, visit_expressions};
 use datafusion::sql::sqlparser::tokenizer::Token;
 
 use crate::errors::{explained, unreadable};
-use crate::functions::{BASE, ExactIntegers};
-use crate::query::{check, is_repeatable, names, parser};
+use crate::functions::{Binder, state_builder};
+use crate::query::{check, is_repeatable, marks, names, parser};
 use crate::runtime::with_deep_stack;
+use crate::tables::has_zone;
+use crate::{settings, text_order};
 
 pub struct SqlFilters;
 
@@ -50,10 +52,13 @@ impl RowFilters for SqlFilters {
     fn compile(
         &self,
         condition: &str,
-        table: &Schema,
+        dataset: &Dataset,
         now: std::time::SystemTime,
     ) -> Result<Box<dyn RowFilter>> {
         with_deep_stack(|| {
+            let manifest =
+                dataset.manifest().ok_or_else(|| Error::internal("a dataset is empty"))?;
+            let table = crisol_core::columns::stored_schema(manifest);
             let twins = names::twins(
                 [table.fields().iter().map(|field| field.name().as_str()).collect()].into_iter(),
             );
@@ -62,12 +67,18 @@ impl RowFilters for SqlFilters {
                 DFSchema::try_from(Schema::new(Vec::from_iter(fields.iter().map(|it| folded(it)))))
             };
             let mut fields = Vec::from_iter(table.fields().iter().map(AsRef::as_ref));
-            let (mut state, whole) = (BASE.clone(), schema_of(&fields).map_err(explained)?);
-            state
-                .register_function_rewrite(Arc::new(ExactIntegers { are_columns_small: true }))
-                .map_err(explained)?;
-            let typed =
-                ExprWithAlias { expr: names::folded(parse(condition)?, &twins), alias: None };
+            let whole = schema_of(&fields).map_err(explained)?;
+            let parsed = parse(condition)?;
+            let typed = names::typed(parsed.clone());
+            let named = fields.iter().filter(|field| typed.contains_key(&names::key(field.name())));
+            let binder = Binder {
+                are_columns_small: true,
+                reads_documents: manifest.kind == DatasetKind::Documents,
+                has_zone: has_zone(named.map(|&field| (manifest, field))),
+            };
+            let state = state_builder(binder, settings::language()).build();
+            let mut typed = ExprWithAlias { expr: names::folded(parsed, &twins), alias: None };
+            marks::mark(&mut typed.expr);
             let expr = state.create_logical_expr_from_sql_expr(typed, &whole).map_err(explained)?;
             if !matches!(expr.get_type(&whole).map_err(explained)?, DataType::Boolean) {
                 return Err(Error::bad_request("--where is not a condition")
@@ -75,6 +86,14 @@ impl RowFilters for SqlFilters {
             }
             let named = expr.column_refs();
             fields.retain(|field| named.iter().any(|column| column.name == *folded(field).name()));
+            for (column, usage) in text_order::in_expression(&expr) {
+                let is_it = |field: &&&Field| column.name == *folded(field).name();
+                if let Some(field) =
+                    fields.iter().find(is_it).filter(|it| it.data_type().is_string())
+                {
+                    text_order::check(dataset, field.name(), usage)?;
+                }
+            }
             let schema = Arc::new(schema_of(&fields).map_err(explained)?);
             let context = SimplifyContext::builder()
                 .with_schema(schema.clone())

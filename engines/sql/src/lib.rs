@@ -15,14 +15,17 @@ mod functions;
 mod lots;
 mod memory;
 mod query;
+mod relations;
 mod replay;
 mod round;
+mod row_order;
 mod runtime;
 mod session;
 mod settings;
 mod stages;
 mod step;
 mod tables;
+mod text_order;
 
 use crisol_core::{Claim, Context, Engine, Registry, Round, days};
 use crisol_messages::work::Plan;

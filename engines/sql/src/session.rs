@@ -7,7 +7,7 @@ use std::sync::atomic::Ordering;
 use crisol_core::Context;
 use crisol_messages::schedule::Profile;
 use crisol_messages::tables::{PointColumns, SCRATCH_DATASET, Sql};
-use crisol_messages::{Error, Result};
+use crisol_messages::{DatasetKind, Error, Result};
 use crisol_store::{Dataset, Intent, Store};
 use datafusion::arrow::datatypes::FieldRef;
 use datafusion::catalog::{
@@ -18,7 +18,7 @@ use datafusion::common::{Column, DataFusionError};
 use datafusion::datasource::{ViewTable, provider_as_source};
 use datafusion::execution::memory_pool::{GreedyMemoryPool, MemoryPool};
 use datafusion::execution::runtime_env::RuntimeEnvBuilder;
-use datafusion::execution::{FunctionRegistry, SessionState, SessionStateBuilder, TaskContext};
+use datafusion::execution::{FunctionRegistry, SessionState, TaskContext};
 use datafusion::logical_expr::{Expr, LogicalPlan, LogicalPlanBuilder};
 use datafusion::prelude::SQLOptions;
 use datafusion::sql::parser::Statement as Planned;
@@ -27,11 +27,14 @@ use futures_util::FutureExt;
 
 use crate::demand::{Reads, count_operators};
 use crate::errors::explained;
-use crate::functions::{BASE, ExactIntegers, OneZero};
+use crate::functions::{self, Binder, OneZero, unions};
 use crate::memory::{self, Allowance};
-use crate::query::{Place, Query, names, read_only, using};
+use crate::query::{Place, Query, aliases, has_inner_products, marks, names, read_only, using};
+use crate::relations::Relations;
+use crate::row_order;
 use crate::settings::Settings;
-use crate::tables::{Node, Scans, Table, are_sums_small};
+use crate::tables::{Node, Scans, Table, are_sums_small, has_zone};
+use crate::text_order::{self, Ordered};
 
 /// Operators hold more than the bytes that they are given.
 const PLENTY: usize = 4;
@@ -46,6 +49,8 @@ pub(crate) struct Session {
     pub(crate) explains: bool,
     /// The columns that hold the points of its tables.
     pub(crate) points: Vec<PointColumns>,
+    /// The columns of text whose order it depends on. The coordinator checks what they hold.
+    pub(crate) ordered: Vec<Ordered>,
     /// The rows of the datasets that it reads.
     pub(crate) searched: u64,
     /// What it reads fits in memory several times over.
@@ -82,8 +87,8 @@ fn at_once<T>(planning: impl Future<Output = Result<T, DataFusionError>>) -> Res
 
 impl Session {
     pub(crate) fn new(sql: &Sql, settings: &Settings, context: &Context) -> Result<Self> {
-        let (Query { body, sources, explains }, scans) =
-            (Query::parse(&sql.query)?, Arc::new(Scans::default()));
+        let Query { mut body, sources, explains } = Query::parse(&sql.query)?;
+        let scans = Arc::new(Scans::default());
         // The two halves of a recursion must have the very same type, and a literal is no view.
         let is_recursive = body.with.as_ref().is_some_and(|with| with.recursive);
         let (mut tables, has_views) = (Vec::new(), !settings.is_frugal && !is_recursive);
@@ -101,7 +106,9 @@ impl Session {
             names::twins(tables.iter().map(|(_, schema, _)| {
                 schema.fields().iter().map(|it| it.name().as_str()).collect()
             }));
-        let (typed, own_headings) = (names::typed(body.clone()), names::headings(&body));
+        let own_headings = names::headings(&body);
+        aliases::name_items(&mut body, &twins);
+        let typed = names::typed(body.clone());
 
         let mut datasets = Vec::from_iter(tables.iter().map(|(.., table)| &table.dataset));
         datasets.sort_by_key(|dataset| dataset.pin().version.clone());
@@ -110,10 +117,11 @@ impl Session {
             datasets.iter().filter_map(|dataset| dataset.manifest()).map(|it| it.rows()).sum();
         let points =
             datasets.iter().filter_map(|it| it.manifest()?.table.as_ref()?.point.clone()).collect();
-        let (schemas, mut spellings, mut are_columns_small) =
-            (MemorySchemaProvider::new(), HashMap::new(), !tables.is_empty());
+        let schemas = MemorySchemaProvider::new();
+        let mut spellings = HashMap::new();
+        let mut named = Vec::new();
         for (name, schema, table) in &tables {
-            let is_named = |field: &FieldRef| typed.contains_key(&field.name().to_lowercase());
+            let is_named = |field: &FieldRef| typed.contains_key(&names::key(field.name()));
             let mut columns = Vec::new();
             for field in schema
                 .fields()
@@ -121,9 +129,10 @@ impl Session {
                 .filter(|field| is_named(field) || !table.is_on_request(field))
             {
                 let folded = names::fold(field.name(), &twins);
-                are_columns_small &=
-                    !is_named(field) || are_sums_small(table.manifest()?, field.name(), searched);
-                spellings.entry(folded.clone()).or_insert(field.name());
+                if is_named(field) {
+                    named.push((table.manifest()?, field.as_ref()));
+                }
+                spellings.entry(folded.clone()).or_insert_with(|| field.name().clone());
                 columns.push(
                     Expr::Column(Column::new(Some(name.as_str()), field.name()))
                         .alias_if_changed(folded)
@@ -138,9 +147,21 @@ impl Session {
                 .map_err(explained)?;
         }
 
-        let mut state = state(settings, schemas, are_columns_small).map_err(explained)?;
+        let binder = Binder {
+            are_columns_small: !tables.is_empty()
+                && !has_inner_products(&body)
+                && named.iter().all(|(manifest, it)| are_sums_small(manifest, it.name(), searched)),
+            reads_documents: datasets.iter().any(|dataset| {
+                dataset.manifest().is_some_and(|it| it.kind == DatasetKind::Documents)
+            }),
+            has_zone: has_zone(named.into_iter()),
+        };
+        let relations = Relations::new(spellings.clone());
+        let mut state = state(settings, schemas, binder, relations).map_err(explained)?;
         let mut body = names::folded(body, &twins);
         using::spell_out(&mut body)?;
+        aliases::resolve(&mut body)?;
+        marks::mark(&mut body);
         let statement = Planned::Statement(Box::new(Statement::Query(body)));
         let logical = at_once(state.statement_to_plan(statement))?;
         let only_reads = SQLOptions::new()
@@ -149,17 +170,18 @@ impl Session {
             .with_allow_statements(false);
         only_reads.verify_plan(&logical).map_err(|_| read_only())?;
         let heading = |(place, field): (usize, &FieldRef)| {
-            let spelt = spellings
-                .get(field.name())
-                .copied()
-                .or(typed.get(field.name()))
-                .unwrap_or(field.name());
+            let spelt =
+                spellings.get(field.name()).or(typed.get(field.name())).unwrap_or(field.name());
             own_headings.get(place).cloned().flatten().unwrap_or_else(|| spelt.clone())
         };
         let headings = logical.schema().fields().iter().enumerate().map(heading).collect();
+        let logical = unions::aligned(logical).map_err(explained)?;
+        let ordered = text_order::in_plan(&logical);
+        let logical = row_order::kept(logical).map_err(explained)?;
         let logical = state.optimize(&logical).map_err(explained)?;
 
-        let reads = Reads::of(&logical)?;
+        let (reads, strays) = Reads::of(&logical)?;
+        scans.tally().warnings.extend(strays);
         let has_plenty = (reads.bytes as usize).saturating_mul(PLENTY) <= settings.budget;
         scans.keeps_hot.store(has_plenty, Ordering::Relaxed);
         *state.config_mut() = settings.config(reads.row_bytes as usize);
@@ -186,6 +208,7 @@ impl Session {
             headings,
             explains: explains || sql.explain,
             points,
+            ordered,
             searched,
             has_plenty,
             scans,
@@ -211,18 +234,18 @@ impl Session {
 fn state(
     settings: &Settings,
     tables: MemorySchemaProvider,
-    are_columns_small: bool,
+    binder: Binder,
+    relations: Relations,
 ) -> Result<SessionState, DataFusionError> {
     let (config, catalogs, catalog) =
         (settings.config(1), MemoryCatalogProviderList::new(), MemoryCatalogProvider::new());
     catalog.register_schema(&config.options().catalog.default_schema, Arc::new(tables))?;
     catalogs.register_catalog(config.options().catalog.default_catalog.clone(), Arc::new(catalog));
-    let builder = SessionStateBuilder::new_from_existing(BASE.clone());
-    let mut state = builder.with_config(config).with_catalog_list(Arc::new(catalogs)).build();
-    state.register_function_rewrite(Arc::new(ExactIntegers { are_columns_small }))?;
+    let mut state = functions::state_builder(binder, config)
+        .with_catalog_list(Arc::new(catalogs))
+        .with_relation_planners(vec![Arc::new(relations)])
+        .build();
     state.register_function_rewrite(Arc::new(OneZero))?;
     state.execution_props_mut().query_execution_start_time = Some(settings.now.into());
-    // Shared with earlier queries, it would number this plan's own columns differently on each node.
-    state.execution_props_mut().alias_generator = Arc::default();
     Ok(state)
 }

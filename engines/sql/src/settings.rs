@@ -27,6 +27,17 @@ pub(crate) struct Settings {
     pub(crate) is_frugal: bool,
 }
 
+/// The options that decide what a query means. They make it mean what it does in DuckDB.
+pub(crate) fn language() -> SessionConfig {
+    let mut config = SessionConfig::new().with_create_default_catalog_and_schema(false);
+    let parser = &mut config.options_mut().sql_parser;
+    parser.default_null_ordering = "nulls_last".to_owned();
+    parser.map_string_types_to_utf8view = false;
+    parser.parse_float_as_decimal = true;
+    parser.enable_subquery_sort_elimination = false;
+    config
+}
+
 impl Settings {
     pub(crate) fn new(sql: &Sql, context: &Context) -> Result<Self> {
         let cores = std::thread::available_parallelism().map_or(1, usize::from).min(context.cores);
@@ -40,11 +51,8 @@ impl Settings {
     }
 
     pub(crate) fn config(&self, row_bytes: usize) -> SessionConfig {
-        let mut config = SessionConfig::new().with_create_default_catalog_and_schema(false);
+        let mut config = language();
         let options = config.options_mut();
-        // As in DuckDB and Spark, so that a top 10 is not all nulls.
-        options.sql_parser.default_null_ordering = "nulls_last".to_owned();
-        options.sql_parser.map_string_types_to_utf8view = false;
         // With one, DataFusion would plan no partial aggregate, and no limit above a scan's own.
         options.execution.target_partitions =
             self.cores.min(self.budget / PARTITION_BYTES_MIN).max(2);

@@ -14,6 +14,7 @@ use crate::session::Session;
 use crate::settings::Settings;
 use crate::stages::{self, Results, Stage};
 use crate::tables::Node;
+use crate::text_order;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Step {
@@ -31,6 +32,7 @@ pub(crate) struct Step {
 
 pub(crate) fn start(sql: &Sql, settings: Settings, context: &Context) -> Result<Plan> {
     let session = Session::new(sql, &settings, context)?;
+    text_order::check_all(&session.ordered)?;
     let (plan, explains) = (session.plan()?, session.explains);
     let step = Step {
         sql: sql.clone(),

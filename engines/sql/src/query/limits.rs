@@ -5,9 +5,9 @@ use std::ops::ControlFlow;
 
 use crisol_messages::{Error, ErrorCode, Result};
 use datafusion::sql::sqlparser::ast::{Expr, Query, Select, TableFactor, Visit, Visitor};
-use datafusion::sql::sqlparser::dialect::GenericDialect;
 use datafusion::sql::sqlparser::tokenizer::{TokenWithSpan, Tokenizer};
 
+use super::dialect::Grammar;
 use crate::errors::unreadable;
 
 const TEXT_BYTES_MAX: usize = 256 << 10;
@@ -18,7 +18,7 @@ const EXPRESSION_LEVELS_MAX: usize = 500;
 /// A `WITH` query counts again at each use.
 const PARTS_MAX: usize = 400;
 
-fn too_large(what: String) -> Error {
+pub(super) fn too_large(what: String) -> Error {
     Error::new(ErrorCode::TooLarge, format!("the query {what}, which is the limit"))
         .hint("shorten it; a long list of values goes in IN (…), or in a table to join")
 }
@@ -27,7 +27,7 @@ pub(super) fn tokens(text: &str) -> Result<Vec<TokenWithSpan>> {
     if text.len() > TEXT_BYTES_MAX {
         return Err(too_large(format!("is over {} KiB long", TEXT_BYTES_MAX >> 10)));
     }
-    Tokenizer::new(&GenericDialect, text.trim_start_matches('\u{feff}'))
+    Tokenizer::new(&Grammar, text.trim_start_matches('\u{feff}'))
         .tokenize_with_location()
         .map_err(unreadable)
 }

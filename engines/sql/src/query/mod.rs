@@ -1,6 +1,9 @@
 //! A query's text: what it reads, and whether it may be run.
 
+pub(crate) mod aliases;
+mod dialect;
 mod limits;
+pub(crate) mod marks;
 pub(crate) mod names;
 mod pitfalls;
 mod sources;
@@ -12,12 +15,14 @@ use std::ops::ControlFlow;
 use crisol_messages::{DatasetName, Error, Result};
 use datafusion::sql::parser::Statement as Planned;
 use datafusion::sql::resolve::resolve_table_references;
-use datafusion::sql::sqlparser::ast::{self, Expr, Statement, VisitMut, visit_expressions};
-use datafusion::sql::sqlparser::dialect::GenericDialect;
-use datafusion::sql::sqlparser::keywords::Keyword;
+use datafusion::sql::sqlparser::ast::{
+    self, BinaryOperator, Expr, SetExpr, Statement, VisitMut, visit_expressions,
+};
 use datafusion::sql::sqlparser::parser::Parser;
-use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan, Tokenizer, TokenizerError};
+use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer, TokenizerError};
 
+use self::dialect::Grammar;
+pub(crate) use self::dialect::{DESCRIBED, SUMMARIZED};
 pub(crate) use self::sources::{Place, Source, TABLE_FUNCTIONS, View};
 use crate::errors::{explained, unreadable};
 use crate::functions;
@@ -31,36 +36,16 @@ pub(crate) struct Query {
 }
 
 pub(crate) fn parser(text: &str) -> Result<Parser<'static>> {
-    let mut tokens = limits::tokens(text)?;
-    free_column_names(&mut tokens);
-    Ok(Parser::new(&GenericDialect)
+    let tokens = dialect::spelt_out(limits::tokens(text)?);
+    pitfalls::check_tokens(&tokens)?;
+    Ok(Parser::new(&Grammar)
         .with_tokens_with_locations(tokens)
         .with_recursion_limit(limits::NESTING_MAX))
 }
 
-/// The parser takes `select id, cluster` for a trailing comma and another system's `CLUSTER BY`.
-fn free_column_names(tokens: &mut [TokenWithSpan]) {
-    use Keyword::{
-        ANALYZE, CLUSTER, DISTRIBUTE, END, EXCLUDE, EXPLAIN, MINUS, RETURNING, SORT, TOP, VIEW,
-    };
-    const NAMES: &[Keyword] =
-        &[ANALYZE, CLUSTER, DISTRIBUTE, END, EXCLUDE, EXPLAIN, MINUS, RETURNING, SORT, TOP, VIEW];
-    let mut follows_comma = false;
-    for TokenWithSpan { token, .. } in tokens {
-        match token {
-            Token::Whitespace(_) => continue,
-            Token::Word(word) if follows_comma && NAMES.contains(&word.keyword) => {
-                word.keyword = Keyword::NoKeyword;
-            }
-            _ => {}
-        }
-        follows_comma = *token == Token::Comma;
-    }
-}
-
 /// Leaving out spaces and comments. An open text or comment is an error.
 pub(crate) fn last_token(text: &str) -> Result<Option<Token>, TokenizerError> {
-    let tokens = Tokenizer::new(&GenericDialect, text).tokenize()?;
+    let tokens = Tokenizer::new(&Grammar, text).tokenize()?;
     Ok(tokens.into_iter().rfind(|token| !matches!(token, Token::Whitespace(_))))
 }
 
@@ -80,7 +65,7 @@ impl Query {
         };
         let Statement::Query(mut body) = statement else { return Err(read_only()) };
         check(body.as_ref())?;
-        let mut finder = sources::Finder::default();
+        let mut finder = sources::Finder::of(&body);
         if let ControlFlow::Break(error) = body.visit(&mut finder) {
             return Err(error);
         }
@@ -146,6 +131,21 @@ pub(crate) fn is_repeatable(tree: &impl ast::Visit) -> bool {
         _ => ControlFlow::Continue(()),
     };
     visit_expressions(tree, check).is_continue()
+}
+
+/// Whether a subquery makes values that may be far larger than those of any stored column.
+pub(crate) fn has_inner_products(query: &ast::Query) -> bool {
+    let is_product = |expr: &Expr| match expr {
+        Expr::BinaryOp { op: BinaryOperator::Multiply, .. } | Expr::Cast { .. } => {
+            ControlFlow::Break(())
+        }
+        _ => ControlFlow::Continue(()),
+    };
+    let in_tables = match query.body.as_ref() {
+        SetExpr::Select(select) => visit_expressions(&select.from, is_product),
+        other => visit_expressions(other, is_product),
+    };
+    in_tables.is_break() || visit_expressions(&query.with, is_product).is_break()
 }
 
 pub(crate) fn check(tree: &impl ast::Visit) -> Result<()> {

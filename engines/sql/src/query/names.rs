@@ -1,7 +1,7 @@
-//! Names in any letter case.
+//! Names in any letter case, and with any run of spaces for one.
 //!
-//! DataFusion sees every name in lowercase, but for those of columns that differ only by case. The
-//! answer gets the spelling back.
+//! DataFusion sees every name in lowercase, but for those of columns that differ only in that way.
+//! The answer gets the spelling back.
 
 use std::collections::HashMap;
 use std::ops::ControlFlow;
@@ -21,12 +21,17 @@ impl<F: FnMut(&mut Ident)> VisitorMut for EachName<F> {
     }
 }
 
+/// The same for every way to type a name.
+pub(crate) fn key(name: &str) -> String {
+    Vec::from_iter(name.split_whitespace()).join(" ").to_lowercase()
+}
+
 /// The names that have a twin in their own table.
 pub(crate) fn twins<'a>(tables: impl Iterator<Item = Vec<&'a str>>) -> Vec<String> {
     let mut twins = Vec::new();
     for names in tables {
         let mut alike: HashMap<String, Vec<&str>> = HashMap::new();
-        names.into_iter().for_each(|name| alike.entry(name.to_lowercase()).or_default().push(name));
+        names.into_iter().for_each(|name| alike.entry(key(name)).or_default().push(name));
         twins.extend(
             alike.into_values().filter(|names| names.len() > 1).flatten().map(str::to_owned),
         );
@@ -35,7 +40,7 @@ pub(crate) fn twins<'a>(tables: impl Iterator<Item = Vec<&'a str>>) -> Vec<Strin
 }
 
 pub(crate) fn fold(name: &str, twins: &[String]) -> String {
-    if twins.iter().any(|twin| twin == name) { name.to_owned() } else { name.to_lowercase() }
+    if twins.iter().any(|twin| twin == name) { name.to_owned() } else { key(name) }
 }
 
 pub(crate) fn folded<T: VisitMut>(mut tree: T, twins: &[String]) -> T {
@@ -48,11 +53,11 @@ pub(crate) fn folded<T: VisitMut>(mut tree: T, twins: &[String]) -> T {
     tree
 }
 
-/// Every name in it, by its lowercase, as first typed.
+/// Every name in it, by its key, as first typed.
 pub(crate) fn typed(mut tree: impl VisitMut) -> HashMap<String, String> {
     let mut typed = HashMap::new();
     let _ = tree.visit(&mut EachName(|name: &mut Ident| {
-        typed.entry(name.value.to_lowercase()).or_insert_with(|| name.value.clone());
+        typed.entry(key(&name.value)).or_insert_with(|| name.value.clone());
     }));
     typed
 }

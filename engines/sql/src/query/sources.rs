@@ -5,12 +5,22 @@ use std::ops::ControlFlow;
 
 use crisol_messages::{DatasetName, Error, ReportKind, Result};
 use datafusion::sql::sqlparser::ast::{
-    Expr, FunctionArg, FunctionArgExpr, Ident, ObjectName, TableAlias, TableFactor, Value,
-    VisitorMut,
+    Expr, FunctionArg, FunctionArgExpr, Ident, ObjectName, Query, TableAlias, TableAliasColumnDef,
+    TableFactor, Value, VisitorMut,
 };
 
 pub(crate) const TABLE_FUNCTIONS: [&str; 5] =
     ["signatures", "pardons", "nationality", "faults", "matches"];
+/// DuckDB's ways to name a file. Each is the same as its path alone.
+const READERS: [&str; 7] = [
+    "read_csv",
+    "read_csv_auto",
+    "read_json",
+    "read_json_auto",
+    "read_ndjson",
+    "read_parquet",
+    "read_xlsx",
+];
 /// DataFusion's own.
 pub(super) const SERIES: [&str; 2] = ["generate_series", "range"];
 
@@ -40,12 +50,18 @@ impl Place {
 }
 
 /// Gives each such table a plain name.
-#[derive(Default)]
 pub(super) struct Finder {
     pub(super) sources: BTreeMap<String, Source>,
+    /// The query calls a series' column `value`, as DataFusion does. DuckDB names it after the function.
+    names_value: bool,
 }
 
 impl Finder {
+    pub(super) fn of(query: &Query) -> Self {
+        let names_value = super::names::typed(query.clone()).contains_key("value");
+        Self { sources: BTreeMap::new(), names_value }
+    }
+
     fn rename(&mut self, table: &mut TableFactor) -> Result<()> {
         if matches!(
             table,
@@ -64,7 +80,15 @@ impl Finder {
         };
         let word = ident.value.to_lowercase();
         let (source, own_alias) = match args {
-            Some(_) if SERIES.contains(&word.as_str()) => return Ok(()),
+            Some(_) if SERIES.contains(&word.as_str()) => {
+                if !self.names_value {
+                    let alias = alias.get_or_insert_with(|| named(word.clone()));
+                    if alias.columns.is_empty() {
+                        alias.columns.push(TableAliasColumnDef::from_name(word));
+                    }
+                }
+                return Ok(());
+            }
             Some(args) => (call(&word, &args.args)?, word),
             None if ident.quote_style == Some('\'') || word.contains(['/', '.']) => {
                 let file = word.rsplit('/').find(|part| !part.is_empty()).unwrap_or_default();
@@ -76,21 +100,26 @@ impl Finder {
             }
             None => return Ok(()),
         };
+        if let Place::Path(path) = &source.place
+            && path.contains('*')
+        {
+            return Err(Error::bad_request(format!("the path `{path}` has a wildcard"))
+                .hint("name the folder that holds the files, or ingest them into one dataset"));
+        }
         let known =
             self.sources.iter().find(|(_, known)| **known == source).map(|(name, _)| name.clone());
         // No dataset's name starts so.
         let plain = known.unwrap_or_else(|| format!("_source_{}", self.sources.len()));
         let own_alias = if own_alias.is_empty() { plain.clone() } else { own_alias };
-        alias.get_or_insert(TableAlias {
-            explicit: true,
-            name: Ident::with_quote('"', own_alias),
-            columns: Vec::new(),
-            at: None,
-        });
+        alias.get_or_insert_with(|| named(own_alias));
         (*name, *args) = (ObjectName::from(vec![Ident::new(&plain)]), None);
         self.sources.insert(plain, source);
         Ok(())
     }
+}
+
+fn named(name: String) -> TableAlias {
+    TableAlias { explicit: true, name: Ident::with_quote('"', name), columns: Vec::new(), at: None }
 }
 
 impl VisitorMut for Finder {
@@ -132,6 +161,11 @@ fn call(function: &str, arguments: &[FunctionArg]) -> Result<Source> {
         ("nationality", [_]) => report(ReportKind::Nationality),
         ("faults", [_]) => report(ReportKind::Faults),
         ("matches", [_, pattern]) => text(pattern).map(View::Matches),
+        (reader, [_]) if READERS.contains(&reader) => Some(View::Whole),
+        (reader, _) if READERS.contains(&reader) => {
+            return Err(Error::bad_request(format!("`{reader}` takes one path, and no options"))
+                .hint("a file's dialect and types are found by themselves; `crisol sql --help` has the options that set them"));
+        }
         _ => None,
     };
     let found = arguments.first().and_then(text).zip(view);

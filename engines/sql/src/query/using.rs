@@ -8,13 +8,11 @@ use std::ops::ControlFlow;
 
 use crisol_messages::{Error, Result};
 use datafusion::sql::sqlparser::ast::{
-    Expr, Function, FunctionArg, FunctionArgExpr, FunctionArguments, Ident, JoinConstraint,
-    JoinOperator, Query, ReplaceSelectElement, ReplaceSelectItem, Select, SelectItem, SetExpr,
-    TableFactor, TableWithJoins, VisitMut, VisitorMut,
+    Expr, Ident, JoinConstraint, JoinOperator, Query, ReplaceSelectElement, ReplaceSelectItem,
+    Select, SelectItem, SetExpr, TableFactor, TableWithJoins, VisitMut, VisitorMut,
 };
 
-use super::parser;
-use crate::errors::unreadable;
+use super::marks::call;
 
 /// Names must have been folded.
 pub(crate) fn spell_out(query: &mut Query) -> Result<()> {
@@ -31,16 +29,11 @@ struct Shared {
 type SharedColumns = BTreeMap<String, Shared>;
 
 impl Shared {
-    fn value(&self) -> Result<Expr> {
+    fn value(&self) -> Expr {
         if let [only] = &self.sides[..] {
-            return Ok(only.clone());
+            return only.clone();
         }
-        let mut value = parser("coalesce()")?.parse_expr().map_err(unreadable)?;
-        if let Expr::Function(Function { args: FunctionArguments::List(list), .. }) = &mut value {
-            let argument = |side: &Expr| FunctionArg::Unnamed(FunctionArgExpr::Expr(side.clone()));
-            list.args.extend(self.sides.iter().map(argument));
-        }
-        Ok(value)
+        call("coalesce", self.sides.clone())
     }
 }
 
@@ -142,13 +135,13 @@ impl VisitorMut for Replacer<'_> {
     }
 }
 
-fn values(shared: &SharedColumns) -> Result<BTreeMap<String, Expr>> {
-    shared.iter().map(|(name, column)| Ok((name.clone(), column.value()?))).collect()
+fn values(shared: &SharedColumns) -> BTreeMap<String, Expr> {
+    shared.iter().map(|(name, column)| (name.clone(), column.value())).collect()
 }
 
 fn spell_select(select: &mut Select) -> Result<()> {
     let shared = shared_in(select)?;
-    let values = values(&shared)?;
+    let values = values(&shared);
     for item in &mut select.projection {
         if let SelectItem::UnnamedExpr(Expr::Identifier(name)) = item
             && shared.get(&name.value).is_some_and(|column| column.sides.len() > 1)
@@ -179,7 +172,7 @@ fn spell_select(select: &mut Select) -> Result<()> {
 /// In `ORDER BY`, a column of the answer goes before one of the tables.
 fn spell_order(query: &mut Query) -> Result<()> {
     let SetExpr::Select(select) = query.body.as_ref() else { return Ok(()) };
-    let mut values = values(&shared_in(select)?)?;
+    let mut values = values(&shared_in(select)?);
     for item in &select.projection {
         match item {
             SelectItem::UnnamedExpr(Expr::Identifier(name))

@@ -21,7 +21,7 @@ use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 use datafusion::physical_plan::ExecutionPlan;
 
 use self::asked::{Ask, AskedExec};
-pub(crate) use self::statistics::{are_sums_small, width_bytes};
+pub(crate) use self::statistics::{are_sums_small, has_zone, width_bytes};
 use crate::errors::carried;
 use crate::query::View;
 

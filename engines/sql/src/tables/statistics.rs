@@ -1,6 +1,6 @@
 //! What a manifest says of a dataset's columns. It is the same on every node, and so are the plans.
 
-use crisol_messages::ColumnType;
+use crisol_messages::{ColumnType, DatasetKind};
 use crisol_store::{ColumnFacts, KeyRange, Manifest};
 use datafusion::arrow::datatypes::{DataType, Field, Schema};
 use datafusion::common::stats::Precision;
@@ -33,6 +33,19 @@ pub(crate) fn are_sums_small(manifest: &Manifest, name: &str, rows: u64) -> bool
     range.is_none_or(|KeyRange { min, max }| {
         min.unsigned_abs().max(max.unsigned_abs()).saturating_mul(rows) < 1 << 60
     })
+}
+
+/// Whether all these instants were written with a zone, or all with none. Only a table's may have had none.
+pub(crate) fn has_zone<'a>(
+    columns: impl Iterator<Item = (&'a Manifest, &'a Field)>,
+) -> Option<bool> {
+    let of_column = |(manifest, field): (&Manifest, &Field)| match manifest.kind {
+        DatasetKind::Table => facts(manifest, field.name())?.has_zone,
+        _ => Some(true),
+    };
+    let instants =
+        columns.filter(|(_, field)| matches!(field.data_type(), DataType::Timestamp(..)));
+    instants.map(of_column).reduce(|all, one| all.filter(|_| all == one))?
 }
 
 pub(super) fn of(manifest: &Manifest, schema: &Schema) -> Statistics {
