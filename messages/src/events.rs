@@ -9,12 +9,22 @@ use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::{DatasetName, Error, Files, Listing, Result, Scope, Source};
+use crate::ColumnType::Text;
+use crate::{Column, DatasetName, Error, Files, Listing, Result, Scope, Source};
 
 /// Where a watch stores its alerts, unless it is told otherwise.
 pub const ALERTS_DATASET: &str = "alerts";
 /// The events of one task, unless a watch is told otherwise.
 pub const BATCH_EVENTS: NonZeroU32 = NonZeroU32::new(20_000).unwrap();
+
+/// How the name of a list starts if it holds alerts that are stored and yet to be published. The
+/// names sort oldest first. A turn's answer has a fact of this name, with how its own lists' start.
+pub const UNPUBLISHED: &str = "unpublished";
+
+/// Of those lists, which are a stored format. `message` is the JSON that listeners get.
+pub fn unpublished_columns() -> Vec<Column> {
+    Column::list(&[("id", Text), ("level", Text), ("message", Text)])
+}
 
 /// Sigma's levels, lowest first.
 #[derive(
@@ -101,6 +111,9 @@ pub struct Turn {
     pub gone: Vec<String>,
     /// The names of the rule files that are named after a log.
     pub paired: Vec<String>,
+    /// Whether the cluster is to publish the new alerts.
+    #[serde(default)]
+    pub publish: bool,
 }
 
 /// A file as it was when it was checked.

@@ -13,10 +13,10 @@ use arrow_array::types::TimestampMicrosecondType as Micros;
 use arrow_array::{Array, RecordBatch};
 use arrow_schema::ArrowError;
 use crisol_messages::Result;
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
-use crate::{KeyRange, Keys, Manifest};
+use crate::{KeyRange, Keys, Manifest, SegmentInfo};
 
 pub const ADDED_AT: &str = "added_at";
 
@@ -72,6 +72,16 @@ impl Manifest {
                 keys.commit = Some(CommitTime { started_at, ended_at: None });
             }
         }
+    }
+
+    /// The first instant after all that it has on record of when rows were added. It rests on no
+    /// clock, so rows whose time is still open can count as added after it.
+    pub fn after_all_added(&self) -> Timestamp {
+        let instants = self.segments.iter().flat_map(|SegmentInfo { keys, .. }| {
+            [keys.added_at.as_ref().map(|at| at.max), keys.commit.and_then(|it| it.ended_at)]
+        });
+        let last = instants.flatten().max().unwrap_or_default();
+        last.checked_add(SignedDuration::from_micros(1)).unwrap_or(last)
     }
 
     /// For a manifest that has been published. `None` if it has no open time.

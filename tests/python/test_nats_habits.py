@@ -183,19 +183,23 @@ def test_an_alert_that_the_server_forbids_is_reported(cluster):
     assert "not all were published" in said and "do not allow" in said
 
 
-def test_an_alert_over_a_message_does_not_hold_back_the_next(cluster):
+def test_an_alert_over_a_message_is_cut_and_does_not_hold_back_the_next(cluster):
     cluster.start_server("max_payload: 64KB")
     cluster.start_node("a")
-    events = event(1, F="x", computer="c" * 70_000) + event(2, second=1, F="x")
+    events = event(1, F="x", computer="cñ" * 30_000) + event(2, second=1, F="x")
 
     async def listen(client):
         heard = await client.subscribe("crisol.alerts.>")
         await client.flush()
         said = await asyncio.to_thread(watch, cluster, rule("it", {"F": "x"}, level="high"), events)
-        assert "not all were published" in said
-        return json.loads((await heard.next_msg(10)).data)
+        assert "published" not in said
+        return [await heard.next_msg(10) for _ in range(2)]
 
-    assert cluster.with_client(listen)["record_id"] == 2
+    heard = cluster.with_client(listen)
+    stored = cluster.answer("alerts", "--with", "id")["rows"]
+    assert [message.headers.get("Crisol-Cut") for message in heard] == ["true", None]
+    told = [json.loads(it.data) | {"id": it.headers["Nats-Msg-Id"]} for it in heard]
+    assert told == [stored[0] | {"computer": "cñ" * 85 + "c"}, stored[1]]
 
 
 def test_a_tail_without_jetstream_hears_results_or_says_that_it_may_not(cluster):

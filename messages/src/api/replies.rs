@@ -29,7 +29,7 @@ pub struct JobState {
     pub predicted_by: Option<String>,
 }
 
-/// An answer, or one page of it. `describe` adds keys of its own.
+/// An answer, or one page of it. `describe` and `alerts` add keys of their own.
 #[derive(JsonSchema)]
 #[expect(dead_code)]
 struct Answer {

@@ -74,7 +74,8 @@ impl Page<'_> {
             )?;
             return self.write_sections(out);
         }
-        if !answer.facts.is_empty() && self.subject != Subject::Clusters {
+        if !answer.facts.is_empty() && !matches!(self.subject, Subject::Clusters | Subject::Alerts)
+        {
             let facts = answer
                 .facts
                 .iter()

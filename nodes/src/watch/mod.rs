@@ -8,14 +8,13 @@ use std::thread::sleep;
 use std::time::Duration;
 
 use clap::Args;
-use crisol_cluster::Client;
 use crisol_events::{OUTDATED_FILES, is_named_after, is_named_after_a_known_log, read_rule_files};
 use crisol_messages::events::{
     ALERTS_DATASET, Alerts, BATCH_EVENTS, Level, Rules, Stamp, Turn, Watch,
 };
 use crisol_messages::{
-    Answer, DatasetName, Error, ErrorCode, Files, JobId, Question, Reading, Result, Row, Value,
-    Warning, json, parse_duration,
+    DatasetName, Error, ErrorCode, Files, JobId, Question, Reading, Result, Row, Value, Warning,
+    parse_duration,
 };
 
 use self::folder::{Folder, Look, Record};
@@ -29,7 +28,6 @@ const RETRY_AFTER: Duration = Duration::from_secs(3);
 /// What a `kill -9` can make it check again.
 const TURN_FILES_MAX: usize = 256;
 const TURN_BYTES: u64 = 256 << 20;
-const ALERT_SUBJECT: &str = "crisol.alerts";
 
 #[derive(Args)]
 pub(crate) struct WatchArgs {
@@ -199,6 +197,7 @@ impl Watcher {
             stamps: files.iter().map(|file| file.stamp.clone()).collect(),
             gone: gone.clone(),
             paired: rules.iter().map(|file| &file.name).filter(is_paired).cloned().collect(),
+            publish: matches!(self.venue, Venue::Cluster(..)),
         };
         let paths = files.iter().map(|file| file.path.clone()).collect();
         let (dataset, logs) =
@@ -210,27 +209,9 @@ impl Watcher {
         let is_refused = |file: &str| answer.refused.iter().any(|refusal| refusal.source == file);
         self.folder.record(files, |file| !is_refused(file), &gone);
         self.has_refused |= !answer.refused.is_empty();
-        if let Err(error) = self.publish(&answer, &alerts) {
-            print_warning(&format!(
-                "the new alerts are stored, but not all were published: {error}"
-            ));
-        }
         let said = std::mem::replace(&mut self.warnings, answer.warnings.clone());
         answer.warnings.retain(|warning| self.format == Format::Json || !said.contains(warning));
         let rows = &mut alerts.into_iter().map(Ok);
         print_answer(JobId::generate(), &answer, answer.total, rows, self.format, Subject::Turn)
-    }
-
-    fn publish(&self, answer: &Answer, alerts: &[Row]) -> Result<()> {
-        let (Venue::Cluster(access, _), false) = (&self.venue, alerts.is_empty()) else {
-            return Ok(());
-        };
-        let level = answer.slot("level").ok_or_else(|| Error::internal("an alert has no level"))?;
-        let message = |alert: &Row| {
-            let (level, mut body) = (alert[level].to_string().parse::<Level>()?, Vec::new());
-            json::write_row(&mut body, answer, alert).map_err(Error::internal)?;
-            Ok((format!("{ALERT_SUBJECT}.{level}"), body))
-        };
-        Client::connect(access)?.publish(alerts.iter().map(message))
     }
 }

@@ -146,9 +146,15 @@ impl Analysis for Listing {
     }
 
     fn finish(&self, whole: Outlet) -> Result<Outcome> {
-        Ok(Outcome::Answer(Box::new(match self.question.files {
-            true => record::files(self.context.dataset()?)?,
-            false => whole.finish(&self.shape, DatasetKind::Alerts),
-        })))
+        if self.question.files {
+            return Ok(Outcome::Answer(Box::new(record::files(self.context.dataset()?)?)));
+        }
+        let mut answer = whole.finish(&self.shape, DatasetKind::Alerts);
+        // Whoever went on from an answer that was cut would never see the rest of it.
+        if self.question.listing.limit.is_none_or(|limit| answer.total <= limit) {
+            let next_since = self.context.manifest()?.after_all_added();
+            answer.facts.push(("next_since".to_owned(), next_since.into()));
+        }
+        Ok(Outcome::Answer(Box::new(answer)))
     }
 }

@@ -1,9 +1,10 @@
-//! One turn of `crisol watch`. Its alerts and the record of its files are published in one swap, and
+//! One turn of `crisol watch`. Its alerts and the record of its files are committed in one swap, and
 //! an alert that is stored already is not stored again, so a turn can be killed or repeated.
 
 mod counts;
 mod news;
 pub(crate) mod record;
+mod unpublished;
 
 use crisol_core::inputs::{Courier, FileBatch};
 use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop, commit};
@@ -14,12 +15,13 @@ use crisol_messages::{
     BlobId, Column, ColumnType, DatasetKind, Error, Files, Payload, Question, Result, Scope,
     Section, Value,
 };
-use crisol_store::Intent;
+use crisol_store::{Intent, Manifest};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use self::counts::Counts;
 use self::news::News;
+use self::unpublished::Unpublished;
 use crate::alerts::{InnerAlerts, Outlet, Shape};
 use crate::checker::{Checked, Checker, share_rules};
 use crate::rules::Pairing;
@@ -121,8 +123,11 @@ impl Analysis for Watching {
         let dataset = context.dataset()?;
         let mut findings = checker.conclude(&mut whole, &self.opening)?;
         let outlet = std::mem::replace(&mut whole.outlet, Outlet::new(shape));
-        let now = Timestamp::now();
-        let mut news = News::new(checker, outlet, now);
+        // Even if a clock has gone back, since listeners may have been told to go on from there.
+        let earliest = dataset.manifest().map(Manifest::after_all_added).unwrap_or_default();
+        let now = Timestamp::now().max(earliest);
+        let unpublished = self.turn.publish.then(|| Unpublished::new(dataset, shape, now));
+        let mut news = News::new(checker, outlet, unpublished, now);
         findings.take_alerts().try_for_each(|alert| news.add(alert?))?;
         let mut counts = Counts::read(dataset)?;
         let mut inner = InnerAlerts::default();
@@ -136,7 +141,7 @@ impl Analysis for Watching {
         }
         let mut manifest = news.finish()?;
 
-        let News { mut outlet, by_file, .. } = news;
+        let News { mut outlet, by_file, unpublished, .. } = news;
         whole.coverage.explain(&mut outlet);
         let is_refused =
             |file: &str| outlet.tally.refused.iter().any(|refusal| refusal.source == file);
@@ -159,6 +164,7 @@ impl Analysis for Watching {
             record::stage_files(dataset, &mut manifest, &files, &self.turn.gone)?;
         }
         let mut answer = outlet.finish(shape, DatasetKind::Events);
+        answer.facts.extend(unpublished.and_then(|lists| lists.finish(&mut manifest)));
         answer.stats.counters.insert("alerts_stored".to_owned(), answer.total);
         let mut columns = record::file_columns();
         columns.push(Column::new("has_rules", ColumnType::Boolean));

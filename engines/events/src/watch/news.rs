@@ -8,12 +8,13 @@ use crisol_messages::{DatasetKind, Result, Row, Value};
 use crisol_store::{ADDED_AT, Manifest, SegmentInfo};
 use jiff::Timestamp;
 
+use super::unpublished::Unpublished;
 use crate::alerts::{COLUMNS, ID, Outlet, RULE_ID, SOURCE, event_of};
 use crate::checker::Checker;
 use crate::copies::Fullness;
 use crate::{duplicates, segments};
 
-const SEGMENT_ALERTS: usize = 20_000;
+pub(super) const SEGMENT_ALERTS: usize = 20_000;
 
 pub(super) struct News<'a> {
     checker: &'a Checker,
@@ -25,6 +26,8 @@ pub(super) struct News<'a> {
     /// The alerts that were not stored before.
     pub(super) outlet: Outlet,
     pub(super) by_file: BTreeMap<Value, u64>,
+    /// `None` without a cluster.
+    pub(super) unpublished: Option<Unpublished<'a>>,
 }
 
 fn batch_of(alerts: &[Row]) -> Result<RecordBatch> {
@@ -32,7 +35,12 @@ fn batch_of(alerts: &[Row]) -> Result<RecordBatch> {
 }
 
 impl<'a> News<'a> {
-    pub(super) fn new(checker: &'a Checker, outlet: Outlet, now: Timestamp) -> Self {
+    pub(super) fn new(
+        checker: &'a Checker,
+        outlet: Outlet,
+        unpublished: Option<Unpublished<'a>>,
+        now: Timestamp,
+    ) -> Self {
         Self {
             checker,
             now,
@@ -41,6 +49,7 @@ impl<'a> News<'a> {
             replaced: BTreeMap::new(),
             outlet,
             by_file: BTreeMap::new(),
+            unpublished,
         }
     }
 
@@ -92,6 +101,9 @@ impl<'a> News<'a> {
         let fuller = self.fuller(known)?;
         for alerts in [&new, &fuller] {
             self.staged.extend(segments::stage(context, &batch_of(alerts)?)?);
+        }
+        if let Some(unpublished) = &mut self.unpublished {
+            unpublished.stage(&new)?;
         }
         for mut alert in new {
             *self.by_file.entry(alert[SOURCE].clone()).or_default() += 1;
