@@ -13,6 +13,7 @@ BODY = "town,units,price\nSoria,10,1.5\nLugo,25,2.5\nVigo,7,3.5\n"
 TOTALLED = {
     "plain": BODY + "Total,42,7.5\n",
     "with a mean": BODY + "TOTAL 2031:,42,2.5\n",
+    "a long label": BODY + "Importe total del año,42,7.5\n",
     "one sum": BODY + "\nGrand Total,42,\n,,\n",
     "notes below": BODY + "Suma,42,7.5\nAverage,14,2.5\n\nSource: the town halls\n",
     "on top": BODY.replace("price\n", "price\nTotal nacional,42,7.5\n"),
@@ -82,9 +83,10 @@ def test_two_stray_quotes_in_a_tsv_take_no_rows(desk, layout, titles):
     assert sorted(it for [it] in desk.sql("select title from t")) == sorted(titles)
 
 
-def test_two_stray_quotes_in_a_csv_are_named(desk_anywhere):
-    desk = desk_anywhere
-    desk.write("t.csv", "id,title\n" + "".join(f"{n},{it}\n" for n, it in enumerate(TITLES)))
+@pytest.mark.parametrize("layout", ["{0},{1}", "{1};n{0}", "{1}"])
+def test_two_stray_quotes_in_a_csv_are_named(desk, layout):
+    lines = [layout.format("id", "title"), *(layout.format(*row) for row in enumerate(TITLES))]
+    desk.write("t.csv", "\n".join(lines))
     message = desk.refusal("ingest", "t", "t.csv")
     assert "line 2" in message and "--quotes no" in message
     assert desk.ask("ingest", "rows", "t.csv", "--quotes", "no")["added"] == 5
@@ -113,6 +115,7 @@ def values_of_one_column(desk, values):
         ["uno", "dos", "a;b", "tres"],
         ["uno", "a|b|c"],
         ["uno", "a\tb"],
+        ["uno", "dos", "1;2"],
         ["Olmo, Berta", "Vega, Ana", "Mora, Luis"],
         ["piso, 3", "calle, 5"],
         ["uno", '"Faro" dijo', "dos, tres"],
@@ -151,6 +154,7 @@ def test_what_may_be_titles_or_values_is_named(desk):
         "Towns, by mayor\ntown;mayor\nSoria;Ana\nLugo;Luis\n",
         "Towns\nof 2031\n\ntown,mayor\nSoria,Ana\nLugo,Luis\n",
         "Towns\ntown, n\nSoria, 1\nLugo, 2\n",
+        "Place,,Figures\ntown,mayor,n\nSoria,Ana,1\nLugo,Luis,2\n",
         "town,n\n\nSoria,NA\nLugo,2\n",
     ],
 )

@@ -209,6 +209,8 @@ impl Cutter<'_> {
             };
             match cut {
                 Ok(parts) => return Ok(text.into_cut(format(dialect), parts)),
+                // One column has no delimiters to show whether its lines are rows.
+                Err(stray) if stray.holds_rows && rows.width == 1 => return Err(stray.error()),
                 Err(stray) => _ = first_error.get_or_insert(stray.error()),
             }
         }

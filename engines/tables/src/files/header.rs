@@ -43,7 +43,7 @@ pub(super) fn find(lines: &[Line], spelling: &Spelling, is_delimiter_sure: bool)
     let found = below_titles(lines, spelling);
     match found {
         _ if lines[0].width() > 1 => found,
-        Err(_) if lines.iter().any(|it| it.width() > 1) && one_column::is_all_prose(lines) => Ok(0),
+        Err(_) if one_column::splits_by_chance(lines) => Ok(0),
         Ok(header) if lines[header].width() > 1 => match one_column::judge(lines, header, spelling)
         {
             Verdict::OneColumn => Ok(0),
@@ -120,9 +120,14 @@ fn below_titles(lines: &[Line], spelling: &Spelling) -> Result<usize> {
         let is_name = |&(column, _): &(usize, Glance)| {
             glance(line, column).is_some() && line.cell(column).contains(char::is_alphanumeric)
         };
+        // Above the names, a row can name groups of columns, each at its first.
+        let is_under_groups = !lines[header].cell(0).is_empty()
+            && line.filled() > lines[header].filled()
+            && typed.iter().all(is_name);
         let is_better = match values {
             Some(first) => {
                 line.width() > lines[header].width()
+                    || place + 1 == first && is_under_groups
                     || place + 1 == first
                         && (is_after_gap || typed.len() == width && width > 1)
                         && (line.filled() > lines[header].filled() || typed.iter().all(is_name))

@@ -11,7 +11,8 @@ use super::{COLUMNS_MAX, too_many_columns, unreadable};
 
 /// What kind of file it is, and its encoding, are declared in this much.
 const START_BYTES: usize = 4 << 10;
-const CELLS_MAX: u64 = 64 << 20;
+const CELLS_MAX: u64 = 32 << 20;
+const DEPTH_MAX: usize = 64;
 
 #[derive(Default)]
 struct Table {
@@ -75,6 +76,9 @@ pub(super) fn tables(file: &[u8], reading: &Reading) -> Result<Vec<Range<Data>>>
     let (mut open, mut closed) = (Vec::<Table>::new(), Vec::new());
     let mut is_code = false;
     for token in tokens(html.as_bytes()) {
+        if open.len() > DEPTH_MAX {
+            return Err(unreadable(format_args!("it nests over {DEPTH_MAX} tables")));
+        }
         match (token, open.last_mut()) {
             (Token::StartTag(tag), _) if **tag.name == *b"table" => open.push(Table::default()),
             (Token::EndTag(tag), _) if **tag.name == *b"table" => close(&mut open, &mut closed),

@@ -49,18 +49,19 @@ impl Label {
         if cell.len() > LABEL_BYTES_MAX {
             return None;
         }
-        let mut words = cell.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty());
-        let first = words.next()?;
-        let last = words.next_back();
-        let ends = [first, last.unwrap_or(first)];
-        let has = |labels: &[&str]| ends.iter().any(|word| is_among(word, labels));
-        if has(&SUBTOTALS) || last.is_some() && has(&["sub"]) && has(&TOTALS) {
+        let words = cell.split(|it: char| !it.is_alphanumeric()).filter(|it| !it.is_empty());
+        let has = |labels: &[&str]| words.clone().any(|word| is_among(word, labels));
+        if has(&TOTALS) {
+            Some(match words.clone().count() {
+                _ if has(&["sub"]) => Self::Subtotal,
+                1 => Self::Bare,
+                2 if has(&["grand", "general"]) => Self::Bare,
+                _ => Self::Phrase,
+            })
+        } else if has(&SUBTOTALS) {
             Some(Self::Subtotal)
-        } else if has(&TOTALS) {
-            let is_bare = last.is_none() || words.next().is_none() && has(&["grand", "general"]);
-            Some(if is_bare { Self::Bare } else { Self::Phrase })
         } else {
-            is_among(first, &WHOLES).then_some(Self::Phrase)
+            is_among(words.clone().next()?, &WHOLES).then_some(Self::Phrase)
         }
     }
 }

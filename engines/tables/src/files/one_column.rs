@@ -19,9 +19,11 @@ fn is_prose(line: &Line) -> bool {
     line.width() > 1 && line.cells[1..line.width()].iter().all(|cell| cell.starts_with(' '))
 }
 
-/// Whether the lines with several cells are only sentences.
-pub(super) fn is_all_prose(lines: &[Line]) -> bool {
-    lines.iter().all(|line| line.width() == 1 || is_prose(line))
+/// Whether some lines have several cells, but only a few, or only as sentences do.
+pub(super) fn splits_by_chance(lines: &[Line]) -> bool {
+    let split = Vec::from_iter(lines.iter().filter(|line| line.width() > 1));
+    let are_few = split.len() * 2 < lines.len() && !has_table(lines);
+    !split.is_empty() && (are_few || split.into_iter().all(is_prose))
 }
 
 pub(super) fn has_table(lines: &[Line]) -> bool {
@@ -50,9 +52,11 @@ pub(super) fn judge(lines: &[Line], header: usize, spelling: &Spelling) -> Verdi
         let is_table = is_typed && is_mostly_split || is_after_gap && is_regular;
         return if is_table { Verdict::Table } else { Verdict::OneColumn };
     }
-    if is_typed || is_after_gap && below.is_empty() || (is_after_gap || is_padded) && is_half_split
-    {
+    if is_typed || (is_after_gap || is_padded) && is_half_split {
         return Verdict::Table;
+    }
+    if is_after_gap && below.is_empty() {
+        return Verdict::Unsure;
     }
     let in_a_row = below.iter().take_while(|line| line.width() > 1).count();
     if in_a_row == split.len() && in_a_row > header {

@@ -111,8 +111,11 @@ impl Rows {
     /// later `12"`. Tabs are rare within a cell, so other delimiters need more to show it.
     fn are_rows(self, lines: &[u8], cell: &[u8]) -> bool {
         let Self { delimiter, width, .. } = self;
+        let last_word = cell.rsplit(|byte| *byte == b' ').next().unwrap_or_default();
+        let ends_with_inches =
+            matches!(last_word, [b'0'..=b'9', b'"'] | [b'0'..=b'9', b'0'..=b'9', b'"']);
         if width < 2 || !cell.contains(&delimiter) {
-            return false;
+            return width < 2 && ends_with_inches;
         }
         let lines = lines.split(is_line_end).filter(|line| !line.is_empty());
         let rows = lines.map(|line| Vec::from_iter(line.split(move |byte| *byte == delimiter)));
@@ -134,6 +137,6 @@ impl Rows {
         let is_prose = cell.windows(2).any(|pair| pair == [delimiter, b' ']);
         rows.iter().all(|row| row.len() == width)
             && !is_prose
-            && (are_alike || numeric.is_empty() && later.len() > 1)
+            && (are_alike || numeric.is_empty() && (later.len() > 1 || ends_with_inches))
     }
 }

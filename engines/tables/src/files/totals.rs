@@ -225,7 +225,7 @@ impl Adder {
         let has_label = |text: &str| self.totals.iter().filter(|it| it.row.text == text).count();
         let is_repeated = last.row.label != Label::Subtotal && has_label(&last.row.text) > 1;
         let is_category = is_repeated && !last.is_grand
-            || self.others.iter().any(|other| has_label(&other.text) > 0);
+            || self.totals.len() > 1 && self.others.iter().any(|other| has_label(&other.text) > 0);
         is_at_end && is_sure && !is_category
     }
 
