@@ -29,8 +29,17 @@ impl DiskFaults {
 
     /// Whether it is about this node's folder. One query can fill `TMPDIR`, and that must not take
     /// the node from everybody else.
-    pub fn is_about_folder(&self, error: &Error) -> bool {
+    fn is_about_folder(&self, error: &Error) -> bool {
         error.code == ErrorCode::Io && error.message.contains(&*self.folder.to_string_lossy())
+    }
+
+    /// Whether a job's error came from this node's folder. Other machines have the same paths.
+    pub fn has_caused(&self, error: &Error) -> bool {
+        self.is_about_folder(error) && error.message.contains(&self.label())
+    }
+
+    fn label(&self) -> String {
+        format!("node {}: ", self.node_name)
     }
 
     /// Takes note of any error that the node's work has met.
@@ -46,7 +55,7 @@ impl DiskFaults {
             return error;
         }
         self.note(&error);
-        let message = format!("node {}: {}", self.node_name, error.message);
+        let message = self.label() + &error.message;
         let hint = error.hint.or_else(|| Some("check that node's disk".to_owned()));
         Error { code: ErrorCode::NodeDisk, message, hint }
     }

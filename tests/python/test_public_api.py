@@ -1,6 +1,7 @@
 """The stock NATS client against the public subjects."""
 
 import asyncio
+import base64
 import json
 import random
 import subprocess
@@ -189,18 +190,21 @@ def test_garbage_replays_and_aimed_replies_harm_nothing(cluster):
 
 
 def test_what_a_drop_leaves_in_the_object_store_is_swept(tmp_path):
-    async def stored(client):
-        return (await client.jetstream().stream_info("OBJ_crisol-data")).state.messages
+    async def is_swept(client):
+        info = await client.jetstream().stream_info("OBJ_crisol-data", subjects_filter=">")
+        kinds = [subject.split(".")[2:] for subject in info.state.subjects]
+        names = [base64.urlsafe_b64decode(name).decode() for kind, name in kinds if kind == "M"]
+        uploads = [upload for kind, upload in kinds if kind == "C"]
+        return len(uploads) == len(names) and all(name.startswith("kept/") for name in names)
 
     with Cluster(tmp_path) as cluster:
         cluster.start_server()
         cluster.start_node("a")
         cluster.answer("ingest", "kept", SAMPLES)
-        kept = cluster.with_client(stored)
         cluster.answer("ingest", "dropped", SAMPLES)
         cluster.request("$O.crisol-data.C.UNFINISHED", b"a killed worker's chunk")
         cluster.answer("drop", "dropped", "--yes")
-        wait_until(lambda: cluster.with_client(stored) == kept)
+        wait_until(lambda: cluster.with_client(is_swept))
         assert cluster.answer("verify", "kept")["warnings"] == []
         oversized = cluster.request("crisol.ask.search", SEARCH | {"pattern": "x" * 900_000})
         assert oversized["error"]["code"] == "too_large"

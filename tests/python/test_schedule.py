@@ -34,7 +34,7 @@ def test_a_job_is_recorded_and_explain_predicts_from_it(desk):
 
     stats = desk.ask("sql", QUERY)["stats"]
     assert desk.ask("sql", QUERY)["stats"]["cached"]
-    desk.run("sql", "select 1 / (count(*) - 8) from wells", exits=2)
+    desk.run("sql", "select cast(max(name) as integer) from wells", exits=2)
     [record] = history(desk.folder / "data", "local", "sql")
     profile = record["profile"]
     assert record["run_ms"] == stats["run_ms"] <= stats["elapsed_ms"]

@@ -88,13 +88,13 @@ fn a_question_amid_unpredicted_scans_waits_for_a_task_of_each_and_no_more() {
 }
 
 #[test]
-fn the_scans_end_although_short_questions_keep_every_core_busy() {
-    let mut world = World::predicting(Predictions { short_ms: Some(25), scan_ms: None });
-    let scans = ask_scans(&mut world, 3);
-    while scans.iter().any(|&scan| world.reply_within(0, scan).is_none()) {
+fn a_scan_ends_although_short_questions_keep_every_core_busy() {
+    let mut world = World::predicting(Predictions { short_ms: Some(350), scan_ms: None });
+    let scan = ask_scans(&mut world, 1)[0];
+    while world.reply_within(0, scan).is_none() {
         assert!(world.now_ms < 120_000);
-        world.ask_at_pace(5, FIRST, "n8");
-        world.run_for(25);
+        world.ask_at_pace(50, FIRST, "n8");
+        world.run_for(150);
     }
-    assert!(scans.iter().all(|&scan| world.reply_within(0, scan) == Some(Ok(expected(20)))));
+    assert_eq!(world.reply_within(0, scan), Some(Ok(expected(20))));
 }

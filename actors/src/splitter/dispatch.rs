@@ -72,6 +72,12 @@ impl Loads {
                 Room::Spare | Room::LongSpare => {
                     cores + SPARE_TASKS + if load.has_deck { cores } else { 0 }
                 }
+                // There a short task would wait for a long one to end.
+                Room::Deck
+                    if !cut.may_have_long_task(false) && load.long_tasks >= (cores - 1).max(1) =>
+                {
+                    0
+                }
                 Room::Deck => 2 * cores,
             };
             load.tasks < tasks_max && !load.is_silent

@@ -58,15 +58,18 @@ impl Cut {
 
     /// Whether a prediction or a finished task says that it will end in a moment.
     pub(super) fn is_nearly_done(&self) -> bool {
-        let has_evidence = self.slowest.is_some() || !self.share.round.urgency.predicted.is_zero();
-        has_evidence && self.left() < TICK
+        !self.has_unknown_length() && self.left() < TICK
     }
 
     /// What it is ranked by. One of unknown length is taken to need as long as it has been there.
     pub(super) fn ranked_time(&self) -> Duration {
         let (left, waited) = (self.left(), TICK * self.ticks.saturating_sub(1));
         if self.has_unknown_length() {
-            return left.max(waited.clamp(SHORT, UNKNOWN_MAX));
+            // One task is enough to measure it, so its others wait until each such share has had one.
+            let has_started = self.waiting.len() < self.unfused;
+            let assumed =
+                if has_started { UNKNOWN_MAX + TICK } else { waited.clamp(SHORT, UNKNOWN_MAX) };
+            return left.max(assumed);
         }
         left.saturating_sub(waited / AGEING).max(left / AGEING_FACTOR_MAX)
     }

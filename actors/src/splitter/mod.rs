@@ -209,6 +209,9 @@ impl Machine for Splitter {
                 {
                     self.cuts.remove(&run.share);
                 }
+                if self.cuts.get(&run.share).is_some_and(Cut::is_far_over_prediction) {
+                    self.doubt_predictions();
+                }
             }
             Message::TaskFailed { run, error } => self.lose(run, error, actions),
             Message::Abandon(held) => self.abandon(held, actions),

@@ -172,7 +172,7 @@ impl Desk {
     /// Whether this node's own disk failed the job, and the node has left requests to other
     /// coordinators. It must have, or a request that it passed on could come back.
     async fn makes_way_after(&self, error: &Error) -> bool {
-        let is_own = self.host.disk.as_ref().is_some_and(|disk| disk.is_about_folder(error));
+        let is_own = self.host.disk.as_ref().is_some_and(|disk| disk.has_caused(error));
         for _ in 0..MAKING_WAY_TICKS {
             if !is_own || !self.directory.has_sound_coordinator() {
                 return false;
