@@ -162,6 +162,21 @@ def test_text_tables(desk, extension):
     ingest_tables(desk, extension, mutants(extension, TABLES[extension], 150))
 
 
+def test_tables_in_html(desk):
+    page = (
+        b"<meta charset=utf-8><table><tr><th colspan=2>well<th>cost<tr><td rowspan=2>a<td>b"
+        b"<td>(9 &euro;)<tr><td>c<td>1.250,5 &euro;<tr><td>Total<td><td>1.241,5</table>"
+    )
+    ingest_tables(desk, "xls", mutants("html", [page], 100))
+
+
+def test_a_parquet_footer_that_needs_mending(desk, real_tables):
+    sound = (real_tables / "parquet" / "dict-page-offset-zero.parquet").read_bytes()
+    draw = draw_for("footer")
+    files = [sound] + [binary_mutant(draw, sound) for _ in range(100 * EFFORT)]
+    ingest_tables(desk, "parquet", files)
+
+
 @pytest.mark.parametrize("extension", ["parquet", "xlsx", "xls"])
 def test_binary_tables(desk, real_tables, extension):
     wells = pyarrow.csv.read_csv(EXAMPLES / "tables" / "wells.csv")

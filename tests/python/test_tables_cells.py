@@ -107,6 +107,8 @@ def test_a_few_stray_cells_go_to_a_column_of_their_own(desk_anywhere):
     assert codes(desk.ask("ingest", "t", desk.write("clean.csv", "id;v\n20;5\n"))) == []
     desk.ask("ingest", "t", desk.write("small.csv", "id;v\n21;6\n22;pending\n"))
     assert desk.sql("select sum(v), count(v_text) from t") == [[189, 4]]
+    assert codes(desk.ask("sql", "select max(v) from t")) == ["stray_cells"]
+    assert codes(desk.ask("sql", "select max(id) from t")) == []
 
 
 def test_text_keeps_a_column_as_it_is_written(desk):

@@ -29,6 +29,10 @@ def test_they_open_whole(desk):
         assert codes(desk.ask("verify", name)) == []
 
 
+def test_amounts_that_are_stored_as_text_have_no_wrong_maximum(desk):
+    assert "depth" in desk.refusal("sql", "select max(depth) from wells")
+
+
 def test_a_total_goes_and_the_other_file_stays(desk):
     assert ingest(desk, "sales", "north.csv") == [0, 2, 0]
     assert desk.sql("select count(*), sum(units) from sales") == [[4, 50]]
