@@ -47,6 +47,12 @@ pub trait Engine: Send + Sync {
     /// Lays out the first round, on the coordinator.
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan>;
 
+    /// Cuts a write's first round into plans that each end with a commit of their own, so that a job
+    /// that is killed keeps most of its work. They run one after another, and their answers add up.
+    fn in_parts(&self, plan: Plan, _cores: usize) -> Result<Vec<Plan>> {
+        Ok(vec![plan])
+    }
+
     /// Checks and compiles a plan's step, once on each node that takes part.
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>>;
 }
@@ -142,6 +148,7 @@ impl Stop {
         self.0.store(true, Ordering::Relaxed);
     }
 
+    #[inline]
     pub fn check(&self) -> Result<()> {
         if self.0.load(Ordering::Relaxed) {
             Err(Error::unavailable("the task was stopped"))

@@ -4,7 +4,7 @@ use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use crisol_core::survey::{Finder, Layout as RowLayout, Sink, Table, find_column, stored_columns};
-use crisol_core::{Reader, columns};
+use crisol_core::{Reader, Stop, columns};
 use crisol_messages::ColumnType::{Bytes, Integer, Text};
 use crisol_messages::schedule::Profile;
 use crisol_messages::{Column, Error, ErrorCode, Highlight, Result, Row, Search};
@@ -118,13 +118,14 @@ impl SearchFinder {
         sink: &mut Sink,
     ) -> Result<()> {
         sink.tally().count("candidates", rows.count_ones(..) as u64);
+        let stop = sink.stop;
         'rows: for row in rows.ones() {
-            sink.stop.check()?;
+            stop.check()?;
             for (index, term) in self.terms.iter().enumerate().skip(1) {
                 let mut matches = false;
-                each_match(&term.pattern, texts, row, spans(index, row), |_, _, _| {
+                each_match(&term.pattern, texts, row, spans(index, row), stop, |_, _, _| {
                     matches = true;
-                    ControlFlow::Break(Ok(()))
+                    Ok(ControlFlow::Break(()))
                 })?;
                 if matches != term.must_match {
                     continue 'rows;
@@ -135,15 +136,18 @@ impl SearchFinder {
                 texts,
                 row,
                 spans(0, row),
+                stop,
                 |text, offset, found| {
                     // As in grep, -o has nothing to show for an empty match.
                     if self.only_matching && found.is_empty() {
-                        return ControlFlow::Continue(());
+                        return Ok(ControlFlow::Continue(()));
                     }
-                    match sink.hit(row, offset + found.start, || self.values(text, found)) {
-                        Ok(()) if self.only_matching => ControlFlow::Continue(()),
-                        done => ControlFlow::Break(done),
-                    }
+                    sink.hit(row, offset + found.start, || self.values(text, found))?;
+                    Ok(if self.only_matching {
+                        ControlFlow::Continue(())
+                    } else {
+                        ControlFlow::Break(())
+                    })
                 },
             )?;
         }
@@ -178,7 +182,8 @@ fn each_match(
     texts: &mut dyn Texts,
     row: usize,
     spans: Option<Vec<Range<usize>>>,
-    mut visit: impl FnMut(&[u8], usize, Range<usize>) -> ControlFlow<Result<()>>,
+    stop: &Stop,
+    mut visit: impl FnMut(&[u8], usize, Range<usize>) -> Result<ControlFlow<()>>,
 ) -> Result<()> {
     let whole = 0..usize::MAX;
     for span in spans.as_deref().unwrap_or(std::slice::from_ref(&whole)) {
@@ -186,9 +191,8 @@ fn each_match(
         let offset = span.start.saturating_sub(1);
         let Some(text) = texts.part(row, offset..span.end.saturating_add(1))? else { break };
         let span = span.start - offset..text.len().min(span.end - offset);
-        let searched = pattern.each_match(text, span, |found| visit(text, offset, found));
-        if let ControlFlow::Break(result) = searched {
-            return result;
+        if pattern.each_match(text, span, stop, |found| visit(text, offset, found))?.is_break() {
+            break;
         }
     }
     Ok(())

@@ -28,6 +28,8 @@ struct Hit {
     row: u32,
     position: usize,
     own: Row,
+    /// Hits that count under the same stored value wait as one, however long that value is.
+    count: u64,
 }
 
 impl<'a> Sink<'a> {
@@ -66,10 +68,15 @@ impl<'a> Sink<'a> {
             return Ok(());
         }
         self.taken += 1;
-        let own =
-            if matches!(self.shape.by, None | Some(CountBy::Own(_))) { own() } else { Row::new() };
+        let needs_own = matches!(self.shape.by, None | Some(CountBy::Own(_)));
+        if let Some(last) = self.waiting.last_mut().filter(|it| !needs_own && it.row == row as u32)
+        {
+            last.count += 1;
+            return Ok(());
+        }
+        let own = if needs_own { own() } else { Row::new() };
         self.waiting_bytes += size_of::<Hit>() + own.iter().map(Value::weight_bytes).sum::<usize>();
-        self.waiting.push(Hit { row: row as u32, position, own });
+        self.waiting.push(Hit { row: row as u32, position, own, count: 1 });
         if self.waiting_bytes >= WAITING_BYTES_MAX { self.flush() } else { Ok(()) }
     }
 
@@ -87,6 +94,7 @@ impl<'a> Sink<'a> {
         self.waiting_bytes = 0;
         for (&row, stored) in rows.iter().zip(self.table.rows(&names, &rows)?) {
             while let Some(hit) = hits.next_if(|hit| hit.row == row) {
+                self.stop.check()?;
                 self.emit(hit, &stored)?;
             }
         }
@@ -98,7 +106,7 @@ impl<'a> Sink<'a> {
             return by
                 .keys(&hit.own, stored)
                 .into_iter()
-                .try_for_each(|key| self.findings.counts.add(key, 1));
+                .try_for_each(|key| self.findings.counts.add(key, hit.count));
         }
         let (key, rest) = stored.split_at(KEY_COLUMNS.len());
         self.last_date = key[0].as_date();

@@ -4,27 +4,28 @@ mod accents;
 mod normal;
 mod parse;
 mod run;
+mod searcher;
+mod simulation;
 mod tree;
 
 use std::ops::{ControlFlow, Range};
 
+use crisol_core::Stop;
 use crisol_messages::schedule::Profile;
-use crisol_messages::{Error, ErrorCode, MatchOptions, Result};
-use regex_automata::meta::Regex;
+use crisol_messages::{MatchOptions, Result};
 use regex_automata::{Anchored, Input, PatternID};
 use regex_syntax::hir::{Hir, Look};
 
 use self::run::RequiredRun;
+use self::searcher::Searcher;
 pub(crate) use self::tree::can_cross_lines;
-
-const COMPILED_BYTES_MAX: usize = 10 << 20;
 
 pub(crate) struct Pattern {
     hir: Hir,
-    exact: Regex,
+    exact: Searcher,
     /// Matches wherever `exact` does, and perhaps elsewhere. A Unicode `\b` takes the regex off its
     /// fast automaton at the first accent, so this one finds the places worth that cost.
-    loose: Option<Regex>,
+    loose: Option<Searcher>,
     is_within_lines: bool,
     run: Option<RequiredRun>,
 }
@@ -41,10 +42,10 @@ impl Pattern {
                 [Look::WordStartHalfUnicode, Look::WordEndHalfUnicode].map(Hir::look);
             hir = Hir::concat(vec![start, hir, end]);
         }
-        let exact = compile(&hir)?;
+        let exact = Searcher::new(&hir)?;
         let has_unicode_boundary = hir.properties().look_set().contains_word_unicode();
         let loose = has_unicode_boundary
-            .then(|| compile(&tree::with_ascii_boundaries(&hir)))
+            .then(|| Searcher::new(&tree::with_ascii_boundaries(&hir)))
             .transpose()?;
         let is_within_lines = !can_cross_lines(&hir);
         let run = RequiredRun::of(&hir).filter(|_| is_within_lines);
@@ -64,7 +65,7 @@ impl Pattern {
 
     /// Each named group's number and name.
     pub(crate) fn named_groups(&self) -> impl Iterator<Item = (usize, &str)> {
-        let names = self.exact.group_info().pattern_names(PatternID::ZERO).enumerate();
+        let names = self.exact.regex.group_info().pattern_names(PatternID::ZERO).enumerate();
         names.filter_map(|(group, name)| Some((group, name?)))
     }
 
@@ -73,47 +74,53 @@ impl Pattern {
         if self.named_groups().next().is_none() {
             return Vec::new();
         }
-        let mut captures = self.exact.create_captures();
+        let mut captures = self.exact.regex.create_captures();
         self.exact
+            .regex
             .search_captures(&Input::new(text).range(found).anchored(Anchored::Yes), &mut captures);
         self.named_groups()
             .map(|(group, _)| captures.get_group(group).map(|span| span.range()))
             .collect()
     }
 
-    /// Visits the matches within `span` in order. The rest of `text` is what `^`, `$` and `\b` see.
-    pub(crate) fn each_match<B>(
+    /// Visits the matches within `span` in order, until `visit` breaks, which this then says. The rest
+    /// of `text` is what `^`, `$` and `\b` see.
+    pub(crate) fn each_match(
         &self,
         text: &[u8],
         span: Range<usize>,
-        mut visit: impl FnMut(Range<usize>) -> ControlFlow<B>,
-    ) -> ControlFlow<B> {
-        let Some(run) = &self.run else { return self.each_match_in(text, span, &mut visit) };
+        stop: &Stop,
+        mut visit: impl FnMut(Range<usize>) -> Result<ControlFlow<()>>,
+    ) -> Result<ControlFlow<()>> {
+        let Some(run) = &self.run else { return self.each_match_in(text, span, stop, &mut visit) };
         let mut at = span.start;
         while let Some(found) = run.find(&text[at..span.end]).map(|length| at + length) {
             let start =
                 memchr::memrchr(b'\n', &text[at..found]).map_or(at, |length| at + length + 1);
             at = memchr::memchr(b'\n', &text[found..span.end])
                 .map_or(span.end, |length| found + length);
-            self.each_match_in(text, start..at, &mut visit)?;
+            if self.each_match_in(text, start..at, stop, &mut visit)?.is_break() {
+                return Ok(ControlFlow::Break(()));
+            }
         }
-        ControlFlow::Continue(())
+        Ok(ControlFlow::Continue(()))
     }
 
-    fn each_match_in<B>(
+    fn each_match_in(
         &self,
         text: &[u8],
         span: Range<usize>,
-        visit: &mut impl FnMut(Range<usize>) -> ControlFlow<B>,
-    ) -> ControlFlow<B> {
+        stop: &Stop,
+        visit: &mut impl FnMut(Range<usize>) -> Result<ControlFlow<()>>,
+    ) -> Result<ControlFlow<()>> {
         let mut at = span.start;
         // Where the stretch ends that `exact` has been sent into.
         let mut stretch_end = None;
         while at <= span.end {
             let mut end = span.end;
             if let Some(loose) = &self.loose {
-                let Some(place) = loose.search(&Input::new(text).range(at..end)) else { break };
-                at = place.start();
+                let Some(place) = loose.find(text, at..end, stop)? else { break };
+                at = place.start;
                 if self.is_within_lines {
                     let line_end =
                         || memchr::memchr(b'\n', &text[at..end]).map_or(end, |length| at + length);
@@ -121,29 +128,15 @@ impl Pattern {
                     stretch_end = Some(end);
                 }
             }
-            match self.exact.search(&Input::new(text).range(at..end)) {
-                Some(found) => {
-                    visit(found.range())?;
-                    at = found.end() + usize::from(found.is_empty());
-                }
-                None => at = end + 1,
+            let Some(found) = self.exact.find(text, at..end, stop)? else {
+                at = end + 1;
+                continue;
+            };
+            at = found.end + usize::from(found.is_empty());
+            if visit(found)?.is_break() {
+                return Ok(ControlFlow::Break(()));
             }
         }
-        ControlFlow::Continue(())
+        Ok(ControlFlow::Continue(()))
     }
-}
-
-fn compile(hir: &Hir) -> Result<Regex> {
-    let config = Regex::config().nfa_size_limit(Some(COMPILED_BYTES_MAX));
-    Regex::builder().configure(config).build_from_hir(hir).map_err(|error| {
-        let message = match error.size_limit() {
-            Some(limit) => format!(
-                "the pattern is too large: compiled, it is over the limit of {} MiB",
-                limit >> 20
-            ),
-            None => format!("the pattern cannot be compiled: {error}"),
-        };
-        Error::new(ErrorCode::BadPattern, message)
-            .hint("lower its counted repetitions, such as {1000}, or split it")
-    })
 }

@@ -16,6 +16,18 @@ pub(crate) fn can_cross_lines(hir: &Hir) -> bool {
     }
 }
 
+/// How many places of the pattern a search can be at for one byte of the text, at most.
+pub(super) fn positions(hir: &Hir) -> usize {
+    match hir.kind() {
+        HirKind::Literal(literal) => literal.0.len(),
+        HirKind::Repetition(repetition) => {
+            let copies = repetition.max.unwrap_or(repetition.min).max(1);
+            positions(&repetition.sub).saturating_mul(copies as usize)
+        }
+        other => other.subs().iter().map(positions).fold(0, usize::saturating_add).max(1),
+    }
+}
+
 pub(super) fn count_parts(hir: &Hir, profile: &mut Profile) {
     match hir.kind() {
         HirKind::Literal(literal) => profile.count("literal_bytes", literal.0.len()),
