@@ -31,6 +31,8 @@ pub struct CrawlNotes {
     pub visits: Vec<Visit>,
     /// The ids that the publisher's `robots.txt` names, if it has just been read.
     pub withheld: Option<BTreeSet<String>>,
+    /// Those that an export says were withheld when it was made.
+    pub exported_withheld: BTreeSet<String>,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

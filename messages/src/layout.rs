@@ -34,4 +34,6 @@ pub struct ClusterRows {
     /// Of the new column.
     pub name: Option<String>,
     pub seed: u64,
+    /// Take the clusters away instead.
+    pub undo: bool,
 }

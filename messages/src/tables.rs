@@ -13,6 +13,8 @@ pub enum Revision {
     Refuse,
     Replace,
     Append,
+    /// The files are an export, from which the whole dataset is restored.
+    Restore,
 }
 
 /// The columns that hold a table's points. Manifests store it.

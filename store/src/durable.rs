@@ -96,7 +96,7 @@ fn parent(path: &Path) -> &Path {
 }
 
 /// Where tests stop the process or fill the disk. Nothing outside a test build.
-fn fault_point() -> io::Result<()> {
+pub fn fault_point() -> io::Result<()> {
     fail::fail_point!("durable-write", |fault| match fault.as_deref() {
         Some("crash") => std::process::abort(),
         _ => Err(io::ErrorKind::StorageFull.into()),

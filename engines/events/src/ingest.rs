@@ -85,6 +85,10 @@ impl Engine for IngestEngine {
         Ok(Plan { step: Payload::new(step), units, activity: "ingesting".to_owned() })
     }
 
+    fn in_parts(&self, plan: Plan, cores: usize) -> Result<Vec<Plan>> {
+        Ok(ingest::in_parts(plan, cores))
+    }
+
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
         Ok(match step.take()? {
             Step::Intake(request) => Box::new(IntakeRound { context, request }),

@@ -19,7 +19,7 @@ mod watch;
 
 pub use alerts::{AlertReader, AlertsEngine};
 pub use detect::DetectEngine;
-pub use export::EXPORT_ENGINE;
+pub use export::{EXPORT_ENGINE, RESTORE_ENGINE};
 pub use ingest::IngestEngine;
 pub use read::{EXTENSIONS, EventReader};
 pub use rules::{RULE_EXTENSIONS, is_named_after, is_named_after_a_known_log, read_rule_files};

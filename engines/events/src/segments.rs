@@ -104,9 +104,12 @@ pub(crate) fn stage(context: &Context, batch: &RecordBatch) -> Result<Option<Seg
     let text_bytes: usize = columns::texts(batch, "text")?.iter().flatten().map(str::len).sum();
     let source_bytes = (text_bytes + batch.num_rows() * ROW_OVERHEAD_BYTES) as u64;
     let contents = Contents { rows: batch.num_rows() as u64, source_bytes, reader: VERSION, keys };
+    context.dataset()?.stage_segment(encode(batch)?, contents, std::iter::empty()).map(Some)
+}
+
+pub(crate) fn encode(batch: &RecordBatch) -> Result<Vec<u8>> {
     let layouts = ["id", "time", "record_id", "text"].map(|name| (name, Plain));
-    let parquet = encode_parquet(&batch.schema(), &layouts, [Ok(batch.clone())])?;
-    context.dataset()?.stage_segment(parquet, contents, std::iter::empty()).map(Some)
+    encode_parquet(&batch.schema(), &layouts, [Ok(batch.clone())])
 }
 
 fn read_whole(context: &Context, kind: DatasetKind, info: &SegmentInfo) -> Result<RecordBatch> {

@@ -113,7 +113,9 @@ impl<'a> Curve<'a> {
     /// Points that are too few to be tiled gain nothing from an order.
     pub(crate) fn arrange(self, batch: RecordBatch, is_draft: bool) -> Result<Arranged> {
         match (self, is_draft) {
-            (Self::None, _) | (Self::Rows | Self::Earth(_), false) => Ok(Arranged { batch, ranks: Vec::new() }),
+            (Self::None, _) | (Self::Rows | Self::Earth(_), false) => {
+                Ok(Arranged { batch, ranks: Vec::new() })
+            }
             _ => Arranged::pick(&batch, &self.ranked(&batch)?),
         }
     }

@@ -51,18 +51,28 @@ body! {
         /// Picks the sample, and the network's first weights.
         #[serde(default, skip_serializing_if = "is_default")]
         seed: u64,
+        /// Remove the clusters' column, and put the rows back in the order that an ingest gives them.
+        #[serde(default, skip_serializing_if = "is_default")]
+        undo: bool,
     }
 }
 
 impl ClusterRowsBody {
     pub(super) fn of(asked: ClusterRows, terms: &Terms) -> Self {
-        let ClusterRows { dataset, method, columns, name, seed } = asked;
-        Self { method, columns: Several::of(columns), name, seed, ..Self::new(dataset, terms) }
+        let ClusterRows { dataset, method, columns, name, seed, undo } = asked;
+        Self {
+            method,
+            columns: Several::of(columns),
+            name,
+            seed,
+            undo,
+            ..Self::new(dataset, terms)
+        }
     }
 }
 
 asks!(ClusterRowsBody, "crisol.admin.cluster_rows", |body| {
-    let ClusterRowsBody { dataset, method, columns, name, seed, .. } = body;
+    let ClusterRowsBody { dataset, method, columns, name, seed, undo, .. } = body;
     let columns = Several::items(columns);
-    Request::Run(Question::ClusterRows(ClusterRows { dataset, method, columns, name, seed }))
+    Request::Run(Question::ClusterRows(ClusterRows { dataset, method, columns, name, seed, undo }))
 });

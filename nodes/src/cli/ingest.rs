@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
+use crisol_core::export::{Export, is_restored_whole};
 use crisol_core::inputs::{InputFile, files_below};
 use crisol_messages::tables::{Revision, TableOptions};
 use crisol_messages::{
@@ -56,12 +57,18 @@ impl IngestArgs {
             || quotes.is_some()
             || *keep_totals
             || point.is_some();
+        let export = match &paths[..] {
+            [folder] => Export::in_folder(folder)?.map(|export| export.record.kind),
+            _ => None,
+        };
         let kind = match kind {
             Some(Kind::Documents) => DatasetKind::Documents,
             Some(Kind::Events) => DatasetKind::Events,
             Some(Kind::Table) => DatasetKind::Table,
             None if has_table_options => DatasetKind::Table,
-            None => kind_to_ingest(&dataset, &paths, &reading, global)?,
+            None => {
+                export.map_or_else(|| kind_to_ingest(&dataset, &paths, &reading, global), Ok)?
+            }
         };
         if has_table_options && kind != DatasetKind::Table {
             return Err(Error::bad_request(format!(
@@ -70,7 +77,9 @@ impl IngestArgs {
             ))
             .hint("leave it out"));
         }
+        let is_restore = export == Some(kind) && is_restored_whole(kind) && !has_table_options;
         let revision = match (kind, replace, append) {
+            (DatasetKind::Alerts, ..) | (_, _, false) if is_restore => Revision::Restore,
             (DatasetKind::Table, true, _) => Revision::Replace,
             (DatasetKind::Table, _, true) => Revision::Append,
             _ => Revision::Refuse,

@@ -19,6 +19,9 @@ pub(crate) struct ClusterRowsArgs {
     /// Picks the sample, and the network's first weights
     #[arg(long, value_name = "N", default_value = "0")]
     seed: u64,
+    /// Remove the clusters' column, and put the rows back in the order that an ingest gives them
+    #[arg(long, conflicts_with_all = ["method", "columns", "name", "seed"])]
+    undo: bool,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -30,11 +33,13 @@ enum MethodName {
 }
 
 impl From<ClusterRowsArgs> for ClusterRows {
-    fn from(ClusterRowsArgs { dataset, method, columns, name, seed }: ClusterRowsArgs) -> Self {
+    fn from(
+        ClusterRowsArgs { dataset, method, columns, name, seed, undo }: ClusterRowsArgs,
+    ) -> Self {
         let method = match method {
             MethodName::Sort => Method::Sort,
             MethodName::Ssae => Method::Ssae,
         };
-        Self { dataset, method, columns, name, seed }
+        Self { dataset, method, columns, name, seed, undo }
     }
 }

@@ -13,6 +13,7 @@ use serde::{Deserialize, Serialize};
 use walkdir::DirEntry;
 
 use super::text::encoding_of;
+use crate::export::ListedFile;
 
 /// After decompression, and for each part of a file that is cut.
 pub const FILE_BYTES_MAX: u64 = 128 << 20;
@@ -46,6 +47,12 @@ pub struct InputFile {
     /// Set if the path is an address, and says nothing of the format.
     #[serde(default)]
     extension: Option<String>,
+    /// Set for a file of an export, which may not be in its place yet.
+    #[serde(default)]
+    name: Option<PathBuf>,
+    /// Set if an export's record has it.
+    #[serde(default)]
+    pub encoding: Option<String>,
     #[serde(default)]
     pub part: Option<FilePart>,
     /// A download's content. It leaves its process only as an upload.
@@ -68,9 +75,19 @@ impl InputFile {
             depth: 1,
             bytes: xml.len() as u64,
             extension: Some(extension.to_owned()),
-            part: None,
             held: Some(xml.clone()),
+            ..Self::default()
         }
+    }
+
+    pub(super) fn exported(ListedFile { name, path, encoding }: &ListedFile) -> io::Result<Self> {
+        Ok(Self {
+            bytes: path.metadata()?.len(),
+            path: path.clone(),
+            name: Some(name.into()),
+            encoding: encoding.map(str::to_owned),
+            ..Self::default()
+        })
     }
 
     /// JSON holds only Unicode, and so do the ids and messages that names become.
@@ -121,6 +138,9 @@ impl InputFile {
 
     /// Its path below the folder that the user named, without `.gz`.
     pub fn name(&self) -> PathBuf {
+        if let Some(name) = &self.name {
+            return name.clone();
+        }
         let above = self.path.iter().count().saturating_sub(self.depth);
         let name: PathBuf = self.path.iter().skip(above).collect();
         if self.is_gzipped() { name.with_extension("") } else { name }

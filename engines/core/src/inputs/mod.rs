@@ -16,9 +16,10 @@ use walkdir::{DirEntry, WalkDir};
 
 pub use self::contain::contain;
 pub use self::file::{Cuts, FILE_BYTES_MAX, FILE_OVERHEAD_BYTES, FilePart, InputFile};
-pub use self::text::{decode, encoding_of};
+pub use self::text::{decode, encoding_named, encoding_of};
 pub use self::upload::Courier;
 use crate::Reader;
+use crate::export::Export;
 
 /// Below this, a batch is not worth a core of its own.
 const BATCH_BYTES_MIN: u64 = 4 << 20;
@@ -51,6 +52,10 @@ impl FileBatch {
             visit(place, file, bytes)?;
         }
         Ok(())
+    }
+
+    pub fn names(&self) -> impl Iterator<Item = PathBuf> {
+        self.files.iter().map(InputFile::name)
     }
 
     fn weight_bytes(&self) -> u64 {
@@ -95,7 +100,7 @@ impl Inputs {
         let sources = found.map(|path| path.display().to_string()).collect();
         let mut inputs = Self { reading: reading.clone(), sources, ..Self::default() };
         for path in paths {
-            inputs.walk(path, extensions);
+            inputs.walk(path, extensions, Export::in_folder(path)?);
         }
         Ok(inputs)
     }
@@ -133,12 +138,31 @@ impl Inputs {
         Self { files, sources, notes: harvest.notes.clone(), ..Self::default() }
     }
 
-    fn walk(&mut self, root: &Path, extensions: &[&str]) {
+    fn walk(&mut self, root: &Path, extensions: &[&str], export: Option<Export>) {
         let readable =
             format!(".{} (perhaps gzipped; the extension decides)", extensions.join(", ."));
         let (first, mut skipped) = (self.files.len(), Vec::new());
         let refused_before = self.tally.refused.len();
-        for entry in entries(root) {
+        // An export's record lists its files, hidden ones too, and tells them from stale ones.
+        for listed in export.iter().flat_map(Export::files) {
+            match InputFile::exported(&listed) {
+                Ok(file) if extensions.contains(&file.extension().as_str()) => {
+                    self.files.push(file)
+                }
+                Ok(file) => skipped.push(file.path),
+                Err(cause) => self.refuse(&listed.path, format!("the export has lost it: {cause}")),
+            }
+        }
+        let is_listed = |entry: &walkdir::Result<DirEntry>| {
+            export
+                .as_ref()
+                .zip(entry.as_ref().ok())
+                .is_some_and(|(it, entry)| it.owns(entry.path()))
+        };
+        if let Some(export) = &export {
+            self.notes.exported_withheld.extend(export.record.withheld.iter().cloned());
+        }
+        for entry in entries(root).filter(|entry| !is_listed(entry)) {
             match entry.and_then(InputFile::found) {
                 Ok(Ok(file)) if extensions.contains(&file.extension().as_str()) => {
                     self.files.push(file)

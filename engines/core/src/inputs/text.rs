@@ -11,7 +11,7 @@ pub fn encoding_of(reading: &Reading) -> Result<Option<&'static Encoding>> {
     reading.encoding.as_deref().map(encoding_named).transpose()
 }
 
-fn encoding_named(label: &str) -> Result<&'static Encoding> {
+pub fn encoding_named(label: &str) -> Result<&'static Encoding> {
     // The standard knows `latin1`, and Python's users type `latin-1`.
     let spellings = [label.to_owned(), label.replace(['-', '_'], "")];
     spellings.iter().find_map(|it| Encoding::for_label_no_replacement(it.as_bytes())).ok_or_else(

@@ -43,11 +43,38 @@ pub(super) struct IntakeRound {
 }
 
 impl IntakeRound {
+    /// Takes out the documents that are stored already, without parsing them. That is what makes an
+    /// ingest that is run again go on from where it was.
+    fn without_stored(
+        &self,
+        mut lot: Vec<(u64, Document)>,
+        intake: &mut Intake,
+    ) -> Result<Vec<(u64, Document)>> {
+        lot.sort_by_cached_key(|(place, document)| (read::likely_id(document).to_owned(), *place));
+        let arrivals = Vec::from_iter(lot.iter().map(|(place, document)| Arrival {
+            id: read::likely_id(document).into(),
+            place: *place,
+            digest: document.digest(),
+            staged_in: None,
+            is_withheld: false,
+        }));
+        let stored = settle::find_stored(self.context.dataset()?, &arrivals)?;
+        let mut rest = Vec::new();
+        for ((loaded, arrival), stored) in lot.into_iter().zip(arrivals).zip(stored) {
+            // The same bytes have the same id, so the guess was right.
+            if stored.is_some_and(|copy| copy.digest == arrival.digest) {
+                intake.arrivals.push(arrival);
+            } else {
+                rest.push(loaded);
+            }
+        }
+        Ok(rest)
+    }
+
     fn take_in(&self, mut lot: Vec<(u64, Document)>, intake: &mut Intake) -> Result<()> {
         lot.sort_by(|(a_place, a), (b_place, b)| {
             (&a[Field::Id], a_place).cmp(&(&b[Field::Id], b_place))
         });
-        intake.tally.count("bytes_ingested", lot.iter().map(|(_, it)| it.source_bytes()).sum());
         let withheld = self.request.withheld(self.context.dataset()?)?;
         let arrival = |(place, document): &(u64, Document)| Arrival {
             id: document.text(Field::Id).into(),
@@ -91,7 +118,10 @@ impl Analysis for IntakeRound {
         // A batch is planned to make one segment, but gzipped files can hold far more.
         let bytes_max = SEGMENT_SOURCE_BYTES * 3 / 2;
         let blobs = self.context.blobs.as_ref();
-        read::read_files(&files, blobs, bytes_max, &mut tally, |lot| {
+        read::load_files(&files, blobs, bytes_max, &mut tally, |lot, tally| {
+            stop.check()?;
+            tally.count("bytes_ingested", lot.iter().map(|(_, it)| it.source_bytes()).sum());
+            let lot = read::derive_lot(self.without_stored(lot, &mut intake)?, tally);
             stop.check()?;
             self.take_in(lot, &mut intake)
         })?;

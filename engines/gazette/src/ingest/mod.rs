@@ -15,11 +15,12 @@ mod rewrite;
 mod settle;
 mod write;
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use crisol_core::compaction::SEGMENT_SOURCE_BYTES;
 use crisol_core::days::withheld::{self, Withheld};
-use crisol_core::inputs::{Batches, Courier, Inputs};
+use crisol_core::inputs::{Batches, Courier, FileBatch, Inputs};
 use crisol_core::{Claim, Context, Engine, Reader, Round, ingest};
 use crisol_fusion::{Blobs, Tally};
 use crisol_messages::crawl::CrawlNotes;
@@ -48,7 +49,12 @@ struct Request {
 impl Request {
     /// The ids that are withheld once this job has committed.
     fn withheld(&self, dataset: &Dataset) -> Result<Withheld> {
-        self.notes.withheld.clone().map_or_else(|| withheld::read(dataset), Ok)
+        if let Some(named) = &self.notes.withheld {
+            return Ok(named.clone());
+        }
+        // A dataset's own list is as recent as its last crawl, and an export's may be old.
+        let stored = withheld::read(dataset)?;
+        Ok(if stored.is_empty() { self.notes.exported_withheld.clone() } else { stored })
     }
 }
 
@@ -98,6 +104,17 @@ impl Engine for IngestEngine {
             _ => return Err(Error::internal("not an ingest")),
         };
         Ok(Plan { units, ..intake_plan(request, Arc::new(Intake { tally, ..Intake::default() })) })
+    }
+
+    fn in_parts(&self, plan: Plan, cores: usize) -> Result<Vec<Plan>> {
+        // Files of one name may be one document, which only one commit can tell.
+        let mut names = HashSet::new();
+        for unit in &plan.units {
+            if !unit.work.inspect(|files: &FileBatch| files.names().all(|it| names.insert(it)))? {
+                return Ok(vec![plan]);
+            }
+        }
+        Ok(ingest::in_parts(plan, cores))
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {

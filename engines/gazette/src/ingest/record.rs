@@ -21,7 +21,7 @@ pub(super) fn update(
 ) -> Result<()> {
     let visits = &request.notes.visits;
     let before = withheld::read(dataset)?;
-    let withheld = request.notes.withheld.as_ref().unwrap_or(&before);
+    let withheld = &request.withheld(dataset)?;
     if *withheld != before {
         withheld::stage(dataset, manifest, withheld)?;
     }

@@ -64,7 +64,7 @@ pub(super) fn wrongly_marked(
     request: &Request,
 ) -> Result<BTreeSet<u64>> {
     let before = withheld::read(dataset)?;
-    let after = request.notes.withheld.as_ref().unwrap_or(&before);
+    let after = &request.withheld(dataset)?;
     let arrivals = intake.arrivals.iter();
     let stale = arrivals.filter(|arrival| arrival.is_withheld != after.contains(&*arrival.id));
     let mut segments = BTreeSet::from_iter(stale.filter_map(|arrival| arrival.staged_in));

@@ -9,10 +9,10 @@ mod replies;
 mod xml;
 
 use arrow_array::RecordBatch;
-use crisol_core::inputs::{FileBatch, InputFile, decode, encoding_of};
+use crisol_core::inputs::{FileBatch, InputFile, decode, encoding_named, encoding_of};
 use crisol_core::{Reader, columns};
 use crisol_fusion::{Blobs, Tally};
-use crisol_messages::{Column, Error, Result, Value};
+use crisol_messages::{Column, Error, Refusal, Result, Value};
 use crisol_store::{DatasetKind, Segment};
 use encoding_rs::Encoding;
 
@@ -74,8 +74,9 @@ impl Reader for DocumentReader {
         tally: &mut Tally,
         visit: &mut dyn FnMut(RecordBatch) -> Result<()>,
     ) -> Result<()> {
-        read_files(files, blobs, IN_PLACE_BYTES_MAX, tally, |documents| {
-            visit(sorted_batch(documents.into_iter().map(|(_, document)| document).collect())?)
+        load_files(files, blobs, IN_PLACE_BYTES_MAX, tally, |lot, tally| {
+            let documents = derive_lot(lot, tally).into_iter().map(|(_, document)| document);
+            visit(sorted_batch(documents.collect())?)
         })
     }
 
@@ -90,17 +91,19 @@ fn sorted_batch(mut documents: Vec<Document>) -> Result<RecordBatch> {
 }
 
 /// Gives the documents, each with its file's place in the job, in lots of about `bytes_max` at most.
-pub(crate) fn read_files(
+/// They have their sources, and are yet to be [derived](derive_lot).
+pub(crate) fn load_files(
     batch: &FileBatch,
     blobs: &dyn Blobs,
     bytes_max: u64,
     tally: &mut Tally,
-    mut visit: impl FnMut(Vec<(u64, Document)>) -> Result<()>,
+    mut visit: impl FnMut(Vec<(u64, Document)>, &mut Tally) -> Result<()>,
 ) -> Result<()> {
-    let encoding = encoding_of(&batch.reading)?;
+    let given = encoding_of(&batch.reading)?;
     let (mut lot, mut bytes) = (Vec::new(), 0);
     batch.each_file(blobs, |place, file, content| {
-        match content.and_then(|content| read_bytes(named_after(file), content, encoding)) {
+        let encoding = file.encoding.as_deref().map(encoding_named).transpose()?.or(given);
+        match content.and_then(|content| load(named_after(file), content, encoding)) {
             Ok(document) => {
                 bytes += document.source_bytes();
                 lot.push((place, document));
@@ -108,12 +111,32 @@ pub(crate) fn read_files(
             Err(error) => _ = tally.refused.insert(file.refusal(error)),
         }
         if bytes >= bytes_max {
-            visit(std::mem::take(&mut lot))?;
+            visit(std::mem::take(&mut lot), tally)?;
             bytes = 0;
         }
         Ok(())
     })?;
-    if lot.is_empty() { Ok(()) } else { visit(lot) }
+    if lot.is_empty() { Ok(()) } else { visit(lot, tally) }
+}
+
+/// A document that cannot be read goes into the tally.
+pub(crate) fn derive_lot(lot: Vec<(u64, Document)>, tally: &mut Tally) -> Vec<(u64, Document)> {
+    let derived = |(place, document): (u64, Document)| {
+        let source = document.text(Field::Source).to_owned();
+        let refuse =
+            |error: Error| tally.refused.insert(Refusal { source, message: error.to_string() });
+        Some((place, derive(document).map_err(refuse).ok()?))
+    };
+    lot.into_iter().filter_map(derived).collect()
+}
+
+/// The id that a document which is not derived yet nearly always turns out to have.
+pub(crate) fn likely_id(document: &Document) -> &str {
+    if document.text(Field::Format) != GAZETTE_FORMAT {
+        return document.text(Field::Id);
+    }
+    let (_, rest) = document.text(Field::Xml).split_once("<identificador>").unwrap_or_default();
+    rest.split_once('<').map(|(id, _)| id.trim()).filter(|id| is_id(id)).unwrap_or_default()
 }
 
 fn named_after(file: &InputFile) -> Document {
@@ -124,22 +147,34 @@ fn named_after(file: &InputFile) -> Document {
     document
 }
 
-/// Reads a source into a document that has its `id` and `format`.
-fn read_bytes(
+/// Puts a source into a document that has its `id` and `format`.
+fn load(
     mut document: Document,
     bytes: Vec<u8>,
     encoding: Option<&'static Encoding>,
 ) -> Result<Document> {
     let source = decode(&bytes, encoding)?.into_owned();
-    document[Field::Original] =
-        Some(bytes).filter(|bytes| bytes != source.as_bytes()).map_or(Value::Null, Value::Bytes);
-    derive(document, source)
+    let original = Some(bytes).filter(|bytes| bytes != source.as_bytes());
+    let mut digest = blake3::Hasher::new();
+    digest.update(source.as_bytes()).update(original.as_deref().unwrap_or_default());
+    document[Field::Digest] =
+        Value::Bytes(digest.finalize().as_bytes()[..size_of::<document::Digest>()].to_vec());
+    document[Field::Original] = original.map_or(Value::Null, Value::Bytes);
+    document[Field::Xml] = source.into();
+    Ok(document)
 }
 
 /// A segment's documents, derived afresh from their sources.
 pub(crate) fn read_stored(segment: &Segment) -> Result<Vec<Document>> {
-    let mut kept =
-        vec![Field::Id, Field::Format, Field::Source, Field::AddedAt, Field::Original, Field::Xml];
+    let mut kept = vec![
+        Field::Id,
+        Field::Format,
+        Field::Source,
+        Field::AddedAt,
+        Field::Original,
+        Field::Xml,
+        Field::Digest,
+    ];
     kept.extend((segment.info().reader >= WITHHELD_SINCE).then_some(Field::Withheld));
     let names = Vec::from_iter(kept.iter().map(|field| field.name()));
     let all_rows: Vec<u32> = (0..segment.info().rows as u32).collect();
@@ -149,11 +184,11 @@ pub(crate) fn read_stored(segment: &Segment) -> Result<Vec<Document>> {
             let mut document = Document::new();
             kept.iter().zip(row).for_each(|(&field, value)| document[field] = value);
             let id = document.text(Field::Id).to_owned();
-            let Value::Text(source) = std::mem::take(&mut document[Field::Xml]) else {
+            if document[Field::Xml] == Value::Null {
                 return Err(segment.damaged(&format_args!("{id} has no source")));
-            };
+            }
             // A reader must go on accepting whatever an earlier one stored.
-            let derived = derive(document, source);
+            let derived = derive(document);
             documents
                 .push(derived.map_err(|error| Error::internal(format_args!("{id}: {error}")))?);
         }
@@ -162,20 +197,14 @@ pub(crate) fn read_stored(segment: &Segment) -> Result<Vec<Document>> {
 }
 
 /// Fills in every column that follows from the source.
-fn derive(mut document: Document, source: String) -> Result<Document> {
+fn derive(mut document: Document) -> Result<Document> {
+    let source = std::mem::take(&mut document[Field::Xml]);
     if document.text(Field::Format) == GAZETTE_FORMAT {
-        derive_gazette(&mut document, &source)?;
+        derive_gazette(&mut document, source.as_text().unwrap_or_default())?;
     } else {
-        plain::derive(&mut document, &source)?;
+        plain::derive(&mut document, source.as_text().unwrap_or_default())?;
     }
-    let mut digest = blake3::Hasher::new();
-    digest.update(source.as_bytes());
-    if let Value::Bytes(original) = &document[Field::Original] {
-        digest.update(original);
-    }
-    document[Field::Digest] =
-        Value::Bytes(digest.finalize().as_bytes()[..size_of::<document::Digest>()].to_vec());
-    document[Field::Xml] = source.into();
+    document[Field::Xml] = source;
     Ok(document)
 }
 

@@ -5,7 +5,7 @@ use super::*;
 fn read(format: &str, bytes: &[u8], encoding: Option<&'static Encoding>) -> Result<Document> {
     let mut document = Document::new();
     document[Field::Format] = format.into();
-    read_bytes(document, bytes.to_vec(), encoding)
+    derive(load(document, bytes.to_vec(), encoding)?)
 }
 
 fn source(metadata: &str, rest: &str) -> String {

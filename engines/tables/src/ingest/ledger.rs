@@ -40,7 +40,10 @@ impl Entry {
 }
 
 /// A name for each file that a table has read, given its list of them.
-pub(crate) fn stored_files(manifest: &Manifest, list: Option<RecordBatch>) -> Result<BTreeSet<String>> {
+pub(crate) fn stored_files(
+    manifest: &Manifest,
+    list: Option<RecordBatch>,
+) -> Result<BTreeSet<String>> {
     let Some(list) = list else { return Ok([format!("{} unlisted rows", manifest.rows())].into()) };
     let rows = columns::rows(&list, &["digest", "name"], None)?;
     Ok(rows.iter().map(|row| format!("{} {}", row[0], row[1])).collect())
@@ -86,7 +89,8 @@ impl Ledger {
             let names = Vec::from_iter(names.filter(is_there));
             entries.extend(columns::rows(&list, &names, None)?.into_iter().map(entry));
         }
-        if let Some(manifest) = dataset.manifest().filter(|it| entries.is_empty() && it.rows() > 0) {
+        if let Some(manifest) = dataset.manifest().filter(|it| entries.is_empty() && it.rows() > 0)
+        {
             entries.push(Entry::of_unlisted_rows(manifest));
         }
         let has_lost_rows = entries.iter().map(|it| it.rows).sum::<u64>()

@@ -83,8 +83,11 @@ pub(super) fn unclustering(context: &Context) -> Result<Plan> {
     let dataset = context.dataset()?;
     let mut shape = Shape::of(context.manifest()?);
     if shape.cluster.take().is_none() {
-        return Err(Error::bad_request(format!("the rows of `{}` are not clustered", dataset.name()))
-            .hint("there is nothing to undo"));
+        return Err(Error::bad_request(format!(
+            "the rows of `{}` are not clustered",
+            dataset.name()
+        ))
+        .hint("there is nothing to undo"));
     }
     let segments = dataset.segments().iter().cloned();
     let chores = segments.map(|segment| Chore::Reshape(segment, Vec::new())).collect();
@@ -146,7 +149,14 @@ impl Revision {
         // Points that are too few for tiles stay as they came.
         let is_in_row_order = self.is_unclustering
             && (shape.point.is_none() || context.manifest()?.rows() <= TILE_ROWS);
-        let step = Step::Rewrite(Rewrite { shape, reading, is_draft, is_in_row_order, new_layout, revision });
+        let step = Step::Rewrite(Rewrite {
+            shape,
+            reading,
+            is_draft,
+            is_in_row_order,
+            new_layout,
+            revision,
+        });
         let activity = if self.is_arranged { "arranging" } else { "rewriting" }.to_owned();
         Ok(Plan {
             step: Payload::new(step),
