@@ -172,10 +172,11 @@ impl Desk {
     pub fn files(&self, folder: &str) -> Vec<PathBuf> {
         let entries =
             walkdir::WalkDir::new(self.path(folder)).sort_by_file_name().into_iter().flatten();
-        // Any job adds to the history.
+        // Any job adds to the history, and any export has a record.
         let history = self.path("data/history");
         let files = entries
-            .filter(|entry| entry.file_type().is_file() && !entry.path().starts_with(&history));
+            .filter(|entry| entry.file_type().is_file() && !entry.path().starts_with(&history))
+            .filter(|entry| !entry.path().ends_with(".crisol-export/record.json"));
         files
             .map(|entry| entry.path().strip_prefix(self.path(folder)).unwrap().to_owned())
             .collect()

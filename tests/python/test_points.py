@@ -170,13 +170,11 @@ def test_a_box_holds_a_point_however_its_longitude_is_written(desk):
         assert [row["name"] for row in desk.ask("within", "t", "--box", box)["rows"]] == names, box
 
 
-def test_an_export_says_when_its_point_must_be_named_again(desk):
-    desk.ask("ingest", "t", desk.write("t.csv", "lat,lon\n10,20\n"))
-    assert codes(desk.ask("export", "t", "usual")) == []
-    desk.ask("ingest", "t", "t.csv", "--lat", "lon", "--lon", "lat")
-    (warning,) = desk.ask("export", "t", "swapped")["warnings"]
-    assert warning["code"] == "point_not_exported"
-    assert "--lat 'lon' --lon 'lat'" in warning["message"]
+def test_an_export_keeps_a_point_that_the_names_do_not_tell(desk):
+    desk.ask("ingest", "t", desk.write("t.csv", "lat,lon\n10,20\n"), "--lat", "lon", "--lon", "lat")
+    assert codes(desk.ask("export", "t", "out")) == []
+    desk.ask("ingest", "u", "out")
+    assert desk.ask("near", "u", "--at", "20,10", "-k", "1")["rows"][0]["distance_km"] == 0
 
 
 def test_swapped_columns_are_named_and_can_be_put_right(desk):

@@ -10,6 +10,7 @@ use crisol_messages::trial::Allotment;
 use crisol_messages::{NodeId, Question, Stats};
 use crisol_store::Dataset;
 
+use super::parts::Parts;
 use super::planning::{Layout, Standing};
 use super::scattered::Scattered;
 use crate::answers::AnswerKey;
@@ -21,6 +22,7 @@ pub(super) struct Job {
     pub(super) round_attempt: u32,
     pub(super) phase: Phase,
     pub(super) conflicts: u32,
+    pub(super) parts: Parts,
     /// Their disks have failed it, so its work goes to other nodes.
     pub(super) avoided: BTreeSet<NodeId>,
     pub(super) standing: Standing,
@@ -50,6 +52,7 @@ impl Job {
             round_attempt: 1,
             phase: Phase::Planning,
             conflicts: 0,
+            parts: Parts::default(),
             avoided: BTreeSet::new(),
             standing: Standing { allotment, urgency },
             started: Instant::now(),
@@ -66,6 +69,9 @@ impl Job {
     pub(super) fn take_up(&mut self, layout: &mut Layout) {
         if let Some((profile, forecast)) = layout.outlook.take() {
             (self.profile, self.forecast) = (Some(profile), forecast);
+        }
+        if let Some(plans) = layout.parts.take() {
+            self.parts = Parts::new(plans);
         }
         self.standing.urgency = layout.spec.urgency;
         self.datasets.clone_from(&layout.datasets);

@@ -1,6 +1,7 @@
 //! Takes a job through its rounds, and publishes what it wrote.
 
 mod job;
+mod parts;
 mod planning;
 mod scattered;
 
@@ -93,8 +94,10 @@ impl Coordinator {
         }
     }
 
+    /// Whether it is too late to cancel it.
     fn is_publishing(&self, job: JobId) -> bool {
-        self.jobs.get(&job).is_some_and(|job| matches!(job.phase, Phase::Publishing))
+        let is_ending = |job: &Job| matches!(job.phase, Phase::Publishing) && !job.parts.has_more();
+        self.jobs.get(&job).is_some_and(is_ending)
     }
 
     fn job_in(&mut self, round: RoundId) -> Option<&mut Job> {
@@ -189,16 +192,34 @@ impl Coordinator {
                 };
                 actions.run(keep, move |answer| Done::Cached(round.job, answer));
             }
-            Outcome::Answer(answer) => self.reply(round.job, Ok(*answer), actions),
+            Outcome::Answer(mut answer) => {
+                job.parts.add_earlier(&mut answer);
+                self.end_part(round.job, *answer, actions)
+            }
             Outcome::Next(plan) => self.plan(round.job, Start::Next(plan), actions),
             Outcome::Commit(mut commit) => {
+                job.parts.add_earlier(&mut commit.answer);
+                // Only its last commit may say that the job has been done.
+                let writer = if job.parts.has_more() { JobId::generate() } else { round.job };
                 let datasets = job.datasets.clone();
                 let started = Instant::now();
                 actions.run(
-                    move |host| Ok((publish(host, round.job, &datasets, &mut commit)?, commit)),
+                    move |host| {
+                        Ok((publish(host, round.job, writer, &datasets, &mut commit)?, commit))
+                    },
                     move |published| Done::Published(round.job, started.elapsed(), published),
                 );
             }
+        }
+    }
+
+    fn end_part(&mut self, id: JobId, answer: Answer, actions: &mut Actions<Done>) {
+        let Some(job) = self.jobs.get_mut(&id).filter(|job| job.parts.has_more()) else {
+            return self.reply(id, Ok(answer), actions);
+        };
+        job.conflicts = 0;
+        if let Some(next) = job.parts.advance(answer) {
+            self.plan(id, Start::Again(next), actions);
         }
     }
 
@@ -213,7 +234,8 @@ impl Coordinator {
             return self.reply(id, Err(error), actions);
         }
         let afresh = Start::Afresh { uses_cache: false };
-        self.plan(id, commit.on_conflict.map_or(afresh, Start::Again), actions);
+        let again = commit.on_conflict.or_else(|| job.parts.current());
+        self.plan(id, again.map_or(afresh, Start::Again), actions);
     }
 
     fn reply(&mut self, id: JobId, result: Result<Answer>, actions: &mut Actions<Done>) {
@@ -238,14 +260,19 @@ impl Coordinator {
 fn publish(
     host: &Host,
     job: JobId,
+    writer: JobId,
     datasets: &[Arc<Dataset>],
     commit: &mut Commit,
 ) -> Result<Published> {
     let dataset = datasets.iter().find(|dataset| *dataset.pin() == commit.base);
     let dataset =
         dataset.ok_or_else(|| Error::internal("a commit to a dataset that is not pinned"))?;
-    let receipt =
-        || Ok(Receipt { job, answer: host.bus.blobs(job).put(&codec::encode(&commit.answer)?)? });
+    let receipt = || {
+        Ok(Receipt {
+            job: writer,
+            answer: host.bus.blobs(job).put(&codec::encode(&commit.answer)?)?,
+        })
+    };
     let Some(answers) = host.answers.as_ref().filter(|_| commit.manifest.is_none()) else {
         return dataset.publish(commit.manifest.as_deref(), receipt);
     };
@@ -298,7 +325,7 @@ impl Machine for Coordinator {
             Done::Published(id, spent, published) => {
                 self.jobs.entry(id).and_modify(|job| job.account.finish += spent);
                 match published {
-                    Ok((Published::Done, commit)) => self.reply(id, Ok(commit.answer), actions),
+                    Ok((Published::Done, commit)) => self.end_part(id, commit.answer, actions),
                     Ok((Published::Conflict, commit)) => self.after_conflict(id, *commit, actions),
                     Err(error) => self.reply(id, Err(error), actions),
                 }

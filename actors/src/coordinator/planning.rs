@@ -45,6 +45,8 @@ pub(crate) enum Planned {
 pub(crate) struct Layout {
     pub(super) spec: Arc<RoundSpec>,
     pub(super) plan: Plan,
+    /// Set on a first round that is the first of several parts: all of them.
+    pub(super) parts: Option<Vec<Plan>>,
     pub(super) datasets: Vec<Arc<Dataset>>,
     pub(super) prepared: Arc<Prepared>,
     pub(super) shares: Vec<(Crew, Vec<Unit>)>,
@@ -98,13 +100,16 @@ pub(super) fn plan(
         }
     }
     let is_first = matches!(start, Start::Afresh { .. });
-    let plan = match start {
+    let parts = match start {
         Start::Afresh { .. } => {
-            let plan = engine.plan(question, &host.context(id.job, datasets.clone()))?;
-            Plan { units: multiply(plan.units, allotment)?, ..plan }
+            let context = host.context(id.job, datasets.clone());
+            let plan = engine.plan(question, &context)?;
+            let plan = Plan { units: multiply(plan.units, allotment)?, ..plan };
+            engine.in_parts(plan, context.cores)?
         }
-        Start::Next(plan) | Start::Again(plan) => plan,
+        Start::Next(plan) | Start::Again(plan) => vec![plan],
     };
+    let plan = parts.first().cloned().ok_or_else(|| Error::internal("a job has no part"))?;
     let top_fusioner = roster.top_fusioner(id.coordinator)?;
     let groups = roster.groups();
     let mut shares = Vec::new();
@@ -132,7 +137,8 @@ pub(super) fn plan(
     if is_first {
         let cores = groups.iter().map(|&(_, cores)| u64::from(cores)).sum();
         let blank = Profile { kind: spec.engine.clone(), cores, ..Profile::default() };
-        let profile = profile(blank, prepared.round()?, &plan.units, &datasets)?;
+        let units = Vec::from_iter(parts.iter().flat_map(|part| part.units.iter().cloned()));
+        let profile = profile(blank, prepared.round()?, &units, &datasets)?;
         let forecast = host.registry.forecaster.as_ref().and_then(|it| it.forecast(&profile));
         urgency.bytes = profile.bytes;
         urgency.predicted = forecast.map(|forecast| forecast.time).unwrap_or_default();
@@ -143,6 +149,7 @@ pub(super) fn plan(
     Ok(Planned::Round(Box::new(Layout {
         spec,
         plan,
+        parts: (parts.len() > 1).then_some(parts),
         datasets,
         prepared,
         shares,
