@@ -16,7 +16,8 @@ import pytest
 from crawling import publish
 from rig import ENVIRONMENT, NATS_SERVER, ROOT, free_port
 
-PAGES = [ROOT / "README.md", ROOT / "ARCHITECTURE.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "ARCHITECTURE.md", ROOT / "CHANGELOG.md"]
+PAGES += sorted((ROOT / "docs").glob("*.md"))
 # What makes a command that would go on for long end soon.
 SHORTENED = {
     "crisol crawl 20": "--rate=1000",
