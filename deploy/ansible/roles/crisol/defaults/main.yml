@@ -1,5 +1,6 @@
 crisol_data_dir: /var/lib/crisol
-crisol_memory_mb: "{{ [ansible_facts.memtotal_mb // 2, 512] | max }}"
+# Rounded, since the total differs a little from boot to boot, and a change restarts the node.
+crisol_memory_mb: "{{ [ansible_facts.memtotal_mb // 32 * 16, 512] | max }}"
 crisol_page_cache_mb: "{{ crisol_memory_mb | int // 4 }}"
 crisol_cores: "{{ [[ansible_facts.processor_vcpus - 1, crisol_cores_in_memory | int] | min, 1] | max }}"
 crisol_nice: 10
