@@ -96,7 +96,7 @@ def free_port() -> int:
 
 @contextmanager
 def cluster() -> Iterator[tuple[str, int]]:
-    """Its address, and its node's port for metrics."""
+    """Its address with its login, and its node's port for metrics."""
     with tempfile.TemporaryDirectory() as folder:
         port, metrics_port = free_port(), free_port()
         up = [CRISOL, "up", "--nodes=1", f"--port={port}", f"--metrics={metrics_port}"]
@@ -104,7 +104,8 @@ def cluster() -> Iterator[tuple[str, int]]:
         with subprocess.Popen([*up, "--data", folder], stdout=subprocess.PIPE, env=variables) as it:
             try:
                 assert it.stdout and it.stdout.readline()
-                yield f"nats://127.0.0.1:{port}", metrics_port
+                password = Path(folder, "cluster/login.env").read_text().split("=")[-1].strip()
+                yield f"nats://crisol:{password}@127.0.0.1:{port}", metrics_port
             finally:
                 it.terminate()
 

@@ -8,6 +8,8 @@ use crisol_messages::{Error, Result};
 use percent_encoding::percent_decode_str;
 use serde::{Deserialize, Deserializer};
 
+use crate::LocalLogin;
+
 /// Text that no log or message may show.
 #[derive(Clone, PartialEq, Eq)]
 pub struct Secret(String);
@@ -56,6 +58,8 @@ pub struct Access {
     pub tlsca: Option<PathBuf>,
     pub tlscert: Option<PathBuf>,
     pub tlskey: Option<PathBuf>,
+    /// Where a `crisol up` of this user's may be running the server.
+    pub local_folders: Vec<PathBuf>,
 }
 
 enum Login {
@@ -76,6 +80,7 @@ impl Access {
             tlsca,
             tlscert,
             tlskey,
+            local_folders: Vec::new(),
         }
     }
 
@@ -91,9 +96,40 @@ impl Access {
         hosts.collect::<Vec<_>>().join(", ")
     }
 
+    /// If it names one server, on this machine.
+    pub fn loopback_port(&self) -> Option<u16> {
+        match self.servers().ok()?.as_slice() {
+            [server] if ["127.0.0.1", "localhost"].contains(&server.host()) => Some(server.port()),
+            _ => None,
+        }
+    }
+
+    /// If the server is this user's `crisol up`, gives its folder, and its login unless one is given.
+    pub(crate) fn with_local_login(&self) -> (Self, Option<PathBuf>) {
+        let url = self.loopback_port().map(|port| format!("nats://127.0.0.1:{port}"));
+        let running = self.local_folders.iter().find_map(|folder| {
+            let url = url.as_ref()?;
+            let login = LocalLogin::of_running_server(folder).filter(|login| login.url == *url)?;
+            Some((folder.clone(), login))
+        });
+        let Some((folder, login)) = running else { return (self.clone(), None) };
+        let mut access = self.clone();
+        if matches!(self.login(), Ok(Login::Nobody)) && self.creds.is_none() && self.is_plain() {
+            // `localhost` may also be an address of IPv6, where somebody else can listen.
+            access.server = Secret(login.url);
+            access.user = Some(Secret(LocalLogin::USER.to_owned()));
+            access.password = Some(Secret(login.password));
+        }
+        (access, Some(folder))
+    }
+
+    fn is_plain(&self) -> bool {
+        self.servers().is_ok_and(|servers| !servers.iter().any(ServerAddr::tls_required))
+    }
+
     /// How it logs in, and whether it insists on TLS, with no secret.
     pub fn manner(&self) -> Result<[&'static str; 2]> {
-        let login = match (self.login()?, &self.creds) {
+        let login = match (self.with_local_login().0.login()?, &self.creds) {
             (Login::Nobody, None) => "none",
             (Login::Nobody, Some(_)) => "credentials file",
             (Login::Password(..), _) => "user and password",

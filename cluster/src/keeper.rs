@@ -1,4 +1,5 @@
-//! A node's housekeeping: fetching its group's segments, and deleting what nothing lists.
+//! A node's housekeeping: restoring what NATS has lost, fetching its group's segments, and deleting
+//! what nothing lists.
 
 use std::cmp::Reverse;
 use std::sync::Arc;
@@ -7,11 +8,12 @@ use std::time::{Duration, Instant};
 use crisol_actors::{Role, TICK, place};
 use crisol_core::segment_units;
 use crisol_messages::{Error, GroupId, Result};
-use crisol_store::Intent;
+use crisol_store::{Confirmed, Intent};
 use tokio::time::sleep;
 
 use crate::members::BEAT_TICKS_MAX;
 use crate::node::Joined;
+use crate::vault::Revision;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 const RETRY_AFTER: Duration = Duration::from_secs(4);
@@ -25,8 +27,31 @@ pub(crate) struct Keeper {
 impl Keeper {
     pub(crate) fn start(self) {
         let keeper = Arc::new(self);
+        tokio::spawn(keeper.clone().keep_reconciling());
         tokio::spawn(keeper.clone().keep_copies());
         tokio::spawn(keeper.keep_sweeping());
+    }
+
+    async fn keep_reconciling(self: Arc<Self>) {
+        let mut reconciled: Option<(Revision, bool, Confirmed)> = None;
+        loop {
+            let mut pause = LOOK_EVERY;
+            if let Some(revision) = self.node.vault.revision().await
+                && !matches!(reconciled, Some((last, true, _)) if last == revision)
+            {
+                let earlier =
+                    reconciled.take().filter(|(last, ..)| last.connection == revision.connection);
+                let mut confirmed = earlier.map(|(.., confirmed)| confirmed).unwrap_or_default();
+                let reconcile = move |keeper: &Self| {
+                    Ok((revision, keeper.node.mirror.reconcile(&mut confirmed)?, confirmed))
+                };
+                reconciled = self.chore("reconcile", reconcile).await;
+                if reconciled.is_none() {
+                    pause = RETRY_AFTER;
+                }
+            }
+            sleep(pause).await;
+        }
     }
 
     async fn keep_copies(self: Arc<Self>) {
@@ -55,7 +80,8 @@ impl Keeper {
         }
     }
 
-    /// What a coordinator will give this node's group.
+    /// What a coordinator will give this node's group, and the lists, which would otherwise be on
+    /// one node alone.
     fn fetch(&self, groups: &[(GroupId, u32)]) -> Result<()> {
         let own = self.node.directory.own().member();
         let place_of_own = groups.iter().position(|&(group, _)| group == own.group);
@@ -66,6 +92,9 @@ impl Keeper {
         for name in self.node.host.store.names()? {
             // Whoever asks about it is told what is wrong.
             let Ok(dataset) = self.node.host.store.pin(&name, Intent::Use) else { continue };
+            for list in dataset.manifest().iter().flat_map(|manifest| manifest.lists.values()) {
+                failure = failure.and(dataset.fetch(&list.file));
+            }
             for unit in
                 place(segment_units(&dataset, |segment| segment.file), groups).swap_remove(own)
             {
@@ -76,7 +105,7 @@ impl Keeper {
     }
 
     async fn keep_sweeping(self: Arc<Self>) {
-        let mut swept: Option<(u64, Instant)> = None;
+        let mut swept: Option<(Revision, Instant)> = None;
         loop {
             sleep(RETRY_AFTER).await;
             // Two sweeps at once would be safe, only wasteful.
@@ -111,6 +140,9 @@ impl Keeper {
         let keeper = self.clone();
         let done = tokio::task::spawn_blocking(move || run(&keeper)).await;
         let done = done.unwrap_or_else(|panic| Err(Error::internal(panic)));
+        if let (Err(error), Some(disk)) = (&done, &self.node.host.disk) {
+            disk.note(error);
+        }
         done.inspect_err(
             |cause| tracing::warn!(chore, cause = ?cause.message, "housekeeping failed"),
         )

@@ -1,5 +1,8 @@
 //! A connection to NATS.
 
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use async_nats::connection::State;
@@ -23,6 +26,9 @@ const HEADER_BYTES: usize = 512;
 pub struct Link {
     pub(crate) client: async_nats::Client,
     pub(crate) jetstream: jetstream::Context,
+    access: Arc<Access>,
+    /// That of `crisol up`, if it runs the server.
+    pub(crate) server_folder: Option<PathBuf>,
     runtime: Handle,
     /// The last thing that the server forbade. It says so apart from any reply.
     denial: watch::Receiver<String>,
@@ -34,6 +40,7 @@ pub(crate) type Attempt<T> = Result<T, async_nats::Error>;
 impl Link {
     /// Fails as `unavailable` if trying later could help.
     pub async fn connect(access: &Access, name: &str) -> Result<Self> {
+        let (access, server_folder) = access.with_local_login();
         let (denials, denial) = watch::channel(String::new());
         let on_event = move |event| {
             match event {
@@ -53,16 +60,27 @@ impl Link {
             .ping_interval(PING_INTERVAL)
             .connection_timeout(REQUEST_TIMEOUT)
             .reconnect_delay_callback(|attempts| RETRY_PAUSE * u32::from(attempts > 1));
-        let client = options.connect(access.servers()?).await.map_err(|e| refusal(access, &e))?;
+        let client = options.connect(access.servers()?).await.map_err(|e| refusal(&access, &e))?;
         let jetstream = jetstream::ContextBuilder::new()
             .timeout(REQUEST_TIMEOUT)
             .ack_timeout(REQUEST_TIMEOUT)
             .build(client.clone());
-        Ok(Self { client, jetstream, runtime: Handle::current(), denial })
+        let access = Arc::new(access.clone());
+        Ok(Self { client, jetstream, access, server_folder, runtime: Handle::current(), denial })
+    }
+
+    /// One more connection with the same login.
+    pub(crate) async fn another(&self, name: &str) -> Result<Self> {
+        Self::connect(&self.access, name).await
     }
 
     pub(crate) fn is_connected(&self) -> bool {
         self.client.connection_state() == State::Connected
+    }
+
+    /// Rises each time that the connection is made again.
+    pub(crate) fn connection_number(&self) -> u64 {
+        self.client.statistics().connects.load(Ordering::Relaxed)
     }
 
     pub(crate) fn payload_bytes_max(&self) -> usize {
@@ -120,6 +138,9 @@ fn refusal(access: &Access, cause: &ConnectError) -> Error {
     let message = format!("cannot connect to NATS at {}: {cause}", access.hosts());
     let denied = |hint| Error::new(ErrorCode::Denied, &message).hint(hint);
     match cause.kind() {
+        Authentication | AuthorizationViolation if access.loopback_port().is_some() => denied(
+            "give the right --user and --password, --token or --creds; those of `crisol up` are in the `login.env` that it names as it starts",
+        ),
         Authentication | AuthorizationViolation => {
             denied("give the right --user and --password, --token or --creds")
         }

@@ -8,7 +8,7 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use crisol_actors::{AnswerCache, Host, Role, TICK};
+use crisol_actors::{AnswerCache, DiskFaults, Host, Role, TICK};
 use crisol_core::Registry;
 use crisol_messages::{Error, ErrorCode, NodeId, Result};
 use crisol_store::{Mirror, Store};
@@ -19,11 +19,12 @@ use twox_hash::XxHash3_64;
 use crate::keeper::Keeper;
 use crate::members::{Card, Directory, State};
 use crate::monitor::Monitor;
+use crate::peers::{self, NatsPeers};
 use crate::seats::{Occupant, Seat, Usher};
-use crate::service::Desk;
+use crate::service::{Desk, answer_node_roll_calls};
 use crate::streams::SEAT_LIFETIME;
 use crate::vault::NatsVault;
-use crate::{Access, Link, NatsBus, Streams};
+use crate::{Access, Link, NatsBus, Streams, disk, stale_answers};
 
 /// What is left after this long goes to other nodes, as if this one had crashed.
 const DRAIN_MAX: Duration = Duration::from_secs(30);
@@ -139,12 +140,15 @@ impl Node {
         let id = NodeId(rand::random());
         let vault = Arc::new(NatsVault::open(&link).await?);
         let indexes = registry.indexes.iter().map(|index| index.name());
-        let mirror =
-            Arc::new(Mirror::new(vault.clone(), folder, indexes, settings.page_cache_bytes));
+        let mirror = Mirror::new(vault.clone(), folder, indexes, settings.page_cache_bytes);
+        let servers = settings.access.hosts().split(", ").map(str::to_owned).collect();
+        let mirror = Arc::new(mirror.keeping_entries(servers));
+        peers::join(&link, id, mirror.clone()).await?;
         let bus = Arc::new(NatsBus::start(&link, id, protocol).await?);
         let store = Arc::new(Store::mirrored(mirror.clone()));
-        let answers = (!settings.no_cache).then(|| AnswerCache::new(&settings.data));
-        let host = Arc::new(Host::new(bus, Arc::new(registry), store, answers));
+        let answers = Some(AnswerCache::new(&settings.data, !settings.no_cache));
+        let host = Host::new(bus, Arc::new(registry), store, answers);
+        let host = Arc::new(host.with_disk(DiskFaults::new(&name, folder)));
         let card = Card {
             id: id.0,
             name,
@@ -155,9 +159,14 @@ impl Node {
             protocol,
             state: State::Ready,
             rollout: settings.rollout,
+            disk_fault: disk::probe(folder, false),
         };
         host.start(&card.member());
         let directory = Directory::start(&link, &host, card.clone()).await?;
+        mirror.set_peers(Box::new(NatsPeers {
+            link: link.clone(),
+            directory: Some(directory.clone()),
+        }));
         let joined = Joined {
             link: link.clone(),
             host: host.clone(),
@@ -165,6 +174,9 @@ impl Node {
             vault,
             mirror,
         };
+        host.disk.iter().for_each(|faults| disk::watch(faults, directory.clone()));
+        answer_node_roll_calls(&joined).await?;
+        stale_answers::keep_forgetting(joined.clone()).await;
         let desk = match joined.is_coordinator() {
             true => Some(Desk::open(&joined, monitor.clone(), settings.jobs_max).await?),
             false => None,
@@ -245,7 +257,7 @@ async fn connect(settings: &NodeSettings, name: &str) -> Result<Link> {
             Ok(link) => {
                 if !link.client.is_server_compatible(2, 10, 0) {
                     tracing::warn!(
-                        "nats before 2.10 does not sync each write: a power cut can lose the last two minutes"
+                        "nats before 2.10 does not sync each write: a power cut can lose the last two minutes of continuous queries"
                     );
                 }
                 return Ok(link);

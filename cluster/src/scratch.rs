@@ -5,6 +5,7 @@
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use async_nats::HeaderMap;
 use async_nats::jetstream::stream::LastRawMessageErrorKind;
 use bytes::Bytes;
 use crisol_fusion::Blobs;
@@ -34,14 +35,8 @@ impl Scratch {
             let content = &bytes[part * part_bytes..bytes.len().min((part + 1) * part_bytes)];
             let payload =
                 Bytes::from([&[if part + 1 < parts { MORE } else { LAST }], content].concat());
-            let publish = || async {
-                Ok(self
-                    .link
-                    .jetstream
-                    .publish(self.subject(key, part), payload.clone())
-                    .await?
-                    .await?)
-            };
+            let publish =
+                || self.link.store(self.subject(key, part), HeaderMap::new(), payload.clone());
             self.link.patiently(&format!("write to {}", self.shelf.stream), publish).await?;
         }
         Ok(())
@@ -77,9 +72,7 @@ impl Scratch {
 
     /// Deletes the keys that start with a token. If that fails, they expire.
     pub(crate) async fn purge(&self, token: &str) {
-        if let Ok(stream) = self.link.jetstream.get_stream_no_info(self.shelf.stream).await {
-            let _ = stream.purge().filter(self.subjects(token)).await;
-        }
+        let _ = self.link.delete_subjects(self.shelf.stream, &self.subjects(token)).await;
     }
 
     async fn has_any(&self, token: &str) -> Attempt<bool> {

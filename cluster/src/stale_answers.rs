@@ -7,6 +7,7 @@ use tokio::task::spawn_blocking;
 use tokio::time::{sleep, timeout};
 
 use crate::node::Joined;
+use crate::vault::Revision;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
 const RETRY_AFTER: Duration = Duration::from_secs(5);
@@ -24,7 +25,7 @@ pub(crate) async fn keep_forgetting(node: Joined) {
 }
 
 /// Gives the catalog's revision, if nothing stale is left as of that.
-async fn look(node: &Joined, seen: Option<u64>) -> Option<u64> {
+async fn look(node: &Joined, seen: Option<Revision>) -> Option<Revision> {
     let revision = node.vault.revision().await?;
     let node = node.clone();
     if seen != Some(revision) {

@@ -2,8 +2,11 @@
 
 use std::time::Duration;
 
+use async_nats::jetstream::ErrorCode as Refusal;
+use async_nats::jetstream::context::GetStreamErrorKind;
 use async_nats::jetstream::stream::{Config, DiscardPolicy, StorageType};
-use crisol_messages::{Error, Result};
+use crisol_messages::{Error, ErrorCode, Result};
+use crisol_store::Identity;
 
 use crate::link::{Attempt, Link};
 use crate::standing::roll::{Roll, input_stream, results_stream};
@@ -13,6 +16,9 @@ pub(crate) const CATALOG: &str = "crisol-catalog";
 pub(crate) const SEATS: &str = "crisol-seats";
 pub(crate) const QUERIES: &str = "crisol-queries";
 pub(crate) const OBJECTS: &str = "crisol-data";
+/// An empty stream, whose description is the cluster's identity. Unlike a message, a stream can be
+/// created in a store that is full.
+const IDENTITY: &str = "crisol-identity";
 
 /// A plain stream of things of any size.
 #[derive(Clone, Copy)]
@@ -73,13 +79,17 @@ impl Streams {
             let action = format!("create the stream {} with {replicas} replica(s)", config.name);
             link.patiently(&action, || self.ensure_one(link, &config)).await?;
         }
-        link.patiently("set the replicas of continuous queries", || self.replicate_queries(link))
+        link.patiently("set the replicas of continuous queries", || self.replicate_others(link))
             .await
     }
 
-    async fn replicate_queries(self, link: &Link) -> Attempt<()> {
+    /// The streams that are created later.
+    async fn replicate_others(self, link: &Link) -> Attempt<()> {
         if self.replicas.is_none() {
             return Ok(());
+        }
+        if let Ok(stream) = link.jetstream.get_stream(IDENTITY).await {
+            self.replicate(link, &stream.cached_info().config).await?;
         }
         for entry in Roll::read(link).await?.0.queries {
             let inputs = entry.inputs.iter().map(|input| input_stream(&input.stream));
@@ -104,6 +114,35 @@ impl Streams {
         }
         Ok(())
     }
+}
+
+pub(crate) async fn read_identity(link: &Link) -> Attempt<Option<Identity>> {
+    let is_missing = |kind| matches!(kind, GetStreamErrorKind::JetStream(it) if it.error_code() == Refusal::STREAM_NOT_FOUND);
+    match link.jetstream.get_stream(IDENTITY).await {
+        Err(cause) if is_missing(cause.kind()) => Ok(None),
+        stream => Ok(Some(identity_in(&stream?.cached_info().config)?)),
+    }
+}
+
+/// Unless the cluster has one. Gives the one that it then has.
+pub(crate) async fn create_identity(link: &Link, identity: Identity) -> Attempt<Identity> {
+    let catalog = link.jetstream.get_stream(format!("KV_{CATALOG}")).await?;
+    let config = Config {
+        name: IDENTITY.to_owned(),
+        description: Some(serde_json::to_string(&identity)?),
+        subjects: vec!["crisol.work.identity".to_owned()],
+        max_messages: 1,
+        num_replicas: catalog.cached_info().config.num_replicas,
+        ..Config::default()
+    };
+    Ok(identity_in(&link.jetstream.get_or_create_stream(config).await?.cached_info().config)?)
+}
+
+fn identity_in(config: &Config) -> Result<Identity> {
+    serde_json::from_str(config.description.as_deref().unwrap_or_default()).map_err(|cause| {
+        Error::new(ErrorCode::Damaged, format!("the stream {IDENTITY} is damaged: {cause}"))
+            .hint("delete that stream, and the nodes make it again")
+    })
 }
 
 /// The library's own ways to create a bucket fail on a 2.9 server, and let a replica that is behind

@@ -70,7 +70,8 @@ pub fn main() -> ExitCode {
 }
 
 fn run(cli: Cli) -> Result<Exit> {
-    let Cli { global, command } = cli;
+    let Cli { mut global, command } = cli;
+    global.access.data.clone_from(&global.data);
     if global.cores.len() > 1 && !matches!(command, Command::Bench(_)) {
         return Err(Error::bad_request("--cores takes a list only in `crisol bench`")
             .hint("give one number"));

@@ -8,7 +8,7 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use bytes::Bytes;
 use crisol_messages::work::Pin;
-use crisol_messages::{DatasetName, Error, ErrorCode, Result, Warning};
+use crisol_messages::{BlobId, DatasetName, Error, ErrorCode, JobId, Result, Warning};
 
 use crate::folder::{FolderHold, LISTS, SEGMENTS, hash_of, stored_files};
 use crate::manifest::hash_in;
@@ -132,6 +132,7 @@ impl Dataset {
     }
 
     fn name_file(&self, folder: &str, parquet: &[u8]) -> Result<FileInfo> {
+        self.mirror().map_or(Ok(()), |mirror| mirror.wait_for_disk(parquet.len() as u64))?;
         durable::create_folder(&self.folder.join(folder))?;
         let file = format!("{folder}/{}.parquet", blake3::hash(parquet).to_hex());
         Ok(FileInfo { file, bytes: parquet.len() as u64 })
@@ -157,48 +158,58 @@ impl Dataset {
     }
 
     /// Swaps the manifest, or with `None` removes it, if the dataset is still as it was pinned.
-    /// Only a cluster, where a write can be asked for twice, makes and keeps a receipt.
+    /// Only a cluster, where a write can be asked for twice, makes and keeps a receipt. There it
+    /// returns once the nodes have synced the write.
     pub fn publish(
         &self,
         manifest: Option<&[u8]>,
         receipt: impl FnOnce() -> Result<Receipt>,
     ) -> Result<Published> {
-        let receipt = self.mirror().map(|_| receipt()).transpose()?;
-        let (published, version) = self.swap(&self.pin, manifest, receipt)?;
-        if let (Published::Done, Some(manifest)) = (published, manifest) {
-            // The write has been made. If this fails or loses a race, the next write does it.
-            let _ = self.close_commit_times(manifest, version);
-        }
-        Ok(published)
-    }
-
-    fn close_commit_times(&self, published: &[u8], version: Option<String>) -> Result<()> {
-        let (manifest, checksum) = Manifest::decode(published, &self.folder)?;
-        if let Some(closed) = manifest.with_times_closed() {
-            let base = Pin { dataset: self.name().clone(), version: version.or(Some(checksum)) };
-            self.swap(&base, Some(&closed.encode()?), None)?;
-        }
-        Ok(())
-    }
-
-    /// Also gives the manifest's version on a cluster. In a folder, its checksum is its version.
-    fn swap(
-        &self,
-        base: &Pin,
-        manifest: Option<&[u8]>,
-        receipt: Option<Receipt>,
-    ) -> Result<(Published, Option<String>)> {
-        match &self.home {
-            Home::Folder(hold) => Ok((hold.publish(base.version.as_deref(), manifest)?, None)),
-            Home::Cluster(mirror, Some(ticket)) => {
-                let staged = manifest.map(|bytes| mirror.stage_manifest(self.name(), bytes));
-                let version = staged.transpose()?;
-                Ok((mirror.publish(base, *ticket, version.clone(), receipt)?, version))
+        let next = manifest.map(|bytes| Manifest::decode(bytes, &self.folder)).transpose()?;
+        // The write is made by the first swap. If the second, which closes its commit times, fails or
+        // loses a race, the next write closes them.
+        let closed = |next: Manifest| next.with_times_closed()?.encode().ok();
+        let (mirror, ticket) = match &self.home {
+            Home::Folder(hold) => {
+                let published = hold.publish(self.pin.version.as_deref(), manifest)?;
+                if let (Published::Done, Some((next, checksum))) = (published, next)
+                    && let Some(closed) = closed(next)
+                {
+                    let _ = hold.publish(Some(&checksum), Some(&closed));
+                }
+                return Ok(published);
             }
+            Home::Cluster(mirror, Some(ticket)) => (mirror, *ticket),
             Home::Cluster(_, None) => {
-                Err(Error::internal("the dataset was not pinned for writing"))
+                return Err(Error::internal("the dataset was not pinned for writing"));
             }
+        };
+        let stage = |bytes: &[u8]| mirror.stage_manifest(self.name(), bytes);
+        let next = next.map(|(next, _)| next);
+        let receipt = match &next {
+            Some(next) => {
+                mirror.confirm_staged(self.name(), self.manifest(), next)?;
+                receipt()?
+            }
+            // A drop needs no room. If its answer cannot be stored, a repeat finds no dataset.
+            None => {
+                let stored = (ticket != Ticket::WHILE_FULL).then(receipt).and_then(Result::ok);
+                stored.unwrap_or(Receipt { job: JobId::generate(), answer: BlobId(0) })
+            }
+        };
+        let version = manifest.map(stage).transpose()?;
+        let Some(mut entry) = mirror.publish(&self.pin, ticket, version.clone(), Some(receipt))?
+        else {
+            return Ok(Published::Conflict);
+        };
+        if let Some(closed) = next.and_then(closed) {
+            let base = Pin { dataset: self.name().clone(), version };
+            let swapped =
+                stage(&closed).and_then(|closed| mirror.publish(&base, ticket, Some(closed), None));
+            entry = swapped.ok().flatten().unwrap_or(entry);
         }
+        mirror.keep_on_nodes(self.name(), entry)?;
+        Ok(Published::Done)
     }
 }
 

@@ -25,12 +25,14 @@ pub use commit_time::{ADDED_AT, CommitTime, in_microseconds};
 pub use crisol_messages::DatasetKind;
 pub use dataset::{Dataset, Published};
 pub use decode::{decode_parquet, parquet_columns};
+pub use durable::fault_point;
 pub use encode::{ColumnLayout, encode_parquet, encode_table};
 pub use manifest::{
     ColumnFacts, Contents, FileInfo, KeyRange, Keys, Manifest, PointKeys, SegmentInfo, TableFacts,
 };
 pub use mirror::{
-    Lease, MemoryVault, Mirror, Receipt, Sweep, Traffic, Upload, Vault, time_spent_fetching,
+    ClusterId, Confirmed, Identity, Lease, MemoryVault, Mirror, Peers, Receipt, Swapped, Sweep,
+    Traffic, Upload, Vault, Written, time_spent_fetching, vault_is_full,
 };
 pub use seekable::{Run, RunReader};
 pub use segment::Segment;

@@ -2,7 +2,6 @@
 
 mod exchange;
 mod producer;
-mod publish;
 mod streams;
 
 use std::io::{self, BufRead, BufReader, Read};
@@ -26,6 +25,7 @@ use self::exchange::exchange;
 pub use self::producer::Producer;
 pub use self::streams::Heard;
 use crate::members::{BEAT_TICKS, Beat, Card};
+use crate::peers::NatsPeers;
 use crate::scratch::JobBlobs;
 use crate::service::pages::Head;
 use crate::vault::NatsVault;
@@ -172,7 +172,11 @@ impl Client {
         let vault = Arc::new(self.link.block_on(NatsVault::open(&self.link))?);
         let folder =
             tempfile::tempdir().map_err(|cause| Error::io("use", &std::env::temp_dir(), &cause))?;
-        let store = Arc::new(Store::mirrored(Arc::new(Mirror::new(vault, folder.path(), [], 0))));
+        let peers = NatsPeers { link: self.link.clone(), directory: None };
+        self.link.block_on(peers.restore_entries());
+        let mirror = Mirror::new(vault, folder.path(), [], 0);
+        mirror.set_peers(Box::new(peers));
+        let store = Arc::new(Store::mirrored(Arc::new(mirror)));
         *self.copies.lock().unwrap_or_else(PoisonError::into_inner) = Some(folder);
         let (link, pinned) = (self.link.clone(), store.clone());
         let card = Card { id: rand::random(), ..Card::default() };

@@ -38,9 +38,9 @@ impl Standings {
         if buffer_bytes.is_some_and(|bytes| !BUFFER_BYTES.contains(&bytes)) {
             return Err(Error::bad_request("--buffer must be from 4 MiB to 1 PiB"));
         }
+        let buffer_bytes = buffer_bytes.unwrap_or(BUFFER_BYTES_DEFAULT);
         let (definition, streams) = self.check(addition, id).await?;
         let new = Entry { name, id, inputs: Vec::new() };
-        new.define(link, &definition).await?;
         let enrol = || async {
             let (mut roll, revision) = Roll::read(link).await?;
             if let Some(known) = roll.find(&new.name) {
@@ -56,7 +56,7 @@ impl Standings {
             }
             let mut entry = new.clone();
             for stream in &streams {
-                let config = input_config(stream, buffer_bytes.unwrap_or(BUFFER_BYTES_DEFAULT));
+                let config = input_config(stream, buffer_bytes);
                 let first = self.create(config).await? + 1;
                 entry.inputs.push(Input { stream: stream.clone(), first });
             }
@@ -64,10 +64,12 @@ impl Standings {
             roll.queries.push(entry.clone());
             roll.write(link, revision).await.map(|()| entry)
         };
-        let enrolled = link.patiently("add the query", enrol).await;
-        // After `unavailable`, it may be on the roll all the same.
-        if enrolled.as_ref().map_or_else(|it| it.code != ErrorCode::Unavailable, |it| it.id != id) {
-            new.erase(link).await;
+        let enrolled = match new.define(link, &definition).await {
+            Ok(()) => link.patiently("add the query", enrol).await,
+            Err(error) => Err(error),
+        };
+        if !enrolled.as_ref().is_ok_and(|entry| entry.id == id) {
+            let _ = self.withdraw(&new, &streams, buffer_bytes).await;
         }
         let Entry { name, inputs, .. } = enrolled?;
         let subjects = Vec::from_iter(inputs.iter().map(|input| input_subject(&input.stream)));
@@ -76,6 +78,32 @@ impl Standings {
             Column::list(&[("name", Text), ("reads", List), ("writes", Text)]),
             vec![row],
         ))
+    }
+
+    /// Deletes the streams that were created for a query in vain, since each sets room aside.
+    async fn withdraw(&self, query: &Entry, streams: &[String], buffer_bytes: u64) -> Attempt<()> {
+        let link = &self.link;
+        let (roll, revision) = Roll::read(link).await?;
+        // A write whose acknowledgement was lost may have put it on the roll all the same.
+        if roll.queries.iter().any(|entry| entry.id == query.id) {
+            return Ok(());
+        }
+        query.erase(link).await;
+        let mut deleted = Vec::new();
+        for stream in streams.iter().filter(|stream| roll.readers(stream).is_empty()) {
+            if link.jetstream.delete_stream(input_stream(stream)).await.is_ok() {
+                deleted.push(stream);
+            }
+        }
+        // Another query may be being added with one of them. This write makes that start again,
+        // unless it has finished.
+        if !deleted.is_empty() && roll.write(link, revision).await.is_err() {
+            let roll = Roll::read(link).await?.0;
+            for stream in deleted.into_iter().filter(|stream| !roll.readers(stream).is_empty()) {
+                self.create(input_config(stream, buffer_bytes)).await?;
+            }
+        }
+        Ok(())
     }
 
     async fn check(&self, addition: Addition, id: JobId) -> Result<(Definition, Vec<String>)> {
@@ -95,6 +123,15 @@ impl Standings {
     /// With the catalog's replicas, unless it exists. Gives the number of its last message.
     async fn create(&self, config: Config) -> Attempt<u64> {
         let jetstream = &self.link.jetstream;
+        if jetstream.get_stream(&config.name).await.is_err()
+            && !self.link.disk_has_room(config.max_bytes as u64)
+        {
+            return Err(not_created(
+                &config,
+                &"the disk has too little room",
+                reservation_hint(&config),
+            ));
+        }
         let num_replicas =
             jetstream.get_stream(format!("KV_{QUERIES}")).await?.cached_info().config.num_replicas;
         let stream =
@@ -179,17 +216,25 @@ fn refusal(cause: CreateStreamError, config: &Config) -> async_nats::Error {
     let CreateStreamErrorKind::JetStream(error) = cause.kind() else { return cause.into() };
     let hint = match error.error_code() {
         Refusal::STORAGE_RESOURCES_EXCEEDED | Refusal::INSUFFICIENT_RESOURCES => {
-            format!(
-                "it sets {} MiB aside: free some disk, or give a smaller --buffer",
-                config.max_bytes >> 20
-            )
+            reservation_hint(config)
         }
         Refusal::STREAM_SUBJECT_OVERLAP => {
             format!("another stream has {}", config.subjects.join(", "))
         }
         _ => return cause.into(),
     };
-    Error::new(ErrorCode::Io, format!("cannot create the stream {}: {error}", config.name))
+    not_created(config, &error, hint)
+}
+
+fn reservation_hint(config: &Config) -> String {
+    format!(
+        "it sets {} MiB aside: free some disk, or give a smaller --buffer",
+        config.max_bytes >> 20
+    )
+}
+
+fn not_created(config: &Config, cause: &dyn std::fmt::Display, hint: String) -> async_nats::Error {
+    Error::new(ErrorCode::Io, format!("cannot create the stream {}: {cause}", config.name))
         .hint(hint)
         .into()
 }

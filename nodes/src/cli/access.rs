@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 use crisol_cluster::{Access, Secret};
 
+use crate::up;
+
 #[derive(Args, Clone)]
 #[command(next_help_heading = "Reaching a cluster", next_display_order = 200)]
 pub(crate) struct AccessArgs {
@@ -44,6 +46,12 @@ pub(crate) struct AccessArgs {
     /// Its key
     #[arg(long, global = true, env = "NATS_KEY", value_name = "FILE")]
     pub(crate) tlskey: Option<PathBuf>,
+    /// The folder of the `crisol up` that has started this node
+    #[arg(long, global = true, hide = true, value_name = "DIR")]
+    up_folder: Option<PathBuf>,
+    /// `--data`, where a `crisol up` may keep its login.
+    #[arg(skip)]
+    pub(crate) data: Option<PathBuf>,
 }
 
 impl AccessArgs {
@@ -56,7 +64,7 @@ impl AccessArgs {
         let Self { user, password, token, creds, tlsca, tlscert, tlskey, .. } = self.clone();
         let [user, password, token] =
             [user, password, token].map(|it| it.filter(|it| !it.is_empty()));
-        Some(Access {
+        let mut access = Access {
             server: self.server()?.clone(),
             user,
             password,
@@ -65,6 +73,13 @@ impl AccessArgs {
             tlsca,
             tlscert,
             tlskey,
-        })
+            local_folders: Vec::new(),
+        };
+        if let Some(port) = access.loopback_port() {
+            let in_data = self.data.as_ref().map(|data| data.join(up::FOLDER));
+            let folders = [self.up_folder.clone(), in_data, up::port_link(port)];
+            access.local_folders.extend(folders.into_iter().flatten());
+        }
+        Some(access)
     }
 }

@@ -1,22 +1,24 @@
 //! A NATS server and its nodes, as children of this process.
 
 use std::fs::{self, File};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
-use crisol_cluster::{Access, Client};
+use crisol_cluster::{Access, Client, LocalLogin};
 use crisol_messages::api::{Request, Terms};
 use crisol_messages::{Error, ErrorCode, Result};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
 use super::children::{Children, LOOK_EVERY};
+use super::login::{PortLink, keep_others_out, write_private};
 use super::server;
 
 const START_MAX: Duration = Duration::from_secs(120);
+const LOCK_TRIES: usize = 5;
 
 pub(crate) struct LocalSettings<'a> {
     pub(crate) folder: &'a Path,
@@ -29,9 +31,12 @@ pub(crate) struct LocalSettings<'a> {
 
 /// Dropping it stops the nodes, and then the server.
 pub(crate) struct LocalCluster {
+    /// It goes first, while the port is still this cluster's.
+    _link: Option<PortLink>,
     pub(super) nodes: Children,
     pub(super) server: Children,
     pub(crate) url: String,
+    folder: PathBuf,
     stop: Arc<AtomicBool>,
 }
 
@@ -42,19 +47,29 @@ impl LocalCluster {
         let LocalSettings { folder, group_size, .. } = *settings;
         let program = server::find(settings.nats_server)?;
         let (lock, address) = (lock(folder)?, server::address(settings.port)?);
-        let (nodes, server, stop) = Default::default();
-        let mut cluster = Self { nodes, server, url: format!("nats://{address}"), stop };
+        keep_others_out(folder)?;
+        let login = LocalLogin::for_server(folder, format!("nats://{address}"));
+        write_private(&LocalLogin::path(folder), &login.text())?;
+        let mut cluster = Self {
+            _link: PortLink::create(address.port(), folder),
+            nodes: Children::default(),
+            server: Children::default(),
+            url: login.url.clone(),
+            folder: folder.to_owned(),
+            stop: Arc::default(),
+        };
         for signal in [SIGINT, SIGTERM, SIGHUP] {
             signal_hook::flag::register(signal, cluster.stop.clone()).map_err(Error::internal)?;
         }
 
         // The server holds the lock, so that no second one opens its store even if this process is killed.
-        let mut server = server::command(&program, address, folder)?;
+        let mut server = server::command(&program, address, &login, folder)?;
         cluster.server.start("nats-server", server.stdin(lock), folder)?;
         for (index, options) in (0..).zip(&settings.nodes) {
             let (name, mut node) = (format!("node{index}"), node_command(&cluster.url)?);
             // A node stays in its group across restarts, so its copies stay useful.
             node.args(["--name", &name, "--group", &format!("g{}", index / group_size)]);
+            node.arg("--up-folder").arg(folder);
             node.args(options).arg("--data").arg(folder.join(&name));
             cluster.nodes.start(&name, &mut node, folder)?;
         }
@@ -83,8 +98,12 @@ impl LocalCluster {
         self.stop.load(Ordering::Relaxed)
     }
 
+    pub(crate) fn access(&self) -> Access {
+        Access { local_folders: vec![self.folder.clone()], ..Access::to(&self.url) }
+    }
+
     fn live_nodes(&self) -> Option<u64> {
-        let client = Client::connect(&Access::to(&self.url)).ok()?;
+        let client = Client::connect(&self.access()).ok()?;
         Some(client.request(&Request::Status, Terms::default(), &|_| ()).ok()?.answer.total)
     }
 }
@@ -92,7 +111,9 @@ impl LocalCluster {
 fn lock(folder: &Path) -> Result<File> {
     let opened = fs::create_dir_all(folder).and_then(|()| File::open(folder));
     let lock = opened.map_err(|cause| Error::io("use", folder, &cause))?;
-    lock.try_lock().map_err(|_| {
+    // A client that looks for a login holds the lock for a moment.
+    let mut tries = (0..LOCK_TRIES).map(|_| lock.try_lock().inspect_err(|_| sleep(LOOK_EVERY)));
+    tries.find_map(std::result::Result::ok).ok_or_else(|| {
         Error::new(ErrorCode::Busy, format!("a cluster is running on {} already", folder.display()))
             .hint("use that one, or give this one another --data; if its `crisol up` was killed, end the processes in that folder's `pids`")
     })?;

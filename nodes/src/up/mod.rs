@@ -2,6 +2,7 @@
 
 mod children;
 mod local;
+mod login;
 mod server;
 
 use std::path::{Path, PathBuf};
@@ -9,16 +10,20 @@ use std::thread::sleep;
 
 use bytesize::ByteSize;
 use clap::Args;
+use crisol_cluster::LocalLogin;
 use crisol_messages::Result;
 use crisol_messages::schedule::Policy;
 
 use self::children::LOOK_EVERY;
 pub(crate) use self::local::{LocalCluster, LocalSettings};
+pub(crate) use self::login::port_link;
 use crate::cli::Global;
 use crate::node::{GROUP_SIZES, within};
 use crate::output::{Format, print_bytes, print_warning};
 
 pub(crate) const NODES_MAX: u32 = 256;
+/// In the data folder.
+pub(crate) const FOLDER: &str = "cluster";
 
 #[derive(Args)]
 pub(crate) struct UpArgs {
@@ -50,7 +55,7 @@ pub(crate) fn run(arguments: &UpArgs, global: &Global) -> Result<()> {
     within("--nodes", Some(nodes), 1..=NODES_MAX)?;
     within("--group-size", Some(group_size), GROUP_SIZES)?;
     within("--metrics", metrics, 1..=(1 << 16) - nodes)?;
-    let (folder, cores) = (&global.data_folder()?.join("cluster"), global.topology().cores.get());
+    let (folder, cores) = (&global.data_folder()?.join(FOLDER), global.topology().cores.get());
     let options = |index: u32| {
         let cores = (cores / nodes + u32::from(index < cores % nodes)).max(1);
         let page_cache = page_cache.map(|size| format!("--page-cache={}", size.as_u64()));
@@ -83,18 +88,20 @@ pub(crate) fn run(arguments: &UpArgs, global: &Global) -> Result<()> {
 
 fn announce(url: &str, arguments: &UpArgs, folder: &Path, format: Format) -> Result<()> {
     let (nodes, groups) = (arguments.nodes, arguments.nodes.div_ceil(arguments.group_size));
+    let login = LocalLogin::path(folder).display().to_string();
     let folder = folder.display().to_string();
     let text = match format {
         Format::Json | Format::Jsonl | Format::Geojson => {
             format!(
                 "{}\n",
-                serde_json::json!({"server": url, "nodes": nodes, "groups": groups, "folder": folder})
+                serde_json::json!({"server": url, "nodes": nodes, "groups": groups, "folder": folder, "login": login})
             )
         }
         Format::Table | Format::Csv => format!(
             "{url} is ready, with {nodes} node(s) in {groups} group(s); Ctrl-C stops them\n\
              data and logs are in {folder}\n\
-             to use it: export CRISOL_SERVER={url}\n"
+             to use it: export CRISOL_SERVER={url}\n\
+             your own crisol commands log in by themselves; other clients need the user and password in {login}\n"
         ),
     };
     print_bytes(text.as_bytes())

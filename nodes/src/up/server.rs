@@ -1,12 +1,13 @@
 //! Finding and configuring `nats-server`.
 
-use std::fs;
 use std::net::{Ipv4Addr, SocketAddr, TcpListener};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crisol_cluster::{DiskRoom, LocalLogin};
 use crisol_messages::{Error, Result};
 
+use super::login::write_private;
 use crate::output::print_warning;
 
 /// Where Debian puts it, which a user's `PATH` may lack.
@@ -33,28 +34,41 @@ pub(super) fn address(port: u16) -> Result<SocketAddr> {
 }
 
 /// Writes its config into `folder`, where its data goes too.
-pub(super) fn command(program: &Path, address: SocketAddr, folder: &Path) -> Result<Command> {
+pub(super) fn command(
+    program: &Path,
+    address: SocketAddr,
+    login: &LocalLogin,
+    folder: &Path,
+) -> Result<Command> {
     let command = || {
         let mut command = Command::new(program);
         command.current_dir(folder).args(["--config", CONFIG]);
         command
     };
     let path = folder.join(CONFIG);
+    // The server's default is a share of what is free as it starts, against which it then counts what
+    // it already has. Crisol's writers see to it that the disk does not fill.
+    let room =
+        DiskRoom::of(folder).map_err(|cause| Error::io("measure the disk of", folder, &cause))?;
+    let store_bytes_max = room.total_bytes;
+    let user = LocalLogin::USER;
+    let password = &login.password;
     let configure = |sync: &str| {
         let config = format!(
             "# `crisol up` writes this anew each time.\n\
              listen: \"{address}\"\n\
-             jetstream {{\n  store_dir: nats\n{sync}}}\n\
+             authorization {{ user: {user}, password: \"{password}\" }}\n\
+             jetstream {{\n  store_dir: nats\n  max_file_store: {store_bytes_max}\n{sync}}}\n\
              # A frozen node soon stops getting requests.\n\
              ping_interval: \"2s\"\n\
              ping_max: 3\n"
         );
-        fs::write(&path, config).map_err(|cause| Error::io("write", &path, &cause))
+        write_private(&path, &config)
     };
     configure("  sync_interval: always\n")?;
     if !command().arg("-t").output().is_ok_and(|tested| tested.status.success()) {
         print_warning(
-            "nats-server before 2.10 does not sync each write, so a power cut can lose the last two minutes of them",
+            "nats-server before 2.10 does not sync each write, so a power cut can lose the last two minutes of continuous queries",
         );
         configure("")?;
     }

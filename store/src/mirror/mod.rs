@@ -2,6 +2,8 @@
 //! folder has copies of the files that it has needed.
 
 mod entry;
+mod entry_copies;
+mod restore;
 mod sweep;
 mod traffic;
 mod vault;
@@ -9,7 +11,7 @@ mod vault;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use std::time::Instant;
 
 use crisol_messages::{DatasetName, Error, ErrorCode, Result, Warning};
@@ -18,9 +20,11 @@ use tempfile::NamedTempFile;
 
 pub use self::entry::Receipt;
 pub(crate) use self::entry::Ticket;
+use self::entry_copies::EntryCopies;
+pub use self::restore::{Confirmed, Peers, Written};
 pub use self::sweep::{Lease, Sweep};
 pub use self::traffic::{Traffic, time_spent_fetching};
-pub use self::vault::{MemoryVault, Upload, Vault};
+pub use self::vault::{ClusterId, Identity, MemoryVault, Swapped, Upload, Vault, vault_is_full};
 use crate::checked::{SUMS, side_file};
 use crate::folder::{MANIFESTS, SEGMENTS};
 use crate::manifest::hash_in;
@@ -44,6 +48,9 @@ pub struct Mirror {
     /// Keep two tasks from fetching one file at once.
     fetch_locks: [Mutex<()>; FETCH_LOCKS],
     fetched_bytes: AtomicU64,
+    /// A client has none.
+    entry_copies: Option<EntryCopies>,
+    peers: OnceLock<Box<dyn Peers>>,
 }
 
 impl Mirror {
@@ -62,6 +69,8 @@ impl Mirror {
             pages: Arc::new(PageCache::new(page_cache_bytes)),
             fetch_locks: std::array::from_fn(|_| Mutex::default()),
             fetched_bytes: AtomicU64::new(0),
+            entry_copies: None,
+            peers: OnceLock::new(),
         }
     }
 
@@ -133,6 +142,10 @@ impl Mirror {
         Ok(segment)
     }
 
+    pub(crate) fn wait_for_disk(&self, bytes: u64) -> Result<()> {
+        self.vault.wait_for_disk(bytes)
+    }
+
     /// Stores a staged file, and its side files, in the vault.
     pub(crate) fn upload(&self, name: &DatasetName, file: &str) -> Result<()> {
         // Not every kind of dataset has every index.
@@ -158,7 +171,11 @@ impl Mirror {
         if path.exists() {
             return Ok(());
         }
-        let copy = self.download(name, file)?.ok_or_else(|| lost(name, file))?;
+        let copy = match self.download(name, file)? {
+            None if self.restore_object(name, file)? => self.download(name, file)?,
+            copy => copy,
+        };
+        let copy = copy.ok_or_else(|| lost(name, file))?;
         for side in self.side_files(file) {
             // One that is missing is rebuilt when it is needed.
             if let Some(copy) = self.download(name, &side)? {
@@ -191,6 +208,10 @@ impl Mirror {
             (None, true) => {
                 self.vault.put(&object(name, file), &path)?;
                 "the object store from a node's copy"
+            }
+            (None, false) if self.restore_object(name, file)? => {
+                let _ = fs::remove_file(&path);
+                "the object store from another node's copy"
             }
             (None, false) => return Err(lost(name, file)),
         };
@@ -230,8 +251,8 @@ fn is_sound(path: &Path, file: &str) -> bool {
 fn lost(name: &DatasetName, file: &str) -> Error {
     let message = format!("dataset `{name}` is damaged: the object store has no sound {file}");
     Error::new(ErrorCode::Damaged, message).hint(format!(
-        "`crisol verify {name}` restores it if a node has a copy; if none has, add --drop-damaged \
-         and ingest or crawl what it held again"
+        "start any node that is down, since its copy restores the file; if none has one, run \
+         `crisol verify {name} --drop-damaged` and ingest or crawl what it held again"
     ))
 }
 

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::rig::{Cluster, wait_until};
-use crate::harness::{Desk, cells, in_repository, warning_codes};
+use crate::harness::{Desk, cells, in_repository};
 use crate::stored_formats::check_contents;
 
 const OBJECTS: &str = "nats0/jetstream/$G/streams/OBJ_crisol-data";
@@ -46,7 +46,7 @@ fn a_new_group_fetches_its_share_unasked_and_a_drop_takes_every_copy() {
 }
 
 #[test]
-fn a_damaged_copy_is_fetched_again_and_verify_restores_a_lost_object_store() {
+fn a_damaged_copy_is_fetched_again_and_a_lost_object_store_is_restored() {
     let mut cluster = Cluster::of(1);
     let desk = Desk::at(&cluster);
     desk.ingest(&[in_repository("examples/gazette").to_str().unwrap()]);
@@ -63,7 +63,7 @@ fn a_damaged_copy_is_fetched_again_and_verify_restores_a_lost_object_store() {
     desk.run(&["search", "faro", "boe"]).exits(3).says("crisol verify boe");
     cluster.kill(&["empty"]);
     cluster.start_nodes(&["n0"]);
-    assert_eq!(warning_codes(&desk.ask(&["verify", "boe"])), ["restored"; 3]);
+    wait_until("it is restored", || cluster.log("n0").matches("restored a file").count() >= 3);
     cluster.kill(&["n0"]);
     cluster.start_nodes(&["empty"]);
     assert_eq!(desk.contents(), documents);

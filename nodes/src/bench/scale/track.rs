@@ -71,7 +71,7 @@ impl Track {
                 let cores = asked_cores.unwrap_or(EMULATED_CORES);
                 let emulation =
                     Emulation::start(arguments, nodes, cores, &venue.ask_for_rows(probe())?.0)?;
-                let venue = Venue::Cluster(Box::new(Access::to(&emulation.cluster.url)), 0);
+                let venue = Venue::Cluster(Box::new(emulation.cluster.access()), 0);
                 return Ok(Self { venue, nodes, cores, emulation: Some(emulation) });
             }
             (None, Venue::Cluster(access, _)) => {
