@@ -96,6 +96,14 @@ def test_every_kind_of_dataset_and_every_report_is_a_table(desk_anywhere):
     assert sorted(rows, key=str) == sorted(expected, key=str) != []
 
 
+def test_added_at_is_the_time_that_a_search_gives(desk_anywhere):
+    desk = desk_anywhere
+    for dataset, files in [("boe", SAMPLES), ("logs", ROOT / "examples/events")]:
+        desk.ask("ingest", dataset, files)
+        times = {row["added_at"] for row in desk.events(dataset, columns="added_at")["rows"]}
+        assert {time for (time,) in desk.sql(f"select added_at from {dataset}")} == times
+
+
 def test_case_matters_only_between_twins(desk):
     desk.ask("ingest", "t", desk.write("t.csv", "Año,pH,PH\n1,2,3\n"))
     answer = desk.ask("sql", 'SELECT AÑO, "año" as again, pH, "PH" FROM T')

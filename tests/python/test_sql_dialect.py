@@ -224,16 +224,21 @@ def test_where_means_the_same_in_near(desk):
         assert "".join(row["name"] for row in found) == names, condition
 
 
-def test_filters_still_reach_the_statistics(stocked):
-    for condition in [
-        "Qty > 5",
-        '"Unit Price" between 1.5 and 7.5',
-        "OrderDate >= '2031-02-01'",
+@pytest.mark.parametrize(
+    "condition",
+    [
+        "OrderID > 130",
+        "OrderID::double between 130.5 and 140",
+        "OrderDate >= '2031-03-10'",
         "year(OrderDate) = 2030",
-        "OrderDate > date '2031-03-01' - interval 7 day",
+        "OrderDate > date '2031-03-17' - interval 7 day",
         "ShippedAt < timestamp '2031-01-01 10:00'",
-        "Region in ('East', 'West')",
-        "Product like 'G%'",
-    ]:
-        steps = stocked.ask("sql", f"select OrderID from orders where {condition}", "--explain")
-        assert "pruning_predicate" in str(steps["rows"]), condition
+        "OrderID in (101, '102')",
+    ],
+)
+def test_a_filter_skips_the_segments_that_cannot_pass_it(stocked, condition):
+    def bytes_read(condition):
+        query = f"select Note, ShippedAt, OrderDate, OrderID from orders where {condition}"
+        return stocked.ask("sql", query, "--no-cache")["stats"]["bytes_read"]
+
+    assert bytes_read(condition) < bytes_read("OrderID > 0") / 2

@@ -37,7 +37,9 @@ def test_numbers_and_dates_are_never_compared_as_text(desk, values, greatest):
         "with u as (select n, v from t) select max(v) over () from u",
     ]:
         assert "mostly holds" in desk.refusal("sql", query), query
-    assert "mostly holds" in desk.refusal("near", "t", "--at", "0,0", "--where", "v > '1'")
+    assert "mostly holds" in desk.refusal(
+        "near", "t", "--at", "0,0", "-k", "1", "--where", "v > '1'"
+    )
 
     advice = re.search("write (.*) in its place", desk.refusal("sql", "select max(v) from t"))
     assert desk.sql(f"select arg_max(n, {advice[1]}) from t") == [[greatest]]
@@ -77,7 +79,10 @@ def test_a_run_of_spaces_in_a_name_is_as_one(desk, stored):
     desk.ask("ingest", "t", desk.write("t.csv", f"lat,lon,{stored}\n1,2,70\n"))
     for typed in ['"Price  per barrel"', '"price per barrel"']:
         assert desk.ask("sql", f"select {typed} from t where {typed} > 1")["rows"] == [{stored: 70}]
-        assert desk.ask("near", "t", "--at", "0,0", "--where", f"{typed} = 70")["total"] == 1
+        assert (
+            desk.ask("near", "t", "--at", "0,0", "-k", "1", "--where", f"{typed} = 70")["total"]
+            == 1
+        )
 
 
 def test_a_query_that_reads_a_column_with_stray_cells_says_so(desk_anywhere):

@@ -8,7 +8,7 @@ select sum(Qty), count(Qty), avg(Qty), min(Qty), median(Qty), count_if(Qty > 1),
 select Region, quantile_cont("Unit Price" * Qty, 0.37), quantile_disc(Qty, 0.37), quantile(Qty, 0.9), mad(Qty), median(Discount) from orders group by 1 order by 1
 select quantile_cont(Qty, [0.25, 0.5, 1]), quantile_disc(Qty, [0, 0.1, 0.75]), quantile_cont(Qty, 0.5) filter (where Qty > 5) from orders
 select percentile_cont(0.25) within group (order by Qty), percentile_cont(0.25) within group (order by Qty desc), percentile_disc(0.25) within group (order by Qty desc), mode() within group (order by Product) from orders where Product <> 'Cable'
-select median(OrderDate), median(ShippedAt), median(Product), quantile_cont(OrderDate, 0.3), quantile_disc(OrderDate, 0.3), median(Qty * 0.5) from orders
+select median(OrderDate), median(ShippedAt), median(Product), quantile_cont(OrderDate, 0.3), quantile_disc(OrderDate, 0.3), median(Qty * 0.5), quantile_cont(Qty * 0.5, 0.33) from orders
 select round(epoch(avg(ShippedAt - OrderDate))), median(ShippedAt - OrderDate), max(ShippedAt - OrderDate), min(ShippedAt - OrderDate), avg(OrderDate), max(OrderDate) - min(OrderDate) from orders
 select Region, round(epoch(avg(ShippedAt - OrderDate))), avg(date_diff('day', OrderDate, ShippedAt)) from orders group by 1 order by 2
 select mode(Status), mode(CustomerID), entropy(Product), skewness(Qty), kurtosis(Qty), sem(Qty), geomean(Qty + 1), product(Qty + 1) from orders
@@ -37,6 +37,8 @@ select OrderID, median(Discount) over w, quantile_cont(Discount, 0.3) over w, ar
 select OrderID, sum(Discount) over w, max(Discount) over w, avg(Discount) over w from orders window w as (order by OrderID rows between 1 preceding and 1 preceding) order by 1
 select OrderID, count(*) over (order by ShippedAt range between interval '36 hours' preceding and interval 1 day following), count(*) over (order by "Unit Price" range 5.5 preceding) from orders order by 1
 select OrderID, string_agg(Region, '') over (order by OrderID), list(Qty) over (order by OrderID), sum(Qty) filter (where Qty > 5) over (order by OrderID), count(distinct Region) over (order by OrderID) from orders order by 1
+select OrderID, sum("Unit Price" * 1e17 * (Qty // 12) + 1) over w, avg("Unit Price" / Qty) over w, stddev(Discount) over w, corr(Qty, OrderID) over w, bool_or(Qty > 9) over w from orders window w as (order by OrderID rows 1 preceding) order by 1
+select OrderID, sum(Qty) over (order by OrderDate range 7 preceding), sum(Discount) over (order by OrderID rows between current row and unbounded following), avg(Qty) over (partition by Region order by OrderID rows between 2 following and 3 following) from orders order by 1
 select OrderID, row_number() over (order by Discount desc, OrderID), rank() over (order by ShippedAt - OrderDate) from orders order by 1
 select Region, sum(Qty) as Qty, rank() over (order by sum(Qty) desc) as place from orders group by 1 qualify place < 3 order by 1
 
@@ -56,6 +58,8 @@ select upper(Product) as Product, Qty as n from orders order by length(Product) 
 select Qty * 2 as twice, * from orders o join customers c on o.CustomerID = c.CustomerID order by -twice, OrderID
 select -Qty as Qty from orders qualify row_number() over (order by Qty, OrderID) = 1
 select x, min(x) over (), max(x) over () from (values (interval 25 hour), (interval 1 day), (interval 2 day)) t(x) order by x
+select Region, sum(Qty) as Qty from orders group by 1 having Qty > 65 and max(Qty) > 1 order by 1
+select Region, Status, count(*), count(*) filter (where Discount isnull) from orders group by (Region, Status) order by all
 select Qty // 5 * 5, count(*) from orders group by Qty // 5 * 5 order by count(*) desc, 1
 select case when Qty > 5 then 'big' else 'small' end as size, count(*) from orders group by size order by size
 select distinct round("Unit Price") from orders order by round("Unit Price")
@@ -77,7 +81,10 @@ select 1 as a, 2.5 as b union all by name select 3 as b order by a
 select Region, sum(Qty) from orders group by 1 union all select 'Total', avg(Qty) from orders order by 1
 select Discount from orders except select 0.1 order by 1
 select x, y / 2 from (values (1.5, 1), (2, null), (-0.25, 3)) t(x, y) order by 1
-select Qty + CustomerID from orders natural join customers where CustomerID > 1 order by OrderID
+select Qty, FullName from orders natural join customers order by OrderID
+select * from orders join customers using (CustomerID) order by OrderID
+select * from orders o full join customers c using (CustomerID) order by CustomerID, OrderID
+select 1, * from orders z left join customers a using (CustomerID) join (select 9 as Qty, 'nine' as word) b using (Qty) order by OrderID
 select CustomerID / 2, FullName from orders full join customers using (CustomerID) where Qty is null or Qty > 8 order by all
 select count(*) from orders o join customers c on o.OrderDate > c.SignupDate + interval 1 year and o.CustomerID = c.CustomerID
 select FullName, (select sum(Qty) / count(*) from orders o where o.CustomerID = c.CustomerID), (select count(*) from orders o where o.CustomerID = c.CustomerID) from customers c order by 1

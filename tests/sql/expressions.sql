@@ -241,6 +241,7 @@ interval '-1 day'
 interval '1 day ago'
 interval '01:30:00'
 interval '3'
+interval '1.3 years'
 interval '2' day
 interval '1.5' second
 interval 2 weeks
@@ -513,6 +514,10 @@ printf('%s: %.1f%%', Product, 100 * Discount) from orders
 'abc' similar to 'a%'
 'abc' not similar to 'b'
 'abc' ~ 'b'
+'a\b' ~~ 'a\b'
+regexp_replace('a[b]~&', '[[&&~~]', '', 'g')
+regexp_replace('a,-b', '[+--]', '', 'g')
+regexp_replace('a ]1', '[][:space:]\d]', '', 'g')
 'abc' ~* 'B'
 'abc' !~ 'b'
 regexp_matches('ñ', '\w')

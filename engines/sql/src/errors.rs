@@ -21,9 +21,10 @@ pub(crate) fn explained(error: DataFusionError) -> Error {
         return own.clone();
     }
     match error.find_root() {
-        DataFusionError::ResourcesExhausted(cause) if cause.contains("disk space") => {
-            Error::new(ErrorCode::Io, "the query has spilled as much to disk as it may")
-                .hint("narrow it")
+        // It has no type of its own, and comes wrapped in several.
+        cause if cause.message().contains("spilling process has exceeded") => {
+            Error::new(ErrorCode::TooLarge, "the query has spilled as much to disk as it may")
+                .hint("narrow it, raise --memory, or set TMPDIR to a disk with more room")
         }
         DataFusionError::ResourcesExhausted(_) => out_of_memory(),
         DataFusionError::IoError(cause) => Error::io("spill to", &std::env::temp_dir(), cause)
@@ -49,10 +50,14 @@ pub(crate) fn explained(error: DataFusionError) -> Error {
         // It goes on to print the whole syntax tree.
         DataFusionError::NotImplemented(cause) => {
             let cause = cause.split(['(', '{']).next().unwrap_or_default().trim();
-            Error::bad_request(format!(
-                "the query uses something that is not supported: {cause:.200}"
-            ))
-            .hint("a join or a window can often stand for a subquery that refers to the outer row")
+            let hint = match cause {
+                _ if cause.contains("Outer") || cause.to_lowercase().contains("subquery") => {
+                    "a join or a window can often stand for a subquery that refers to the outer row; for \
+                     the items of a list, write select unnest(x) from t"
+                }
+                _ => "the manual's SQL page lists the operators and functions",
+            };
+            Error::bad_request(format!("the query uses something that is not supported: {cause:.200}")).hint(hint)
         }
         DataFusionError::Plan(cause) if cause.starts_with("Projections require unique") => {
             Error::bad_request("the query selects one column twice").hint(

@@ -11,6 +11,7 @@ use datafusion::execution::memory_pool::{
 };
 
 const BUDGET_BYTES_MIN: u64 = 4_000_000;
+const SPILL_BYTES_MAX: u64 = 32 << 30;
 pub(crate) const MERGED_RUNS_MAX: usize = 16;
 /// By all the queries of this process.
 static RESERVED: AtomicUsize = AtomicUsize::new(0);
@@ -29,6 +30,12 @@ pub(crate) fn budget(asked: Option<u64>) -> Result<usize> {
         .hint("give more, with its unit, such as 512MB"));
     }
     Ok(asked.map_or(usize::MAX, |bytes| bytes as usize).min(room()).max(BUDGET_BYTES_MIN as usize))
+}
+
+/// What one query may spill on this node. It leaves half of the disk's room to everything else.
+pub(crate) fn spill_bytes_max() -> u64 {
+    let disk = rustix::fs::statvfs(std::env::temp_dir());
+    disk.map_or(u64::MAX, |it| it.f_bavail.saturating_mul(it.f_frsize) / 2).min(SPILL_BYTES_MAX)
 }
 
 /// The last defence, against what no reservation covers.

@@ -193,7 +193,7 @@ impl Session {
         let runtime = RuntimeEnvBuilder::new()
             .with_memory_pool(pool)
             .with_max_spill_merge_fan_in(memory::MERGED_RUNS_MAX)
-            .with_max_temp_directory_size(u64::MAX);
+            .with_max_temp_directory_size(memory::spill_bytes_max());
         let task = Arc::new(
             TaskContext::from(&state).with_runtime(runtime.build_arc().map_err(explained)?),
         );

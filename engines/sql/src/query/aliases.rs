@@ -221,7 +221,21 @@ impl VisitorMut for Resolver {
 
     fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Error> {
         let columns_first = ColumnsFirst::of(select);
-        columns_first.apply(&mut select.having);
+        let mut having = select.having.take();
+        columns_first.apply(&mut having);
+        // In `sum(x) as x … having x > 5`, the column is out of reach.
+        replace_names(&mut having, |name, is_in_aggregate| {
+            let (_, value) = aliases(select).find(|(alias, _)| alias.value == name.value)?;
+            let is_key = matches!(&select.group_by, GroupByExpr::Expressions(keys, _)
+                if keys.iter().any(|key| matches!(key, Expr::Identifier(key) if key.value == name.value)));
+            let is_total = has(value, is_aggregated) && !is_in_aggregate && !is_key;
+            is_total.then(|| {
+                let mut value = value.clone();
+                columns_first.apply(&mut value);
+                value
+            })
+        });
+        select.having = having;
         columns_first.apply(&mut select.qualify);
         ColumnsFirst { is_grouped: false, ..columns_first }.apply(&mut select.group_by);
 

@@ -156,6 +156,14 @@ pub(super) fn spelt_out(mut typed: Vec<TokenWithSpan>) -> Vec<TokenWithSpan> {
         {
             spelt.extend(tokens("select *"));
         }
+        // The parser would take it for an alias.
+        let follows_value = matches!(last, Token::RParen | Token::RBracket)
+            || matches!(last, Token::Word(_))
+                && !["as", "select", "by", "where", "and", "or"].iter().any(|it| is_word(last, it));
+        if is_word(this, "isnull") && follows_value && *next != Token::LParen {
+            spelt.extend(tokens("is null"));
+            continue;
+        }
         let mut kept = typed.get(place).cloned();
         if let Some(TokenWithSpan { token: Token::Word(word), .. }) = &mut kept
             && *last == Token::Comma

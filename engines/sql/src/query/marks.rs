@@ -6,10 +6,10 @@ use std::ops::ControlFlow;
 
 use datafusion::sql::sqlparser::ast::{
     AccessExpr, CastKind, CeilFloorKind, DataType, DateTimeField, ExactNumberInfo, Expr, Function,
-    FunctionArg, FunctionArgExpr, FunctionArgumentList, FunctionArguments, Ident, Interval,
-    JoinOperator, LimitClause, NamedWindowExpr, ObjectName, OrderBySort, Query, Select, Subscript,
-    TrimWhereField, UnaryOperator, Value, VisitMut, VisitorMut, WindowFrameBound, WindowSpec,
-    WindowType,
+    FunctionArg, FunctionArgExpr, FunctionArgumentList, FunctionArguments, GroupByExpr, Ident,
+    Interval, JoinOperator, LimitClause, NamedWindowExpr, ObjectName, OrderBySort, Query, Select,
+    Subscript, TrimWhereField, UnaryOperator, Value, VisitMut, VisitorMut, WindowFrameBound,
+    WindowSpec, WindowType,
 };
 
 use crate::functions::{TYPED, is_aggregate};
@@ -108,6 +108,13 @@ impl VisitorMut for Marker {
             if let NamedWindowExpr::WindowSpec(window) = &mut window.1 {
                 self.keep_bounds(window);
             }
+        }
+        if let GroupByExpr::Expressions(keys, _) = &mut select.group_by {
+            let parts = |key: Expr| match key {
+                Expr::Tuple(parts) => parts,
+                key => vec![key],
+            };
+            *keys = std::mem::take(keys).into_iter().flat_map(parts).collect();
         }
         for join in select.from.iter_mut().flat_map(|from| &mut from.joins) {
             match &join.join_operator {

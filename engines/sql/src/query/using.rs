@@ -8,8 +8,9 @@ use std::ops::ControlFlow;
 
 use crisol_messages::{Error, Result};
 use datafusion::sql::sqlparser::ast::{
-    Expr, Ident, JoinConstraint, JoinOperator, Query, ReplaceSelectElement, ReplaceSelectItem,
-    Select, SelectItem, SetExpr, TableFactor, TableWithJoins, VisitMut, VisitorMut,
+    ExcludeSelectItem, Expr, Ident, JoinConstraint, JoinOperator, ObjectName, Query,
+    ReplaceSelectElement, ReplaceSelectItem, Select, SelectItem, SelectItemQualifiedWildcardKind,
+    SetExpr, TableFactor, TableWithJoins, VisitMut, VisitorMut, WildcardAdditionalOptions,
 };
 
 use super::marks::call;
@@ -42,14 +43,17 @@ fn unsupported(what: &str) -> Error {
         .hint("join with ON, and select coalesce(a.key, b.key) for the key")
 }
 
-fn column_of(table: &TableFactor, column: &Ident) -> Option<Expr> {
-    let table = match table {
+fn name_of(table: &TableFactor) -> Option<&Ident> {
+    match table {
         TableFactor::Table { alias: Some(alias), .. }
-        | TableFactor::Derived { alias: Some(alias), .. } => &alias.name,
-        TableFactor::Table { name, .. } => name.0.last()?.as_ident()?,
-        _ => return None,
-    };
-    Some(Expr::CompoundIdentifier(vec![table.clone(), column.clone()]))
+        | TableFactor::Derived { alias: Some(alias), .. } => Some(&alias.name),
+        TableFactor::Table { name, .. } => name.0.last()?.as_ident(),
+        _ => None,
+    }
+}
+
+fn column_of(table: &TableFactor, column: &Ident) -> Option<Expr> {
+    Some(Expr::CompoundIdentifier(vec![name_of(table)?.clone(), column.clone()]))
 }
 
 fn add_shared(from: &TableWithJoins, shared: &mut SharedColumns) -> Result<()> {
@@ -139,6 +143,58 @@ fn values(shared: &SharedColumns) -> BTreeMap<String, Expr> {
     shared.iter().map(|(name, column)| (name.clone(), column.value())).collect()
 }
 
+/// `*` as each table's own columns, so that a key stands where the first table has it. DataFusion
+/// would keep it in the table whose name sorts first.
+fn wildcards(select: &Select, shared: &SharedColumns) -> Option<Vec<SelectItem>> {
+    use JoinOperator::{FullOuter, Inner, Join, Left, LeftOuter, Right, RightOuter};
+    let [from] = &select.from[..] else { return None };
+    if shared.is_empty() {
+        return None;
+    }
+    let all_of = |table: &TableFactor, options: WildcardAdditionalOptions| {
+        let name = ObjectName::from(vec![name_of(table)?.clone()]);
+        Some(SelectItem::QualifiedWildcard(
+            SelectItemQualifiedWildcardKind::ObjectName(name),
+            options,
+        ))
+    };
+    let mut merged = Vec::new();
+    for column in shared.values().filter(|column| column.sides.len() > 1) {
+        // Only the first join's key is known to be in the first table.
+        if !matches!(column.sides[0], Expr::CompoundIdentifier(_)) {
+            return None;
+        }
+        let column_name = column.name.clone();
+        merged.push(Box::new(ReplaceSelectElement {
+            expr: column.value(),
+            column_name,
+            as_keyword: true,
+        }));
+    }
+    let opt_replace = (!merged.is_empty()).then_some(ReplaceSelectItem { items: merged });
+    let mut items = vec![all_of(
+        &from.relation,
+        WildcardAdditionalOptions { opt_replace, ..Default::default() },
+    )?];
+    for join in &from.joins {
+        let (Join(on) | Inner(on) | Left(on) | LeftOuter(on) | Right(on) | RightOuter(on)
+        | FullOuter(on)) = &join.join_operator
+        else {
+            return None;
+        };
+        let opt_exclude = match on {
+            JoinConstraint::Using(keys) => Some(ExcludeSelectItem::Multiple(keys.clone())),
+            JoinConstraint::On(_) => None,
+            _ => return None,
+        };
+        items.push(all_of(
+            &join.relation,
+            WildcardAdditionalOptions { opt_exclude, ..Default::default() },
+        )?);
+    }
+    Some(items)
+}
+
 fn spell_select(select: &mut Select) -> Result<()> {
     let shared = shared_in(select)?;
     let values = values(&shared);
@@ -153,6 +209,14 @@ fn spell_select(select: &mut Select) -> Result<()> {
         }
     }
     let _ = select.visit(&mut Replacer { values: &values, depth: 0 });
+    if let Some(tables) = wildcards(select, &shared) {
+        let spelt = |item: SelectItem| match &item {
+            SelectItem::Wildcard(options) if options.to_string().is_empty() => tables.clone(),
+            _ => vec![item],
+        };
+        select.projection =
+            std::mem::take(&mut select.projection).into_iter().flat_map(spelt).collect();
+    }
     for item in &mut select.projection {
         let SelectItem::Wildcard(options) = item else { continue };
         for Shared { name, .. } in shared.values().filter(|column| column.is_outer) {

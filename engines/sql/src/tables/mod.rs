@@ -13,7 +13,7 @@ use crisol_core::days::Coverage;
 use crisol_core::{Context, columns};
 use crisol_fusion::Tally;
 use crisol_messages::{DatasetKind, Error, Result, Scope};
-use crisol_store::{Dataset, Manifest, SegmentInfo};
+use crisol_store::{ADDED_AT, Dataset, Manifest, SegmentInfo};
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::DataFusionError;
@@ -137,8 +137,14 @@ impl Table {
         );
         let reader =
             self.context.registry.reader(manifest.kind).map_or(0, |reader| reader.version());
-        if patterns.is_empty() && manifest.segments.iter().any(|segment| segment.reader < reader) {
-            // Only the engine derives such a segment's columns again, and every text matches this.
+        let reads_added_at =
+            projection.iter().any(|&place| self.schema.field(place).name() == ADDED_AT);
+        let is_stale = |segment: &SegmentInfo| {
+            segment.reader < reader || reads_added_at && segment.keys.commit.is_some()
+        };
+        if patterns.is_empty() && manifest.segments.iter().any(is_stale) {
+            // Only the engine derives such a segment's columns again, or gives its rows the time at
+            // which their commit ended. Every text matches this.
             patterns.push(String::new());
         }
         let groups = deal(&manifest.segments, partitions);

@@ -8,7 +8,7 @@ use datafusion::arrow::datatypes::{DECIMAL128_MAX_PRECISION, DataType, Float64Ty
 use datafusion::arrow::error::ArrowError;
 use datafusion::common::{DataFusionError, Result};
 use datafusion::logical_expr::planner::{PlannerResult, RawBinaryExpr};
-use datafusion::logical_expr::{Expr, Operator, binary_expr, lit, not};
+use datafusion::logical_expr::{Expr, Like, Operator, binary_expr, lit, not};
 use datafusion::physical_expr_common::datum::apply;
 use datafusion::sql::sqlparser::ast::BinaryOperator as Typed;
 
@@ -42,11 +42,20 @@ pub(super) fn bind(raw: RawBinaryExpr, scope: Scope) -> Result<PlannerResult<Raw
         Typed::PGRegexIMatch => |call| patterns::is_match(call, "i"),
         Typed::PGRegexNotMatch => |call| patterns::is_match(call, "").map(not),
         Typed::PGRegexNotIMatch => |call| patterns::is_match(call, "i").map(not),
+        Typed::PGLikeMatch => |call| like(call, false),
+        Typed::PGILikeMatch => |call| like(call, true),
+        Typed::PGNotLikeMatch => |call| like(call, false).map(not),
+        Typed::PGNotILikeMatch => |call| like(call, true).map(not),
         Typed::Arrow => |call| call.scope.bind("json_extract", call.exprs()),
         Typed::LongArrow => |call| call.scope.bind("json_extract_string", call.exprs()),
         _ => return Ok(PlannerResult::Original(raw)),
     };
     bind(&scope.call(&raw.op.to_string(), [raw.left, raw.right])?).map(PlannerResult::Planned)
+}
+
+fn like(call: &Call, any_case: bool) -> Result<Expr> {
+    let [text, pattern] = [0, 1].map(|place| Box::new(call.expr(place)));
+    patterns::like(Like::new(false, text, pattern, None, any_case), call.scope)
 }
 
 fn binary(operands: Vec<Expr>, operator: Operator) -> Result<Expr> {

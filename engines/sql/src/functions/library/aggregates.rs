@@ -7,10 +7,11 @@ use datafusion::common::tree_node::TreeNode;
 use datafusion::common::{Result, ScalarValue, internal_datafusion_err, internal_err};
 use datafusion::functions_window::nth_value::{first_value_udwf, last_value_udwf};
 use datafusion::logical_expr::expr::{
-    AggregateFunction, AggregateFunctionParams, NullTreatment, Sort,
+    AggregateFunction, AggregateFunctionParams, NullTreatment, Sort, WindowFunctionParams,
 };
-use datafusion::logical_expr::{AggregateUDF, Expr, cast, lit, when};
+use datafusion::logical_expr::{AggregateUDF, Expr, WindowFrameBound, cast, lit, when};
 
+use super::sliding::sliding;
 use super::summaries::Summary;
 use crate::errors::refusal;
 use crate::functions::NATIVE_AGGREGATES;
@@ -43,13 +44,37 @@ struct Aggregation<'a> {
     call: Call<'a>,
 }
 
-pub(crate) fn bind(whole: Expr, scope: Scope) -> Result<Expr> {
+pub(crate) fn bind(mut whole: Expr, scope: Scope) -> Result<Expr> {
+    if let Expr::WindowFunction(call) = &mut whole {
+        count_in_days(&mut call.params, scope)?;
+    }
     let (name, arguments) = match &whole {
         Expr::AggregateFunction(call) => (call.func.name().to_owned(), call.params.args.clone()),
         Expr::WindowFunction(call) => (call.fun.name().to_owned(), call.params.args.clone()),
         _ => return internal_err!("not an aggregate"),
     };
     Aggregation { whole, call: scope.call(&name, arguments)? }.bind()
+}
+
+fn is_statistic(name: &str) -> bool {
+    ["stddev", "var", "covar", "regr_"].iter().any(|start| name.starts_with(start))
+}
+
+/// Among dates, `range 7 preceding` is seven days. DataFusion would take it for seconds.
+fn count_in_days(window: &mut WindowFunctionParams, scope: Scope) -> Result<()> {
+    let Some(key) = window.order_by.first() else { return Ok(()) };
+    if scope.operand(key.expr.clone())?.kind() != Kind::Date {
+        return Ok(());
+    }
+    for bound in [&mut window.window_frame.start_bound, &mut window.window_frame.end_bound] {
+        if let WindowFrameBound::Preceding(distance) | WindowFrameBound::Following(distance) = bound
+            && let ScalarValue::Utf8(Some(distance)) = distance
+            && distance.parse::<u32>().is_ok()
+        {
+            distance.push_str(" days");
+        }
+    }
+    Ok(())
 }
 
 fn only_where(call: &mut AggregateFunctionParams, condition: Expr) {
@@ -92,9 +117,8 @@ impl Aggregation<'_> {
                     when(self.native("regr_sxx", numbers.clone())?.gt(lit(0.0)), lit(1.0)).end()?;
                 native("coalesce", [self.native(call.name, numbers)?, level])
             }
-            name if ["stddev", "var", "covar", "regr_"].iter().any(|it| name.starts_with(it)) => {
-                self.native(name, call.all(&[Float; 3])?)
-            }
+            "bool_and" | "bool_or" => self.native(call.name, call.exprs()),
+            name if is_statistic(name) => self.native(name, call.all(&[Float; 3])?),
             "median" => count(1..=1).and_then(|()| self.median()),
             "quantile_cont" | "percentile_cont" => {
                 self.quantiles(|fraction| self.between(fraction))
@@ -155,7 +179,19 @@ impl Aggregation<'_> {
     fn native(&self, name: &str, arguments: impl IntoIterator<Item = Expr>) -> Result<Expr> {
         let function =
             NATIVE_AGGREGATES.get(name).ok_or_else(|| internal_datafusion_err!("no {name}"))?;
-        self.with(Some(function.clone()), arguments)
+        let is_sliding = matches!(&self.whole, Expr::WindowFunction(call)
+            if !call.params.window_frame.start_bound.is_unbounded() && !call.params.distinct);
+        // Counts and whole sums lose nothing by a subtraction, and the rest keep their rows.
+        let is_merged = match name {
+            "sum" => self.call.kind(0) == Kind::Float,
+            "regr_count" => false,
+            _ => name == "avg" || name == "corr" || name.starts_with("bool_") || is_statistic(name),
+        };
+        let function = function.clone();
+        self.with(
+            Some(if is_sliding && is_merged { sliding(function) } else { function }),
+            arguments,
+        )
     }
 
     fn summary(&self, summary: Summary, values: Expr) -> Result<Expr> {
@@ -291,9 +327,19 @@ impl Aggregation<'_> {
 
     fn between(&self, fraction: f64) -> Result<Expr> {
         let summary = Summary::Between(fraction.to_bits());
-        match self.call.kind(0).is_temporal() {
-            true => self.in_microseconds(|it| self.summary(summary, cast(it, DataType::Float64))),
-            false => self.summary(summary, self.call.get(0, Float)?),
+        let Call { scope, arguments, .. } = &self.call;
+        match arguments[0].data_type {
+            // As in DuckDB, it has no more places than the values have.
+            DataType::Decimal128(_, places) => {
+                let unit = lit(10f64.powi(places.into()));
+                let unscaled = scope.bind("round", [self.call.get(0, Float)? * unit.clone()])?;
+                let cut = scope.bind("trunc", [self.summary(summary, unscaled)?])?;
+                scope.operand(cut / unit)?.to(&arguments[0].data_type)
+            }
+            _ if self.call.kind(0).is_temporal() => {
+                self.in_microseconds(|it| self.summary(summary, cast(it, DataType::Float64)))
+            }
+            _ => self.summary(summary, self.call.get(0, Float)?),
         }
     }
 

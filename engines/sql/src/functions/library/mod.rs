@@ -11,6 +11,7 @@ mod nulls;
 pub(super) mod numbers;
 pub(super) mod patterns;
 mod rounding;
+mod sliding;
 mod summaries;
 mod texts;
 

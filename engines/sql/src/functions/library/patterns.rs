@@ -178,7 +178,7 @@ fn pattern(call: &Call, options: &str, is_whole: bool) -> Result<Expr> {
         let pattern = match is_literal {
             true => regex::escape(pattern).into(),
             false if knows_accents || pattern.starts_with("(?u)") => pattern.into(),
-            false => with_ascii_classes(pattern),
+            false => as_in_duckdb(pattern),
         };
         compile(&pattern)?;
         let flags = if flags.is_empty() { String::new() } else { format!("(?{flags})") };
@@ -190,15 +190,32 @@ fn pattern(call: &Call, options: &str, is_whole: bool) -> Result<Expr> {
     })
 }
 
-/// In DuckDB, `\w`, `\d`, `\s` and `\b` know only ASCII.
-fn with_ascii_classes(pattern: &str) -> Cow<'_, str> {
-    if !pattern.contains('\\') {
-        return pattern.into();
-    }
+/// In DuckDB, `\w`, `\d`, `\s` and `\b` know only ASCII, and a class has no operators such as `&&`.
+fn as_in_duckdb(pattern: &str) -> Cow<'_, str> {
     let mut characters = pattern.chars();
     let mut edited = String::new();
+    // Where the items of the open class start.
+    let mut class = None;
     while let Some(character) = characters.next() {
         if character != '\\' {
+            match (class, character) {
+                (None, '[') => {
+                    class =
+                        Some(edited.len() + 1 + usize::from(characters.as_str().starts_with('^')))
+                }
+                (Some(_), '[') if characters.as_str().starts_with(':') => {
+                    edited.push('[');
+                    edited.extend(characters.by_ref().take_while(|&it| it != ']'));
+                    edited.push(']');
+                    continue;
+                }
+                (Some(start), ']') if edited.len() > start => class = None,
+                (Some(_), '[' | '&' | '~') => edited.push('\\'),
+                (Some(_), '-') if edited.ends_with('-') && !edited.ends_with("\\-") => {
+                    edited.push('\\')
+                }
+                _ => {}
+            }
             edited.push(character);
             continue;
         }

@@ -117,6 +117,11 @@ pub(crate) fn interval(text: &str) -> Option<IntervalMonthDayNano> {
             let is_bare = word.is_empty() && sum.is_none();
             (count, Unit::named(if is_bare { "s" } else { &word[..word.len() - rest.len()] })?)
         };
+        let (count, unit) = match unit {
+            // A fraction of a year is whole months.
+            Unit::Months(months @ 12..) => ((count * months as f64).round(), Unit::Months(1)),
+            _ => (count, unit),
+        };
         let part = calendar::scaled(one(unit)?, sign * count).ok()?;
         sum = Some(sum.unwrap_or(IntervalMonthDayNano::ZERO).checked_add(part)?);
         rest = rest.trim_ascii_start();
