@@ -12,16 +12,14 @@ use super::excel::Sheet;
 use super::labels::Ends;
 use super::part::{Content, LocalFile, line_ends};
 use super::quotes::{Quoting, Rows, StrayQuote};
-use super::{Format, Part, Readers, unreadable};
+use super::{Format, Part, Readers, json_keys, unreadable};
 
 const STEP_BYTES: u64 = 128 << 10;
 /// The dialect and the header are found in this much.
 const SAMPLE_BYTES: u64 = 512 << 10;
-const ROW_BYTES_MAX: usize = 64 << 20;
+pub(super) const ROW_BYTES_MAX: usize = 64 << 20;
 /// Short rows under a wide header take more memory than their bytes say.
-const PART_CELLS_MAX: u64 = 12 << 20;
-/// How many keys a line of JSON is taken to have, for that bound.
-const JSON_WIDTH: usize = 32;
+const PART_CELLS_MAX: u64 = 8 << 20;
 
 pub(super) struct Cutter<'a> {
     pub(super) reading: &'a Reading,
@@ -141,14 +139,15 @@ impl Cutter<'_> {
     }
 
     pub(super) fn lines(&self, file: &InputFile) -> Result<Cut> {
-        self.json_lines(self.open(file)?)
+        self.json_lines(self.open(file)?, json_keys::count(self.decoded(file)?)?)
     }
 
-    pub(super) fn json_lines(&self, mut text: Text) -> Result<Cut> {
+    /// Every row gets a cell for each of the file's `keys`, however few it has itself.
+    pub(super) fn json_lines(&self, mut text: Text, keys: usize) -> Result<Cut> {
         let rows = Rows {
             quoting: Quoting::None,
             delimiter: b',',
-            width: JSON_WIDTH,
+            width: keys.max(1),
             are_quotes_sure: true,
         };
         let parts = self.parts(&mut text, rows)?;
@@ -221,14 +220,21 @@ impl Cutter<'_> {
         let (mut parts, mut whole, mut lines) = (Vec::new(), 0, 0);
         loop {
             let unseen = &text.held[whole..];
-            let seen = match rows.whole(unseen, text.is_read) {
+            // No more rows are taken at once than the part has room for.
+            let room = (PART_CELLS_MAX / rows.width.max(1) as u64).saturating_sub(lines) as usize;
+            let ends = (room < unseen.len()).then(|| memchr::memchr2_iter(b'\n', b'\r', unseen));
+            let fitting = (ends.and_then(|mut ends| ends.nth(room + 2)))
+                .and_then(|end| rows.whole(&unseen[..=end], false).ok())
+                .filter(|&bytes| 0 < bytes && bytes < unseen.len());
+            let is_end = text.is_read && fitting.is_none();
+            let seen = match fitting.map_or_else(|| rows.whole(unseen, text.is_read), Ok) {
                 Ok(bytes) => &unseen[..bytes],
                 Err(stray) => return Ok(Err(StrayLine::new(stray, unseen, text.line + lines))),
             };
             (whole, lines) = (whole + seen.len(), lines + line_ends(seen));
             let is_full =
                 whole as u64 >= self.part_bytes || lines * rows.width as u64 >= PART_CELLS_MAX;
-            if is_full || text.is_read {
+            if is_full || is_end {
                 text.ends.see(&text.held[..whole], rows.delimiter);
                 let content = match &text.local {
                     Some((file, start)) => {
@@ -245,8 +251,11 @@ impl Cutter<'_> {
                 });
                 text.pass(std::mem::take(&mut whole), std::mem::take(&mut lines));
             }
-            if text.is_read {
+            if is_end {
                 return Ok(Ok(parts));
+            }
+            if fitting.is_some() {
+                continue;
             }
             let unfinished = text.held.len() - whole;
             if unfinished > ROW_BYTES_MAX {

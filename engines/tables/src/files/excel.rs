@@ -8,6 +8,7 @@ use calamine::{
 };
 use crisol_messages::{Error, Reading, Result, Warning};
 
+use super::sheet_area::{self, Rectangle};
 use super::{COLUMNS_MAX, html, too_many_columns, unreadable};
 
 const EXACT_MAX: f64 = 1e15;
@@ -82,6 +83,7 @@ fn choose_in_html(
 }
 
 fn choose(workbook: &[u8], wanted: Option<&str>) -> Result<(String, (Range<Data>, Unsaved))> {
+    sheet_area::check_ods(workbook)?;
     let mut workbook = open_workbook_auto_from_rs(Cursor::new(workbook)).map_err(|_| {
         Error::bad_input("it is not a workbook that can be read")
             .hint("if it has a password, save it without; if it is really CSV, name it .csv")
@@ -133,6 +135,12 @@ fn read(workbook: &mut Sheets<Cursor<&[u8]>>, name: &str) -> Result<(Range<Data>
             value => cells.push(Cell::new(cell.pos, Data::from(value))),
         }
     }
+    let mut rectangle = Rectangle::default();
+    for (row, column) in cells.iter().map(Cell::get_position) {
+        let start = (u64::from(row), u64::from(column));
+        rectangle.include(start, (start.0 + 1, start.1 + 1));
+    }
+    sheet_area::check(rectangle.area(), cells.len() as u64)?;
     Ok((Range::from_sparse(cells).map_err(unreadable)?, unsaved))
 }
 

@@ -14,11 +14,10 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::cut::{Cut, Cutter, Text};
-use super::{COLUMNS_MAX, Grid, GridColumn, Origin, unreadable};
+use super::{COLUMNS_MAX, Grid, GridColumn, Origin, json_keys, unreadable};
 use crate::cells::is_number_or_boolean;
 
 const COLLECTION: &str = r#""type":"FeatureCollection""#;
-const PART_CELLS_MAX: usize = 64 << 20;
 
 /// Whatever form the file has, it is first written out as lines.
 pub(super) fn cut(file: &InputFile, cutter: &Cutter) -> Result<Cut> {
@@ -34,7 +33,9 @@ pub(super) fn cut(file: &InputFile, cutter: &Cutter) -> Result<Cut> {
     }
     let mut lines = lines.into_inner().map_err(|failed| no_room(failed.into_error()))?;
     lines.rewind().map_err(no_room)?;
-    cutter.json_lines(Text::new(lines))
+    let keys = json_keys::count(&lines)?;
+    lines.rewind().map_err(no_room)?;
+    cutter.json_lines(Text::new(lines), keys)
 }
 
 /// False at the end of the text.
@@ -203,9 +204,9 @@ pub(super) fn read(text: &str, first_line: u64) -> Result<Grid> {
                 columns.push((name, StringBuilder::new(), Origin::Written));
                 columns.len() - 1
             });
-            if columns.len() > COLUMNS_MAX || columns.len() * rows > PART_CELLS_MAX {
+            if columns.len() > COLUMNS_MAX {
                 return Err(Error::bad_input(format!(
-                    "by line {number}, its objects have too many different keys for a table"
+                    "by line {number}, its objects have over {COLUMNS_MAX} different keys, which is the limit"
                 ))
                 .hint("give each kind of object a file of its own"));
             }

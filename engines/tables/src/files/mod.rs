@@ -7,13 +7,16 @@ mod excel;
 mod header;
 mod html;
 mod json;
+mod json_keys;
 mod labels;
 mod one_column;
 mod parquet;
 mod parquet_footer;
+mod parquet_sizes;
 mod parquet_types;
 mod part;
 mod quotes;
+mod sheet_area;
 mod totals;
 
 use std::io::Read;

@@ -18,8 +18,8 @@ use parquet::file::reader::ChunkReader;
 use super::cut::{Cut, Cutter};
 use super::part::{Content, LocalFile};
 use super::{
-    COLUMNS_MAX, Format, Grid, GridColumn, Origin, Part, parquet_footer, parquet_types,
-    too_many_columns, unreadable, whole,
+    COLUMNS_MAX, Format, Grid, GridColumn, Origin, Part, parquet_footer, parquet_sizes,
+    parquet_types, too_many_columns, unreadable, whole,
 };
 
 const PART_CELLS_MAX: u64 = 8 << 20;
@@ -73,8 +73,10 @@ fn parts<R: ChunkReader + 'static>(
     if count > 1 << 20 {
         return Err(unreadable("its footer gives an impossible size"));
     }
-    let part = |index: u64| {
-        let range = rows * index / count..rows * (index + 1) / count;
+    let even = (0..count).map(|index| rows * index / count..rows * (index + 1) / count).collect();
+    let ranges = parquet_sizes::cut_further(even, file()?, &footer).map_err(unreadable)?;
+    let count = ranges.len() as u64;
+    let part = |range: Range<u64>| {
         let content = match &local {
             Some(local) => Content::Local(local.clone(), range.clone()),
             None => {
@@ -95,7 +97,7 @@ fn parts<R: ChunkReader + 'static>(
             left_out: Vec::new(),
         })
     };
-    (0..count).map(part).collect()
+    ranges.into_iter().map(part).collect()
 }
 
 pub(super) fn read<R: ChunkReader + 'static>(
