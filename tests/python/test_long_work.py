@@ -5,7 +5,8 @@ import random
 
 import pytest
 from crawling import document
-from logs import codes, event
+from logs import Desk, codes, event
+from rig import Cluster, wait_until
 
 MIB = 1 << 20
 
@@ -75,6 +76,18 @@ def test_a_heavy_pattern_finds_the_same_in_a_long_document_as_in_a_short_one(des
     desk.write("in/short.txt", long_text(200_000)[-400:] + end)
     long, short = desk.ask("search", "-o", pattern, "in")["rows"]
     assert long["match"] == short["match"]
+
+
+def test_a_deadline_frees_a_nodes_core_in_the_middle_of_a_document(tmp_path):
+    with Cluster(tmp_path) as cluster:
+        cluster.start_server()
+        cluster.start_node("a", "--cores", "1")
+        desk = Desk(tmp_path, cluster)
+        desk.run("ingest", "boe", desk.write("a.txt", long_text(4 * MIB)))
+        # Left alone, this takes many minutes.
+        heavy = ["search", "-o", r"(?s)a.{9000}zzz|\w.{500}\d{9}", "boe", "--no-index"]
+        assert desk.ask(*heavy, "--timeout", "3s", exits=3)["error"]["code"] == "timeout"
+        wait_until(lambda: desk.ask("jobs")["rows"] == [])
 
 
 @pytest.mark.parametrize("rows", [300, 140_000])

@@ -7,11 +7,10 @@ use encoding_rs::{Encoding, UTF_8};
 use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 
 use super::part::text;
-use super::{COLUMNS_MAX, too_many_columns, unreadable};
+use super::{COLUMNS_MAX, sheet_area, too_many_columns, unreadable};
 
 /// What kind of file it is, and its encoding, are declared in this much.
 const START_BYTES: usize = 4 << 10;
-const CELLS_MAX: u64 = 32 << 20;
 const DEPTH_MAX: usize = 64;
 
 #[derive(Default)]
@@ -103,9 +102,8 @@ pub(super) fn tables(file: &[u8], reading: &Reading) -> Result<Vec<Range<Data>>>
         close(&mut open, &mut closed);
     }
     let range = |table: Table| {
-        if u64::from(table.row) * table.free_rows.len() as u64 > CELLS_MAX {
-            return Err(unreadable("its table has too many cells"));
-        }
+        let area = u64::from(table.row) * table.free_rows.len() as u64;
+        sheet_area::check(area, table.cells.len() as u64)?;
         Range::from_sparse(table.cells).map_err(unreadable)
     };
     closed.into_iter().map(range).collect()
