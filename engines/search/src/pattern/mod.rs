@@ -1,7 +1,6 @@
 //! A user's pattern with its options, compiled.
 
 mod accents;
-mod normal;
 mod parse;
 mod run;
 mod searcher;

@@ -3,13 +3,12 @@
 use std::convert::Infallible;
 use std::fmt::Display;
 
+use crisol_core::patterns;
 use crisol_messages::{Error, ErrorCode, MatchOptions, Result};
 use regex_syntax::ast::parse::ParserBuilder;
 use regex_syntax::ast::{self, Ast, ClassSetItem, Flag, Span};
 use regex_syntax::hir::Hir;
 use regex_syntax::hir::translate::TranslatorBuilder;
-
-use super::normal;
 
 const PATTERN_BYTES_MAX: usize = 32 << 10;
 const NESTING_MAX: u32 = 100;
@@ -27,7 +26,7 @@ pub(super) fn parse(source: &str, options: MatchOptions, normalizes: bool) -> Re
             "the pattern has {bytes} bytes, over the limit of {PATTERN_BYTES_MAX}"
         )));
     }
-    let composed = normalizes.then(|| normal::composed(source));
+    let composed = normalizes.then(|| patterns::composed(source));
     let source = composed.as_deref().unwrap_or(source);
     let escaped = options.fixed_strings.then(|| regex_syntax::escape(source));
     let source = escaped.as_deref().unwrap_or(source);
@@ -42,7 +41,7 @@ pub(super) fn parse(source: &str, options: MatchOptions, normalizes: bool) -> Re
         )));
     }
     let typed = translate(source, &ast, options)?;
-    let Some(plain) = normalizes.then(|| normal::with_plain_literals(source, &ast)).flatten()
+    let Some(plain) = normalizes.then(|| patterns::with_plain_literals(source, &ast)).flatten()
     else {
         return Ok(typed);
     };

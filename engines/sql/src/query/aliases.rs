@@ -85,7 +85,10 @@ fn has(expr: &Expr, test: impl Fn(&Expr) -> bool) -> bool {
 }
 
 /// Replaces bare names, but for those of subqueries. The closure is told whether one is inside an aggregate.
-fn replace_names(tree: &mut impl VisitMut, replace: impl FnMut(&Ident, bool) -> Option<Expr>) {
+pub(super) fn replace_names(
+    tree: &mut impl VisitMut,
+    replace: impl FnMut(&Ident, bool) -> Option<Expr>,
+) {
     struct Replacer<F> {
         replace: F,
         queries: usize,

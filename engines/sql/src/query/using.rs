@@ -13,6 +13,7 @@ use datafusion::sql::sqlparser::ast::{
     SetExpr, TableFactor, TableWithJoins, VisitMut, VisitorMut, WildcardAdditionalOptions,
 };
 
+use super::aliases::replace_names;
 use super::marks::call;
 
 /// Names must have been folded.
@@ -110,35 +111,6 @@ fn shared_in(select: &Select) -> Result<SharedColumns> {
     Ok(shared)
 }
 
-/// Replaces bare names, but for those of subqueries.
-struct Replacer<'a> {
-    values: &'a BTreeMap<String, Expr>,
-    depth: usize,
-}
-
-impl VisitorMut for Replacer<'_> {
-    type Break = ();
-
-    fn pre_visit_query(&mut self, _: &mut Query) -> ControlFlow<()> {
-        self.depth += 1;
-        ControlFlow::Continue(())
-    }
-
-    fn post_visit_query(&mut self, _: &mut Query) -> ControlFlow<()> {
-        self.depth -= 1;
-        ControlFlow::Continue(())
-    }
-
-    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
-        if let (0, Expr::Identifier(name)) = (self.depth, &*expr)
-            && let Some(value) = self.values.get(&name.value)
-        {
-            *expr = value.clone();
-        }
-        ControlFlow::Continue(())
-    }
-}
-
 fn values(shared: &SharedColumns) -> BTreeMap<String, Expr> {
     shared.iter().map(|(name, column)| (name.clone(), column.value())).collect()
 }
@@ -208,7 +180,7 @@ fn spell_select(select: &mut Select) -> Result<()> {
             };
         }
     }
-    let _ = select.visit(&mut Replacer { values: &values, depth: 0 });
+    replace_names(select, |name, _| values.get(&name.value).cloned());
     if let Some(tables) = wildcards(select, &shared) {
         let spelt = |item: SelectItem| match &item {
             SelectItem::Wildcard(options) if options.to_string().is_empty() => tables.clone(),
@@ -249,7 +221,7 @@ fn spell_order(query: &mut Query) -> Result<()> {
             _ => {}
         }
     }
-    let _ = query.order_by.visit(&mut Replacer { values: &values, depth: 0 });
+    replace_names(&mut query.order_by, |name, _| values.get(&name.value).cloned());
     Ok(())
 }
 

@@ -18,7 +18,7 @@ pub(crate) struct Operand {
 
 impl Operand {
     pub(crate) fn new(expr: Expr, schema: &DFSchema) -> Result<Self> {
-        // The key of a natural join is in both tables, and DataFusion picks one later.
+        // The key of a join with USING is in both tables, and DataFusion picks one later.
         let in_first_table = |part: Expr| {
             if let Expr::Column(Column { relation: None, name, .. }) = &part
                 && let Some(found) = schema.columns_with_unqualified_name(name).into_iter().next()
