@@ -176,7 +176,6 @@ impl Node {
         };
         host.disk.iter().for_each(|faults| disk::watch(faults, directory.clone()));
         answer_node_roll_calls(&joined).await?;
-        stale_answers::keep_forgetting(joined.clone()).await;
         let desk = match joined.is_coordinator() {
             true => Some(Desk::open(&joined, monitor.clone(), settings.jobs_max).await?),
             false => None,
@@ -184,7 +183,8 @@ impl Node {
         if settings.metrics.is_some() {
             monitor.watch(joined.clone())?;
         }
-        Keeper { node: joined }.start();
+        Keeper { node: joined.clone() }.start();
+        stale_answers::keep_forgetting(joined).await;
         tracing::info!(name = card.name, %id, group = card.group, cores = card.cores, "node is ready");
         Ok(Self { link, host, directory, desk, streams, usher, seat })
     }
