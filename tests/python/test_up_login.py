@@ -49,7 +49,7 @@ def test_only_its_user_finds_the_login(tmp_path):
 
         stranger = user(tmp_path, home="stranger")
         error = stranger.ask("drop", "boe", "--yes", "--server", url, exits=3)["error"]
-        assert error["code"] == "denied" and "login.env" in error["hint"]
+        assert error["code"] == "denied" and "login.env" in error["message"]
         owner.ask("status", "--server", url, "--user", "crisol", "--password", "no", exits=3)
         with pytest.raises(nats.errors.Error, match="Authorization"):
             asyncio.run(nats.connect(url, allow_reconnect=False))
