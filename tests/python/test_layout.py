@@ -49,14 +49,16 @@ def test_answers_stay_and_later_rows_get_the_same_clusters(desk_anywhere, method
         stages = list(dict.fromkeys(lesson["trained"] for lesson in answer["training"]))
         assert stages == ["layer 1", "layer 2", "layer 3", "all layers"]
 
-    # The same rows again, with a new column, and one that turns `tons` into text.
+    # The same rows again, with a new column and a stray cell; then a file that turns `tons` into text.
     first, (header, *lines) = clusters(desk), text.splitlines()
     again = [
         f"{header},note",
         *(f"9{10**6 + n}{line[line.index(',') :]},n" for n, line in enumerate(lines)),
     ]
     desk.run("ingest", "ships", desk.write("b.csv", "\n".join([*again, "-1,new,lots,,,,,"])))
-    assert [it["name"] for it in desk.ask("describe", "ships")["rows"]][-2:] == ["note", "cluster"]
+    desk.run("ingest", "ships", desk.write("c.csv", "id,tons\n-2,plenty\n"))
+    types = {it["name"]: it["type"] for it in desk.ask("describe", "ships")["rows"]}
+    assert list(types)[-3:] == ["note", "tons_text", "cluster"] and types["tons"] == "text"
     for _ in range(2):
         later = clusters(desk)
         assert all(later[n] == later[int(f"9{10**6 + n}")] == first[n] for n in first)
@@ -66,7 +68,7 @@ def test_answers_stay_and_later_rows_get_the_same_clusters(desk_anywhere, method
         desk.ask("ingest", "ships", desk.write("b.csv", shipments(5, 1)), "--replace")["replaced"]
         == 5
     )
-    assert len(clusters(desk)) == 2005
+    assert len(clusters(desk)) == 2006
     desk.run("verify", "ships")
 
 
