@@ -49,7 +49,7 @@ def test_answers_stay_and_later_rows_get_the_same_clusters(desk_anywhere, method
         stages = list(dict.fromkeys(lesson["trained"] for lesson in answer["training"]))
         assert stages == ["layer 1", "layer 2", "layer 3", "all layers"]
 
-    # The same rows again, with a new column and a stray cell; then a file that turns `tons` into text.
+    # The same rows, with a new column and a stray cell; then a file that makes `tons` text.
     first, (header, *lines) = clusters(desk), text.splitlines()
     again = [
         f"{header},note",
