@@ -17,13 +17,14 @@ import sys
 from pathlib import Path
 
 import nats
+from nats.aio.client import Client
 
 TIMEOUT_SECONDS = 60
 # It also asks unprompted, since a message that came during a break is not sent again.
 ASK_EVERY_SECONDS = 10
 
 
-async def catch_up(client: nats.NATS, bookmark: Path) -> None:
+async def catch_up(client: Client, bookmark: Path) -> None:
     since = bookmark.read_text() if bookmark.exists() else None
     kind, body = "alerts", {"added_since": since, "with": "id"}
     while True:

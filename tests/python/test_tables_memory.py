@@ -67,10 +67,9 @@ def ods(rows):
         f'xmlns:{name}="urn:oasis:names:tc:opendocument:xmlns:{name}:1.0"'
         for name in ("office", "table")
     )
-    sheet = (
-        f'<office:spreadsheet><table:table table:name="a">{rows}</table:table></office:spreadsheet>'
-    )
-    content = f"<office:document-content {spaces}><office:body>{sheet}</office:body></office:document-content>"
+    content = f'<table:table table:name="a">{rows}</table:table>'
+    content = f"<office:body><office:spreadsheet>{content}</office:spreadsheet></office:body>"
+    content = f"<office:document-content {spaces}>{content}</office:document-content>"
     with zipfile.ZipFile(packed := io.BytesIO(), "w") as archive:
         archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
         archive.writestr("META-INF/manifest.xml", "<manifest/>")
