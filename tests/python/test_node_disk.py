@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import urllib.error
 import urllib.request
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
@@ -87,27 +88,36 @@ def test_the_others_do_its_work_until_it_has_room(cluster, group):
     assert cluster.answer("search", "indulta", "boe", "--no-cache")["total"] == 3
 
 
-@pytest.mark.parametrize(
-    "kind, body, roles, sign",
-    [
-        ("search", SEARCH, "coordinator", "job goes to another coordinator"),
-        ("datasets", {}, "coordinator,fusioner", "round runs again"),
-    ],
-)
-def test_a_node_that_finds_out_during_a_job_passes_it_on(cluster, kind, body, roles, sign):
-    """Its probes pass, and only its copies cannot be written."""
+def start_without_manifests(cluster, name, *options):
+    """Its probes pass, and it cannot write a manifest of `boe`."""
+    copies = cluster.folder / name / "copies/0/boe"
+    copies.mkdir(parents=True)
+    (copies / "manifests").touch()
+    cluster.start_node(name, "--data", cluster.folder / name, *options)
+
+
+def test_a_coordinator_that_finds_out_during_a_job_passes_it_on(cluster):
+    start_without_manifests(cluster, "bad", "--roles", "coordinator")
+    cluster.start_node("slow", "--roles", "splitter,worker,fusioner", FAILPOINTS="task=pause")
+    with ThreadPoolExecutor() as pool:
+        ingest = pool.submit(cluster.answer, "ingest", "boe", SAMPLES)
+        wait_until(lambda: cluster.answer("jobs")["total"] == 1)
+        cluster.start_node("sound")
+        cluster.processes["slow"].kill()
+        assert ingest.result()["added"] == 8
+    assert "job goes to another coordinator" in cluster.log("bad")
+    assert cluster.answer("search", "indulta", "boe")["total"] == 3
+
+
+def test_a_list_of_datasets_is_whole_or_an_error(cluster):
     cluster.start_node("sound")
     cluster.answer("ingest", "boe", SAMPLES)
-    expected = cluster.request(f"crisol.ask.{kind}", body)["rows"]
-    options = ["--roles", roles, "--data", cluster.folder / "bad"]
-    cluster.start_node("bad", *options, FAILPOINTS="durable-write=return(full)")
-
-    def is_passed_on():
-        assert cluster.request(f"crisol.ask.{kind}", body).get("rows") == expected
-        return sign in cluster.log("bad")
-
-    wait_until(is_passed_on)
-    wait_until(lambda: states(cluster)["bad"] == "disk_failing")
+    start_without_manifests(cluster, "bad")
+    assert cluster.answer("datasets")["rows"][0]["rows"] == 8
+    cluster.processes["sound"].terminate()
+    cluster.processes["sound"].wait()
+    error = json.loads(cluster.crisol("datasets").stdout)["error"]
+    assert error["code"] == "io" and "node bad: " in error["message"]
 
 
 def test_with_no_other_node_the_error_names_it_and_status_still_answers(cluster):
