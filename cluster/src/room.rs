@@ -118,14 +118,20 @@ impl Link {
     pub(crate) async fn delete_subjects(&self, stream: &str, filter: &str) -> Attempt<()> {
         let handle = self.jetstream.get_stream_no_info(stream).await?;
         // A purge on 2.9 leaves its bytes counted against the store's limit until a restart.
-        if !self.client.is_server_compatible(2, 10, 0) {
-            let deletes = futures_util::stream::iter(sequences(&handle, filter).await?).map(Ok);
-            let delete = |sequence| self.delete_message(stream, sequence);
-            deletes.try_for_each_concurrent(DELETES_AT_ONCE, delete).await?;
+        if !self.client.is_server_compatible(2, 10, 0)
+            && let Err(cause) = self.delete_each(stream, &handle, filter).await
+        {
+            tracing::debug!(stream, %cause, "cannot delete messages one by one");
         }
-        // It also takes what a replica that was behind did not list.
+        // It also takes what could not be listed, as while one of three servers is down.
         handle.purge().filter(filter).await?;
         Ok(())
+    }
+
+    async fn delete_each(&self, stream: &str, handle: &Stream<()>, filter: &str) -> Attempt<()> {
+        let deletes = futures_util::stream::iter(sequences(handle, filter).await?).map(Ok);
+        let delete = |sequence| self.delete_message(stream, sequence);
+        deletes.try_for_each_concurrent(DELETES_AT_ONCE, delete).await
     }
 
     /// The library's way has the server overwrite the message first.
