@@ -33,6 +33,9 @@ pub struct Manifest {
 pub struct TableFacts {
     /// The `_row` that the next file starts at.
     pub next_row: i64,
+    /// False while some of its files were last read by the rules of the first release.
+    #[serde(default)]
+    pub is_read_anew: bool,
     /// By name.
     pub columns: BTreeMap<String, ColumnFacts>,
     pub point: Option<PointColumns>,

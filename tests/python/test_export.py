@@ -8,8 +8,9 @@ from pathlib import Path
 
 import duckdb
 import pytest
-from crawling import document
+from crawling import document, publish
 from logs import codes, event, rule
+from publisher import ROBOTS
 from rig import ROOT
 
 
@@ -172,6 +173,22 @@ def test_documents_come_back_whatever_their_names_and_encodings(desk_anywhere):
 
     (desk.folder / "out/ruso.txt").unlink()
     assert "has lost it" in desk.refusal("ingest", "boe", "out")
+
+
+def test_a_crawls_record_comes_back_with_its_gaps_and_marks(user_anywhere, site):
+    user = user_anywhere
+    marked, lost, _ = publish(site, "20150302")
+    del site.files[lost]
+    user.crawl("2015-03-01..2015-03-03", exits=3)
+    site.put(ROBOTS, f"User-agent: *\nDisallow: /*{marked}$".encode())
+    user.crawl("2015-03-01")
+    days = user.days()
+    user.run("export", "boe", user.folder / "out")
+    user.run("drop", "boe", "--yes")
+    user.run("ingest", "boe", user.folder / "out")
+    assert user.days() == days
+    assert user.warnings() == ["incomplete_days", "no_gazette_on_weekday"]
+    assert user.run("sql", "select id from boe where withheld")["rows"] == [{"id": marked}]
 
 
 def test_alerts_come_back_with_the_record_of_their_watch(desk_anywhere):

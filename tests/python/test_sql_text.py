@@ -122,3 +122,23 @@ def test_a_pattern_on_documents_finds_what_a_search_finds(desk, typed):
         )
     assert desk.sql(f"select id from matches('books', '{typed}') order by id") == expected
     assert desk.sql(f"select count(*) from books where text not like '%{typed}%'") == [[1]]
+
+
+@pytest.mark.parametrize(
+    ("values", "greatest"),
+    [
+        (["9:05", "10:30", "8:00"], "10:30"),
+        (["Mar 2020", "Jan 2021", "Sep 2019"], "2021-01"),
+        (["95*", "350*", "120", "80 (p)"], None),
+        (["1.2M", "3.5M", "900K"], None),
+        (["1.2 million", "900 thousand", "2 billion"], None),
+        (["1.200,50 €", "300,00 €", "99,50 €"], None),
+    ],
+    ids=str,
+)
+def test_a_refusal_offers_only_an_expression_that_gives_the_right_value(desk, values, greatest):
+    desk.write("t.csv", "k;v\n" + "".join(f"a;{value}\n" for value in values))
+    desk.run("ingest", "t", "t.csv", "--text", "v")
+    offered = re.search("write (try_.*) in its place", desk.refusal("sql", "select max(v) from t"))
+    assert bool(offered) == bool(greatest)
+    assert not offered or desk.sql(f"select max({offered[1]}) from t")[0][0].startswith(greatest)

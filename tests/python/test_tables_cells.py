@@ -165,3 +165,13 @@ def test_every_generated_cell_is_a_value_or_a_stray(desk, seed):
         rows.append(row)
     desk.ask("ingest", "t", desk.write("t.csv", "\n".join(lines)))
     assert desk.sql("select * from t order by id", "--all") == rows
+
+
+def test_a_footnotes_mark_in_html_is_no_part_of_its_cell(desk):
+    rows = [
+        "<th>Pais<th>km<sup>2</sup>",
+        "<td>Italia<sup>a</sup><td>120<sup><a href='#n'>1</a></sup>",
+        "<td>1.<sup>a</sup> zona<td>300<sup>[2]",
+    ]
+    desk.write("a.xls", f"<table><tr>{'<tr>'.join(rows)}</table>")
+    assert desk.sql("select pais, km2 from 'a.xls'") == [["Italia", 120], ["1.a zona", 300]]

@@ -87,8 +87,8 @@ pub fn stored_schema(manifest: &Manifest) -> SchemaRef {
     Arc::new(Schema::new(manifest.columns.iter().map(field).collect::<Vec<_>>()))
 }
 
-/// For each column that a question reads, if some of its cells were no numbers or dates.
-pub fn stray_warnings(manifest: &Manifest, is_read: impl Fn(&str) -> bool) -> Vec<Warning> {
+/// What a question about a table may miss. `is_read` tells the columns that it reads.
+pub fn table_warnings(manifest: &Manifest, is_read: impl Fn(&str) -> bool) -> Vec<Warning> {
     let strays = manifest.table.iter().flat_map(|table| &table.strays);
     let warning = |(name, texts): (&String, &String)| {
         let message = format!(
@@ -97,7 +97,14 @@ pub fn stray_warnings(manifest: &Manifest, is_read: impl Fn(&str) -> bool) -> Ve
         );
         Warning::new("stray_cells", message)
     };
-    strays.filter(|(name, texts)| is_read(name) && !is_read(texts)).map(warning).collect()
+    let strays = strays.filter(|(name, texts)| is_read(name) && !is_read(texts)).map(warning);
+    // A table keeps no copy of its files, so only its user can have them read again.
+    let outdated = manifest.table.as_ref().filter(|table| !table.is_read_anew).map(|_| {
+        let message = "an earlier version stored this table, and may have kept a row of totals or lost \
+                       rows to a stray quote; ingest its files again, in one command, to put that right";
+        Warning::new("reader_outdated", message)
+    });
+    strays.chain(outdated).collect()
 }
 
 /// Gives each repeat of a name a number: `total`, `total_2`.

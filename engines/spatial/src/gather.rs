@@ -152,7 +152,7 @@ impl Analysis for GatherRound {
         tally.fuse(self.earlier.clone());
         tally.warnings.extend(points::warnings(manifest));
         let is_read = |name: &str| self.job.filters_by(name) || self.job.shape.counts_by(name);
-        tally.warnings.extend(crisol_core::columns::stray_warnings(manifest, is_read));
+        tally.warnings.extend(crisol_core::columns::table_warnings(manifest, is_read));
         tally.searched = manifest.rows();
         let answer = self.job.shape.answer(&self.job, tally.counter(HITS), whole)?;
         Ok(Outcome::Answer(Box::new(tally.finish(answer))))

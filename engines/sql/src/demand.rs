@@ -32,7 +32,7 @@ impl Reads {
                 let fields = scan.projected_schema.fields();
                 let width: u64 = fields.iter().map(|it| width_bytes(manifest, it.name())).sum();
                 let is_read = |name: &str| fields.iter().any(|field| field.name() == name);
-                strays.extend(columns::stray_warnings(manifest, is_read));
+                strays.extend(columns::table_warnings(manifest, is_read));
                 reads.bytes += width * manifest.rows();
                 reads.rows += manifest.rows();
                 reads.columns += fields.len() as u64;

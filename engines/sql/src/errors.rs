@@ -45,6 +45,10 @@ pub(crate) fn explained(error: DataFusionError) -> Error {
                     names.join(", ")
                 ))
             }
+            SchemaError::AmbiguousReference { .. } => Error::bad_request(cause.to_string()).hint(
+                "put its table's name before the column; a subquery that compares with the outer row by < or > \
+                 must be written as a join or a window",
+            ),
             other => Error::bad_request(other.to_string()),
         },
         // It goes on to print the whole syntax tree.

@@ -114,6 +114,11 @@ impl Coverage {
         Some(Period { first: self.0.first()?.0.first, last: self.0.last()?.0.last })
     }
 
+    pub fn has(&self, date: Date) -> bool {
+        let next = self.0.partition_point(|(run, _)| run.last < date);
+        self.0.get(next).is_some_and(|(run, _)| run.first <= date)
+    }
+
     pub fn runs_of(&self, status: DayStatus) -> impl Iterator<Item = Period> {
         self.0.iter().filter(move |(_, state)| state.status == status).map(|&(run, _)| run)
     }

@@ -4,11 +4,13 @@ use crisol_messages::crawl::{DayStatus, FIRST_DAY, Found, Sections, Summary, Vis
 use crisol_messages::{Column, ColumnType, Error, Result, Row, Value};
 use jiff::Timestamp;
 use jiff::civil::{Date, Weekday};
+use serde::{Deserialize, Serialize};
 
 use super::Year;
 use super::withheld::Withheld;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+/// An export's record holds it as JSON: add fields, never rename one.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Day {
     pub date: Date,
     /// When its summary was last read.

@@ -21,7 +21,7 @@ pub use self::record::Export;
 pub(crate) use self::record::ListedFile;
 use self::record::{Contents, ExportedFile, FORMAT, OWN_FOLDER, Record, hash, stays_inside};
 pub use self::restore::{RestoreEngine, is_restored_whole};
-use crate::days::withheld;
+use crate::days::{self, Year, withheld};
 use crate::{Analysis, Claim, Context, Engine, Round, Stop, segment_units};
 
 pub struct ExportEngine {
@@ -176,6 +176,11 @@ impl Exporting {
             contents = Some(Contents { manifest, segments, lists });
         }
         let withheld = whole.unless_damaged(withheld::read(dataset))?.unwrap_or_default();
+        let mut days = Vec::new();
+        for year in days::years(self.context.manifest()?) {
+            let year = whole.unless_damaged(days::read_year(dataset, year))?;
+            days.extend(year.into_iter().flat_map(Year::into_values));
+        }
         let files = std::mem::take(&mut whole.segments).into_values().flatten();
         Ok(Record {
             format: FORMAT,
@@ -185,6 +190,7 @@ impl Exporting {
             files: files.chain(list_files.files).collect(),
             contents,
             withheld,
+            days,
         })
     }
 

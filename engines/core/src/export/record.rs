@@ -12,6 +12,8 @@ use crisol_messages::{DatasetKind, Error, ErrorCode, Result};
 use crisol_store::Manifest;
 use serde::{Deserialize, Serialize};
 
+use crate::days::Day;
+
 pub(super) const FORMAT: u64 = 1;
 pub(super) const OWN_FOLDER: &str = ".crisol-export";
 pub(super) const CURRENT: &str = ".crisol-export/record.json";
@@ -31,6 +33,9 @@ pub struct Record {
     pub(super) contents: Option<Contents<String>>,
     /// The ids that the publisher withholds.
     pub withheld: BTreeSet<String>,
+    /// A crawl's record.
+    #[serde(default)]
+    pub days: Vec<Day>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -19,6 +19,7 @@ pub use self::file::{Cuts, FILE_BYTES_MAX, FILE_OVERHEAD_BYTES, FilePart, InputF
 pub use self::text::{decode, encoding_named, encoding_of};
 pub use self::upload::Courier;
 use crate::Reader;
+use crate::days::Day;
 use crate::export::Export;
 
 /// Below this, a batch is not worth a core of its own.
@@ -89,6 +90,7 @@ pub struct Inputs {
     reading: Reading,
     sources: Vec<String>,
     notes: CrawlNotes,
+    exported_days: Vec<Day>,
     /// What could not be listed, or was left out.
     tally: Tally,
 }
@@ -161,6 +163,7 @@ impl Inputs {
         };
         if let Some(export) = &export {
             self.notes.exported_withheld.extend(export.record.withheld.iter().cloned());
+            self.exported_days.extend(export.record.days.iter().cloned());
         }
         for entry in entries(root).filter(|entry| !is_listed(entry)) {
             match entry.and_then(InputFile::found) {
@@ -211,7 +214,13 @@ impl Inputs {
                 (bytes, first_place) = (0, next_place);
             }
         }
-        Batches { batches, sources: self.sources, notes: self.notes, tally: self.tally }
+        Batches {
+            batches,
+            sources: self.sources,
+            notes: self.notes,
+            exported_days: self.exported_days,
+            tally: self.tally,
+        }
     }
 }
 
@@ -222,6 +231,8 @@ pub struct Batches {
     pub sources: Vec<String>,
     /// Of the crawl that fetched the files.
     pub notes: CrawlNotes,
+    /// The record of crawled days that came with an export.
+    pub exported_days: Vec<Day>,
     tally: Tally,
 }
 

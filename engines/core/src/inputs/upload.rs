@@ -15,6 +15,7 @@ use crisol_messages::{BlobId, Error, Reading, Result};
 use serde::{Deserialize, Serialize};
 
 use super::{Batches, FILE_BYTES_MAX, FileBatch, InputFile};
+use crate::days::Day;
 
 const CONTENT: u8 = 0;
 const REFUSAL: u8 = 1;
@@ -36,6 +37,8 @@ struct Upload {
     sources: Vec<String>,
     #[serde(flatten)]
     notes: CrawlNotes,
+    #[serde(default)]
+    exported_days: Vec<Day>,
     tally: Tally,
 }
 
@@ -80,13 +83,18 @@ impl Batches {
         });
         let mut batches: Vec<SentBatch> = sent?.into_iter().flatten().collect();
         batches.sort_by_key(|batch| batch.first_place);
-        let upload =
-            Upload { batches, sources: self.sources, notes: self.notes, tally: self.tally };
+        let upload = Upload {
+            batches,
+            sources: self.sources,
+            notes: self.notes,
+            exported_days: self.exported_days,
+            tally: self.tally,
+        };
         courier.blobs().put(&serde_json::to_vec(&upload).map_err(Error::internal)?)
     }
 
     pub fn uploaded(blob: BlobId, blobs: &dyn Blobs) -> Result<Self> {
-        let Upload { batches, sources, notes, tally } =
+        let Upload { batches, sources, notes, exported_days, tally } =
             serde_json::from_slice(&blobs.get(blob)?).map_err(garbled)?;
         let received = |SentBatch { first_place, files, reading, content }| FileBatch {
             first_place,
@@ -94,7 +102,13 @@ impl Batches {
             reading,
             content: Some(content),
         };
-        Ok(Self { batches: batches.into_iter().map(received).collect(), sources, notes, tally })
+        Ok(Self {
+            batches: batches.into_iter().map(received).collect(),
+            sources,
+            notes,
+            exported_days,
+            tally,
+        })
     }
 }
 

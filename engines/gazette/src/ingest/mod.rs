@@ -22,7 +22,7 @@ use crisol_core::compaction::SEGMENT_SOURCE_BYTES;
 use crisol_core::days::withheld::{self, Withheld};
 use crisol_core::inputs::{Batches, Courier, FileBatch, Inputs};
 use crisol_core::{Claim, Context, Engine, Reader, Round, ingest};
-use crisol_fusion::{Blobs, Tally};
+use crisol_fusion::{Blobs, Parcel, Tally};
 use crisol_messages::crawl::CrawlNotes;
 use crisol_messages::work::Plan;
 use crisol_messages::{DatasetKind, Error, Files, Ingest, Payload, Question, Result};
@@ -42,6 +42,8 @@ struct Request {
     started_at: Timestamp,
     sources: Vec<String>,
     notes: Arc<CrawlNotes>,
+    /// Of the days in an export's record, if there are any.
+    exported_days: Option<Parcel>,
     /// `compact`: merge every small segment now.
     merge_all: bool,
 }
@@ -89,12 +91,16 @@ impl Engine for IngestEngine {
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
         let (started_at, sources, notes) =
             (in_microseconds(Timestamp::now()), Vec::new(), Arc::default());
-        let mut request = Request { started_at, sources, notes, merge_all: false };
+        let mut request =
+            Request { started_at, sources, notes, exported_days: None, merge_all: false };
         let (units, tally) = match question {
             Question::Ingest(Ingest { files, .. }) => {
                 let batches = batches(files, context.cores, context.blobs.as_ref())?;
                 request.sources.clone_from(&batches.sources);
                 request.notes = Arc::new(batches.notes.clone());
+                let days = Some(&batches.exported_days).filter(|days| !days.is_empty());
+                request.exported_days =
+                    days.map(|it| Parcel::of(it, &*context.blobs)).transpose()?;
                 batches.into_units(|files| files)
             }
             Question::Compact { .. } => {

@@ -2,10 +2,12 @@
 
 use std::collections::{BTreeSet, HashSet};
 
+use crisol_core::Context;
 use crisol_core::days::{self, Coverage, Day, withheld};
 use crisol_messages::Result;
-use crisol_messages::crawl::{Found, Visit};
+use crisol_messages::crawl::Found;
 use crisol_store::{Dataset, Manifest};
+use jiff::civil::Date;
 
 use super::Request;
 use super::intake::Arrival;
@@ -14,11 +16,12 @@ use crate::days::ids_by_day;
 /// The client says only what a summary lists. What is stored is found out here, so that a day is
 /// complete on the word of nobody but the dataset. `arrivals` are in order.
 pub(super) fn update(
-    dataset: &Dataset,
+    context: &Context,
     manifest: &mut Manifest,
     request: &Request,
     arrivals: &[Arrival],
 ) -> Result<()> {
+    let dataset = context.dataset()?;
     let visits = &request.notes.visits;
     let before = withheld::read(dataset)?;
     let withheld = &request.withheld(dataset)?;
@@ -27,11 +30,19 @@ pub(super) fn update(
     }
     let mut coverage = Coverage::read(dataset)?;
     let mut years = BTreeSet::from_iter(visits.iter().map(|visit| visit.date.year()));
+    // What the dataset has recorded itself goes before an export's record.
+    let exported = request.exported_days.as_ref().map(|days| days.open(&*context.blobs));
+    let mut exported: Vec<Day> = exported.transpose()?.unwrap_or_default();
+    exported.retain(|day| !coverage.has(day.date));
+    years.extend(exported.iter().map(|day| day.date.year()));
     if !arrivals.is_empty() || *withheld != before {
         years.extend(coverage.years_with_absences());
     }
     let has_arrived = |id: &str| arrivals.binary_search_by(|arrival| (*arrival.id).cmp(id)).is_ok();
-    let stored = stored_on_days_of(dataset, visits)?;
+    let listed = visits.iter().filter(|visit| matches!(visit.found, Found::Summary(..)));
+    let dates = listed.map(|visit| visit.date).chain(exported.iter().map(|day| day.date));
+    let stored = stored_on(dataset, &dates.collect())?;
+    let is_stored = |id: &str| has_arrived(id) || stored.contains(id);
 
     let mut has_changed = false;
     for year in years {
@@ -43,7 +54,11 @@ pub(super) fn update(
         }
         for visit in visits.iter().filter(|visit| visit.date.year() == year) {
             let day = after.entry(visit.date).or_insert(Day::not_crawled(visit.date));
-            day.take(visit, |id| has_arrived(id) || stored.contains(id));
+            day.take(visit, is_stored);
+        }
+        for mut day in exported.extract_if(.., |day| day.date.year() == year) {
+            day.find_missing(is_stored);
+            after.entry(day.date).or_insert(day);
         }
         after.values_mut().for_each(|day| day.withhold(withheld));
         if after != before {
@@ -57,12 +72,10 @@ pub(super) fn update(
 
 /// A document that bears another date than its summary's is not found. The crawl does not find it
 /// either, so it arrives again.
-fn stored_on_days_of(dataset: &Dataset, visits: &[Visit]) -> Result<HashSet<String>> {
-    let listed = visits.iter().filter(|visit| matches!(visit.found, Found::Summary(..)));
-    let dates = BTreeSet::from_iter(listed.map(|visit| visit.date));
+fn stored_on(dataset: &Dataset, dates: &BTreeSet<Date>) -> Result<HashSet<String>> {
     let mut stored = HashSet::new();
     for segment in dataset.segments() {
-        stored.extend(ids_by_day(dataset, segment, &dates)?.into_iter().map(|(_, id)| id));
+        stored.extend(ids_by_day(dataset, segment, dates)?.into_iter().map(|(_, id)| id));
     }
     Ok(stored)
 }

@@ -96,7 +96,7 @@ impl Draft {
             answer = compaction::answer(dataset.segments(), &manifest);
         }
         let lists = manifest.lists.clone();
-        record::update(dataset, &mut manifest, &request, &intake.arrivals)?;
+        record::update(context, &mut manifest, &request, &intake.arrivals)?;
         if manifest.segments == dataset.segments() && manifest.lists == lists {
             return Ok(Outcome::Answer(Box::new(answer)));
         }

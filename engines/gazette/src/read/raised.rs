@@ -63,7 +63,8 @@ fn is_power_of_unit(base: &str, raised: &str) -> bool {
 /// A mark after a word or a long number. After a symbol or a short number it may be an exponent.
 fn is_footnote_mark(base: &str, raised: &str) -> bool {
     let marks = pattern!(r"^(?:[(\[]?(?:(?:\d{1,3}|[a-z])\b|[*†‡]{1,3})[)\]]?[ ,;–-]*)+$");
-    let word = pattern!(r"(?:\p{L}{3}|\d{4}|\d[.,]\d{3}|\d{3},\d\d|[%€])[.,;:»”\x22]*$");
+    let word =
+        pattern!(r"(?:\p{L}{3}|\p{Lu}\p{L}|\d{4}|\d[.,]\d{3}|\d{3},\d\d|[%€])[.,;:»”\x22]*$");
     let is_bracketed = raised.starts_with(['(', '[', '*', '†', '‡']);
     let is_formula = pattern!(r"[+*×·∙^=]|\p{L}/").is_match(base);
     !base.is_empty()

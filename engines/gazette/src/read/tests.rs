@@ -58,6 +58,7 @@ fn text_is_the_title_then_a_line_for_each_paragraph_row_or_item() {
 fn raised_text_is_part_of_a_word_only_where_a_reader_takes_it_so() {
     for (published, expected) in [
         ("Berta Olmo<sup>1</sup>, vocal", "Berta Olmo, vocal"),
+        ("Ana Li<sup>2</sup> y la UE<sup>3</sup> con ab<sup>2</sup>", "Ana Li y la UE con ab²"),
         ("Berta Olmo<sup>a</sup> y otra", "Berta Olmo y otra"),
         ("Berta Gil<sup><em>1</em>, 12</sup>dijo", "Berta Gil dijo"),
         ("1.500<sup>2</sup> euros en 2031<sup>(3)</sup>.", "1.500 euros en 2031."),

@@ -74,7 +74,7 @@ impl Kernel {
     }
 
     /// The optimiser is to put DataFusion's own cast in its place, which it can see through.
-    pub(super) fn as_plain_cast(self, is_plain_cast: bool) -> Self {
+    pub(super) fn with_plain_cast(self, is_plain_cast: bool) -> Self {
         Self { is_plain_cast, ..self }
     }
 

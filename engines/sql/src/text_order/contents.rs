@@ -18,9 +18,15 @@ enum Form {
     YearFirst,
     YearLast,
     Amount,
+    TimeOfDay,
 }
 
-const FORMS: [(Form, &str); 4] = [
+const FORMS: [(Form, &str); 6] = [
+    (Form::TimeOfDay, r"^\d\d?:\d\d(:\d\d)?( ?(?i:[ap]\.?m\.?))?$"),
+    (
+        Form::YearLast,
+        r"^(?i:jan|ene|feb|mar|apr|abr|may|jun|jul|aug|ago|sep|oct|nov|dec|dic)[a-z]{0,7}\.?[- /](de )?\d{4}$",
+    ),
     (Form::YearFirst, r"^\d{4}[-/.]\d\d?[-/.]\d\d?([ T]\d\d?:\d\d[ -~]*)?$"),
     (
         Form::YearLast,
@@ -34,7 +40,8 @@ const FORMS: [(Form, &str); 4] = [
         Form::Amount,
         concat!(
             r"^(?:[-+(]|(?u:[−€£¥])|\$| )*(\d{1,3}(([.,' ]|(?u:[\u{a0}\u{202f}]))\d{3})+|\d*)[.,]?\d+(e[-+]?\d+)?[-)]?",
-            r"(( |(?u:\u{a0}))?(%|\$|(?u:[€£¥°º][CF]?)|[a-z]{1,3})| [A-Za-z/]{1,4})?(?u:[²³])?\)?$",
+            r"(( |(?u:\u{a0}))?(%|\$|(?u:[€£¥°º][CF]?)|[a-z]{1,3}|[KM])| [A-Za-z/]{1,4}| [a-z]{5,9})?",
+            r"(?u:[²³])?\)?( ?\*+| ?\([a-z]\))?$",
         ),
     ),
 ];
@@ -137,8 +144,26 @@ pub(crate) fn check(dataset: &Dataset, column: &str, usage: Use) -> Result<()> {
 fn refusal(column: &str, form: Form, usual: &[String]) -> Error {
     let name = format!("\"{}\"", column.replace('"', "\"\""));
     let has_other_signs = |value: &String| value.parse::<f64>().is_err();
+    let unit =
+        |value: &String| value.replace(|it: char| it.is_ascii_digit() || "-.".contains(it), "");
+    let is_plain = |value: &String| unit(value) == unit(&usual[0]) && !value.contains([',', '(']);
+    let are_most_plain = usual.iter().filter(|it| has_other_signs(it)).count() * 2 <= usual.len();
+    let text_order = format!("or write {name}::text for the order of text");
+    let message = |values: &str| {
+        let example = &usual[0];
+        format!(
+            "`{column}` is text that mostly holds {values}, such as '{example:.40}', and text is in another order"
+        )
+    };
     let (values, converted) = match form {
-        Form::Amount if usual.iter().filter(|it| has_other_signs(it)).count() * 2 > usual.len() => {
+        Form::TimeOfDay => ("times", format!("try_cast({name} as time)")),
+        // No short expression reads grouped thousands, decimal commas or several units rightly.
+        Form::Amount if !are_most_plain && !usual.iter().all(is_plain) => {
+            return Error::bad_request(message("numbers")).hint(format!(
+                "ingest the file again, with one unit and no other marks in that column; {text_order}"
+            ));
+        }
+        Form::Amount if !are_most_plain => {
             ("numbers", format!("try_cast(regexp_extract({name}, '-?[0-9.]+') as double)"))
         }
         Form::Amount => ("numbers", format!("try_cast({name} as double)")),
@@ -147,13 +172,10 @@ fn refusal(column: &str, form: Form, usual: &[String]) -> Error {
         }
         _ => ("dates", format!("try_strptime({name}, '{}')", date_format(form, usual))),
     };
-    Error::bad_request(format!(
-        "`{column}` is text that mostly holds {values}, such as '{:.40}', and text is in another order",
-        usual[0]
-    ))
+    Error::bad_request(message(values))
     .hint(format!(
         "write {converted} in its place, which is null for any other value; or ingest the file again \
-         into a new dataset; or write {name}::text for the order of text"
+         into a new dataset; {text_order}"
     ))
 }
 
@@ -169,6 +191,7 @@ fn date_format(form: Form, usual: &[String]) -> String {
     let example = &usual[0];
     let mut numbers = match form {
         Form::YearFirst => &["%Y", "%m", "%d"][..],
+        _ if example.starts_with(char::is_alphabetic) && !example.contains(',') => &["%Y"],
         _ if example.contains(char::is_alphabetic) && !example.contains(':') => &["%d", "%Y"],
         _ if is_month_first => &["%m", "%d", "%Y"],
         _ => &["%d", "%m", "%Y"],

@@ -22,6 +22,8 @@ struct Table {
     /// For each column, the row below the cells that have been placed in it.
     free_rows: Vec<u32>,
     open_cell: Option<((u32, u32), String)>,
+    /// Where the open `<sup>` starts in the open cell.
+    raised_from: Option<usize>,
     /// It lays out the page, since it holds a table of several rows.
     is_layout: bool,
 }
@@ -85,11 +87,13 @@ pub(super) fn tables(file: &[u8], reading: &Reading) -> Result<Vec<Range<Data>>>
                 b"tr" => table.end_row(),
                 b"td" | b"th" => table.start_cell(&tag)?,
                 b"br" | b"p" | b"div" | b"li" => table.write(" "),
+                b"sup" => table.start_raised(),
                 name => is_code = matches!(name, b"script" | b"style"),
             },
             (Token::EndTag(tag), Some(table)) => match &tag.name[..] {
                 b"tr" => table.end_row(),
                 b"td" | b"th" => table.end_cell(),
+                b"sup" => table.end_raised(),
                 _ => is_code = false,
             },
             (Token::String(words), Some(table)) if !is_code => {
@@ -121,7 +125,8 @@ fn close(open: &mut Vec<Table>, closed: &mut Vec<Table>) {
         None => {}
     }
     // A table with rows of its own beside the inner one is offered too, so that none is lost.
-    if !table.cells.is_empty() && !(table.is_layout && table.cells.len() <= table.row as usize) {
+    let only_lays_out = table.is_layout && table.cells.len() <= table.row as usize;
+    if !table.cells.is_empty() && !only_lays_out {
         closed.push(table);
     }
 }
@@ -152,7 +157,32 @@ impl Table {
         }
     }
 
+    fn start_raised(&mut self) {
+        self.raised_from = self.raised_from.or(self.open_cell.as_ref().map(|(_, text)| text.len()));
+    }
+
+    /// A footnote's mark is no part of the word or number before it.
+    fn end_raised(&mut self) {
+        let Some((from, (_, text))) = self.raised_from.take().zip(self.open_cell.as_mut()) else {
+            return;
+        };
+        let raised = text.split_off(from);
+        let base = text.rsplit([' ', '×', 'x', '·', '(', '/']).next().unwrap_or_default();
+        let unit = base.trim_start_matches(|it: char| !it.is_alphabetic());
+        let is_power_of_unit =
+            unit.len() <= 3 && unit.ends_with('m') && ["2", "3"].contains(&raised.trim());
+        let is_ending = ["º", "ª", "st", "nd", "rd", "th", "er"].contains(&raised.trim())
+            || base.ends_with('.') && ["a", "o"].contains(&raised.trim());
+        if base == "10" && raised.trim().parse::<i8>().is_ok() {
+            // It may be an exponent, so it must not pass for either number.
+            text.extend(["^", &raised]);
+        } else if is_power_of_unit || is_ending {
+            text.push_str(&raised);
+        }
+    }
+
     fn end_cell(&mut self) {
+        self.end_raised();
         if let Some((place, text)) = self.open_cell.take().filter(|(_, it)| !it.trim().is_empty()) {
             let shown = Vec::from_iter(text.trim().split_ascii_whitespace()).join(" ");
             self.cells.push(Cell::new(place, Data::String(shown)));

@@ -233,7 +233,12 @@ impl Revision {
         let (rows_before, stored) = (manifest.rows(), manifest.table.take());
         let ends = self.entries.iter().flatten().map(|entry| entry.slots.end);
         let next_row = ends.chain(stored.as_ref().map(|table| table.next_row)).max().unwrap_or(0);
+        let is_read_anew = match &self.entries {
+            Some(entries) => entries.iter().all(|entry| entry.reader >= ledger::READER),
+            None => stored.as_ref().is_some_and(|table| table.is_read_anew),
+        };
         manifest.table = Some(TableFacts {
+            is_read_anew,
             next_row,
             columns: self.facts(stored.as_ref()),
             point: self.shape.point.clone(),

@@ -75,7 +75,7 @@ impl Operand {
         let kernel =
             Kernel::of_arrays(name, to.clone(), move |it| casts::cast(&it[0], &wanted, misfit));
         let is_plain = misfit == Misfit::Error && casts::is_plain(&self.data_type, to);
-        Ok(kernel.as_plain_cast(is_plain).call([self.expr.clone()]))
+        Ok(kernel.with_plain_cast(is_plain).call([self.expr.clone()]))
     }
 }
 
