@@ -68,8 +68,9 @@ fn a_documents_control_characters_and_formulas_stay_text() {
     desk.write("in/=a\u{1b}[2J.txt", nasty);
     desk.write("in/b\u{1b}[2J.xml", "<x\u{9b}/>");
     let is_harmful = |c: char| "\u{1b}\u{7}\u{9b}\u{7f}\u{202e}".contains(c);
+    // Only the source keeps the character that turns text round.
     let [_, json, _, csv] = FORMATS.map(|format| {
-        let ran = desk.run(&["search", "=.*aguja", "in", "--format", format]).exits(2);
+        let ran = desk.run(&["search", "=.*aguja", "in", "--in=xml", "--format", format]).exits(2);
         assert!(!ran.out.contains(is_harmful) && !ran.err.contains(is_harmful), "{format}");
         ran
     });
@@ -78,7 +79,7 @@ fn a_documents_control_characters_and_formulas_stay_text() {
     assert_eq!(record.iter().filter(|cell| cell.starts_with("'=")).count(), 4, "{record:?}");
 
     let ours = regex::Regex::new("\u{1b}\\[[0-9;]*m").unwrap();
-    let shown = on_a_terminal(&desk, "search '=.*aguja' in");
+    let shown = on_a_terminal(&desk, "search '=.*aguja' in --in=xml");
     assert!(
         shown.contains("aguja") && !ours.replace_all(&shown, "").contains(is_harmful),
         "{shown:?}"

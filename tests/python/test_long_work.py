@@ -3,6 +3,7 @@
 import os
 import random
 
+import pyarrow.parquet
 import pytest
 from crawling import document
 from logs import Desk, codes, event
@@ -100,10 +101,11 @@ def test_undoing_clusters_gives_the_table_back(desk, header, rows):
 
     def state():
         described = desk.ask("describe", "t")
-        first = desk.ask("sql", "select * from t limit 300", "--cores", "1")["rows"]
+        # In the manifest's order, which a query without ORDER BY need not keep.
+        stored = pyarrow.concat_tables(map(pyarrow.parquet.read_table, desk.segments("t")))
         in_tiles = "lat" in header and rows > 300
         total = desk.sql("select count(*), sum(n * n) from t")
-        return described["rows"], described.get("lat"), in_tiles or first, total
+        return described["rows"], described.get("lat"), in_tiles or stored["n"].to_pylist(), total
 
     before = state()
     desk.run("cluster-rows", "t", "--columns", header.split(",")[2])
