@@ -8,13 +8,27 @@ from rig import ROOT, Cluster
 
 # NATS 2.9 does not sync, and counts its storage in another way.
 STORAGE_TESTS = {"test_full_store.py", "test_power_cut.py"}
+# These test readers and engines, whose answers do not depend on the server's version.
+ENGINE_TESTS = (
+    "test_bench",
+    "test_correlations",
+    "test_events_",
+    "test_gazette_",
+    "test_points",
+    "test_sigma",
+    "test_sql",
+    "test_tables_",
+)
 
 
 def pytest_collection_modifyitems(items):
-    """Marks the tests that may start a server, which also run on other versions of it."""
+    """Marks the tests that depend on the server, which also run on other versions of it."""
     for item in items:
         anywhere = {"lasting_desk", "desk_anywhere", "user_anywhere"} & set(item.fixturenames)
-        if (anywhere or hasattr(item.module, "Cluster")) and "in one process" not in item.name:
+        has_server = (
+            anywhere or hasattr(item.module, "Cluster")
+        ) and "in one process" not in item.name
+        if has_server and not item.path.name.startswith(ENGINE_TESTS):
             item.add_marker("nats")
         if item.path.name in STORAGE_TESTS:
             item.add_marker("oldest_nats")
