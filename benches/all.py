@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Run the benchmarks, and put what each prints between its marks in docs/performance.md."""
+"""Run the benchmarks, and print their figures. Those with marks in docs/performance.md go there."""
 
 import argparse
 import os
@@ -21,7 +21,7 @@ BENCHMARKS = {
     "memory": "cluster.py {gazette} --only memory",
     "failures": "cluster.py {gazette} --only failures",
     "cores": "scale.py {gazette}",
-    "emulated": "scale.py {gazette} --emulate 64 --plot {docs}/scaling.svg",
+    "emulated": "scale.py {gazette} --emulate 64 --plot {keep}/scaling.svg",
     "crawl": "crawl.py {gazette} {year}",
     "events": "events.py {data}/events/logs {keep}/rules --peers {keep}/peers",
     "tables": "tables.py --flights {data}/tables --gazette {gazette}",
@@ -39,8 +39,12 @@ def machine() -> str:
 
 
 def write_figures(page: Path, name: str, figures: str) -> None:
+    """Leaves the page alone if it has no marks for this benchmark."""
     start, end = f"<!-- {name} -->\n", f"<!-- /{name} -->\n"
-    before, rest = page.read_text().split(start)
+    text = page.read_text()
+    if start not in text:
+        return
+    before, rest = text.split(start)
     after = rest.split(end)[1]
     origin = f"*`scripts/bench {name}`, on {machine()}.*"
     page.write_text(f"{before}{start}{figures.strip()}\n\n{origin}\n{end}{after}")
@@ -56,7 +60,7 @@ def places(args: argparse.Namespace, needed: str) -> dict[str, object]:
     if "{keep}/rules" in needed:
         with tarfile.open(SHARED / "data/events/sigma-rules.tar.gz") as rules:
             rules.extractall(args.keep / "rules", filter="data")
-    return vars(args) | {"gazette": gazette, "data": SHARED / "data", "docs": args.page.parent}
+    return vars(args) | {"gazette": gazette, "data": SHARED / "data"}
 
 
 def main() -> None:

@@ -135,7 +135,7 @@ def pages() -> dict[str, list[str]]:
         "requests.md": ["# Requests", "The bodies of [the NATS API](api.md).", *requests(subjects)],
         "metrics.md": [
             "# Metrics",
-            "[Monitoring](monitoring.md#metrics) explains the labels.",
+            "[The lab guide](lab.md#metrics) explains the labels.",
             *metrics(scrape),
         ],
     }

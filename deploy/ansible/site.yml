@@ -1,4 +1,4 @@
-# Sets a lab up, or brings it into line with its inventory. See docs/operations.md.
+# Sets a lab up, or brings it into line with its inventory. See docs/lab.md.
 - name: Prepare
   ansible.builtin.import_playbook: prepare.yml
 

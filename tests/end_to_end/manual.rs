@@ -39,8 +39,8 @@ fn the_readme_is_true() {
 }
 
 #[test]
-fn the_guide_is_true() {
-    follow("docs/guide.md");
+fn the_page_on_the_gazette_is_true() {
+    follow("docs/gazette.md");
 }
 
 #[test]
@@ -54,8 +54,11 @@ fn the_page_on_streams_is_true() {
 }
 
 #[test]
-fn the_pages_on_tables_are_true() {
-    ["tables", "sql", "recipes", "points", "clustering"]
-        .iter()
-        .for_each(|page| follow(&format!("docs/{page}.md")));
+fn the_page_on_tables_is_true() {
+    follow("docs/tables.md");
+}
+
+#[test]
+fn the_page_on_points_is_true() {
+    follow("docs/points.md");
 }

@@ -19,4 +19,4 @@
     quiet: true
     fail_msg: >-
       {{ inventory_hostname }} has a Grafana already. Set lab_grafana to false,
-      and give it the dashboards as docs/monitoring.md says.
+      and give it the dashboards as docs/lab.md says.
