@@ -24,10 +24,10 @@ use quick_cache::Weighter;
 use quick_cache::sync::Cache;
 
 const MEMORY_BYTES_MAX: u64 = 32 << 20;
-/// Each drawer is a folder with its own bound, so that making room lists few files.
-const DRAWERS: u8 = 64;
-const DRAWER_BYTES_MAX: u64 = 8 << 20;
-const DRAWER_FILES_MAX: usize = 128;
+/// Each shard is a folder with its own bound, so that making room lists few files.
+const SHARDS: u8 = 64;
+const SHARD_BYTES_MAX: u64 = 8 << 20;
+const SHARD_FILES_MAX: usize = 128;
 const ENTRY_BYTES_MAX: usize = 4 << 20;
 /// An answer with more is not worth fetching to find it too large.
 const CHUNKS_MAX: usize = 32;
@@ -116,7 +116,7 @@ impl AnswerCache {
             name.push(origin(store).to_owned());
             name.extend(pins.iter().map(tag));
         }
-        AnswerKey { hash, pins, path: self.drawer(hash.as_bytes()[0]).join(name.join(".")) }
+        AnswerKey { hash, pins, path: self.shard(hash.as_bytes()[0]).join(name.join(".")) }
     }
 
     pub(crate) fn get(&self, key: &AnswerKey) -> Option<Answer> {
@@ -180,7 +180,7 @@ impl AnswerCache {
                 None => true,
             }
         };
-        let files = (0..DRAWERS).flat_map(|drawer| files(&self.drawer(drawer)));
+        let files = (0..SHARDS).flat_map(|shard| files(&self.shard(shard)));
         self.remove(files.filter(is_stale).filter_map(Entry::of)).map(|_| ())
     }
 
@@ -188,7 +188,7 @@ impl AnswerCache {
     pub fn purge(&self, days: u32) -> Result<[u64; 2]> {
         let age = Duration::from_secs(u64::from(days) * 24 * 3600);
         let is_old = |entry: &Entry| entry.used.elapsed().unwrap_or_default() >= age;
-        self.remove((0..DRAWERS).flat_map(|drawer| entries(&self.drawer(drawer))).filter(is_old))
+        self.remove((0..SHARDS).flat_map(|shard| entries(&self.shard(shard))).filter(is_old))
     }
 
     /// Goes on past a file that it cannot remove.
@@ -216,26 +216,26 @@ impl AnswerCache {
         Answer::table(columns.into(), vec![counts.map(Into::into).into()])
     }
 
-    fn drawer(&self, drawer: u8) -> PathBuf {
-        self.folder.join(format!("{:02x}", drawer % DRAWERS))
+    fn shard(&self, shard: u8) -> PathBuf {
+        self.folder.join(format!("{:02x}", shard % SHARDS))
     }
 
     fn write(&self, key: &AnswerKey, entry: &[u8]) -> io::Result<()> {
-        let drawer = self.drawer(key.hash.as_bytes()[0]);
-        fs::create_dir_all(&drawer)?;
-        let mut others = entries(&drawer);
+        let shard = self.shard(key.hash.as_bytes()[0]);
+        fs::create_dir_all(&shard)?;
+        let mut others = entries(&shard);
         others.sort_by_key(|other| std::cmp::Reverse(other.used));
         let mut bytes = entry.len() as u64;
         for (files, other) in (2..).zip(others) {
             bytes += other.bytes;
-            if bytes > DRAWER_BYTES_MAX || files > DRAWER_FILES_MAX {
+            if bytes > SHARD_BYTES_MAX || files > SHARD_FILES_MAX {
                 fs::remove_file(other.path)?;
             }
         }
         // It is named as its entry is, in case a killed process leaves it.
         let name = key.path.file_name().unwrap_or_default().to_string_lossy();
         let tags = name.trim_start_matches(|letter| letter != '.');
-        let mut file = tempfile::Builder::new().prefix("new-").suffix(tags).tempfile_in(drawer)?;
+        let mut file = tempfile::Builder::new().prefix("new-").suffix(tags).tempfile_in(shard)?;
         file.write_all(&checksum(key, entry))?;
         file.write_all(entry)?;
         file.persist(&key.path).map(|_| ()).map_err(|failed| failed.error)
@@ -265,22 +265,22 @@ fn tag(pin: &Pin) -> String {
     blake3::hash(snapshot.as_bytes()).to_hex()[..10].to_owned()
 }
 
-fn files(drawer: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
-    fs::read_dir(drawer).into_iter().flatten().flatten()
+fn files(shard: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
+    fs::read_dir(shard).into_iter().flatten().flatten()
 }
 
-fn entries(drawer: &Path) -> Vec<Entry> {
-    files(drawer).filter_map(Entry::of).collect()
+fn entries(shard: &Path) -> Vec<Entry> {
+    files(shard).filter_map(Entry::of).collect()
 }
 
 #[cfg(test)]
 mod tests {
-    use crisol_fusion::MemoryBlobs;
+    use crisol_store::SpillFile;
 
     use super::*;
 
     #[test]
-    fn a_full_drawer_forgets_what_was_used_longest_ago() {
+    fn a_full_shard_forgets_what_was_used_longest_ago() {
         let data = tempfile::tempdir().unwrap();
         let cache = AnswerCache::new(data.path(), true);
         let store = Store::new(data.path());
@@ -288,7 +288,7 @@ mod tests {
         let keys = Vec::from_iter(keys.filter(|key| key.hash.as_bytes()[0] == 0).take(4));
         let answer = Answer::table(Vec::new(), vec![vec!["x".repeat(5 << 19).into()]]);
         for (hours, key) in (1..=4).rev().zip(&keys) {
-            cache.put(key, &answer, &MemoryBlobs::default());
+            cache.put(key, &answer, &SpillFile::default());
             let used = SystemTime::now() - Duration::from_secs(hours * 3600);
             File::open(&key.path).unwrap().set_modified(used).unwrap();
             assert!(cache.get(&keys[0]).unwrap().stats.cached);

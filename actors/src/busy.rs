@@ -51,7 +51,7 @@ impl BusyJobs {
         thread
     }
 
-    /// One for each thread that has been at its chore for so long.
+    /// One for each thread that has been at its call for so long.
     pub fn older_than(&self, age: Duration) -> Vec<BusyJob> {
         let threads = self.0.lock().unwrap_or_else(PoisonError::into_inner);
         let threads = threads.iter().filter_map(Weak::upgrade);

@@ -15,7 +15,7 @@ use futures_util::{FutureExt, StreamExt};
 
 use crate::bus::Bus;
 
-pub struct Reply {
+pub struct JobReply {
     pub job: JobId,
     pub answer: Answer,
     /// Where the rows of a long answer are.
@@ -32,11 +32,11 @@ pub async fn ask(
     handling: Handling,
     stop: impl Future<Output = Error>,
     mut on_progress: impl FnMut(Progress),
-) -> Result<Reply> {
+) -> Result<JobReply> {
     let (coordinator, started) = (Address::Coordinator(coordinator), Instant::now());
     let (blobs, mut stop) = (bus.blobs(job), pin!(stop.fuse()));
     let mut inbox = bus.subscribe(Address::Client(job));
-    bus.send(coordinator, Message::Ask { job, question: Box::new(question), handling }).await;
+    bus.send(coordinator, Message::Ask { job, question, handling }).await;
     loop {
         tokio::select! {
             error = &mut stop => bus.send(coordinator, Message::Cancel { job, error }).await,
@@ -50,7 +50,7 @@ pub async fn ask(
                         usage = usage_by_group(&account, elapsed);
                         answer.stats.usage = Some(total_usage(usage.values()));
                     }
-                    return Ok(Reply { job, answer, blobs, usage });
+                    return Ok(JobReply { job, answer, blobs, usage });
                 }
                 _ => return Err(Error::internal("the bus closed before the answer came")),
             }

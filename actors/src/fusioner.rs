@@ -24,7 +24,7 @@ pub(crate) struct Fusioner {
 }
 
 struct Gathering {
-    /// A late message can open a gathering again, and a chore of the earlier one must not join it.
+    /// A late message can open a gathering again, and a call of the earlier one must not join it.
     serial: u64,
     round: Arc<RoundSpec>,
     ledger: Ledger,

@@ -5,18 +5,13 @@ use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use crisol_core::{Context, Registry, Round};
-use crisol_messages::work::{Address, RoundId, RoundSpec};
+use crisol_messages::work::{RoundId, RoundSpec};
 use crisol_messages::{JobId, Result};
 use crisol_store::{Dataset, Store};
 
 use crate::busy::{BusyJobs, BusyThread};
-use crate::coordinator::Coordinator;
-use crate::fusioner::Fusioner;
 use crate::meters::Meters;
-use crate::shell::Shell;
-use crate::splitter::Splitter;
-use crate::worker::Worker;
-use crate::{AnswerCache, Bus, DiskFaults, Member, Role, Roster};
+use crate::{AnswerCache, Bus, DiskFaults, Roster};
 
 pub struct Host {
     pub bus: Arc<dyn Bus>,
@@ -28,7 +23,7 @@ pub struct Host {
     pub disk: Option<DiskFaults>,
     pub busy_jobs: BusyJobs,
     /// Those that run or wait for a thread.
-    pub(crate) chores: AtomicUsize,
+    pub(crate) blocking_calls: AtomicUsize,
     roster: Mutex<Arc<Roster>>,
     busy_actors: AtomicIsize,
     rounds: Mutex<HashMap<RoundId, Weak<Prepared>>>,
@@ -58,7 +53,7 @@ impl Host {
             meters: Meters::default(),
             disk: None,
             busy_jobs: BusyJobs::default(),
-            chores: AtomicUsize::default(),
+            blocking_calls: AtomicUsize::default(),
             roster: Mutex::default(),
             busy_actors: AtomicIsize::default(),
             rounds: Mutex::default(),
@@ -71,29 +66,17 @@ impl Host {
         Self { disk: Some(disk), ..self }
     }
 
-    /// Starts an actor for each of a member's roles, in the current actix system.
-    pub fn start(self: &Arc<Self>, member: &Member) {
-        let Member { id, cores, .. } = *member;
-        for role in &member.roles {
-            match role {
-                Role::Coordinator => {
-                    Shell::spawn(Coordinator::new(id), self, Address::Coordinator(id))
-                }
-                Role::Splitter => {
-                    Shell::spawn(Splitter::new(self.registry.queue), self, Address::Splitter(id))
-                }
-                Role::Worker => Shell::spawn(Worker::new(cores), self, Address::Worker(id)),
-                Role::Fusioner => Shell::spawn(Fusioner::new(id), self, Address::Fusioner(id)),
-            }
-        }
-    }
-
     pub fn roster(&self) -> Arc<Roster> {
         self.roster.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     pub fn set_roster(&self, roster: Roster) {
         *self.roster.lock().unwrap_or_else(PoisonError::into_inner) = Arc::new(roster);
+    }
+
+    /// Whether anything still computes, or waits for a thread to do so.
+    pub fn is_computing(&self) -> bool {
+        self.blocking_calls.load(Ordering::Relaxed) > 0
     }
 
     pub fn is_idle(&self) -> bool {

@@ -15,7 +15,6 @@ mod busy;
 mod client;
 mod coordinator;
 mod disk;
-mod embedded;
 mod fusioner;
 mod host;
 mod machine;
@@ -24,18 +23,21 @@ mod placement;
 mod roster;
 mod shell;
 mod splitter;
+mod start;
 mod worker;
 
 pub use answers::AnswerCache;
 pub use bus::{Bus, InProcessBus};
 pub use busy::BusyJob;
-pub use client::{Reply, ask, deadline, too_late};
+pub use client::{JobReply, ask, deadline, too_late};
 pub use disk::DiskFaults;
-pub use embedded::{Arrival, Embedded, Topology};
 pub use host::Host;
 pub use machine::{SILENT_TICKS, TICK};
 pub use placement::place;
 pub use roster::{Member, Role, Roster};
+pub use start::start_actors;
 
+// It drives the machines, which are private.
 #[cfg(test)]
+#[path = "../tests/simulation/mod.rs"]
 mod simulation;

@@ -22,7 +22,7 @@ pub(crate) fn patience_ticks(attempt: u32) -> u32 {
 }
 
 pub(crate) trait Machine: Unpin + 'static {
-    /// What its chores come back as.
+    /// What its blocking calls come back as.
     type Done: Send + 'static;
 
     fn on_message(&mut self, message: Message, actions: &mut Actions<Self::Done>);
@@ -35,7 +35,7 @@ pub(crate) trait Machine: Unpin + 'static {
     /// Sets the gauges that tell of its state.
     fn show(&self, _meters: &Meters) {}
 
-    /// How many of its chores run at once.
+    /// How many of its blocking calls run at once.
     fn threads_max(&self) -> usize {
         8
     }
@@ -46,7 +46,7 @@ pub(crate) enum Action<Done> {
     Count(Retry),
     Record(Record),
     /// Anything that computes or touches a disk. It runs on the pool, never on an actor's thread.
-    Chore(Box<dyn FnOnce(&Host) -> Done + Send>),
+    Blocking(Box<dyn FnOnce(&Host) -> Done + Send>),
 }
 
 pub(crate) struct Actions<Done> {
@@ -90,14 +90,14 @@ impl<Done> Actions<Done> {
         ticks <= SILENT_TICKS || self.roster.has(coordinator)
     }
 
-    /// A panic in `chore` becomes an error, so that it fails one job and not the node.
+    /// A panic in `call` becomes an error, so that it fails one job and not the node.
     pub(crate) fn run<T>(
         &mut self,
-        chore: impl FnOnce(&Host) -> Result<T> + Send + 'static,
+        call: impl FnOnce(&Host) -> Result<T> + Send + 'static,
         done: impl FnOnce(Result<T>) -> Done + Send + 'static,
     ) {
-        self.list.push(Action::Chore(Box::new(|host| {
-            let result = catch_unwind(AssertUnwindSafe(|| chore(host))).unwrap_or_else(|panic| {
+        self.list.push(Action::Blocking(Box::new(|host| {
+            let result = catch_unwind(AssertUnwindSafe(|| call(host))).unwrap_or_else(|panic| {
                 let text = panic.downcast_ref::<String>().map(String::as_str);
                 Err(Error::internal(text.or(panic.downcast_ref().copied()).unwrap_or("a panic")))
             });

@@ -6,7 +6,7 @@ use std::num::NonZeroU32;
 use std::str::FromStr;
 use std::sync::Arc;
 
-use crisol_messages::trial::Allotment;
+use crisol_messages::schedule::ResourceLimit;
 use crisol_messages::{Error, GroupId, NodeId, Result};
 use serde::{Deserialize, Serialize};
 
@@ -66,7 +66,7 @@ pub struct Roster {
 
 /// Who takes a group's share.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Crew {
+pub(crate) struct GroupNodes {
     pub(crate) group: GroupId,
     pub(crate) splitter: NodeId,
     pub(crate) fusioner: NodeId,
@@ -79,20 +79,20 @@ impl Roster {
     }
 
     /// The cluster as a job sees it that may use only a part.
-    pub(crate) fn allot(self: &Arc<Self>, allotment: Allotment) -> Arc<Self> {
-        if allotment == Allotment::default() {
+    pub(crate) fn limited_to(self: &Arc<Self>, resource_limit: ResourceLimit) -> Arc<Self> {
+        if resource_limit == ResourceLimit::default() {
             return self.clone();
         }
         let at_most = |limit: Option<NonZeroU32>| limit.map_or(u32::MAX, NonZeroU32::get);
         let (mut members, mut groups) = (self.members.clone(), Vec::new());
         let workers = members.iter_mut().filter(|member| member.roles.contains(&Role::Worker));
         for (index, worker) in (0..).zip(workers) {
-            if index >= at_most(allotment.nodes) {
+            if index >= at_most(resource_limit.nodes) {
                 worker.roles.remove(&Role::Worker);
                 continue;
             }
-            worker.cores = worker.cores.min(at_most(allotment.cores));
-            let Some(size) = allotment.group_size else { continue };
+            worker.cores = worker.cores.min(at_most(resource_limit.cores));
+            let Some(size) = resource_limit.group_size else { continue };
             if index % size == 0 {
                 // A group that stays as it is keeps its id, and so its segments.
                 let is_taken = groups.contains(&worker.group);
@@ -100,7 +100,7 @@ impl Roster {
             }
             worker.group = groups[groups.len() - 1];
         }
-        Arc::new(Self { has_one_fusioner: allotment.no_group_fusioners, ..Self::new(members) })
+        Arc::new(Self { has_one_fusioner: resource_limit.no_group_fusioners, ..Self::new(members) })
     }
 
     /// The cluster as a job sees it that has found these nodes' disks failing. Their own word of it
@@ -160,7 +160,7 @@ impl Roster {
     /// Every coordinator picks the same splitter for a group, so that one actor knows how busy its
     /// cores are. The fusioner is on the splitter's node if it can be: one of a task's three
     /// messages then stays off the network. A group that lacks a role borrows it.
-    pub(crate) fn crew(&self, group: GroupId, top_fusioner: NodeId) -> Result<Crew> {
+    pub(crate) fn group_nodes(&self, group: GroupId, top_fusioner: NodeId) -> Result<GroupNodes> {
         let splitters = self.able(Role::Splitter, |_| true).into_iter();
         let splitter = splitters.min_by_key(|member| member.group != group);
         let splitter = splitter.ok_or_else(|| missing(Role::Splitter))?.id;
@@ -169,7 +169,11 @@ impl Roster {
         let fusioner = fusioners.max_by_key(|member| {
             (member.id != top_fusioner, member.group == group, member.id == splitter)
         });
-        Ok(Crew { group, splitter, fusioner: fusioner.ok_or_else(|| missing(Role::Fusioner))?.id })
+        Ok(GroupNodes {
+            group,
+            splitter,
+            fusioner: fusioner.ok_or_else(|| missing(Role::Fusioner))?.id,
+        })
     }
 
     fn able(&self, role: Role, is_wanted: impl Fn(&Member) -> bool) -> Vec<&Member> {
@@ -206,11 +210,15 @@ mod tests {
             for coordinator in 0..nodes {
                 let top = roster.top_fusioner(NodeId(coordinator)).unwrap();
                 for (group, _) in roster.groups() {
-                    let crew = roster.crew(group, top).unwrap();
-                    assert_ne!(crew.fusioner, top);
-                    assert_eq!(crew.splitter, NodeId(group.0 * 4));
-                    assert!(crew.fusioner == crew.splitter || crew.splitter == top);
-                    assert!(crew.fusioner.0 / 4 == group.0 || roster.workers(group).len() == 1);
+                    let group_nodes = roster.group_nodes(group, top).unwrap();
+                    assert_ne!(group_nodes.fusioner, top);
+                    assert_eq!(group_nodes.splitter, NodeId(group.0 * 4));
+                    assert!(
+                        group_nodes.fusioner == group_nodes.splitter || group_nodes.splitter == top
+                    );
+                    assert!(
+                        group_nodes.fusioner.0 / 4 == group.0 || roster.workers(group).len() == 1
+                    );
                 }
             }
         }
@@ -226,8 +234,12 @@ mod tests {
         ));
         let cores = |nodes, cores, group_size| {
             let [nodes, cores, group_size] = [nodes, cores, group_size].map(NonZeroU32::new);
-            let allotted =
-                roster.allot(Allotment { nodes, cores, group_size, ..Allotment::default() });
+            let allotted = roster.limited_to(ResourceLimit {
+                nodes,
+                cores,
+                group_size,
+                ..ResourceLimit::default()
+            });
             let mut cores = Vec::from_iter(allotted.groups().into_iter().map(|(_, cores)| cores));
             cores.sort_unstable();
             cores
@@ -236,9 +248,12 @@ mod tests {
         assert_eq!(cores(6, 0, 0), [4, 8]);
         assert_eq!(cores(0, 1, 9), [9]);
         assert_eq!(cores(7, 5, 2), [2, 4, 4, 4]);
-        let one_fusioner =
-            roster.allot(Allotment { no_group_fusioners: true, ..Allotment::default() });
-        assert_eq!(one_fusioner.crew(GroupId(1001), NodeId(10)).unwrap().fusioner, NodeId(10));
+        let one_fusioner = roster
+            .limited_to(ResourceLimit { no_group_fusioners: true, ..ResourceLimit::default() });
+        assert_eq!(
+            one_fusioner.group_nodes(GroupId(1001), NodeId(10)).unwrap().fusioner,
+            NodeId(10)
+        );
     }
 
     #[test]
@@ -246,7 +261,7 @@ mod tests {
         let draining = Member { is_last_resort: true, ..member(0, &Role::ALL) };
         let roster = Roster::new(vec![draining.clone(), member(4, &[Role::Worker])]);
         assert_eq!(roster.groups(), [(GroupId(1), 2)]);
-        assert_eq!(roster.crew(GroupId(1), NodeId(0)).unwrap().splitter, draining.id);
+        assert_eq!(roster.group_nodes(GroupId(1), NodeId(0)).unwrap().splitter, draining.id);
         let error = Roster::new(vec![member(4, &[Role::Worker])]).check().unwrap_err();
         assert_eq!(error.message, "the cluster has no live splitter, no fusioner");
     }

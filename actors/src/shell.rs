@@ -24,9 +24,9 @@ enum Event {
     Tick,
 }
 
-struct ChoreDone<Done>(Done);
+struct BlockingDone<Done>(Done);
 
-impl<Done> actix::Message for ChoreDone<Done> {
+impl<Done> actix::Message for BlockingDone<Done> {
     type Result = ();
 }
 
@@ -71,19 +71,19 @@ impl<M: Machine> Shell<M> {
                     forecaster.record(record);
                 }
             }
-            Action::Chore(chore) => {
+            Action::Blocking(call) => {
                 let (host, threads, shell) =
                     (self.host.clone(), self.threads.clone(), context.address());
-                host.chores.fetch_add(1, Relaxed);
-                let chore = move || {
-                    let done = chore(&host);
-                    host.chores.fetch_sub(1, Relaxed);
+                host.blocking_calls.fetch_add(1, Relaxed);
+                let call = move || {
+                    let done = call(&host);
+                    host.blocking_calls.fetch_sub(1, Relaxed);
                     done
                 };
                 actix::spawn(async move {
                     let _thread = threads.acquire().await;
-                    if let Ok(done) = tokio::task::spawn_blocking(chore).await {
-                        shell.do_send(ChoreDone(done));
+                    if let Ok(done) = tokio::task::spawn_blocking(call).await {
+                        shell.do_send(BlockingDone(done));
                     }
                 });
             }
@@ -107,10 +107,10 @@ impl<M: Machine> StreamHandler<Event> for Shell<M> {
     }
 }
 
-impl<M: Machine> Handler<ChoreDone<M::Done>> for Shell<M> {
+impl<M: Machine> Handler<BlockingDone<M::Done>> for Shell<M> {
     type Result = ();
 
-    fn handle(&mut self, ChoreDone(done): ChoreDone<M::Done>, context: &mut Context<Self>) {
+    fn handle(&mut self, BlockingDone(done): BlockingDone<M::Done>, context: &mut Context<Self>) {
         self.step(context, |machine, actions| machine.on_done(done, actions));
     }
 }

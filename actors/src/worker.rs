@@ -54,14 +54,15 @@ impl Worker {
     }
 
     fn has_core_for(&self, task: &Task) -> bool {
-        let allotted = task.ticket.share.round.allotment.cores.map_or(u32::MAX, NonZeroU32::get);
+        let allotted =
+            task.ticket.share.round.resource_limit.cores.map_or(u32::MAX, NonZeroU32::get);
         self.started() < self.cores.min(allotted) as usize
     }
 
     fn start(&self, Task { ticket, work, .. }: Task, actions: &mut Actions<Done>) {
         let stop = self.held[&ticket.id()].stop.clone();
         let (round, queue) = (ticket.share.round.clone(), ticket.queued);
-        let chore = move |host: &Host| {
+        let call = move |host: &Host| {
             let (started, fetching_before) = (Instant::now(), time_spent_fetching());
             // Where tests make a task last. Nothing outside a test build.
             fail::fail_point!("task");
@@ -77,7 +78,7 @@ impl Worker {
             let effort = Effort { tasks: 1, items, queue, fetch, scan, ..Effort::default() };
             Ok(Scanned { partial, effort, prepared })
         };
-        actions.run(chore, |scanned| (ticket, scanned));
+        actions.run(call, |scanned| (ticket, scanned));
     }
 }
 

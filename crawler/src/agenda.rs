@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crisol_core::days::before_archive;
-use crisol_core::days::withheld::Withheld;
+use crisol_days::before_archive;
+use crisol_days::withheld::Withheld;
+use crisol_gazette::Days;
 use crisol_messages::crawl::{DayStatus, FIRST_DAY, Item, Sections, is_settled};
 use crisol_messages::{
-    Answer, Column, Days, Error, ErrorCode, Period, Question, Result, Row, Value, Warning, today,
+    Answer, Column, Error, ErrorCode, Period, Result, Row, Value, Warning, today,
 };
 use jiff::civil::Date;
 use jiff::{Timestamp, ToSpan};
@@ -129,7 +130,7 @@ impl<'a> Agenda<'a> {
         ids: bool,
     ) -> Result<BTreeMap<Date, Known>> {
         let days = Days { dataset: self.settings.dataset.clone(), period, ids };
-        match self.archive.ask(Question::Days(days)).await {
+        match self.archive.ask(days.into()).await {
             Err(error) if error.code == ErrorCode::UnknownDataset => Ok(BTreeMap::new()),
             Err(error) if error.code == ErrorCode::BadRequest && period.is_none() => {
                 Ok(BTreeMap::new())

@@ -5,10 +5,9 @@ use std::pin::pin;
 use std::time::Duration;
 
 use crisol_gazette::Oddity;
-use crisol_messages::crawl::{Found, Harvest, Visit};
-use crisol_messages::{
-    Answer, Changes, DatasetKind, Error, Files, Ingest, Period, Question, Result, Warning,
-};
+use crisol_ingest::{Files, Ingest};
+use crisol_messages::crawl::{CrawlBatch, Found, Visit};
+use crisol_messages::{Answer, Changes, DatasetKind, Error, Period, Result, Warning};
 use futures_util::FutureExt;
 use futures_util::future::{Fuse, FusedFuture};
 use jiff::Timestamp;
@@ -47,7 +46,7 @@ impl CrawlProgress {
 
 #[derive(Default)]
 struct Barn {
-    harvest: Harvest,
+    batch: CrawlBatch,
     held_bytes: usize,
     /// How many documents of each day have each.
     oddities: BTreeMap<Oddity, BTreeMap<Date, u64>>,
@@ -64,7 +63,7 @@ impl Barn {
                 (progress.date, progress.days_reached) =
                     (Some(visit.date), progress.days_reached + 1);
                 progress.requests_known += 1 + documents as u64;
-                self.harvest.notes.visits.push(visit);
+                self.batch.notes.visits.push(visit);
             }
             Event::Document(download, date, oddities) => {
                 for oddity in oddities {
@@ -72,7 +71,7 @@ impl Barn {
                 }
                 progress.documents += 1;
                 self.held_bytes += download.xml.len();
-                self.harvest.documents.push(download);
+                self.batch.documents.push(download);
             }
             Event::ListFailed(refusal) | Event::DocumentFailed(refusal) => {
                 progress.failures += 1;
@@ -82,7 +81,7 @@ impl Barn {
     }
 
     fn is_empty(&self) -> bool {
-        let Harvest { documents, notes, .. } = &self.harvest;
+        let CrawlBatch { documents, notes, .. } = &self.batch;
         documents.is_empty() && notes.visits.is_empty() && notes.withheld.is_none()
     }
 
@@ -131,8 +130,8 @@ pub(crate) async fn gather(
         (Some(Changes::default()), agenda.dates.len() as u64);
     // The first write records every day as owed, so that a crawl cut short leaves them as gaps.
     let owed = |&date| Visit { date, at: Timestamp::now(), found: Found::Nothing };
-    barn.harvest.notes.visits.extend(agenda.dates.iter().map(owed));
-    barn.harvest.notes.withheld.clone_from(&agenda.withheld);
+    barn.batch.notes.visits.extend(agenda.dates.iter().map(owed));
+    barn.batch.notes.withheld.clone_from(&agenda.withheld);
 
     let (mut fetching, mut writing) = (pin!(fetching.fuse()), pin!(Fuse::terminated()));
     let (mut due, mut has_more) = (Instant::now() + WRITE_EVERY, true);
@@ -141,14 +140,14 @@ pub(crate) async fn gather(
         let can_write = writing.is_terminated() && !barn.is_empty();
         if can_write && (is_full || !has_more || Instant::now() >= due) {
             let site = agenda.settings.base_url.to_string();
-            let files = Files::Harvest(Harvest { site, ..std::mem::take(&mut barn.harvest) });
+            let files = Files::Crawled(CrawlBatch { site, ..std::mem::take(&mut barn.batch) });
             let ingest = Ingest {
                 dataset: agenda.settings.dataset.clone(),
                 kind: DatasetKind::Documents,
                 files,
                 table: Default::default(),
             };
-            writing.set(agenda.archive.ask(Question::Ingest(ingest)).fuse());
+            writing.set(agenda.archive.ask(ingest.into()).fuse());
             (due, barn.held_bytes) = (Instant::now() + WRITE_EVERY, 0);
             continue;
         }

@@ -6,70 +6,31 @@
 //! Internal to Crisol: it has no stable API.
 
 mod agenda;
+mod archive;
 mod gather;
 mod manners;
 mod publisher;
 mod robots;
 mod rounds;
+mod settings;
 
 use std::pin::pin;
-use std::sync::Arc;
-use std::time::Duration;
 
-use crisol_messages::crawl::Sections;
-use crisol_messages::{
-    Answer, DatasetName, Error, ErrorCode, Period, Question, Refusal, Result, Row,
-};
+use crisol_messages::{Answer, Error, ErrorCode, Refusal, Result};
 pub use reqwest::Url;
 
+pub use self::archive::Archive;
 pub use self::gather::CrawlProgress;
 pub use self::publisher::parse_base_url;
-
-pub struct Settings {
-    pub period: Period,
-    pub dataset: DatasetName,
-    pub sections: Sections,
-    pub refresh: bool,
-    pub base_url: Url,
-    /// Requests a second.
-    pub rate: f64,
-    pub retries: u32,
-    /// How long the publisher may be silent.
-    pub patience: Duration,
-}
-
-impl Settings {
-    /// The hint for a crawl that did not finish.
-    pub fn how_to_go_on(&self) -> &'static str {
-        if self.refresh {
-            "what it fetched is stored; --refresh starts over, so give it the days that are left"
-        } else {
-            "what it fetched is stored; run it again to fetch the rest"
-        }
-    }
-}
-
-/// Runs a question, in this process or on a cluster, and gives its answer with all its rows.
-pub type Ask = dyn Fn(Question) -> Result<(Answer, Vec<Row>)> + Send + Sync;
-
-#[derive(Clone)]
-struct Archive(Arc<Ask>);
-
-impl Archive {
-    async fn ask(&self, question: Question) -> Result<(Answer, Vec<Row>)> {
-        let ask = self.0.clone();
-        tokio::task::spawn_blocking(move || ask(question)).await.map_err(Error::internal)?
-    }
-}
+pub use self::settings::Settings;
 
 /// If `stop` ends first, what has been fetched is stored, and its error is the answer's failure.
 pub async fn crawl(
     settings: Settings,
-    ask: Arc<Ask>,
+    archive: Archive,
     stop: impl Future<Output = Error>,
     on_progress: impl FnMut(&CrawlProgress),
 ) -> Result<Answer> {
-    let archive = Archive(ask);
     let publisher = publisher::Publisher::new(&settings)?;
     let period = agenda::possible_part(settings.period)?;
     let mut stop = pin!(stop);

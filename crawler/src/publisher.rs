@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
-use crisol_core::days::withheld::Withheld;
-use crisol_core::inputs::FILE_BYTES_MAX;
+use crisol_days::withheld::Withheld;
 use crisol_gazette::{ApiError, Oddity, check_document, read_summary};
+use crisol_inputs::FILE_BYTES_MAX;
 use crisol_messages::crawl::{Download, Summary};
 use crisol_messages::{Error, ErrorCode, Result};
 use jiff::civil::Date;

@@ -12,7 +12,7 @@ mod rows;
 mod tally;
 mod usage;
 
-pub use blobs::{Blobs, MemoryBlobs};
+pub use blobs::Blobs;
 pub use counts::{CountOrder, Counts};
 pub use ledger::Ledger;
 pub use merge::RowReader;

@@ -113,3 +113,18 @@ fn the_ledger_admits_each_part_once() {
     assert!(ledger.admit(0));
     assert!(ledger.is_complete());
 }
+
+#[derive(Default)]
+struct MemoryBlobs(std::sync::Mutex<Vec<Vec<u8>>>);
+
+impl Blobs for MemoryBlobs {
+    fn put(&self, bytes: &[u8]) -> crisol_messages::Result<crisol_messages::BlobId> {
+        let mut blobs = self.0.lock().unwrap();
+        blobs.push(bytes.to_vec());
+        Ok(crisol_messages::BlobId(blobs.len() as u64 - 1))
+    }
+
+    fn get(&self, id: crisol_messages::BlobId) -> crisol_messages::Result<Vec<u8>> {
+        Ok(self.0.lock().unwrap()[id.0 as usize].clone())
+    }
+}

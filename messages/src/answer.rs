@@ -8,10 +8,7 @@ use crate::schedule::Forecast;
 use crate::{BlobId, Column, DatasetKind, Error, Row, Value};
 
 /// The outcome of a job that ran to its end.
-///
-/// The `crisol` client gets this as JSON, perhaps from another version: add fields, never rename one.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Answer {
     /// Documents that the question covered.
     pub searched: u64,
@@ -82,7 +79,7 @@ pub struct Chunk {
 }
 
 /// The slots that place a match in its context.
-#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Highlight {
     pub matched: usize,
     pub context: usize,
@@ -125,7 +122,6 @@ impl Warning {
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-#[serde(default)]
 pub struct Stats {
     pub elapsed_ms: f64,
     pub tasks: u64,

@@ -18,7 +18,7 @@ const SETTLING_DAYS: i64 = 3;
 
 /// What a crawl has fetched since its last write.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Harvest {
+pub struct CrawlBatch {
     pub site: String,
     pub documents: Vec<Download>,
     pub notes: CrawlNotes,

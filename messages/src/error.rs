@@ -46,6 +46,9 @@ pub enum ErrorCode {
     /// `Io` on one node of a cluster, where another may do better.
     #[schemars(skip)]
     NodeDisk,
+    /// The message names a Cargo feature that this build lacks.
+    #[schemars(skip)]
+    LeftOut,
 }
 
 /// Whose fault an error is, which decides the exit code.
@@ -67,6 +70,7 @@ impl ErrorCode {
             | Self::UnknownColumn
             | Self::UnknownJob
             | Self::TooLarge
+            | Self::LeftOut
             | Self::NewerFormat => Fault::User,
             Self::Damaged
             | Self::DamagedIndex
@@ -108,6 +112,10 @@ impl Error {
     /// Something that another attempt may find mended.
     pub fn unavailable(message: impl Into<String>) -> Self {
         Self::new(ErrorCode::Unavailable, message)
+    }
+
+    pub fn left_out(feature: &str) -> Self {
+        Self::new(ErrorCode::LeftOut, feature)
     }
 
     /// A bug in Crisol.

@@ -68,6 +68,11 @@ pub struct DatasetName(String);
 impl DatasetName {
     pub(crate) const LENGTH_MAX: usize = 64;
 
+    /// For a name that is written in the source.
+    pub fn known(name: &'static str) -> Self {
+        Self(name.to_owned())
+    }
+
     pub fn as_str(&self) -> &str {
         &self.0
     }

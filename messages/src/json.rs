@@ -2,8 +2,9 @@
 
 use std::io::{self, Write};
 
+use schemars::JsonSchema;
 use serde::ser::Error as _;
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 use serde_json::json;
 use serde_json::ser::Formatter;
 use serde_json::value::RawValue;
@@ -12,10 +13,50 @@ use crate::effort::STAGES;
 use crate::points::{is_on_earth, parse_coordinate};
 use crate::tables::PointColumns;
 use crate::terminal::{is_unsafe, may_be_unsafe};
-use crate::{Answer, Changes, Column, Error, JobId, Row, Stats, Value, Warning};
+use crate::{
+    Answer, Changes, Column, ColumnType, DatasetKind, Error, Highlight, JobId, Row, Stats, Value,
+    Warning,
+};
 
 /// An answer's rows as they are fetched. Each holds its values at the answer's `slots`.
 pub type Rows<'a> = &'a mut dyn Iterator<Item = io::Result<Row>>;
+
+/// What a program needs, beside the answer, to show it as the `crisol` command does. Columns go by
+/// their places, from 0.
+#[derive(Clone, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Display {
+    /// What `searched` counts.
+    pub kind: DatasetKind,
+    /// The rows on all pages together.
+    pub shown: Option<u64>,
+    /// Whether the last column is a count.
+    pub counted: bool,
+    /// The offset of each match is then an added last column.
+    pub highlight: Option<Highlight>,
+    /// Latitude and longitude.
+    pub point: Option<(usize, usize)>,
+}
+
+impl Display {
+    /// Adds to the answer the column that it needs.
+    pub fn of(answer: &mut Answer, shown: u64) -> Self {
+        if let Some(highlight) = answer.highlight {
+            answer.columns.push(Column::new("_offset", ColumnType::Integer));
+            answer.slots.push(highlight.offset);
+        }
+        let place = |slot| answer.slots.iter().position(|&shown| shown == slot);
+        let highlight = answer.highlight.and_then(|Highlight { matched, context, offset }| {
+            Some(Highlight {
+                matched: place(matched)?,
+                context: place(context)?,
+                offset: place(offset)?,
+            })
+        });
+        let point = answer.point.and_then(|(lat, lon)| place(lat).zip(place(lon)));
+        Self { kind: answer.kind, shown: Some(shown), counted: answer.counted, highlight, point }
+    }
+}
 
 /// Rows are streamed, one to a line, since there can be more than fit in memory.
 pub fn write_answer(
@@ -30,7 +71,7 @@ pub fn write_answer(
         out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
         write_row(out, answer, &row?)?;
     }
-    write_closing(out, answer, None)
+    write_closing(out, answer, None, None)
 }
 
 /// All that comes before the first row.
@@ -51,7 +92,12 @@ pub fn write_row(out: &mut dyn Write, answer: &Answer, row: &Row) -> io::Result<
 }
 
 /// All that comes after the last row. `next` is the token of the page that follows.
-pub fn write_closing(out: &mut dyn Write, answer: &Answer, next: Option<&str>) -> io::Result<()> {
+pub fn write_closing(
+    out: &mut dyn Write,
+    answer: &Answer,
+    next: Option<&str>,
+    display: Option<&Display>,
+) -> io::Result<()> {
     out.write_all(b"\n]")?;
     write_field(out, "next", &next)?;
     for (name, value) in &answer.facts {
@@ -67,7 +113,10 @@ pub fn write_closing(out: &mut dyn Write, answer: &Answer, next: Option<&str>) -
         write_field(out, "refused", &answer.refused)?;
     }
     if let Some(failure) = &answer.failure {
-        write_field(out, "error", &error_object(failure))?;
+        write_field(out, "error", &error_object(failure, display.is_some()))?;
+    }
+    if let Some(display) = display {
+        write_field(out, "display", display)?;
     }
     write_field(out, "stats", &stats_object(&answer.stats))?;
     out.write_all(b"}\n")
@@ -157,13 +206,17 @@ fn write_sections(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
     Ok(())
 }
 
-pub fn write_error(out: &mut dyn Write, error: &Error) -> io::Result<()> {
-    write(out, &json!({"error": error_object(error)}))?;
+pub fn write_error(out: &mut dyn Write, error: &Error, with_hint: bool) -> io::Result<()> {
+    write(out, &json!({"error": error_object(error, with_hint)}))?;
     out.write_all(b"\n")
 }
 
-fn error_object(error: &Error) -> serde_json::Value {
-    json!({"code": error.code, "message": error.to_string()})
+fn error_object(error: &Error, with_hint: bool) -> serde_json::Value {
+    let mut object = json!({"code": error.code, "message": error.to_string()});
+    if let Some(hint) = error.hint.as_deref().filter(|_| with_hint) {
+        object["hint"] = hint.into();
+    }
+    object
 }
 
 /// A field of an object that has one already.

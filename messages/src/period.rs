@@ -46,6 +46,14 @@ impl Period {
         Self { first: day, last: day }
     }
 
+    pub fn first_day(text: &str) -> Result<Date> {
+        text.parse().map(|period: Self| period.first)
+    }
+
+    pub fn last_day(text: &str) -> Result<Date> {
+        text.parse().map(|period: Self| period.last)
+    }
+
     /// A period, or `A..B` from the start of one to the end of another.
     pub fn range(text: &str) -> Result<Self> {
         let Some((from, to)) = text.split_once("..") else { return text.parse() };

@@ -1,296 +1,214 @@
-use std::path::PathBuf;
+//! A request, which its engine defines, and the question that carries any of them.
 
-use jiff::Timestamp;
-use jiff::civil::Date;
-use jiff::fmt::temporal::DateTimeParser;
-use jiff::tz::TimeZone;
-use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use std::any::Any;
+use std::fmt::Debug;
+use std::sync::Arc;
 
-use crate::crawl::Harvest;
-use crate::events::{Alerts, Detect, Watch};
-use crate::layout::ClusterRows;
-use crate::points::Points;
-use crate::tables::{Sql, TableOptions};
-use crate::trial::{Trial, Wait};
-use crate::work::Plan;
-use crate::{BlobId, DatasetName, Error, Period, Result};
+use serde::Serialize;
+use serde_json::{Map, Value as Json};
 
-/// Anything that runs as a job.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Question {
-    Search(Search),
-    Report(Report),
-    Ingest(Ingest),
-    Compact {
-        dataset: DatasetName,
-    },
-    Export {
-        dataset: DatasetName,
-        folder: PathBuf,
-    },
+use crate::{DatasetName, Error, ErrorCode, JobOptions, Result, Source};
+
+pub const REQUEST_BYTES_MAX: usize = 256 << 10;
+/// For a request that holds rules or places. It leaves room for headers in a NATS message of 1 MiB.
+pub const LARGE_REQUEST_BYTES_MAX: usize = 1000 << 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum CallerRole {
+    Reader,
+    Admin,
+}
+
+/// Who answers a request.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Handler {
+    /// An engine, in a job.
+    Engine,
+    /// An engine in the process of whoever asks, since the request names a path there. It has no
+    /// subject.
+    LocalEngine,
+    /// The service, at once.
+    Service,
+    /// The service, at once. The request is about another one, and takes no [`JobOptions`].
+    FollowUp,
+}
+
+/// What is the same for every request of a type.
+#[derive(Clone, Copy, Debug)]
+pub struct RequestType {
+    /// The last word of its subject. With dashes, it is also its command.
+    pub name: &'static str,
+    /// The least that a caller needs.
+    pub role: CallerRole,
+    pub handler: Handler,
+    pub bytes_max: usize,
+    /// How many rows are shown unless the user says otherwise.
+    pub rows_default: Option<u64>,
+}
+
+impl RequestType {
+    pub const fn for_readers(name: &'static str) -> Self {
+        Self {
+            name,
+            role: CallerRole::Reader,
+            handler: Handler::Engine,
+            bytes_max: REQUEST_BYTES_MAX,
+            rows_default: None,
+        }
+    }
+
+    pub const fn for_admins(name: &'static str) -> Self {
+        Self { role: CallerRole::Admin, ..Self::for_readers(name) }
+    }
+
+    pub const fn handled_by(self, handler: Handler) -> Self {
+        Self { handler, ..self }
+    }
+
+    pub const fn large(self) -> Self {
+        Self { bytes_max: LARGE_REQUEST_BYTES_MAX, ..self }
+    }
+
+    pub fn is_job(self) -> bool {
+        matches!(self.handler, Handler::Engine | Handler::LocalEngine)
+    }
+
+    pub fn subject(self) -> String {
+        match self.role {
+            CallerRole::Reader => format!("crisol.ask.{}", self.name),
+            CallerRole::Admin => format!("crisol.admin.{}", self.name),
+        }
+    }
+
+    pub(crate) fn check_size(self, body: &[u8]) -> Result<()> {
+        if body.len() > self.bytes_max {
+            let message = format!("the request is over the limit of {} KiB", self.bytes_max >> 10);
+            return Err(Error::new(ErrorCode::TooLarge, message).hint("split the question"));
+        }
+        Ok(())
+    }
+}
+
+/// What an answer's rows are, which decides how a person is shown them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RowKind {
+    /// The documents that a search has found. To find none is an outcome of its own.
+    Hits,
+    /// The same, with a row for each match.
+    Matches,
+    Documents,
+    Rows,
+    Alerts,
+    /// The alerts of one turn of a watch.
+    NewAlerts,
     Datasets,
-    Describe {
-        dataset: DatasetName,
-    },
-    Verify {
-        dataset: DatasetName,
-        drop_damaged: bool,
-    },
-    Drop {
-        dataset: DatasetName,
-    },
-    Days(Days),
-    Trial(Trial),
-    Wait(Wait),
-    Detect(Detect),
-    Alerts(Alerts),
-    Watch(Watch),
-    Sql(Sql),
-    Points(Points),
-    ClusterRows(ClusterRows),
-    /// Some windows of a continuous query, which has laid them out itself.
-    Windows(Plan),
+    Jobs,
+    Queries,
+    Plan,
+    Clusters,
+    Other,
+}
+
+/// One struct is a request's JSON body, its schema and its command-line options. Programs rely on
+/// them: add requests and keys, and never rename or remove one.
+pub trait Request: Serialize + Debug + Send + Sync + 'static {
+    const TYPE: RequestType;
+
+    /// For lists of running jobs.
+    fn dataset(&self) -> Option<&DatasetName> {
+        None
+    }
+
+    /// For the command line, which finds out whether a typed word is a dataset or a path.
+    fn source_mut(&mut self) -> Option<&mut Source> {
+        None
+    }
+
+    /// Takes the number of rows to give, and refuses keys that do not go together.
+    fn complete(&mut self, _limit: Option<u64>) -> Result<()> {
+        Ok(())
+    }
+
+    fn row_kind(&self) -> RowKind {
+        RowKind::Other
+    }
+}
+
+trait AnyRequest: Any + Debug + Send + Sync {
+    fn dataset(&self) -> Option<&DatasetName>;
+    fn row_kind(&self) -> RowKind;
+    fn to_json(&self) -> serde_json::Result<Json>;
+}
+
+impl<R: Request> AnyRequest for R {
+    fn dataset(&self) -> Option<&DatasetName> {
+        Request::dataset(self)
+    }
+
+    fn row_kind(&self) -> RowKind {
+        Request::row_kind(self)
+    }
+
+    fn to_json(&self) -> serde_json::Result<Json> {
+        serde_json::to_value(self)
+    }
+}
+
+/// Any request, as doors, the service and the coordinator carry it without knowing its type.
+#[derive(Clone, Debug)]
+pub struct Question {
+    pub of: RequestType,
+    request: Arc<dyn AnyRequest>,
+}
+
+impl<R: Request> From<R> for Question {
+    fn from(request: R) -> Self {
+        Self { of: R::TYPE, request: Arc::new(request) }
+    }
 }
 
 impl Question {
-    /// What a cluster's jobs are called in logs and metrics: the last words of their subjects.
-    pub const KINDS: [&str; 17] = [
-        "search",
-        "report",
-        "sql",
-        "near",
-        "within",
-        "detect",
-        "alerts",
-        "datasets",
-        "describe",
-        "days",
-        "ingest",
-        "watch",
-        "compact",
-        "cluster_rows",
-        "verify",
-        "drop",
-        "bench",
-    ];
+    /// For a request as a user has given it.
+    pub fn checked<R: Request>(mut request: R, options: &JobOptions) -> Result<Self> {
+        if options.all && options.limit.is_some() {
+            return Err(Error::bad_request("`all` and `limit` cannot both be given"));
+        }
+        request.complete(options.limit.or(R::TYPE.rows_default.filter(|_| !options.all)))?;
+        Ok(request.into())
+    }
+
+    /// `None` if it is of another type.
+    pub fn get<R: Request>(&self) -> Option<&R> {
+        (self.request.as_ref() as &dyn Any).downcast_ref()
+    }
+
+    pub fn is<R: Request>(&self) -> bool {
+        self.get::<R>().is_some()
+    }
+
+    /// For an engine that has claimed it.
+    pub fn claimed<R: Request>(&self) -> Result<&R> {
+        self.get().ok_or_else(|| Error::internal(format_args!("not a `{}`", R::TYPE.name)))
+    }
 
     pub fn dataset(&self) -> Option<&DatasetName> {
-        match self {
-            Self::Search(Search { source, .. })
-            | Self::Report(Report { source, .. })
-            | Self::Detect(Detect { source, .. }) => match source {
-                Source::Dataset(dataset) => Some(dataset),
-                Source::Path { .. } => None,
-            },
-            Self::Ingest(Ingest { dataset, .. })
-            | Self::Days(Days { dataset, .. })
-            | Self::Alerts(Alerts { dataset, .. })
-            | Self::Watch(Watch { dataset, .. })
-            | Self::Points(Points { dataset, .. })
-            | Self::ClusterRows(ClusterRows { dataset, .. })
-            | Self::Compact { dataset }
-            | Self::Export { dataset, .. }
-            | Self::Describe { dataset }
-            | Self::Verify { dataset, .. }
-            | Self::Drop { dataset } => Some(dataset),
-            Self::Datasets | Self::Trial(_) | Self::Wait(_) | Self::Sql(_) | Self::Windows(_) => {
-                None
-            }
+        self.request.dataset()
+    }
+
+    pub fn row_kind(&self) -> RowKind {
+        self.request.row_kind()
+    }
+
+    /// The public JSON that asks for this.
+    pub fn encode(&self, options: &JobOptions) -> Result<Vec<u8>> {
+        let options = (self.of.handler != Handler::FollowUp).then(|| serde_json::to_value(options));
+        let mut keys = Map::new();
+        for part in options.into_iter().chain([self.request.to_json()]) {
+            let Json::Object(part) = part.map_err(Error::internal)? else { continue };
+            // So that a node of an earlier version meets no key of an option that was not used.
+            keys.extend(part.into_iter().filter(|(_, value)| !value.is_null() && value != false));
         }
+        let body = serde_json::to_vec(&keys).map_err(Error::internal)?;
+        self.of.check_size(&body).map(|()| body)
     }
-}
-
-/// These names are in answers and in stored manifests.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum DatasetKind {
-    #[default]
-    Documents,
-    Events,
-    Alerts,
-    Table,
-}
-
-impl DatasetKind {
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Documents => "documents",
-            Self::Events => "events",
-            Self::Alerts => "alerts",
-            Self::Table => "table",
-        }
-    }
-
-    /// What it holds, in the plural.
-    pub fn items(self) -> &'static str {
-        if self == Self::Table { "rows" } else { self.name() }
-    }
-}
-
-/// What the user says of files that do not say it themselves. Uploads hold it as JSON.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Reading {
-    pub encoding: Option<String>,
-    pub delimiter: Option<u8>,
-    pub date_format: Option<String>,
-    pub time_zone: Option<String>,
-    pub channel: Option<String>,
-    pub decimal: Option<u8>,
-    pub sheet: Option<String>,
-    /// From 1, or 0 for none.
-    pub header_row: Option<u32>,
-    /// What stands for no value, in place of the usual markers.
-    pub nulls: Option<Vec<String>>,
-    /// Columns to keep as they are written.
-    pub texts: Vec<String>,
-    /// Whether quotes enclose cells, or are text like any other.
-    pub quotes: Option<bool>,
-    /// Rows of totals are stored as any other.
-    pub keep_totals: bool,
-}
-
-impl Reading {
-    pub fn zone(&self) -> Result<Option<TimeZone>> {
-        let parse = |name: &str| {
-            DateTimeParser::new().parse_time_zone(name).map_err(|_| {
-                Error::bad_request(format!("`{name}` is not a time zone"))
-                    .hint("give --time-zone a name such as Europe/Madrid, UTC or +02:00")
-            })
-        };
-        self.time_zone.as_deref().map(parse).transpose()
-    }
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Source {
-    Dataset(DatasetName),
-    /// A file or folder read in place.
-    Path {
-        path: PathBuf,
-        reading: Reading,
-    },
-}
-
-impl Source {
-    /// For asking a cluster.
-    pub fn into_dataset(self) -> Result<DatasetName> {
-        match self {
-            Self::Dataset(name) => Ok(name),
-            Self::Path { path, .. } => Err(Error::bad_request(format!(
-                "a cluster can be asked only about datasets, and `{}` is a path",
-                path.display()
-            ))
-            .hint("ingest it first, or leave --server out")),
-        }
-    }
-}
-
-/// Which documents a question covers. Both ends are included.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Scope {
-    pub from: Option<Date>,
-    pub to: Option<Date>,
-    pub added_since: Option<Timestamp>,
-}
-
-impl Scope {
-    pub fn has_period(&self) -> bool {
-        self.from.is_some() || self.to.is_some()
-    }
-
-    /// The days asked about. An open end reaches as far as `span`, unless the period lies wholly
-    /// beyond that.
-    pub fn period_within(&self, span: Period) -> Period {
-        let whole =
-            Period { first: self.from.unwrap_or(Date::MIN), last: self.to.unwrap_or(Date::MAX) };
-        let reach = whole.overlap(span).unwrap_or(whole);
-        Period { first: self.from.unwrap_or(reach.first), last: self.to.unwrap_or(reach.last) }
-    }
-}
-
-/// How the rows that a question finds are given back.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Listing {
-    /// Count by this column instead of listing.
-    pub by: Option<String>,
-    /// Stored columns to add to each row.
-    pub with: Vec<String>,
-    pub limit: Option<u64>,
-}
-
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
-pub struct MatchOptions {
-    pub ignore_case: bool,
-    pub fixed_strings: bool,
-    pub word_regexp: bool,
-    pub ignore_accents: bool,
-}
-
-impl Search {
-    /// How many rows are shown unless the user says otherwise.
-    pub const ROWS_DEFAULT: u64 = 100;
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Search {
-    pub source: Source,
-    pub pattern: String,
-    pub and: Vec<String>,
-    pub not: Vec<String>,
-    pub options: MatchOptions,
-    pub column: Option<String>,
-    pub only_matching: bool,
-    /// Read everything, as if there were no index.
-    pub no_index: bool,
-    pub scope: Scope,
-    pub listing: Listing,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum ReportKind {
-    Pardons,
-    Nationality,
-    Signatures,
-    Faults,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Report {
-    pub source: Source,
-    pub kind: ReportKind,
-    pub minister: Option<String>,
-    pub all_acts: bool,
-    pub scope: Scope,
-    pub listing: Listing,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Ingest {
-    pub dataset: DatasetName,
-    pub kind: DatasetKind,
-    pub files: Files,
-    pub table: TableOptions,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Files {
-    Paths {
-        paths: Vec<PathBuf>,
-        reading: Reading,
-    },
-    Harvest(Harvest),
-    /// The content that a client sent ahead, among its job's blobs.
-    Uploaded(BlobId),
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Days {
-    pub dataset: DatasetName,
-    /// Otherwise from the first recorded day to the last.
-    pub period: Option<Period>,
-    /// Add the ids of the stored documents that bear each date.
-    pub ids: bool,
 }

@@ -2,9 +2,11 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::num::{NonZeroU16, NonZeroU32};
 use std::str::FromStr;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
@@ -53,6 +55,23 @@ pub struct Handling {
     pub no_cache: bool,
     /// The higher goes first.
     pub priority: i32,
+    pub limit: ResourceLimit,
+}
+
+/// What a job may use. Any other job may use everything.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub struct ResourceLimit {
+    /// Only this many workers, always the same ones.
+    pub nodes: Option<NonZeroU32>,
+    /// Only this many cores of each.
+    pub cores: Option<NonZeroU32>,
+    /// Put them into groups of this size, whatever groups they are in.
+    pub group_size: Option<NonZeroU32>,
+    /// Send every task's partial to the top fusioner's node.
+    pub no_group_fusioners: bool,
+    /// Run each task this many times, and count each, as if there were so many copies of the data.
+    pub copies: Option<NonZeroU16>,
 }
 
 /// What a queue knows of a round's job.
@@ -86,6 +105,8 @@ pub struct Profile {
     /// It is of the job that would run without `--explain`.
     #[serde(skip)]
     pub only_explains: bool,
+    #[serde(skip)]
+    pub reads_datasets: bool,
 }
 
 impl Profile {

@@ -4,7 +4,7 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use crate::{Answer, BlobId, Error, Result};
+use crate::{Answer, Error, Result};
 
 pub const ENGINES_MAX: u32 = 64;
 pub const BACKGROUND_BYTES_MAX: usize = 64 << 20;
@@ -22,23 +22,6 @@ pub struct Definition {
     pub engines: Option<u32>,
     /// The most that open windows may hold.
     pub memory_bytes: Option<u64>,
-}
-
-#[derive(Clone, Debug)]
-pub enum StreamRequest {
-    Add(Addition),
-    Remove(String),
-    List,
-}
-
-#[derive(Clone, Debug)]
-pub struct Addition {
-    pub name: String,
-    pub definition: Definition,
-    /// The static data, if a client sent it ahead among its job's blobs.
-    pub background: Option<BlobId>,
-    /// The most that each of its streams keeps unread or in open windows.
-    pub buffer_bytes: Option<u64>,
 }
 
 pub fn is_name_character(character: char) -> bool {

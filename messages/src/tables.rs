@@ -1,21 +1,7 @@
-//! Storing tables, and asking in SQL.
-
-use std::path::PathBuf;
+//! What the engines for tables share.
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-
-/// What to do with a file whose name a table knows, but whose content is new.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "snake_case")]
-pub enum Revision {
-    #[default]
-    Refuse,
-    Replace,
-    Append,
-    /// The files are an export, from which the whole dataset is restored.
-    Restore,
-}
 
 /// The columns that hold a table's points. Manifests store it.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
@@ -63,24 +49,7 @@ impl PointColumns {
     }
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub struct TableOptions {
-    pub revision: Revision,
-    pub point: Option<PointColumns>,
-}
-
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub struct Sql {
-    pub query: String,
-    pub explain: bool,
-    pub memory_bytes: Option<u64>,
-    pub limit: Option<u64>,
-    /// Each path that the query names, and the data folder that it has been read into. No request
-    /// over NATS can set this.
-    pub files: Vec<(String, PathBuf)>,
-}
-
-/// The dataset that holds a file's rows in such a folder.
+/// The dataset that holds a file's rows while a question reads the file in place.
 pub const SCRATCH_DATASET: &str = "file";
 
 /// Bytes, or such as `512MiB`.

@@ -7,13 +7,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::effort::{Account, Effort};
-use crate::schedule::{Forecast, Handling, Urgency};
-use crate::trial::Allotment;
+use crate::schedule::{Forecast, Handling, ResourceLimit, Urgency};
 use crate::{Answer, DatasetName, Error, GroupId, JobId, NodeId, Payload, Question, Result};
 
 /// Nodes work together only if they have the same number. Raise it on any change to what one node
 /// sends another: these types, an engine's steps, work or partials, or a reader's version.
-pub const PROTOCOL: u32 = 5;
+pub const PROTOCOL: u32 = 6;
 
 /// One scatter and fusion of a job. Most jobs need only one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -58,7 +57,7 @@ pub struct RoundSpec {
     pub pins: Vec<Pin>,
     pub top_fusioner: NodeId,
     pub shares: u32,
-    pub allotment: Allotment,
+    pub resource_limit: ResourceLimit,
     pub urgency: Urgency,
 }
 
@@ -215,8 +214,6 @@ pub type Efforts = BTreeMap<GroupId, Effort>;
 /// Any of them may be lost, repeated or late, except between a client and its coordinator.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Message {
-    /// Client to coordinator.
-    Ask { job: JobId, question: Box<Question>, handling: Handling },
     /// Client to coordinator: end the job with this error, unless it is being published.
     Cancel { job: JobId, error: Error },
     /// Coordinator to a group's splitter.
@@ -250,4 +247,8 @@ pub enum Message {
     Progress(Progress),
     /// Coordinator to client.
     Reply(Result<Box<Answer>>, Account),
+    /// Client to coordinator, which are always in one process. It is last, since skipping a
+    /// variant shifts the numbers of those after it.
+    #[serde(skip)]
+    Ask { job: JobId, question: Question, handling: Handling },
 }

@@ -1,104 +1,165 @@
-//! A table's files, read into a temporary dataset for one question.
+//! Bytes of any size outside the datasets: blobs, pages, and the texts of continuous queries.
+//!
+//! The object store would cost a consumer for each read and a listing for each clean-up. Here a read
+//! is a request for each part, and a job's blobs go in one purge.
 
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, MutexGuard, Once, PoisonError};
-use std::time::{Duration, Instant};
+use std::sync::atomic::{AtomicU64, Ordering};
 
-use crisol_actors::Embedded;
-use crisol_messages::tables::{PointColumns, Revision, SCRATCH_DATASET, TableOptions};
-use crisol_messages::{Answer, DatasetKind, Error, Files, Ingest, Question, Reading, Result};
-use crisol_store::Store;
-use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
-use signal_hook::iterator::Signals;
-use tempfile::TempDir;
+use async_nats::HeaderMap;
+use async_nats::jetstream::stream::LastRawMessageErrorKind;
+use bytes::Bytes;
+use crisol_fusion::Blobs;
+use crisol_messages::{BlobId, Error, ErrorCode, JobId, Result};
+use futures_util::StreamExt;
 
-use crate::cli::Global;
-use crate::registry::registry;
+use crate::link::{Attempt, Link};
+use crate::streams::{BLOBS, ScratchStream};
 
+const PART_BYTES_MAX: usize = 512 << 10;
+/// Each part starts with whether another follows.
+const LAST: u8 = 0;
+const MORE: u8 = 1;
+
+#[derive(Clone)]
 pub(crate) struct Scratch {
-    folder: TempDir,
-    ingested: Answer,
-    started: Instant,
-}
-
-/// It is removed even after a Ctrl-C.
-pub(crate) fn temporary_folder(global: &Global) -> Result<TempDir> {
-    let folder = TempDir::with_prefix("crisol-")
-        .map_err(|cause| Error::io("make a folder in", &std::env::temp_dir(), &cause))?;
-    // A cluster's client has its own way to stop.
-    if global.server().is_none() {
-        remove_when_stopped(folder.path());
-    }
-    Ok(folder)
+    pub(crate) link: Link,
+    pub(crate) place: ScratchStream,
 }
 
 impl Scratch {
-    pub(crate) fn of(
-        path: PathBuf,
-        reading: Reading,
-        point: Option<PointColumns>,
-        global: &Global,
-    ) -> Result<Self> {
-        let started = Instant::now();
-        let folder = temporary_folder(global)?;
-        let ingest = Ingest {
-            dataset: SCRATCH_DATASET.parse()?,
-            kind: DatasetKind::Table,
-            files: Files::Paths { paths: vec![path], reading },
-            table: TableOptions { point, revision: Revision::Append },
-        };
-        let store = Arc::new(Store::new(folder.path()));
-        let engine = Embedded::start(registry(), store, None, global.topology());
-        let ingested = engine.ask(Question::Ingest(ingest), global.timeout, |_| ())?.answer;
-        drop(engine);
-        let has_rows = ingested.changes.is_some_and(|changes| changes.added > 0);
-        let scratch = Self { folder, ingested, started };
-        if has_rows { Ok(scratch) } else { scratch.whole() }
+    /// `key` must be fit for a subject, and is never written twice.
+    pub(crate) async fn put(&self, key: &str, bytes: &[u8]) -> Result<()> {
+        let part_bytes = (self.link.payload_bytes_max() / 2).min(PART_BYTES_MAX);
+        let parts = bytes.len().div_ceil(part_bytes).max(1);
+        for part in 0..parts {
+            let content = &bytes[part * part_bytes..bytes.len().min((part + 1) * part_bytes)];
+            let payload =
+                Bytes::from([&[if part + 1 < parts { MORE } else { LAST }], content].concat());
+            let publish =
+                || self.link.store(self.subject(key, part), HeaderMap::new(), payload.clone());
+            self.link.patiently(&format!("write to {}", self.place.stream), publish).await?;
+        }
+        Ok(())
     }
 
-    /// Fails if any file was refused.
-    pub(crate) fn whole(self) -> Result<Self> {
-        match self.ingested.refused.first() {
-            Some(file) => Err(Error::bad_input(format!("{}: {}", file.source, file.message))),
-            None => Ok(self),
+    pub(crate) async fn get(&self, key: &str) -> Result<Option<Vec<u8>>> {
+        let (action, mut bytes) = (format!("read from {}", self.place.stream), Vec::new());
+        for part in 0.. {
+            let payload =
+                self.link.patiently(&action, || self.part(self.subject(key, part))).await?;
+            let Some((&mark, content)) = payload.as_deref().and_then(<[u8]>::split_first) else {
+                return Ok(None);
+            };
+            bytes.extend(content);
+            if mark == LAST {
+                break;
+            }
+        }
+        Ok(Some(bytes))
+    }
+
+    async fn part(&self, subject: String) -> Attempt<Option<Bytes>> {
+        let stream = self.link.jetstream.get_stream_no_info(self.place.stream).await?;
+        // Any replica may give a part, but only the leader can say that there is none.
+        if let Ok(part) = stream.direct_get_last_for_subject(&subject).await {
+            return Ok(Some(part.payload));
+        }
+        match stream.get_last_raw_message_by_subject(&subject).await {
+            Err(cause) if cause.kind() == LastRawMessageErrorKind::NoMessageFound => Ok(None),
+            part => Ok(Some(part?.payload)),
         }
     }
 
-    /// Reading the files counts towards the question's `--timeout`.
-    pub(crate) fn age(&self) -> Duration {
-        self.started.elapsed()
+    /// Deletes the keys that start with a token. If that fails, they expire.
+    pub(crate) async fn purge(&self, token: &str) {
+        let _ = self.link.delete_subjects(self.place.stream, &self.subjects(token)).await;
     }
 
-    pub(crate) fn data(&self) -> &Path {
-        self.folder.path()
+    async fn has_any(&self, token: &str) -> Attempt<bool> {
+        let stream = self.link.jetstream.get_stream_no_info(self.place.stream).await?;
+        Ok(stream.info_with_subjects(self.subjects(token)).await?.next().await.is_some())
     }
 
-    /// What reading the files had to say.
-    pub(crate) fn add_troubles(&self, answer: &mut Answer) {
-        let Answer { refused, warnings, .. } = &self.ingested;
-        // Only a question about points leaves such rows out, and it says so itself.
-        let said = warnings.iter().filter(|warning| {
-            !["rows_without_point", "coordinates_swapped"].contains(&warning.code.as_str())
-        });
-        answer.warnings.extend(said.cloned());
-        answer.refused.extend(refused.iter().cloned());
+    fn subjects(&self, token: &str) -> String {
+        format!("{}.{token}.>", self.place.subject)
+    }
+
+    fn subject(&self, key: &str, part: usize) -> String {
+        format!("{}.{key}.{part}", self.place.subject)
     }
 }
 
-fn remove_when_stopped(folder: &Path) {
-    static FOLDERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
-    static WATCH: Once = Once::new();
-    fn folders() -> MutexGuard<'static, Vec<PathBuf>> {
-        FOLDERS.lock().unwrap_or_else(PoisonError::into_inner)
+pub(crate) struct JobBlobs {
+    scratch: Scratch,
+    job: JobId,
+    /// How many were put through this handle.
+    count: AtomicU64,
+}
+
+impl JobBlobs {
+    pub(crate) fn new(link: &Link, job: JobId) -> Self {
+        Self {
+            scratch: Scratch { link: link.clone(), place: BLOBS },
+            job,
+            count: AtomicU64::new(0),
+        }
     }
-    folders().push(folder.to_owned());
-    WATCH.call_once(|| {
-        let Ok(mut signals) = Signals::new([SIGHUP, SIGINT, SIGTERM]) else { return };
-        std::thread::spawn(move || {
-            for signal in &mut signals {
-                folders().iter().for_each(|folder| _ = std::fs::remove_dir_all(folder));
-                let _ = signal_hook::low_level::emulate_default_handler(signal);
-            }
-        });
-    });
+
+    pub(crate) fn is_used(&self) -> bool {
+        self.count.load(Ordering::Relaxed) > 0
+    }
+
+    pub(crate) async fn purge(&self) {
+        self.scratch.purge(&self.job.to_string()).await;
+    }
+
+    /// Whichever node put them. Most jobs have none, and a purge is a write on every replica.
+    pub(crate) async fn purge_if_any(&self) {
+        if self.scratch.has_any(&self.job.to_string()).await.unwrap_or(true) {
+            self.purge().await;
+        }
+    }
+
+    fn key(&self, id: BlobId) -> String {
+        format!("{}.{:x}", self.job, id.0)
+    }
+}
+
+impl Blobs for JobBlobs {
+    fn put(&self, bytes: &[u8]) -> Result<BlobId> {
+        let id = BlobId(rand::random());
+        self.scratch.link.block_on(self.scratch.put(&self.key(id), bytes))?;
+        self.count.fetch_add(1, Ordering::Relaxed);
+        Ok(id)
+    }
+
+    fn get(&self, id: BlobId) -> Result<Vec<u8>> {
+        self.scratch.link.block_on(self.scratch.get(&self.key(id)))?.ok_or_else(|| {
+            Error::new(ErrorCode::Expired, "some of the job's data is no longer in NATS")
+                .hint("run the command again")
+        })
+    }
+}
+
+#[async_trait::async_trait]
+impl crisol_service::PageStore for Scratch {
+    fn page_bytes_max(&self) -> usize {
+        self.link.payload_bytes_max()
+    }
+
+    fn lifetime(&self) -> std::time::Duration {
+        self.place.lifetime
+    }
+
+    async fn put(&self, key: &str, page: &[u8]) -> Result<()> {
+        Scratch::put(self, key, page).await
+    }
+
+    async fn get(&self, key: &str) -> Result<Option<Vec<u8>>> {
+        Scratch::get(self, key).await
+    }
+
+    async fn purge(&self, secret: &str) {
+        Scratch::purge(self, secret).await;
+    }
 }

@@ -1,25 +1,34 @@
 //! Datasets on disk: immutable Parquet segments, one manifest that lists them, and derived side
-//! files. `docs/storage.md` describes the format.
+//! files. `ARCHITECTURE.md` describes the format.
 //!
 //! Internal to Crisol: it has no stable API.
 
 mod bounds;
+#[cfg(feature = "tables")]
+mod cast;
 mod catalog;
 mod checked;
+pub mod columns;
 mod commit_time;
 mod dataset;
 mod decode;
 mod durable;
 mod encode;
 mod folder;
+pub mod lists;
 mod lz4;
 mod manifest;
 mod mirror;
 mod pages;
+#[cfg(feature = "tables")]
+pub mod points;
 mod seekable;
 mod segment;
 mod side;
+mod spill;
 
+#[cfg(feature = "tables")]
+pub use cast::cast;
 pub use catalog::{Intent, Store};
 pub use commit_time::{ADDED_AT, CommitTime, in_microseconds};
 pub use crisol_messages::DatasetKind;
@@ -37,6 +46,7 @@ pub use mirror::{
 pub use seekable::{Run, RunReader};
 pub use segment::Segment;
 pub use side::{SideFile, SideIndex};
+pub use spill::SpillFile;
 
 #[cfg(test)]
 mod tests;

@@ -119,11 +119,6 @@ impl Segment {
         durable::write_derived(&self.side_path(index), &self.sealed(index, index.build(self)?))
     }
 
-    /// Whether it is stored, sound or not.
-    pub fn has_side(&self, index: &dyn SideIndex) -> bool {
-        self.open_side(index, &self.side_path(index)).is_ok()
-    }
-
     /// Runs `read` on a side index. If that meets damage, rebuilds the index and runs it again.
     pub fn with_side<T>(
         &self,

@@ -5,12 +5,12 @@ use async_channel::{Sender, bounded};
 use crisol_fusion::Blobs;
 use crisol_messages::JobId;
 use crisol_messages::work::{Address, Message};
+use crisol_store::SpillFile;
 use futures_util::future::BoxFuture;
 use futures_util::stream::BoxStream;
 use futures_util::{FutureExt, StreamExt};
 
 use super::Bus;
-use crisol_core::SpillFile;
 
 const CAPACITY: usize = 1024;
 /// A channel allocates all its room at once, and every job has one of these.

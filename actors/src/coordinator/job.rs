@@ -5,18 +5,17 @@ use std::sync::Arc;
 use std::time::{Instant, UNIX_EPOCH};
 
 use crisol_messages::effort::Account;
-use crisol_messages::schedule::{Forecast, Profile, Record, Urgency};
-use crisol_messages::trial::Allotment;
+use crisol_messages::schedule::{Forecast, Profile, Record, ResourceLimit, Urgency};
 use crisol_messages::{NodeId, Question, Stats};
 use crisol_store::Dataset;
 
 use super::parts::Parts;
-use super::planning::{Layout, Standing};
+use super::planning::{JobTerms, PlannedRound};
 use super::scattered::Scattered;
 use crate::answers::AnswerKey;
 
 pub(super) struct Job {
-    pub(super) question: Arc<Question>,
+    pub(super) question: Question,
     /// Whatever is about another round is late or repeated.
     pub(super) round: u64,
     pub(super) round_attempt: u32,
@@ -25,7 +24,7 @@ pub(super) struct Job {
     pub(super) parts: Parts,
     /// Their disks have failed it, so its work goes to other nodes.
     pub(super) avoided: BTreeSet<NodeId>,
-    pub(super) standing: Standing,
+    pub(super) terms: JobTerms,
     started: Instant,
     profile: Option<Profile>,
     pub(super) forecast: Option<Forecast>,
@@ -43,18 +42,18 @@ pub(super) enum Phase {
 }
 
 impl Job {
-    pub(super) fn new(question: Question, allotment: Allotment, priority: i32) -> Self {
+    pub(super) fn new(question: Question, resource_limit: ResourceLimit, priority: i32) -> Self {
         let asked = UNIX_EPOCH.elapsed().unwrap_or_default();
         let urgency = Urgency { priority, asked, ..Urgency::default() };
         Self {
-            question: Arc::new(question),
+            question,
             round: 0,
             round_attempt: 1,
             phase: Phase::Planning,
             conflicts: 0,
             parts: Parts::default(),
             avoided: BTreeSet::new(),
-            standing: Standing { allotment, urgency },
+            terms: JobTerms { resource_limit, urgency },
             started: Instant::now(),
             profile: None,
             forecast: None,
@@ -66,19 +65,19 @@ impl Job {
     }
 
     /// Keeps what outlasts the round.
-    pub(super) fn take_up(&mut self, layout: &mut Layout) {
-        if let Some((profile, forecast)) = layout.outlook.take() {
+    pub(super) fn take_up(&mut self, round_plan: &mut PlannedRound) {
+        if let Some((profile, forecast)) = round_plan.outlook.take() {
             (self.profile, self.forecast) = (Some(profile), forecast);
         }
-        if let Some(plans) = layout.parts.take() {
+        if let Some(plans) = round_plan.parts.take() {
             self.parts = Parts::new(plans);
         }
-        self.standing.urgency = layout.spec.urgency;
-        self.datasets.clone_from(&layout.datasets);
-        self.cache_key = self.cache_key.take().or(layout.cache_key.take());
-        self.account.plan += layout.spent;
-        self.account.cores.extend(layout.offered.iter().copied());
-        self.groups = self.groups.max(layout.shares.len());
+        self.terms.urgency = round_plan.spec.urgency;
+        self.datasets.clone_from(&round_plan.datasets);
+        self.cache_key = self.cache_key.take().or(round_plan.cache_key.take());
+        self.account.plan += round_plan.spent;
+        self.account.cores.extend(round_plan.offered.iter().copied());
+        self.groups = self.groups.max(round_plan.shares.len());
     }
 
     /// Fills in its answer's statistics, and gives what a forecaster can learn from it.
@@ -91,7 +90,7 @@ impl Job {
         stats.groups = self.groups as u64;
         (stats.forecast, stats.run_ms) = (self.forecast, profile.is_some().then_some(run_ms));
         // A benchmark's part of the cluster would teach it nothing about the whole.
-        let profile = profile.filter(|_| self.standing.allotment == Allotment::default())?;
+        let profile = profile.filter(|_| self.terms.resource_limit == ResourceLimit::default())?;
         Some(Record { profile, run_ms })
     }
 }

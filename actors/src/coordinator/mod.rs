@@ -10,7 +10,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crisol_messages::schedule::Handling;
-use crisol_messages::trial::Allotment;
 use crisol_messages::work::{Address, Commit, Efforts, Held, Message, Outcome, RoundId};
 use crisol_messages::{Answer, Error, ErrorCode, JobId, NodeId, Question, Result, Warning, codec};
 use crisol_store::{Dataset, Published, Receipt};
@@ -54,12 +53,8 @@ impl Coordinator {
         if self.jobs.contains_key(&id) {
             return;
         }
-        let (question, allotment, uses_cache) = match question {
-            Question::Trial(trial) => (trial.workload.question(), trial.allotment, false),
-            question => (question, Allotment::default(), !handling.no_cache),
-        };
-        self.jobs.insert(id, Job::new(question, allotment, handling.priority));
-        self.plan(id, Start::Afresh { uses_cache }, actions);
+        self.jobs.insert(id, Job::new(question, handling.limit, handling.priority));
+        self.plan(id, Start::Afresh { uses_cache: !handling.no_cache }, actions);
     }
 
     fn plan(&mut self, id: JobId, start: Start, actions: &mut Actions<Done>) {
@@ -67,12 +62,11 @@ impl Coordinator {
         self.rounds += 1;
         (job.round, job.phase) = (self.rounds, Phase::Planning);
         let round = RoundId { job: id, coordinator: self.node, number: job.round };
-        job.standing.urgency.spent = job.account.busy();
-        let (question, pinned, standing) =
-            (job.question.clone(), job.datasets.clone(), job.standing);
-        let roster = actions.roster.allot(standing.allotment).avoiding(&job.avoided);
+        job.terms.urgency.spent = job.account.busy();
+        let (question, pinned, terms) = (job.question.clone(), job.datasets.clone(), job.terms);
+        let roster = actions.roster.limited_to(terms.resource_limit).avoiding(&job.avoided);
         actions.run(
-            move |host| planning::plan(host, &roster, round, &question, standing, start, pinned),
+            move |host| planning::plan(host, &roster, round, &question, terms, start, pinned),
             move |planned| Done::Planned(round, planned),
         );
     }
@@ -80,9 +74,9 @@ impl Coordinator {
     fn scatter(&mut self, round: RoundId, planned: Result<Planned>, actions: &mut Actions<Done>) {
         let Some(job) = self.job_in(round) else { return };
         match planned {
-            Ok(Planned::Round(mut layout)) => {
-                job.take_up(&mut layout);
-                let scattered = Scattered::new(*layout, actions);
+            Ok(Planned::Round(mut round_plan)) => {
+                job.take_up(&mut round_plan);
+                let scattered = Scattered::new(*round_plan, actions);
                 actions.send(
                     Address::Client(round.job),
                     Message::Progress(scattered.progress(job.forecast)),
@@ -294,7 +288,7 @@ impl Machine for Coordinator {
     fn on_message(&mut self, message: Message, actions: &mut Actions<Done>) {
         match message {
             Message::Ask { job, question, handling } => {
-                self.admit(job, *question, handling, actions)
+                self.admit(job, question, handling, actions)
             }
             Message::Cancel { job, error } if !self.is_publishing(job) => {
                 self.reply(job, Err(error), actions)

@@ -6,15 +6,14 @@ use std::time::{Duration, Instant};
 
 use crisol_core::Round;
 use crisol_core::memory::machine;
-use crisol_messages::schedule::{Forecast, Profile, Urgency};
-use crisol_messages::trial::Allotment;
+use crisol_messages::schedule::{Forecast, Profile, ResourceLimit, Urgency};
 use crisol_messages::work::{Plan, RoundId, RoundSpec, Unit};
 use crisol_messages::{Answer, Error, ErrorCode, GroupId, Question, Result, codec};
 use crisol_store::{Dataset, Intent};
 
 use crate::answers::AnswerKey;
 use crate::host::{Host, Prepared};
-use crate::roster::Crew;
+use crate::roster::GroupNodes;
 use crate::{Roster, place};
 
 const COPIED_UNITS_MAX: usize = 1 << 20;
@@ -31,25 +30,25 @@ pub(super) enum Start {
 
 /// What a job may use, and how soon.
 #[derive(Clone, Copy)]
-pub(super) struct Standing {
-    pub(super) allotment: Allotment,
+pub(super) struct JobTerms {
+    pub(super) resource_limit: ResourceLimit,
     pub(super) urgency: Urgency,
 }
 
 pub(crate) enum Planned {
-    Round(Box<Layout>),
+    Round(Box<PlannedRound>),
     /// The answer is in the cache, or the job is a repeat of a write that has been made.
     Answered(Box<Answer>),
 }
 
-pub(crate) struct Layout {
+pub(crate) struct PlannedRound {
     pub(super) spec: Arc<RoundSpec>,
     pub(super) plan: Plan,
     /// Set on a first round that is the first of several parts: all of them.
     pub(super) parts: Option<Vec<Plan>>,
     pub(super) datasets: Vec<Arc<Dataset>>,
     pub(super) prepared: Arc<Prepared>,
-    pub(super) shares: Vec<(Crew, Vec<Unit>)>,
+    pub(super) shares: Vec<(GroupNodes, Vec<Unit>)>,
     /// Every group, with its cores.
     pub(super) offered: Vec<(GroupId, u32)>,
     pub(super) spent: Duration,
@@ -64,7 +63,7 @@ pub(super) fn plan(
     roster: &Roster,
     id: RoundId,
     question: &Question,
-    Standing { allotment, mut urgency }: Standing,
+    JobTerms { resource_limit, mut urgency }: JobTerms,
     start: Start,
     pinned: Vec<Arc<Dataset>>,
 ) -> Result<Planned> {
@@ -104,7 +103,7 @@ pub(super) fn plan(
         Start::Afresh { .. } => {
             let context = host.context(id.job, datasets.clone());
             let plan = engine.plan(question, &context)?;
-            let plan = Plan { units: multiply(plan.units, allotment)?, ..plan };
+            let plan = Plan { units: multiply(plan.units, resource_limit)?, ..plan };
             engine.in_parts(plan, context.cores)?
         }
         Start::Next(plan) | Start::Again(plan) => vec![plan],
@@ -115,7 +114,7 @@ pub(super) fn plan(
     let mut shares = Vec::new();
     for (&(group, _), units) in groups.iter().zip(place(plan.units.clone(), &groups)) {
         if !units.is_empty() {
-            shares.push((roster.crew(group, top_fusioner)?, units));
+            shares.push((roster.group_nodes(group, top_fusioner)?, units));
         }
     }
     let spec = RoundSpec {
@@ -125,7 +124,7 @@ pub(super) fn plan(
         pins: datasets.iter().map(|dataset| dataset.pin().clone()).collect(),
         top_fusioner,
         shares: shares.len().max(1) as u32,
-        allotment,
+        resource_limit,
         urgency,
     };
     // A bad question is refused here, before any group hears of it.
@@ -146,7 +145,7 @@ pub(super) fn plan(
     }
     let spec = Arc::new(RoundSpec { urgency, ..spec });
     let (offered, spent) = (groups, started.elapsed());
-    Ok(Planned::Round(Box::new(Layout {
+    Ok(Planned::Round(Box::new(PlannedRound {
         spec,
         plan,
         parts: (parts.len() > 1).then_some(parts),
@@ -171,14 +170,15 @@ fn profile(
     let keys = HashSet::<u64>::from_iter(tasks.iter().map(|task| task.key));
     profile.bytes = tasks.iter().map(|task| task.bytes).sum();
     profile.rows = segments().filter(|it| keys.contains(&it.key())).map(|it| it.rows).sum();
+    profile.reads_datasets = !datasets.is_empty();
     profile.free_bytes = machine().free;
     round.describe(&mut profile);
     Ok(profile)
 }
 
 /// A benchmark's copies of the data. Each has a key of its own, as another segment would.
-fn multiply(units: Vec<Unit>, allotment: Allotment) -> Result<Vec<Unit>> {
-    let Some(copies) = allotment.copies.map(|copies| copies.get()) else { return Ok(units) };
+fn multiply(units: Vec<Unit>, resource_limit: ResourceLimit) -> Result<Vec<Unit>> {
+    let Some(copies) = resource_limit.copies.map(|copies| copies.get()) else { return Ok(units) };
     if units.len() * usize::from(copies) > COPIED_UNITS_MAX {
         let message = format!("{copies} copies make over {COPIED_UNITS_MAX} tasks");
         return Err(Error::new(ErrorCode::TooLarge, message).hint("ask for fewer"));

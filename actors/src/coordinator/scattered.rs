@@ -9,11 +9,11 @@ use crisol_messages::work::{
 };
 use crisol_messages::{Error, NodeId, Result};
 
-use super::planning::Layout;
+use super::planning::PlannedRound;
 use crate::host::Prepared;
 use crate::machine::{Actions, patience_ticks};
 use crate::meters::Retry;
-use crate::roster::Crew;
+use crate::roster::GroupNodes;
 
 const SHARE_ATTEMPTS_MAX: u32 = 6;
 
@@ -52,8 +52,8 @@ impl Given {
 }
 
 impl Scattered {
-    pub(super) fn new<Done>(layout: Layout, actions: &mut Actions<Done>) -> Self {
-        let Layout { spec, plan, prepared, shares, .. } = layout;
+    pub(super) fn new<Done>(round_plan: PlannedRound, actions: &mut Actions<Done>) -> Self {
+        let PlannedRound { spec, plan, prepared, shares, .. } = round_plan;
         if shares.is_empty() {
             let nothing = Message::SharePartial {
                 round: spec.clone(),
@@ -63,7 +63,7 @@ impl Scattered {
             };
             actions.send(Address::Fusioner(spec.top_fusioner), nothing);
         }
-        let give = |(index, (Crew { group, splitter, fusioner }, units))| {
+        let give = |(index, (GroupNodes { group, splitter, fusioner }, units))| {
             let share = Share { round: spec.clone(), index, attempt: 1, group, splitter, fusioner };
             Given::send(share, units, actions)
         };
@@ -116,7 +116,7 @@ impl Scattered {
         avoided: &BTreeSet<NodeId>,
         actions: &mut Actions<Done>,
     ) -> Result<bool> {
-        let roster = actions.roster.allot(self.spec.allotment);
+        let roster = actions.roster.limited_to(self.spec.resource_limit);
         self.silent_ticks += u32::from(self.shares.iter().all(|given| given.is_fused));
         if !roster.has(self.spec.top_fusioner) || self.silent_ticks > patience_ticks(attempt) {
             return Ok(false);
@@ -162,13 +162,14 @@ impl Scattered {
         actions.count(Retry::Share);
         given.abandon(actions);
         // Its own group has the data, so that one gets a second chance.
-        let roster = actions.roster.allot(self.spec.allotment).avoiding(avoided);
+        let roster = actions.roster.limited_to(self.spec.resource_limit).avoiding(avoided);
         let groups = roster.groups();
         let group = match groups.iter().position(|&(group, _)| group == given.share.group) {
             Some(own) => groups[(own + usize::from(attempt > 2)) % groups.len()].0,
             None => groups[index % groups.len()].0,
         };
-        let Crew { splitter, fusioner, .. } = roster.crew(group, self.spec.top_fusioner)?;
+        let GroupNodes { splitter, fusioner, .. } =
+            roster.group_nodes(group, self.spec.top_fusioner)?;
         let share = Share { attempt, group, splitter, fusioner, ..given.share.clone() };
         *given = Given::send(share, std::mem::take(&mut given.units), actions);
         Ok(())

@@ -72,7 +72,7 @@ impl Cut {
     }
 
     pub(super) fn find_workers(&mut self, roster: &Arc<Roster>) {
-        let roster = roster.allot(self.share.round.allotment);
+        let roster = roster.limited_to(self.share.round.resource_limit);
         let workers = roster.workers(self.share.group).into_iter();
         let workers = workers.filter(|worker| !self.failed_disks.contains(&worker.id));
         self.workers = workers.map(|worker| (worker.id, worker.cores)).collect();

@@ -153,7 +153,7 @@ impl Splitter {
         let is_short = (has_barely_begun || cut.is_nearly_done())
             && runs_of(&self.runs, share).next().is_none();
         // A benchmark of one core must not get three.
-        let may_exceed = cut.share.round.allotment.cores.is_none();
+        let may_exceed = cut.share.round.resource_limit.cores.is_none();
         // The last tasks go to whichever core is free first, and so do long ones.
         let may_wait = all_waiting > cut.cores() && cut.has_brief_tasks();
         let spare = if cut.may_have_long_task(false) { Room::LongSpare } else { Room::Spare };

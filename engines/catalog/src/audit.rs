@@ -2,7 +2,8 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crisol_core::days::{self, Coverage, Day, Year};
+use crisol_days as days;
+use crisol_days::{Coverage, Day, Year};
 use crisol_messages::ColumnType::{self, List, Text};
 use crisol_messages::crawl::{DayStatus, FIRST_DAY, is_settled};
 use crisol_messages::{Answer, Column, Error, ErrorCode, Period, Result, Row, Section, Warning};

@@ -4,12 +4,18 @@
 
 mod audit;
 mod overview;
+mod request;
 mod verify;
 
-use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop, commit, segment_units};
+use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop, segment_units};
+use crisol_ingest::commit;
 use crisol_messages::work::{Outcome, Plan};
-use crisol_messages::{Answer, Column, ColumnType, Payload, Question, Result};
+use crisol_messages::{Answer, Column, ColumnType, Endpoint, Error, Payload, Question, Result};
 use crisol_store::Intent;
+use serde::{Deserialize, Serialize};
+
+pub use self::request::{Datasets, Describe};
+use self::request::{DropDataset, Verify};
 
 pub struct CatalogEngine;
 
@@ -18,37 +24,59 @@ impl Engine for CatalogEngine {
         "catalog"
     }
 
+    fn endpoints(&self) -> Vec<Endpoint> {
+        vec![
+            Endpoint::of::<Datasets>(),
+            Endpoint::of::<Describe>(),
+            Endpoint::of::<Verify>(),
+            Endpoint::of::<DropDataset>(),
+        ]
+    }
+
     fn claim(&self, question: &Question) -> Option<Claim> {
-        match question {
-            Question::Datasets => Some(Vec::new()),
-            Question::Verify { dataset, drop_damaged: true } => {
-                Some(vec![(dataset.clone(), Intent::Change)])
-            }
-            Question::Describe { dataset } | Question::Verify { dataset, .. } => {
-                Some(vec![(dataset.clone(), Intent::Use)])
-            }
-            Question::Drop { dataset } => Some(vec![(dataset.clone(), Intent::Remove)]),
-            _ => None,
-        }
+        let intent = match Step::of(question)? {
+            Step::Verify { drop_damaged: true } => Intent::Change,
+            Step::Drop => Intent::Remove,
+            _ => Intent::Use,
+        };
+        Some(Vec::from_iter(question.dataset().map(|dataset| (dataset.clone(), intent))))
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
-        let units = match question {
-            Question::Verify { .. } => segment_units(context.dataset()?, |segment| segment),
+        let step = Step::of(question).ok_or_else(|| Error::internal("not about the catalog"))?;
+        let units = match step {
+            Step::Verify { .. } => segment_units(context.dataset()?, |segment| segment),
             _ => Vec::new(),
         };
-        Ok(Plan { step: Payload::new(question.clone()), units, activity: "verifying".to_owned() })
+        Ok(Plan { step: Payload::new(step), units, activity: "verifying".to_owned() })
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
         Ok(match step.take()? {
-            Question::Verify { drop_damaged, .. } => {
-                Box::new(verify::Verify { context, drop_damaged })
-            }
-            Question::Describe { .. } => Box::new(FromCatalog(context, overview::describe)),
-            Question::Drop { .. } => Box::new(FromCatalog(context, drop_dataset)),
-            _ => Box::new(FromCatalog(context, overview::datasets)),
+            Step::List => Box::new(FromCatalog(context, overview::datasets)),
+            Step::Describe => Box::new(FromCatalog(context, overview::describe)),
+            Step::Verify { drop_damaged } => Box::new(verify::Verify { context, drop_damaged }),
+            Step::Drop => Box::new(FromCatalog(context, drop_dataset)),
         })
+    }
+}
+
+#[derive(Clone, Copy, Serialize, Deserialize)]
+enum Step {
+    List,
+    Describe,
+    Verify { drop_damaged: bool },
+    Drop,
+}
+
+impl Step {
+    fn of(question: &Question) -> Option<Self> {
+        match question.get() {
+            Some(&Verify { drop_damaged, .. }) => Some(Self::Verify { drop_damaged }),
+            None if question.is::<Datasets>() => Some(Self::List),
+            None if question.is::<Describe>() => Some(Self::Describe),
+            None => question.is::<DropDataset>().then_some(Self::Drop),
+        }
     }
 }
 

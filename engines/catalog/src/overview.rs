@@ -1,6 +1,7 @@
 //! `datasets` and `describe`.
 
-use crisol_core::{Context, sources};
+use crisol_core::Context;
+use crisol_ingest::sources;
 use crisol_messages::ColumnType::{Date, Integer, Text};
 use crisol_messages::work::Outcome;
 use crisol_messages::{Answer, Column, ErrorCode, Result, Row, Section, Value, Warning};

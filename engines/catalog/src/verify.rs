@@ -2,12 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use crisol_core::{Analysis, Context, Stop, columns, commit, days};
+use crisol_core::{Analysis, Context, Stop};
+use crisol_days as days;
 use crisol_fusion::Tally;
+use crisol_ingest::commit;
 use crisol_messages::ColumnType::{Integer, Text};
 use crisol_messages::work::Outcome;
 use crisol_messages::{Answer, Column, Error, ErrorCode, Result, Value, Warning};
-use crisol_store::SegmentInfo;
+use crisol_store::{SegmentInfo, columns};
 use serde::{Deserialize, Serialize};
 
 use crate::audit::Audit;

@@ -56,7 +56,7 @@ pub struct Examples {
 }
 
 /// Trains in lessons of about a second, so that each can be a task and its loss can be shown.
-pub trait Teacher: Send + Sync {
+pub trait Trainer: Send + Sync {
     fn lessons(&self) -> usize;
 
     /// Gives the next lesson.

@@ -1,33 +1,14 @@
-//! The contract between the actors and the engines, and what engines share.
-//!
-//! Internal to Crisol: it has no stable API.
+//! The contract between the actors and the engines.
 
-pub mod columns;
-pub mod commit;
-pub mod compaction;
-mod contract;
-pub mod days;
-pub mod export;
+pub mod continuous;
+mod engine;
 mod filter;
-pub mod ingest;
-pub mod inputs;
 pub mod learning;
-pub mod letters;
-pub mod lists;
 pub mod memory;
-pub mod patterns;
-pub mod points;
-mod reader;
-mod registry;
-pub mod sources;
-mod spill;
-pub mod standing;
-pub mod survey;
+mod round;
 mod units;
 
-pub use contract::{Analysis, Claim, Context, Engine, Round, Stop};
+pub use engine::{Claim, Context, Engine, Registry};
 pub use filter::{RowFilter, RowFilters};
-pub use reader::{Guess, Reader};
-pub use registry::Registry;
-pub use spill::SpillFile;
+pub use round::{Analysis, Round, Stop};
 pub use units::{segment_units, unit_over};

@@ -3,18 +3,19 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::hash::Hash;
 
-use crisol_core::inputs::FileBatch;
-use crisol_core::survey::{Table, scope};
 use crisol_core::{Context, Stop};
 use crisol_fusion::{RowReader, SortedRows, Tally};
-use crisol_messages::events::{Level, RuleFile, Rules};
+use crisol_inputs::FileBatch;
 use crisol_messages::{BlobId, Result, Row, Scope, Value, Warning, codec};
+use crisol_survey::{Table, scope};
 use serde::{Deserialize, Serialize};
 
 use crate::alerts::{self, Counted, ID, Outlet, SOURCE, Shape, TIME};
 use crate::copies::{self, Fullest};
+use crate::level::Level;
 use crate::matcher::{Coverage, Hit, Matcher};
 use crate::read::{self, Lots};
+use crate::request::{RuleFile, Rules};
 use crate::rules::{self, Alerts, Pairing, RuleSet};
 
 /// A round's step rides with its every message, so the rules go as a blob.

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use arrow_array::{Array, RecordBatch};
-use crisol_core::columns;
 use crisol_fusion::{Blobs, RowReader, SortedRows};
 use crisol_messages::{Result, Row, Value};
+use crisol_store::columns;
 
 use crate::event::SYSTEM;
 

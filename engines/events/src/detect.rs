@@ -1,20 +1,23 @@
 //! `detect`: the alerts of a dataset, or of files in place.
 
-use crisol_core::inputs::{Courier, files_below};
-use crisol_core::survey::scope::{self, Overlap};
-use crisol_core::survey::{self, Part, Step, Table};
 use crisol_core::{Analysis, Claim, Context, Engine, Registry, Round, Stop};
 use crisol_fusion::Tally;
-use crisol_messages::events::{Detect, Level, Rules};
+use crisol_inputs::{Uploader, files_below};
+use crisol_messages::codec::AsJson;
 use crisol_messages::schedule::Profile;
 use crisol_messages::work::{Outcome, Plan};
 use crisol_messages::{
-    BlobId, DatasetKind, Error, Listing, Payload, Question, Result, Scope, Source,
+    BlobId, DatasetKind, Endpoint, Listing, Payload, Question, Result, Scope, Source,
 };
+use crisol_survey as survey;
+use crisol_survey::scope::Overlap;
+use crisol_survey::{Part, Step, Table, scope};
 use serde::{Deserialize, Serialize};
 
 use crate::alerts::{Counted, Entry, InnerAlerts, Shape, correlate};
 use crate::checker::{Checked, Checker, share_rules};
+use crate::level::Level;
+use crate::request::Detect;
 use crate::{copies, read, rules};
 
 pub struct DetectEngine;
@@ -33,8 +36,12 @@ impl Engine for DetectEngine {
         "detect"
     }
 
+    fn endpoints(&self) -> Vec<Endpoint> {
+        vec![Endpoint::of::<Detect>()]
+    }
+
     fn claim(&self, question: &Question) -> Option<Claim> {
-        let Question::Detect(detect) = question else { return None };
+        let detect = question.get::<Detect>()?;
         Some(survey::claim(&detect.source))
     }
 
@@ -42,23 +49,27 @@ impl Engine for DetectEngine {
         kind == DatasetKind::Events
     }
 
-    fn send_files(&self, question: Question, _: &dyn Courier) -> Result<Question> {
-        let Question::Detect(detect) = question else { return Ok(question) };
-        Ok(Question::Detect(Detect { rules: rules::pack(detect.rules)?, ..detect }))
+    fn send_files(&self, question: Question, _: &dyn Uploader) -> Result<Question> {
+        let Some(detect) = question.get::<Detect>() else { return Ok(question) };
+        let packed_rules = Some(rules::pack(detect.rules()?)?);
+        Ok(Detect {
+            rule_paths: Vec::new(),
+            rule_texts: Vec::new(),
+            packed_rules,
+            ..detect.clone()
+        }
+        .into())
     }
 
     fn cache_key(&self, question: &Question, _: &Registry) -> Option<Vec<u8>> {
-        let Question::Detect(detect @ Detect { source: Source::Dataset(_), .. }) = question else {
-            return None;
-        };
-        let rules = Rules::Given(rules::into_files(detect.rules.clone()).ok()?);
-        survey::cache_key(&Detect { rules, ..detect.clone() }, &detect.source)
+        let detect @ Detect { source, level, scope, listing, .. } = question.get()?;
+        source.dataset()?;
+        let rules = rules::into_files(detect.rules().ok()?).ok()?;
+        survey::cache_key(&(rules, level, scope, listing), source)
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
-        let Question::Detect(Detect { source, rules, level, scope, listing }) = question else {
-            return Err(Error::internal("not a detection"));
-        };
+        let detect @ Detect { source, level, scope, listing, .. } = question.claimed()?;
         let mut compares_copies = false;
         if let Source::Path { path, reading } = source {
             read::check(reading)?;
@@ -67,7 +78,7 @@ impl Engine for DetectEngine {
             compares_copies = copies::may_differ(logs.map(|file| file.path.display().to_string()));
         }
         let (rules, scope, listing) =
-            (share_rules(rules, context)?, scope.clone(), listing.clone());
+            (share_rules(&detect.rules()?, context)?, scope.clone(), listing.clone());
         let plan = survey::plan(
             Asked { rules, level: *level, scope, listing, compares_copies },
             source,
@@ -78,7 +89,7 @@ impl Engine for DetectEngine {
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
-        let Step { question, tally, .. } = step.take()?;
+        let Step { question: AsJson(question), tally, .. } = step.take()?;
         let Asked { rules, level, scope, listing, compares_copies } = question;
         scope::check(&scope, context.datasets.is_empty())?;
         let shape = Shape::new(&listing)?;

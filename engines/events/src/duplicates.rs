@@ -3,9 +3,8 @@
 use std::collections::HashMap;
 
 use arrow_array::{Array, RecordBatch};
-use crisol_core::columns;
 use crisol_messages::{Result, Row, Value};
-use crisol_store::Segment;
+use crisol_store::{Segment, columns};
 
 use crate::copies::{self, Fullness};
 use crate::segments;

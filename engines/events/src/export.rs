@@ -1,7 +1,7 @@
 //! `export`: events and alerts leave as the Parquet files that they are. Events come back through
 //! their reader, and alerts are restored whole, with the record of their watch.
 
-use crisol_core::export::{ExportEngine, NewFile, RestoreEngine, SegmentFiles};
+use crisol_export::{ExportEngine, NewFile, RestoreEngine, SegmentFiles};
 use crisol_messages::{DatasetKind, Result};
 use crisol_store::{Segment, SegmentInfo};
 

@@ -8,16 +8,14 @@
 use std::collections::BTreeMap;
 
 use arrow_array::RecordBatch;
-use crisol_core::compaction::{self, SEGMENT_SOURCE_BYTES};
-use crisol_core::inputs::{Batches, Courier, FileBatch, Inputs};
-use crisol_core::{
-    Analysis, Claim, Context, Engine, Round, Stop, commit, ingest, sources, unit_over,
-};
+use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop, unit_over};
 use crisol_fusion::{Blobs, Tally};
+use crisol_ingest as ingest;
+use crisol_ingest::compaction::SEGMENT_SOURCE_BYTES;
+use crisol_ingest::{Compact, Files, Ingest, commit, compaction, sources};
+use crisol_inputs::{Batches, FileBatch, Inputs, Uploader};
 use crisol_messages::work::{Outcome, Plan};
-use crisol_messages::{
-    Answer, Changes, DatasetKind, Error, Files, Ingest, Payload, Question, Result,
-};
+use crisol_messages::{Answer, Changes, DatasetKind, Error, Payload, Question, Result};
 use crisol_store::SegmentInfo;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -62,24 +60,22 @@ impl Engine for IngestEngine {
         kind == DatasetKind::Events
     }
 
-    fn send_files(&self, mut question: Question, courier: &dyn Courier) -> Result<Question> {
-        if let Some(files) = ingest::files(&mut question, DatasetKind::Events) {
-            let batches = batches(files, SEGMENT_EVENTS, courier.cores()?, courier.blobs())?;
-            *files = Files::Uploaded(batches.upload(courier)?);
-        }
-        Ok(question)
+    fn send_files(&self, question: Question, uploader: &dyn Uploader) -> Result<Question> {
+        ingest::send_files(question, DatasetKind::Events, |files| {
+            batches(files, SEGMENT_EVENTS, uploader.cores()?, uploader.blobs())?.upload(uploader)
+        })
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
-        let (sources, (units, tally)) = match question {
-            Question::Ingest(Ingest { files, .. }) => {
+        let (sources, (units, tally)) = match question.get() {
+            Some(Ingest { files, .. }) => {
                 let batches =
                     batches(files, SEGMENT_EVENTS, context.cores, context.blobs.as_ref())?;
                 (batches.sources.clone(), batches.into_units(|files| files))
             }
             _ => Default::default(),
         };
-        let merge_all = matches!(question, Question::Compact { .. });
+        let merge_all = question.is::<Compact>();
         let started_at = Timestamp::now();
         let step = Step::Intake(Request { started_at, sources, merge_all, replaced: 0, tally });
         Ok(Plan { step: Payload::new(step), units, activity: "ingesting".to_owned() })
@@ -111,7 +107,7 @@ pub(crate) fn batches(
             Ok(Inputs::for_reader(&EventReader, paths, reading, events)?.into_batches(bytes, cores))
         }
         Files::Uploaded(blob) => Batches::uploaded(*blob, blobs),
-        Files::Harvest(_) => Err(Error::internal("a crawl brings no events")),
+        Files::Crawled(_) => Err(Error::internal("a crawl brings no events")),
     }
 }
 

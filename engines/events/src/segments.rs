@@ -4,11 +4,12 @@ use arrow_array::{BooleanArray, RecordBatch, UInt32Array};
 use arrow_select::concat::concat_batches;
 use arrow_select::filter::filter_record_batch;
 use arrow_select::take::take_record_batch;
-use crisol_core::{Context, columns, commit};
+use crisol_core::Context;
+use crisol_ingest::commit;
 use crisol_messages::{DatasetKind, Error, Result};
 use crisol_store::ColumnLayout::Plain;
 use crisol_store::{
-    Contents, Dataset, KeyRange, Keys, Manifest, Segment, SegmentInfo, encode_parquet,
+    Contents, Dataset, KeyRange, Keys, Manifest, Segment, SegmentInfo, columns, encode_parquet,
 };
 
 use crate::event::VERSION;

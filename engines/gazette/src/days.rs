@@ -2,18 +2,20 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crisol_core::days::{self, Coverage, Day};
-use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop, columns, segment_units};
+use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop, segment_units};
+use crisol_days as days;
+use crisol_days::{Coverage, Day};
 use crisol_messages::ColumnType::{self, Boolean, Instant, Integer, List, Text};
 use crisol_messages::work::{Outcome, Plan};
 use crisol_messages::{
-    Answer, Column, DatasetKind, Days, Error, ErrorCode, Payload, Period, Question, Result, Row,
-    Value, today,
+    Answer, Column, DatasetKind, Endpoint, Error, ErrorCode, Payload, Period, Question, Result,
+    Row, Value, today,
 };
-use crisol_store::{Dataset, Intent, SegmentInfo};
+use crisol_store::{Dataset, Intent, SegmentInfo, columns};
 use jiff::civil::Date;
 
 use crate::document::Field;
+use crate::request::Days;
 
 /// Every id of the period is in memory at once.
 const DAYS_WITH_IDS_MAX: usize = 366;
@@ -25,8 +27,12 @@ impl Engine for DaysEngine {
         "days"
     }
 
+    fn endpoints(&self) -> Vec<Endpoint> {
+        vec![Endpoint::of::<Days>()]
+    }
+
     fn claim(&self, question: &Question) -> Option<Claim> {
-        let Question::Days(Days { dataset, .. }) = question else { return None };
+        let Days { dataset, .. } = question.get()?;
         Some(vec![(dataset.clone(), Intent::Use)])
     }
 
@@ -35,7 +41,7 @@ impl Engine for DaysEngine {
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
-        let Question::Days(question) = question else { return Err(Error::internal("not `days`")) };
+        let question = question.claimed::<Days>()?;
         let dataset = context.dataset()?;
         let period = period(question, dataset)?;
         if question.ids && period.length() > DAYS_WITH_IDS_MAX {

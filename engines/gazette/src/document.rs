@@ -5,9 +5,9 @@ use std::sync::LazyLock;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use crisol_core::columns;
-use crisol_core::inputs::FILE_OVERHEAD_BYTES;
+use crisol_inputs::FILE_OVERHEAD_BYTES;
 use crisol_messages::{Column, ColumnType, Result, Value};
+use crisol_store::columns;
 
 macro_rules! fields {
     ($($field:ident $name:literal $kind:ident,)*) => {

@@ -1,10 +1,9 @@
 //! `export`: every document back as a file, byte for byte.
 
-use crisol_core::columns;
-use crisol_core::export::{ExportEngine, NewFile, SegmentFiles};
-use crisol_core::inputs::decode;
+use crisol_export::{ExportEngine, NewFile, SegmentFiles};
+use crisol_inputs::decode;
 use crisol_messages::{DatasetKind, Result, Value};
-use crisol_store::Segment;
+use crisol_store::{Segment, columns};
 use encoding_rs::Encoding;
 
 use crate::document::Field;

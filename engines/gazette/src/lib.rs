@@ -9,12 +9,14 @@ mod export;
 mod ingest;
 mod read;
 mod report;
+mod request;
 
 pub use days::DaysEngine;
 pub use export::EXPORT_ENGINE;
 pub use ingest::IngestEngine;
 pub use read::{ApiError, DocumentReader, Oddity, check_document, read_summary};
 pub use report::ReportEngine;
+pub use request::Days;
 
 /// A regex of our own, compiled on first use.
 macro_rules! pattern {

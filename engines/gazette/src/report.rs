@@ -2,17 +2,22 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use crisol_core::survey::{self, Finder, Layout, Sink, Step, Survey, Table};
-use crisol_core::{Claim, Context, Engine, Registry, Round, columns, letters};
+use crisol_core::{Claim, Context, Engine, Registry, Round};
 use crisol_fusion::Counts;
+use crisol_messages::codec::AsJson;
 use crisol_messages::schedule::Profile;
 use crisol_messages::work::Plan;
 use crisol_messages::{
-    Column, DatasetKind, Error, Payload, Question, Report, ReportKind, Result, Row, Value, Warning,
+    Column, DatasetKind, Endpoint, Error, Payload, Question, Result, Row, Value, Warning,
 };
+use crisol_store::columns;
+use crisol_survey as survey;
+use crisol_survey::{Finder, Layout, Sink, Step, Survey, Table};
+use crisol_text::letters;
 use fixedbitset::FixedBitSet;
 
 use crate::document::Field;
+use crate::request::{Report, ReportKind};
 use crate::{acts, pattern};
 
 pub struct ReportEngine;
@@ -22,8 +27,12 @@ impl Engine for ReportEngine {
         "report"
     }
 
+    fn endpoints(&self) -> Vec<Endpoint> {
+        vec![Endpoint::of::<Report>()]
+    }
+
     fn claim(&self, question: &Question) -> Option<Claim> {
-        let Question::Report(report) = question else { return None };
+        let report = question.get::<Report>()?;
         Some(survey::claim(&report.source))
     }
 
@@ -32,19 +41,17 @@ impl Engine for ReportEngine {
     }
 
     fn cache_key(&self, question: &Question, _: &Registry) -> Option<Vec<u8>> {
-        let Question::Report(report) = question else { return None };
+        let report = question.get::<Report>()?;
         survey::cache_key(report, &report.source)
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
-        let Question::Report(report) = question else {
-            return Err(Error::internal("not a report"));
-        };
+        let report = question.claimed::<Report>()?;
         survey::plan(report.clone(), &report.source, DatasetKind::Documents, context)
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
-        let Step::<Report> { question, kind, mut tally } = step.take()?;
+        let Step::<Report> { question: AsJson(question), kind, mut tally } = step.take()?;
         let finder = ReportFinder::new(&question)?;
         tally.warnings.extend(advice(&question));
         Ok(Box::new(Survey::new(context, kind, finder, question.scope, &question.listing, tally)?))

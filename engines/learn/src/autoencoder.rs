@@ -6,7 +6,7 @@ use candle_core::{Device, Tensor};
 use candle_nn::Optimizer;
 use candle_nn::ops::sigmoid;
 use crisol_core::Stop;
-use crisol_core::learning::{Autoencoder, CODE_WIDTH, Examples, Teacher};
+use crisol_core::learning::{Autoencoder, CODE_WIDTH, Examples, Trainer};
 use crisol_messages::{Error, Result};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
@@ -25,9 +25,9 @@ const BATCH_ROWS: usize = 256;
 const LESSON_STEPS_MIN: usize = 60;
 const LESSON_EPOCHS: usize = 6;
 
-pub struct SparseTeacher;
+pub struct SparseTrainer;
 
-impl Teacher for SparseTeacher {
+impl Trainer for SparseTrainer {
     fn lessons(&self) -> usize {
         WIDTHS.len() * LAYER_LESSONS + WHOLE_RATES.len()
     }
@@ -153,8 +153,8 @@ mod tests {
         let row = |n: usize| (0..8).map(move |at| ((n % 4) >> (at / 4) & 1) as f32);
         let train = |seed| {
             let examples = Examples { values: (0..64).flat_map(row).collect(), width: 8, seed };
-            let teach = |pupil, _| SparseTeacher.teach(pupil, &examples, &Stop::default()).unwrap();
-            (0..SparseTeacher.lessons()).fold(Autoencoder::default(), teach)
+            let teach = |pupil, _| SparseTrainer.teach(pupil, &examples, &Stop::default()).unwrap();
+            (0..SparseTrainer.lessons()).fold(Autoencoder::default(), teach)
         };
         let trained = train(1);
         assert!(trained.losses.last().unwrap().1 < 1.0, "{:?}", trained.losses);

@@ -8,5 +8,5 @@ mod autoencoder;
 mod dense;
 mod times;
 
-pub use autoencoder::SparseTeacher;
-pub use times::{Diary, Experience, Learner};
+pub use autoencoder::SparseTrainer;
+pub use times::{Experience, HistoryWriter, Learner};

@@ -3,17 +3,19 @@
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
-use crisol_core::survey::{Finder, Layout as RowLayout, Sink, Table, find_column, stored_columns};
-use crisol_core::{Reader, Stop, columns};
+use crisol_core::Stop;
+use crisol_inputs::{Reader, stored_columns};
 use crisol_messages::ColumnType::{Bytes, Integer, Text};
 use crisol_messages::schedule::Profile;
-use crisol_messages::{Column, Error, ErrorCode, Highlight, Result, Row, Search};
-use crisol_store::{RunReader, Segment, SideIndex};
+use crisol_messages::{Column, Error, ErrorCode, Highlight, Result, Row};
+use crisol_store::{RunReader, Segment, SideIndex, columns};
+use crisol_survey::{Finder, Layout as RowLayout, Sink, Table, find_column};
 use fixedbitset::FixedBitSet;
 use regex_syntax::hir::Hir;
 
 use crate::index::{Candidates, Layout, Lookup, NgramIndex, Requirement, TEXT};
 use crate::pattern::Pattern;
+use crate::request::Search;
 use crate::texts::{ColumnTexts, IndexedTexts, Texts};
 
 const CONDITIONS_MAX: usize = 32;

@@ -5,15 +5,19 @@
 mod finder;
 mod index;
 mod pattern;
+mod request;
 mod texts;
 
-use crisol_core::survey::{self, Step, Survey};
 use crisol_core::{Claim, Context, Engine, Registry, Round};
+use crisol_messages::codec::AsJson;
 use crisol_messages::work::Plan;
-use crisol_messages::{DatasetKind, Error, Payload, Question, Result, Search, Source};
+use crisol_messages::{DatasetKind, Endpoint, Payload, Question, Result, Source};
+use crisol_survey as survey;
+use crisol_survey::{Step, Survey};
 
 use self::finder::SearchFinder;
 pub use self::index::NgramIndex;
+use crate::request::Search;
 
 pub struct SearchEngine;
 
@@ -22,8 +26,12 @@ impl Engine for SearchEngine {
         "search"
     }
 
+    fn endpoints(&self) -> Vec<Endpoint> {
+        vec![Endpoint::of::<Search>()]
+    }
+
     fn claim(&self, question: &Question) -> Option<Claim> {
-        let Question::Search(search) = question else { return None };
+        let search = question.get::<Search>()?;
         Some(survey::claim(&search.source))
     }
 
@@ -32,17 +40,15 @@ impl Engine for SearchEngine {
     }
 
     fn cache_key(&self, question: &Question, _: &Registry) -> Option<Vec<u8>> {
-        let Question::Search(search) = question else { return None };
+        let search = question.get::<Search>()?;
         survey::cache_key(search, &search.source)
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
-        let Question::Search(search) = question else {
-            return Err(Error::internal("not a search"));
-        };
+        let search = question.claimed::<Search>()?;
         let kind = match &search.source {
             Source::Path { path, reading } => {
-                context.registry.kind_of(std::slice::from_ref(path), reading)
+                context.registry.kind_of(std::slice::from_ref(path), reading)?
             }
             Source::Dataset(_) => None,
         };
@@ -50,7 +56,7 @@ impl Engine for SearchEngine {
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
-        let Step::<Search> { question, kind, tally } = step.take()?;
+        let Step::<Search> { question: AsJson(question), kind, tally } = step.take()?;
         let finder = SearchFinder::new(&question, context.registry.reader(kind)?)?;
         Ok(Box::new(Survey::new(context, kind, finder, question.scope, &question.listing, tally)?))
     }

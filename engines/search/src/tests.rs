@@ -3,21 +3,21 @@
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
-use crisol_core::inputs::FileBatch;
-use crisol_core::{Context, Engine, Reader, Registry, columns};
-use crisol_fusion::{MemoryBlobs, RowReader, Tally};
+use crisol_core::{Context, Engine, Registry};
+use crisol_fusion::{RowReader, Tally};
+use crisol_inputs::{FileBatch, Reader};
 use crisol_messages::ColumnType::{Date, Text};
 use crisol_messages::work::Outcome;
-use crisol_messages::{
-    Column, Listing, MatchOptions, Question, Result, Row, Search, Source, Value,
-};
+use crisol_messages::{Column, Listing, Question, Result, Row, Source, Value};
 use crisol_store::{
-    ColumnLayout, Contents, DatasetKind, Intent, Keys, Manifest, Segment, Store, encode_parquet,
+    ColumnLayout, Contents, DatasetKind, Intent, Keys, Manifest, Segment, SpillFile, Store,
+    columns, encode_parquet,
 };
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use crate::request::{MatchOptions, Search};
 use crate::{NgramIndex, SearchEngine};
 
 /// Names the columns. These tests read no files.
@@ -45,7 +45,7 @@ impl Reader for Columns {
     fn whereabouts(&self) -> &'static [&'static str] {
         &["url"]
     }
-    fn recognises(&self, _: &crisol_core::inputs::InputFile, _: &str) -> bool {
+    fn recognises(&self, _: &crisol_inputs::InputFile, _: &str) -> bool {
         false
     }
     fn read(
@@ -106,18 +106,13 @@ impl Corpus {
         let registry =
             Arc::new(Registry { readers: vec![Box::new(Columns)], ..Registry::default() });
         let datasets = vec![store.pin(&name, Intent::Use).unwrap()];
-        let context = Context {
-            registry,
-            store,
-            datasets,
-            blobs: Arc::new(MemoryBlobs::default()),
-            cores: 1,
-        };
+        let context =
+            Context { registry, store, datasets, blobs: Arc::new(SpillFile::default()), cores: 1 };
         Self { context, _folder: folder }
     }
 
     fn rows(&self, search: &Search) -> Vec<Row> {
-        let plan = SearchEngine.plan(&Question::Search(search.clone()), &self.context).unwrap();
+        let plan = SearchEngine.plan(&Question::from(search.clone()), &self.context).unwrap();
         let round = SearchEngine.prepare(plan.step, self.context.clone()).unwrap();
         let partials = plan
             .units

@@ -4,9 +4,8 @@ use std::ops::Range;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
-use crisol_core::columns;
 use crisol_messages::{Result, Value};
-use crisol_store::RunReader;
+use crisol_store::{RunReader, columns};
 
 use crate::index::Layout;
 

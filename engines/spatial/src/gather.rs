@@ -1,11 +1,11 @@
 //! The last round: reading the rows of the answer.
 
-use crisol_core::{Analysis, Stop, points};
+use crisol_core::{Analysis, Stop};
 use crisol_fusion::{Parcel, Tally};
 use crisol_messages::Result;
 use crisol_messages::schedule::Profile;
 use crisol_messages::work::{Outcome, Plan};
-use crisol_store::Segment;
+use crisol_store::{Segment, points};
 use serde::{Deserialize, Serialize};
 
 use crate::index::{self, Reach, rows_of};
@@ -152,7 +152,7 @@ impl Analysis for GatherRound {
         tally.fuse(self.earlier.clone());
         tally.warnings.extend(points::warnings(manifest));
         let is_read = |name: &str| self.job.filters_by(name) || self.job.shape.counts_by(name);
-        tally.warnings.extend(crisol_core::columns::table_warnings(manifest, is_read));
+        tally.warnings.extend(crisol_store::columns::table_warnings(manifest, is_read));
         tally.searched = manifest.rows();
         let answer = self.job.shape.answer(&self.job, tally.counter(HITS), whole)?;
         Ok(Outcome::Answer(Box::new(tally.finish(answer))))

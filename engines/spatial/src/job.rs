@@ -4,18 +4,20 @@ use std::sync::OnceLock;
 use std::time::SystemTime;
 
 use arrow_array::Array;
-use crisol_core::columns::ROW;
 use crisol_core::{Context, RowFilter};
 use crisol_fusion::{Parcel, Tally};
-use crisol_messages::points::{Area, Degrees, Place, Places, Points};
+use crisol_messages::points::Degrees;
 use crisol_messages::schedule::Profile;
 use crisol_messages::work::{Plan, Unit};
 use crisol_messages::{Error, Payload, Result, codec};
+use crisol_store::columns::ROW;
 use crisol_store::{Segment, SegmentInfo};
 use serde::{Deserialize, Serialize};
 
+use crate::area::{Area, Place, Places};
 use crate::index::{RowId, read_all};
 use crate::places;
+use crate::request::PointOptions;
 use crate::seek::Seek;
 use crate::shape::Shape;
 use crate::sphere::{Distance, Patch, vector};
@@ -54,8 +56,9 @@ pub(crate) struct Spec {
 }
 
 impl Spec {
-    pub(crate) fn new(points: &Points, context: &Context) -> Result<Self> {
-        let Points { mut area, condition, by, limit, .. } = points.clone();
+    pub(crate) fn new(mut area: Area, options: &PointOptions, context: &Context) -> Result<Self> {
+        let (condition, by) = (options.condition.clone(), options.by.clone());
+        let limit = options.limit;
         if let Some(places) = area.places_mut()
             && let Places::Uploaded(blob) = *places
         {

@@ -1,9 +1,10 @@
 //! The places that a question names.
 
-use crisol_core::{columns, points};
-use crisol_messages::points::{Area, Degrees, Place, Places, is_on_earth};
+use crisol_messages::points::{Degrees, is_on_earth};
 use crisol_messages::{Error, ErrorCode, Result, Value};
-use crisol_store::Dataset;
+use crisol_store::{Dataset, columns, points};
+
+use crate::area::{Area, Place, Places};
 
 const PLACES_MAX: usize = 1_000_000;
 /// The first of these columns that a file of places has names them.

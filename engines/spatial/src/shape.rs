@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use crisol_core::columns;
-use crisol_core::survey::{CountBy, find_column};
 use crisol_fusion::{Blobs, Counts, SortedRows, Tally};
 use crisol_messages::tables::PointColumns;
 use crisol_messages::{Answer, Column, ColumnType, DatasetKind, Error, Result, Row, Value};
-use crisol_store::{Manifest, Segment};
+use crisol_store::{Manifest, Segment, columns};
+use crisol_survey::{CountBy, find_column};
 use serde::{Deserialize, Serialize};
 
 use crate::job::{Goal, Hit, Job, Spec};

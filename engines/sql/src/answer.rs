@@ -1,8 +1,8 @@
 //! From a query's batches to the rows of an answer.
 
-use crisol_core::columns;
 use crisol_fusion::{Blobs, SortedRows};
 use crisol_messages::{Answer, Column, Error, Result, Row, Value};
+use crisol_store::columns;
 use datafusion::arrow::array::{Array, ArrayRef, RecordBatch};
 use datafusion::arrow::datatypes::{DataType, Schema};
 
@@ -13,7 +13,7 @@ use crate::runtime::blocking;
 fn stored_form(array: ArrayRef, to: &DataType) -> Result<ArrayRef> {
     match Kind::of(array.data_type()) {
         Kind::Interval | Kind::Time => texts(&array).map_err(explained),
-        _ => columns::cast(&array, to),
+        _ => crisol_store::cast(&array, to),
     }
 }
 

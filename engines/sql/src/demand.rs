@@ -1,8 +1,8 @@
 //! What a plan will read and compute, before it runs.
 
-use crisol_core::columns;
 use crisol_messages::schedule::Profile;
 use crisol_messages::{Result, Warning};
+use crisol_store::columns;
 use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::datasource::source_as_provider;
 use datafusion::logical_expr::{Expr, LogicalPlan};

@@ -58,7 +58,7 @@ impl RowFilters for SqlFilters {
         with_deep_stack(|| {
             let manifest =
                 dataset.manifest().ok_or_else(|| Error::internal("a dataset is empty"))?;
-            let table = crisol_core::columns::stored_schema(manifest);
+            let table = crisol_store::columns::stored_schema(manifest);
             let twins = names::twins(
                 [table.fields().iter().map(|field| field.name().as_str()).collect()].into_iter(),
             );
@@ -125,7 +125,7 @@ impl RowFilter for Condition {
         let arrays = self
             .columns
             .iter()
-            .map(|name| crisol_core::columns::named(batch, name).cloned())
+            .map(|name| crisol_store::columns::named(batch, name).cloned())
             .collect::<Result<_>>()?;
         let options = RecordBatchOptions::new().with_row_count(Some(batch.num_rows()));
         let batch = RecordBatch::try_new_with_options(self.schema.clone(), arrays, &options)

@@ -17,6 +17,7 @@ mod memory;
 mod query;
 mod relations;
 mod replay;
+mod request;
 mod round;
 mod row_order;
 mod runtime;
@@ -27,14 +28,16 @@ mod step;
 mod tables;
 mod text_order;
 
-use crisol_core::{Claim, Context, Engine, Registry, Round, days};
+use crisol_core::{Claim, Context, Engine, Registry, Round};
+use crisol_days as days;
 use crisol_messages::work::Plan;
-use crisol_messages::{Error, Payload, Question, Result};
+use crisol_messages::{Endpoint, Payload, Question, Result};
 use crisol_store::Intent;
 use datafusion::sql::sqlparser::tokenizer::Token;
 
 pub use self::filter::SqlFilters;
 use self::query::Query;
+pub use self::request::Sql;
 use self::round::SqlRound;
 use self::runtime::with_deep_stack;
 use self::settings::Settings;
@@ -70,21 +73,25 @@ impl Engine for SqlEngine {
         "sql"
     }
 
+    fn endpoints(&self) -> Vec<Endpoint> {
+        vec![Endpoint::without_command::<Sql>()]
+    }
+
     fn claim(&self, question: &Question) -> Option<Claim> {
-        let Question::Sql(sql) = question else { return None };
+        let sql = question.get::<Sql>()?;
         // A query that cannot be read is refused when it is planned.
         let datasets = with_deep_stack(|| Query::parse(&sql.query).map(|query| query.datasets()));
         Some(datasets.unwrap_or_default().into_iter().map(|name| (name, Intent::Use)).collect())
     }
 
     fn cache_key(&self, question: &Question, _: &Registry) -> Option<Vec<u8>> {
-        let Question::Sql(sql) = question else { return None };
+        let sql = question.get::<Sql>()?;
         let text = with_deep_stack(|| Query::parse(&sql.query).ok()?.repeatable_text())?;
         days::cache_key(&(text, sql.limit, sql.memory_bytes)).filter(|_| !sql.explain)
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
-        let Question::Sql(sql) = question else { return Err(Error::internal("not a query")) };
+        let sql = question.claimed::<Sql>()?;
         with_deep_stack(|| step::start(sql, Settings::new(sql, context)?, context))
     }
 

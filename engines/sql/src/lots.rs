@@ -5,9 +5,9 @@
 
 use std::sync::Arc;
 
-use crisol_core::columns::memory_bytes;
 use crisol_fusion::Blobs;
 use crisol_messages::{BlobId, Error, Result};
+use crisol_store::columns::memory_bytes;
 use datafusion::arrow::array::{ArrayRef, AsArray, RecordBatch, RecordBatchOptions};
 use datafusion::arrow::datatypes::DataType;
 use datafusion::arrow::error::ArrowError;

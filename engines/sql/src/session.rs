@@ -6,7 +6,7 @@ use std::sync::atomic::Ordering;
 
 use crisol_core::Context;
 use crisol_messages::schedule::Profile;
-use crisol_messages::tables::{PointColumns, SCRATCH_DATASET, Sql};
+use crisol_messages::tables::{PointColumns, SCRATCH_DATASET};
 use crisol_messages::{DatasetKind, Error, Result};
 use crisol_store::{Dataset, Intent, Store};
 use datafusion::arrow::datatypes::FieldRef;
@@ -31,6 +31,7 @@ use crate::functions::{self, Binder, OneZero, unions};
 use crate::memory::{self, Allowance};
 use crate::query::{Place, Query, aliases, has_inner_products, marks, names, read_only, using};
 use crate::relations::Relations;
+use crate::request::Sql;
 use crate::row_order;
 use crate::settings::Settings;
 use crate::tables::{Node, Scans, Table, are_sums_small, has_zone};

@@ -4,11 +4,11 @@ use std::time::SystemTime;
 
 use crisol_core::Context;
 use crisol_messages::Result;
-use crisol_messages::tables::Sql;
 use datafusion::prelude::SessionConfig;
 use serde::{Deserialize, Serialize};
 
 use crate::memory;
+use crate::request::Sql;
 
 const BATCH_ROWS: std::ops::RangeInclusive<usize> = 32..=32768;
 /// Each partition of a sort needs room of its own to merge in.

@@ -4,12 +4,13 @@ use std::sync::{Arc, OnceLock};
 
 use crisol_core::{Context, unit_over};
 use crisol_fusion::Tally;
-use crisol_messages::tables::Sql;
+use crisol_messages::codec::AsJson;
 use crisol_messages::work::Plan;
 use crisol_messages::{Error, Payload, Result};
 use crisol_store::SegmentInfo;
 use serde::{Deserialize, Serialize};
 
+use crate::request::Sql;
 use crate::session::Session;
 use crate::settings::Settings;
 use crate::stages::{self, Results, Stage};
@@ -18,7 +19,7 @@ use crate::text_order;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Step {
-    pub(crate) sql: Sql,
+    pub(crate) sql: AsJson<Sql>,
     pub(crate) settings: Settings,
     pub(crate) fingerprint: u64,
     /// How many stages have run. If the next is for workers, it is this round's.
@@ -35,7 +36,7 @@ pub(crate) fn start(sql: &Sql, settings: Settings, context: &Context) -> Result<
     text_order::check_all(&session.ordered)?;
     let (plan, explains) = (session.plan()?, session.explains);
     let step = Step {
-        sql: sql.clone(),
+        sql: AsJson(sql.clone()),
         settings,
         fingerprint: stages::fingerprint(&plan),
         done: 0,

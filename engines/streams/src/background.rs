@@ -4,7 +4,7 @@ use std::fmt::Write;
 use std::io::Read;
 use std::path::PathBuf;
 
-use crisol_core::inputs::Inputs;
+use crisol_inputs::Inputs;
 use crisol_messages::streams::BACKGROUND_BYTES_MAX;
 use crisol_messages::{Error, ErrorCode, Reading, Result};
 use oxrdf::Triple;

@@ -5,7 +5,9 @@ use std::sync::Arc;
 use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop};
 use crisol_fusion::Parcel;
 use crisol_messages::work::{Outcome, Plan};
-use crisol_messages::{Answer, Error, Payload, Question, Result, Value, codec};
+use crisol_messages::{
+    Answer, Error, Payload, Question, Request, RequestType, Result, Value, codec,
+};
 use quick_cache::sync::Cache;
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
@@ -47,17 +49,25 @@ impl Default for WindowsEngine {
     }
 }
 
+/// Some windows of a continuous query, which has laid them out itself. No door offers it.
+#[derive(Debug, Serialize)]
+pub(crate) struct Evaluate(pub(crate) Plan);
+
+impl Request for Evaluate {
+    const TYPE: RequestType = RequestType::for_admins("windows");
+}
+
 impl Engine for WindowsEngine {
     fn name(&self) -> &'static str {
         "windows"
     }
 
     fn claim(&self, question: &Question) -> Option<Claim> {
-        matches!(question, Question::Windows(_)).then(Vec::new)
+        question.is::<Evaluate>().then(Vec::new)
     }
 
     fn plan(&self, question: &Question, _: &Context) -> Result<Plan> {
-        let Question::Windows(plan) = question else { return Err(Error::internal("not windows")) };
+        let Evaluate(plan) = question.claimed()?;
         Ok(plan.clone())
     }
 

@@ -6,7 +6,7 @@ use std::sync::mpsc;
 use std::thread;
 
 use bytesize::ByteSize;
-use crisol_core::standing::{Ask, Emit};
+use crisol_core::continuous::{Ask, Emit};
 use crisol_fusion::Tally;
 use crisol_messages::streams::{Definition, StreamCounts, WindowResult};
 use crisol_messages::{Answer, Error, ErrorCode, Reading, Refusal, Result};

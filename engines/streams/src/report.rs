@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use crisol_core::standing::{Ask, Emit};
+use crisol_core::continuous::{Ask, Emit};
 use crisol_messages::streams::{StreamCounts, WindowResult};
 use crisol_messages::work::{Plan, Unit};
 use crisol_messages::{
@@ -11,7 +11,7 @@ use crisol_messages::{
 };
 use rustc_hash::FxHashMap;
 
-use crate::engine::{Source, Step};
+use crate::engine::{Evaluate, Source, Step};
 use crate::query::{Operator, Program, WINDOW_COLUMNS};
 use crate::window::instant;
 use crate::windower::{Batch, IDLE_WINDOWS_MAX};
@@ -75,7 +75,7 @@ impl Reporter {
         });
         let step = Step { program, source, engines: batch.works.len() as u32, ends: ends.to_vec() };
         let activity = "evaluating windows".to_owned();
-        Question::Windows(Plan { step: Payload::new(step), units: units.collect(), activity })
+        Evaluate(Plan { step: Payload::new(step), units: units.collect(), activity }).into()
     }
 
     fn result(&mut self, end: i64, solutions: Result<Vec<Row>>) -> WindowResult {

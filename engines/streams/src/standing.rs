@@ -6,7 +6,7 @@
 use std::collections::VecDeque;
 use std::sync::Arc;
 
-use crisol_core::standing::{Ask, Content, Delivery, Emit, Standing, StandingQueries};
+use crisol_core::continuous::{Ask, Content, ContinuousQueries, Delivery, Emit, RunningQuery};
 use crisol_fusion::{Blobs, Parcel};
 use crisol_messages::streams::{
     Checkpoint, Clock, Definition, Position, StreamCounts, WindowResult, is_name_character,
@@ -26,7 +26,7 @@ use crate::windower::Windower;
 
 pub struct RdfQueries;
 
-impl StandingQueries for RdfQueries {
+impl ContinuousQueries for RdfQueries {
     fn streams(&self, definition: &Definition) -> Result<Vec<String>> {
         let windower = Windower::new(definition, 1)?;
         Ok(windower.program.streams.iter().map(|stream| stream.name.clone()).collect())
@@ -38,7 +38,7 @@ impl StandingQueries for RdfQueries {
         checkpoint: Checkpoint,
         cores: usize,
         held_bytes_max: Vec<u64>,
-    ) -> Result<Box<dyn Standing>> {
+    ) -> Result<Box<dyn RunningQuery>> {
         let mut windower = Windower::new(definition, cores)?;
         windower.inputs = checkpoint.inputs.iter().map(|input| input.clock).enumerate().collect();
         for (_, clock) in windower.inputs.iter_mut().filter(|(_, clock)| !clock.is_stamped) {
@@ -289,7 +289,7 @@ impl Running {
     }
 }
 
-impl Standing for Running {
+impl RunningQuery for Running {
     fn share(&mut self, blobs: &dyn Blobs) -> Result<()> {
         let Definition { query, background, .. } = &self.definition;
         let hash = XxHash3_64::oneshot(&codec::encode(&(query, background))?);

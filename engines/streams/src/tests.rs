@@ -4,13 +4,12 @@ use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::sync::Arc;
 
-use crisol_core::standing::{Content, Delivery, Standing, StandingQueries};
+use crisol_core::continuous::{Content, ContinuousQueries, Delivery, RunningQuery};
 use crisol_core::{Context, Engine, Stop};
-use crisol_fusion::MemoryBlobs;
 use crisol_messages::streams::{Checkpoint, Definition, Position, WindowResult};
 use crisol_messages::work::Outcome;
 use crisol_messages::{Answer, Question, Result, Row, Value, codec};
-use crisol_store::Store as DataFolder;
+use crisol_store::{SpillFile, Store as DataFolder};
 use oxigraph::io::RdfFormat;
 use oxigraph::sparql::{QueryResults, SparqlEvaluator};
 use oxigraph::store::Store;
@@ -29,7 +28,7 @@ fn ask(question: Question) -> Result<Answer> {
         registry: Arc::default(),
         store: Arc::new(DataFolder::new("none".as_ref())),
         datasets: Vec::new(),
-        blobs: Arc::new(MemoryBlobs::default()),
+        blobs: Arc::new(SpillFile::default()),
         cores: 1,
     };
     let (engine, stop) = (WindowsEngine::default(), Stop::default());
@@ -58,7 +57,7 @@ fn message((second, triples): &Event) -> String {
 struct Run {
     definition: Definition,
     messages: Vec<String>,
-    standing: Box<dyn Standing>,
+    standing: Box<dyn RunningQuery>,
     next: usize,
     windows: Windows,
 }

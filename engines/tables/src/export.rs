@@ -2,9 +2,9 @@
 //! file beside each has its `_row`, from which a restore gets the order of rows back.
 
 use arrow_array::RecordBatch;
-use crisol_core::columns::ROW;
-use crisol_core::export::{ExportEngine, NewFile, RestoreEngine, SegmentFiles};
+use crisol_export::{ExportEngine, NewFile, RestoreEngine, SegmentFiles};
 use crisol_messages::{DatasetKind, Error, Result};
+use crisol_store::columns::ROW;
 use crisol_store::{Manifest, Segment, encode_table};
 
 use crate::shape::Shape;

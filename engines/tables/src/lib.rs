@@ -7,10 +7,10 @@ mod export;
 mod files;
 mod ingest;
 mod layout;
+mod request;
 mod segments;
 mod shape;
 mod tiles;
 
 pub use export::{EXPORT_ENGINE, RESTORE_ENGINE};
-pub use files::EXTENSIONS;
 pub use ingest::IngestEngine;

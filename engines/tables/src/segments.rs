@@ -7,9 +7,9 @@ use arrow_array::types::{Date32Type, Decimal128Type, Int64Type, TimestampMicrose
 use arrow_array::{Array, ArrayRef, Int64Array, RecordBatch, StringArray};
 use arrow_schema::{DataType, Field, Schema};
 use crisol_core::Context;
-use crisol_core::columns::{self, ROW};
 use crisol_messages::{ColumnType, DatasetKind, Error, Result};
-use crisol_store::{ColumnFacts, Contents, KeyRange, Keys, SegmentInfo, encode_table};
+use crisol_store::columns::ROW;
+use crisol_store::{ColumnFacts, Contents, KeyRange, Keys, SegmentInfo, columns, encode_table};
 use serde::{Deserialize, Serialize};
 
 use crate::cells::PERCENT;
@@ -124,7 +124,7 @@ fn as_written(
     };
     let strays = strays.and_then(|strays| strays.as_string_opt::<i32>());
     let stray = |row| strays.filter(|it| it.is_valid(row)).map(|it| it.value(row).to_owned());
-    let values = columns::cast(values, &DataType::Utf8)?;
+    let values = crisol_store::cast(values, &DataType::Utf8)?;
     let cells = values.as_string::<i32>().iter().enumerate();
     let written = cells.map(|(row, value)| value.map(with_unit).or_else(|| stray(row)));
     Ok(Arc::new(written.collect::<StringArray>()))

@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use arrow_array::{ArrayRef, RecordBatch, new_null_array};
 use arrow_schema::{DataType, Field, Schema, SchemaRef};
-use crisol_core::columns::{self, ROW};
 use crisol_messages::ColumnType::{self, Date, Decimal, Float, Instant, Integer, Text};
 use crisol_messages::tables::{PointColumns, is_same_name};
 use crisol_messages::{Error, ErrorCode, Result};
-use crisol_store::Manifest;
+use crisol_store::columns::ROW;
+use crisol_store::{Manifest, columns};
 use serde::{Deserialize, Serialize};
 
 use crate::cells::PERCENT;
@@ -250,7 +250,7 @@ impl Shape {
         let array = |place: usize| {
             let (name, to) = (schema.field(place).name(), schema.field(place).data_type());
             match column(place).filter(|found| found.logical_null_count() < found.len()) {
-                Some(found) => columns::cast(&found, to).map_err(|cause| {
+                Some(found) => crisol_store::cast(&found, to).map_err(|cause| {
                     Error::bad_input(format!("column `{name}` cannot be stored: {cause}"))
                 }),
                 None => Ok(new_null_array(to, rows.len())),

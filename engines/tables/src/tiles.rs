@@ -11,13 +11,12 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{RecordBatch, UInt32Array};
 use arrow_select::take::take_record_batch;
-use crisol_core::columns::{self, ROW};
-use crisol_core::compaction::SEGMENT_SOURCE_BYTES;
-use crisol_core::points;
+use crisol_ingest::compaction::SEGMENT_SOURCE_BYTES;
 use crisol_messages::points::{Degrees, is_on_earth};
 use crisol_messages::tables::PointColumns;
 use crisol_messages::{Error, Result};
-use crisol_store::{PointKeys, SegmentInfo};
+use crisol_store::columns::ROW;
+use crisol_store::{PointKeys, SegmentInfo, columns, points};
 use serde::{Deserialize, Serialize};
 
 use crate::layout::Layout;

@@ -1,8 +1,7 @@
 use std::collections::BTreeMap;
-use std::fmt;
-use std::fs;
 use std::path::Path;
 use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::{fmt, fs};
 
 use crisol_messages::{DatasetName, Error, Result};
 use serde::{Deserialize, Serialize};

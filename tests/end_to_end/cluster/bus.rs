@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crisol_actors::{Bus, InProcessBus};
-use crisol_cluster::{Access, Link, NatsBus, Streams};
 use crisol_messages::work::{Address, Message, Progress};
 use crisol_messages::{BlobId, JobId, NodeId};
+use crisol_nodes::{Access, Link, NatsBus, Streams};
 use futures_util::StreamExt;
 use futures_util::stream::BoxStream;
 use tokio::runtime::Runtime;

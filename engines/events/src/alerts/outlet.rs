@@ -3,15 +3,15 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
-use crisol_core::survey::{CountBy, find_column};
 use crisol_fusion::{Blobs, Counts, SortedRows, Tally};
 use crisol_messages::ColumnType::{Integer, Text};
-use crisol_messages::events::Level;
 use crisol_messages::{Answer, Column, DatasetKind, Listing, Result, Row, Section, Value};
+use crisol_survey::{CountBy, find_column};
 use jiff::tz::Offset;
 use serde::{Deserialize, Serialize};
 
 use super::{AUTHOR, COLUMNS, FIRST, LEVEL, RULE, RULE_ID, TIME, is_of_rule};
+use crate::level::Level;
 
 const SHOWN: [&str; 11] = [
     "time",

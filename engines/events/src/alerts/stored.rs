@@ -1,20 +1,21 @@
 //! `alerts`: what a watch has stored.
 
 use arrow_array::RecordBatch;
-use crisol_core::inputs::FileBatch;
-use crisol_core::survey::Table;
-use crisol_core::survey::scope::{self, Overlap};
-use crisol_core::{Analysis, Claim, Context, Engine, Reader, Registry, Round, Stop, segment_units};
+use crisol_core::{Analysis, Claim, Context, Engine, Registry, Round, Stop, segment_units};
 use crisol_fusion::{Blobs, Tally};
-use crisol_messages::events::Alerts;
+use crisol_inputs::{FileBatch, Reader};
+use crisol_messages::codec::AsJson;
 use crisol_messages::work::{Outcome, Plan};
-use crisol_messages::{Column, DatasetKind, Error, Payload, Question, Result};
+use crisol_messages::{Column, DatasetKind, Endpoint, Error, Payload, Question, Result};
 use crisol_store::{Intent, Segment, SegmentInfo};
+use crisol_survey::scope::Overlap;
+use crisol_survey::{Table, scope};
 
 use super::outlet::level_of;
 use super::{COLUMNS, LEVEL, Outlet, Shape};
 use crate::event::VERSION;
 use crate::read::EventReader;
+use crate::request::Alerts;
 use crate::watch::record;
 
 /// Names the columns. Alerts come from no file.
@@ -41,7 +42,7 @@ impl Reader for AlertReader {
         &[]
     }
 
-    fn recognises(&self, _: &crisol_core::inputs::InputFile, _: &str) -> bool {
+    fn recognises(&self, _: &crisol_inputs::InputFile, _: &str) -> bool {
         false
     }
 
@@ -67,8 +68,12 @@ impl Engine for AlertsEngine {
         "alerts"
     }
 
+    fn endpoints(&self) -> Vec<Endpoint> {
+        vec![Endpoint::of::<Alerts>()]
+    }
+
     fn claim(&self, question: &Question) -> Option<Claim> {
-        let Question::Alerts(alerts) = question else { return None };
+        let alerts = question.get::<Alerts>()?;
         Some(vec![(alerts.dataset.clone(), Intent::Use)])
     }
 
@@ -81,23 +86,25 @@ impl Engine for AlertsEngine {
     }
 
     fn cache_key(&self, question: &Question, _: &Registry) -> Option<Vec<u8>> {
-        crisol_messages::codec::encode(question).ok()
+        serde_json::to_vec(question.get::<Alerts>()?).ok()
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
-        let Question::Alerts(alerts) = question else {
-            return Err(Error::internal("not about alerts"));
-        };
+        let alerts = question.claimed::<Alerts>()?;
         let units = if alerts.files {
             Vec::new()
         } else {
             segment_units(context.dataset()?, |segment| segment)
         };
-        Ok(Plan { step: Payload::new(alerts.clone()), units, activity: "reading".to_owned() })
+        Ok(Plan {
+            step: Payload::new(AsJson(alerts.clone())),
+            units,
+            activity: "reading".to_owned(),
+        })
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
-        let question: Alerts = step.take()?;
+        let AsJson::<Alerts>(question) = step.take()?;
         scope::check(&question.scope, false)?;
         Ok(Box::new(Listing { shape: Shape::new(&question.listing)?, question, context }))
     }

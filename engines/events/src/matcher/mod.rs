@@ -15,10 +15,10 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use crisol_core::columns;
-use crisol_core::survey::Table;
 use crisol_fusion::Tally;
 use crisol_messages::{Error, Result, Warning};
+use crisol_store::columns;
+use crisol_survey::Table;
 use fixedbitset::FixedBitSet;
 
 pub(crate) use self::coverage::Coverage;

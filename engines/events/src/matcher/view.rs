@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch, StringArray};
-use crisol_core::columns;
 use crisol_messages::Result;
+use crisol_store::columns;
 use memchr::memmem::Finder;
 
 use crate::event::SYSTEM;

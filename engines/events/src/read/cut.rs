@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io;
 use std::os::unix::fs::FileExt;
 
-use crisol_core::inputs::Cuts;
+use crisol_inputs::Cuts;
 use memchr::memmem;
 
 use super::evtx::{self, CHUNK_BYTES, HEADER_BYTES};

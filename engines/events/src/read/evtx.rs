@@ -6,7 +6,7 @@
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use crisol_core::inputs::{FilePart, contain};
+use crisol_inputs::{FilePart, contain};
 use crisol_messages::{Error, Result};
 use evtx::{EvtxChunkData, EvtxChunkHeader, EvtxFileHeader, ParserSettings};
 
@@ -125,7 +125,7 @@ impl Chunks<'_, '_> {
         slot.resize(CHUNK_BYTES, 0);
         let Ok(mut data) = EvtxChunkData::new(slot, false) else { return Ok((0, false)) };
         let (is_intact, mut read) = (data.validate_checksum(), 0);
-        let mut walk = || {
+        let mut walk = || -> Result<()> {
             let Ok(mut chunk) = data.parse(self.settings.clone()) else { return Ok(()) };
             for record in chunk.iter().flatten().filter_map(|record| record.into_xml().ok()) {
                 let (xml, draft) = (&record.data, &mut self.intake.draft);

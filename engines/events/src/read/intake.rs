@@ -3,8 +3,8 @@
 use std::fmt::Display;
 
 use arrow_array::RecordBatch;
-use crisol_core::inputs::InputFile;
 use crisol_fusion::Tally;
+use crisol_inputs::InputFile;
 use crisol_messages::{Error, Reading, Result, Warning};
 
 use super::Lots;

@@ -15,9 +15,8 @@ mod xml;
 use std::collections::BTreeMap;
 
 use arrow_array::RecordBatch;
-use crisol_core::Reader;
-use crisol_core::inputs::{Cuts, FileBatch, InputFile, decode, encoding_of};
 use crisol_fusion::{Blobs, Tally};
+use crisol_inputs::{Cuts, FileBatch, InputFile, Reader, decode, encoding_of};
 use crisol_messages::{Column, DatasetKind, Error, Reading, Result};
 use crisol_store::Segment;
 use jiff::Timestamp;

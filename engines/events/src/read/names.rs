@@ -1,7 +1,7 @@
 //! What exports with one level of names, as CSV and some JSON have, call each part of an event.
 
-use crisol_core::letters;
 use crisol_messages::Error;
+use crisol_text::letters;
 
 use crate::event::{Draft, Slot};
 

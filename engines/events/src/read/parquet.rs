@@ -3,7 +3,7 @@
 use std::fs::File;
 
 use arrow_array::RecordBatch;
-use crisol_core::inputs::{InputFile, contain};
+use crisol_inputs::{InputFile, contain};
 use crisol_messages::{Error, Result};
 use crisol_store::{decode_parquet, parquet_columns};
 

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use crisol_core::inputs::Inputs;
-use crisol_messages::events::{RuleFile, Rules};
+use crisol_inputs::Inputs;
 use crisol_messages::{Error, ErrorCode, Reading, Result};
 use encoding_rs::UTF_8;
+
+use crate::request::{RuleFile, Rules};
 
 pub const RULE_EXTENSIONS: &[&str] = &["yml", "yaml"];
 const RULES_BYTES_MAX: usize = 16 << 20;
@@ -58,8 +59,8 @@ pub(crate) fn into_files(rules: Rules) -> Result<Vec<RuleFile>> {
     serde_json::from_slice(&json).map_err(|cause| garbled(&cause))
 }
 
-pub(crate) fn pack(rules: Rules) -> Result<Rules> {
+pub(crate) fn pack(rules: Rules) -> Result<String> {
     let json = serde_json::to_vec(&into_files(rules)?).map_err(Error::internal)?;
     let compressed = zstd::bulk::compress(&json, ZSTD_LEVEL).map_err(Error::internal)?;
-    Ok(Rules::Packed(BASE64_STANDARD.encode(compressed)))
+    Ok(BASE64_STANDARD.encode(compressed))
 }

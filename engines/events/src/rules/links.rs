@@ -5,11 +5,10 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crisol_messages::events::Level;
-
 use super::correlation::{CorrelationType, WrittenCorrelation};
 use super::names::{Names, Target, lacking};
 use super::{Alerts, Correlation, Detection, Feed};
+use crate::level::Level;
 
 const DEPTH_MAX: usize = 16;
 const LEAVES_MAX: usize = 10_000;

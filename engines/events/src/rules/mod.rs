@@ -23,8 +23,6 @@ mod values;
 
 use std::sync::Arc;
 
-use crisol_messages::events::Level;
-
 pub(crate) use self::audit::{Renamed, Respelling};
 pub(crate) use self::check::{Check, Place, Test};
 pub(crate) use self::condition::Condition;
@@ -35,6 +33,7 @@ use self::logs::Heading;
 pub(crate) use self::logs::{LogSource, channel_of_provider};
 pub use self::logs::{is_named_after, is_named_after_a_known_log};
 pub(crate) use self::set::{Pairing, RuleSet};
+use crate::level::Level;
 
 /// What an alert says of its rule.
 #[derive(Clone, Default)]

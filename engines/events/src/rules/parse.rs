@@ -3,7 +3,6 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crisol_messages::events::{Level, RuleFile};
 use rsigma_parser::{Modifier, SigmaValue};
 use serde::Deserialize;
 use yaml_serde::Value;
@@ -18,6 +17,8 @@ use super::{
     Alerts, Condition, Detection, Heading, Label, LogSource, Test, detection, documents, top,
     values,
 };
+use crate::level::Level;
+use crate::request::RuleFile;
 
 const OPEN_BRACKETS_MAX: usize = 500;
 const LEVEL_DEFAULT: Level = Level::Medium;

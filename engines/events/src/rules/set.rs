@@ -5,7 +5,6 @@ use std::path::Path;
 use std::thread;
 
 use crisol_fusion::Tally;
-use crisol_messages::events::{Level, RuleFile};
 use crisol_messages::{Error, Result, Warning};
 
 use super::links::Links;
@@ -13,6 +12,8 @@ use super::names::{Names, Target};
 use super::parse::{Parsed, parse};
 use super::regexes::Regexes;
 use super::{Alerts, Correlation, Detection, Label, is_named_after};
+use crate::level::Level;
+use crate::request::RuleFile;
 
 /// Sigma's parser recurses once for each bracket of a condition, of which there can be 65,536.
 const PARSER_STACK_BYTES: usize = 128 << 20;

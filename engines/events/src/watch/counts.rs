@@ -3,10 +3,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use crisol_core::lists;
 use crisol_messages::ColumnType::{Boolean, Text};
 use crisol_messages::{Column, Result, Row, Value};
-use crisol_store::{Dataset, Manifest};
+use crisol_store::{Dataset, Manifest, lists};
 
 use crate::alerts::{COLUMNS, Counted, Entry, ID, InnerAlerts, RULE_ID, correlate};
 use crate::rules::Correlation;

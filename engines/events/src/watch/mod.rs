@@ -6,14 +6,14 @@ mod news;
 pub(crate) mod record;
 mod unpublished;
 
-use crisol_core::inputs::{Courier, FileBatch};
-use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop, commit};
+use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop};
 use crisol_fusion::Tally;
-use crisol_messages::events::{Stamp, Turn, Watch};
+use crisol_ingest::{Files, commit};
+use crisol_inputs::{FileBatch, Uploader};
 use crisol_messages::work::{Outcome, Plan};
 use crisol_messages::{
-    BlobId, Column, ColumnType, DatasetKind, Error, Files, Payload, Question, Result, Scope,
-    Section, Value,
+    BlobId, Column, ColumnType, DatasetKind, Endpoint, Payload, Question, Result, Scope, Section,
+    Value,
 };
 use crisol_store::{Intent, Manifest};
 use jiff::Timestamp;
@@ -24,6 +24,7 @@ use self::news::News;
 use self::unpublished::Unpublished;
 use crate::alerts::{InnerAlerts, Outlet, Shape};
 use crate::checker::{Checked, Checker, share_rules};
+use crate::request::{Rules, Stamp, Turn, Watch};
 use crate::rules::Pairing;
 use crate::{copies, ingest, rules};
 
@@ -41,33 +42,33 @@ impl Engine for WatchEngine {
         "watch"
     }
 
+    fn endpoints(&self) -> Vec<Endpoint> {
+        vec![Endpoint::without_command::<Watch>()]
+    }
+
     fn claim(&self, question: &Question) -> Option<Claim> {
-        match question {
-            Question::Watch(watch) => Some(vec![(watch.dataset.clone(), Intent::Create)]),
-            _ => None,
-        }
+        Some(vec![(question.get::<Watch>()?.dataset.clone(), Intent::Create)])
     }
 
     fn serves(&self, kind: DatasetKind) -> bool {
         kind == DatasetKind::Alerts
     }
 
-    fn send_files(&self, question: Question, courier: &dyn Courier) -> Result<Question> {
-        let Question::Watch(watch) = question else { return Ok(question) };
+    fn send_files(&self, question: Question, uploader: &dyn Uploader) -> Result<Question> {
+        let Some(watch) = question.get::<Watch>().cloned() else { return Ok(question) };
         let batches = ingest::batches(
             &watch.files,
             watch.turn.batch_events.get(),
-            courier.cores()?,
-            courier.blobs(),
+            uploader.cores()?,
+            uploader.blobs(),
         )?;
-        let (rules, files) = (rules::pack(watch.rules)?, Files::Uploaded(batches.upload(courier)?));
-        Ok(Question::Watch(Watch { rules, files, ..watch }))
+        let (rules, files) =
+            (Rules::Packed(rules::pack(watch.rules)?), Files::Uploaded(batches.upload(uploader)?));
+        Ok(Watch { rules, files, ..watch }.into())
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
-        let Question::Watch(Watch { rules, files, turn, .. }) = question else {
-            return Err(Error::internal("not a watch"));
-        };
+        let Watch { rules, files, turn, .. } = question.claimed()?;
         let batches =
             ingest::batches(files, turn.batch_events.get(), context.cores, context.blobs.as_ref())?;
         let (units, opening) = batches.into_units(|files| files);

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, HashMap};
 
 use arrow_array::RecordBatch;
-use crisol_core::{columns, compaction};
+use crisol_ingest::compaction;
 use crisol_messages::{DatasetKind, Result, Row, Value};
-use crisol_store::{ADDED_AT, Manifest, SegmentInfo};
+use crisol_store::{ADDED_AT, Manifest, SegmentInfo, columns};
 use jiff::Timestamp;
 
 use super::unpublished::Unpublished;

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use crisol_core::lists;
 use crisol_messages::ColumnType::{Instant, Integer, Text};
 use crisol_messages::{Answer, Column, Result, Row, Section, Value};
-use crisol_store::{Dataset, Manifest};
+use crisol_store::{Dataset, Manifest, lists};
 
 const LIST: &str = "checked";
 /// Raised whenever the same rules would find more in the same file. A watch then checks its files

@@ -1,10 +1,10 @@
 //! The messages that listeners are owed. They are committed with their alerts, in lists that the
 //! cluster removes once it has published them. An alert that was stored in any other way is in none.
 
-use crisol_core::{commit, lists};
+use crisol_ingest::commit;
 use crisol_messages::events::{UNPUBLISHED, unpublished_columns};
 use crisol_messages::{Answer, DatasetKind, Error, Result, Row, Value, json};
-use crisol_store::{Dataset, Manifest};
+use crisol_store::{Dataset, Manifest, lists};
 use jiff::Timestamp;
 
 use super::news::SEGMENT_ALERTS;

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use crisol_core::inputs::FileBatch;
 use crisol_core::{Analysis, Context, Stop};
 use crisol_fusion::Tally;
+use crisol_inputs::FileBatch;
 use crisol_messages::work::Outcome;
 use crisol_messages::{Result, Value};
 use crisol_store::SegmentInfo;

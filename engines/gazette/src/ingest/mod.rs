@@ -18,14 +18,17 @@ mod write;
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crisol_core::compaction::SEGMENT_SOURCE_BYTES;
-use crisol_core::days::withheld::{self, Withheld};
-use crisol_core::inputs::{Batches, Courier, FileBatch, Inputs};
-use crisol_core::{Claim, Context, Engine, Reader, Round, ingest};
+use crisol_core::{Claim, Context, Engine, Round};
+use crisol_days::withheld;
+use crisol_days::withheld::Withheld;
 use crisol_fusion::{Blobs, Parcel, Tally};
+use crisol_ingest as ingest;
+use crisol_ingest::compaction::SEGMENT_SOURCE_BYTES;
+use crisol_ingest::{Compact, Files, Ingest};
+use crisol_inputs::{Batches, FileBatch, Inputs, Reader, Uploader};
 use crisol_messages::crawl::CrawlNotes;
 use crisol_messages::work::Plan;
-use crisol_messages::{DatasetKind, Error, Files, Ingest, Payload, Question, Result};
+use crisol_messages::{DatasetKind, Endpoint, Payload, Question, Result};
 use crisol_store::{Dataset, in_microseconds};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
@@ -72,16 +75,18 @@ impl Engine for IngestEngine {
         "ingest"
     }
 
+    fn endpoints(&self) -> Vec<Endpoint> {
+        vec![Endpoint::without_command::<Ingest>(), Endpoint::of::<Compact>()]
+    }
+
     fn claim(&self, question: &Question) -> Option<Claim> {
         ingest::claim(question, DatasetKind::Documents)
     }
 
-    fn send_files(&self, mut question: Question, courier: &dyn Courier) -> Result<Question> {
-        if let Some(files) = ingest::files(&mut question, DatasetKind::Documents) {
-            let batches = batches(files, courier.cores()?, courier.blobs())?;
-            *files = Files::Uploaded(batches.upload(courier)?);
-        }
-        Ok(question)
+    fn send_files(&self, question: Question, uploader: &dyn Uploader) -> Result<Question> {
+        ingest::send_files(question, DatasetKind::Documents, |files| {
+            batches(files, uploader.cores()?, uploader.blobs())?.upload(uploader)
+        })
     }
 
     fn serves(&self, kind: DatasetKind) -> bool {
@@ -93,8 +98,8 @@ impl Engine for IngestEngine {
             (in_microseconds(Timestamp::now()), Vec::new(), Arc::default());
         let mut request =
             Request { started_at, sources, notes, exported_days: None, merge_all: false };
-        let (units, tally) = match question {
-            Question::Ingest(Ingest { files, .. }) => {
+        let (units, tally) = match question.get() {
+            Some(Ingest { files, .. }) => {
                 let batches = batches(files, context.cores, context.blobs.as_ref())?;
                 request.sources.clone_from(&batches.sources);
                 request.notes = Arc::new(batches.notes.clone());
@@ -103,11 +108,10 @@ impl Engine for IngestEngine {
                     days.map(|it| Parcel::of(it, &*context.blobs)).transpose()?;
                 batches.into_units(|files| files)
             }
-            Question::Compact { .. } => {
+            None => {
                 request.merge_all = true;
                 (Vec::new(), Tally::default())
             }
-            _ => return Err(Error::internal("not an ingest")),
         };
         Ok(Plan { units, ..intake_plan(request, Arc::new(Intake { tally, ..Intake::default() })) })
     }
@@ -137,8 +141,8 @@ fn batches(files: &Files, cores: usize, blobs: &dyn Blobs) -> Result<Batches> {
             let inputs = Inputs::find(paths, read::DocumentReader.extensions(), reading)?;
             Ok(inputs.into_batches(SEGMENT_SOURCE_BYTES, cores))
         }
-        Files::Harvest(harvest) => {
-            let inputs = Inputs::harvested(harvest, read::GAZETTE_FORMAT);
+        Files::Crawled(batch) => {
+            let inputs = Inputs::crawled(batch, read::GAZETTE_FORMAT);
             Ok(inputs.into_batches(SEGMENT_SOURCE_BYTES, cores))
         }
         Files::Uploaded(blob) => Batches::uploaded(*blob, blobs),

@@ -3,7 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use crisol_core::Context;
-use crisol_core::days::{self, Coverage, Day, withheld};
+use crisol_days as days;
+use crisol_days::{Coverage, Day, withheld};
 use crisol_messages::Result;
 use crisol_messages::crawl::Found;
 use crisol_store::{Dataset, Manifest};

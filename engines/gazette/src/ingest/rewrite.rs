@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use crisol_core::survey::stored_columns;
-use crisol_core::{Analysis, Context, Stop, commit, compaction, sources, unit_over};
+use crisol_core::{Analysis, Context, Stop, unit_over};
+use crisol_ingest::{commit, compaction, sources};
+use crisol_inputs::stored_columns;
 use crisol_messages::work::{Commit, Outcome, Plan, Unit};
 use crisol_messages::{Answer, Payload, Result};
 use crisol_store::{DatasetKind, SegmentInfo};

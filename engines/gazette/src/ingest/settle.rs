@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crisol_core::columns;
-use crisol_core::days::withheld;
+use crisol_days::withheld;
 use crisol_messages::{Changes, Error, ErrorCode, Refusal, Result, Warning};
-use crisol_store::Dataset;
+use crisol_store::{Dataset, columns};
 
 use super::Request;
 use super::intake::{Arrival, Intake};

@@ -1,13 +1,13 @@
 //! Turning documents into a staged segment with its indexes.
 
 use crisol_core::Context;
-use crisol_core::days::withheld::Withheld;
-use crisol_core::survey::unseen;
+use crisol_days::withheld::Withheld;
 use crisol_messages::{Period, Result, Value};
 use crisol_store::ColumnLayout::{Archive, Plain, Seekable};
 use crisol_store::{
     ColumnLayout, Contents, DatasetKind, KeyRange, Keys, SegmentInfo, encode_parquet,
 };
+use crisol_survey::unseen;
 
 use crate::document::{self, Document, Field, SCHEMA};
 use crate::read;

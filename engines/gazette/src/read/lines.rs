@@ -1,4 +1,4 @@
-use crisol_core::letters;
+use crisol_text::letters;
 
 /// What the editors of consolidated texts put at the start of a paragraph.
 const EDITORS_MARKERS: [&str; 9] = [

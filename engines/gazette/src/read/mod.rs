@@ -9,11 +9,10 @@ mod replies;
 mod xml;
 
 use arrow_array::RecordBatch;
-use crisol_core::inputs::{FileBatch, InputFile, decode, encoding_named, encoding_of};
-use crisol_core::{Reader, columns};
 use crisol_fusion::{Blobs, Tally};
+use crisol_inputs::{FileBatch, InputFile, Reader, decode, encoding_named, encoding_of};
 use crisol_messages::{Column, Error, Refusal, Result, Value};
-use crisol_store::{DatasetKind, Segment};
+use crisol_store::{DatasetKind, Segment, columns};
 use encoding_rs::Encoding;
 
 use self::body::Body;

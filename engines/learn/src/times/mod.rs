@@ -15,21 +15,25 @@ use self::history::History;
 pub use self::learner::Learner;
 
 /// For a process that runs one job. It has no queue to order, so it learns only for `--explain`.
-pub struct Diary(History);
+pub struct HistoryWriter(History);
 
-impl Diary {
+impl HistoryWriter {
     pub fn new(data: &Path) -> Self {
         Self(History::new(data, "local"))
     }
 }
 
-impl Forecaster for Diary {
+impl Forecaster for HistoryWriter {
     fn forecast(&self, profile: &Profile) -> Option<Forecast> {
         let records = profile.only_explains.then(|| self.0.read(&profile.kind))?;
         Experience::trained_on(records).forecast(profile)
     }
 
     fn record(&self, record: Record) {
+        // A question about files in place must store nothing.
+        if !record.profile.reads_datasets {
+            return;
+        }
         // The answer stands even if the folder is read-only.
         let _ = self.0.append(&record);
     }

@@ -6,7 +6,7 @@
 
 use std::sync::LazyLock;
 
-use crisol_core::letters::{COMBINING_ACCENTS, without_accent};
+use crisol_text::letters::{COMBINING_ACCENTS, without_accent};
 
 pub(super) const GRAM_SYMBOLS: usize = 4;
 

@@ -251,10 +251,9 @@ fn product(left: &Strings, right: &Strings) -> Option<Strings> {
 
 #[cfg(test)]
 mod tests {
-    use crisol_messages::MatchOptions;
-
     use super::*;
     use crate::pattern::Pattern;
+    use crate::request::MatchOptions;
 
     fn show<T>(need: &Need<T>, leaf: &impl Fn(&T) -> String) -> String {
         let join = |parts: &[Need<T>], with| {

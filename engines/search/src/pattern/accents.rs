@@ -4,7 +4,7 @@
 use std::collections::BTreeMap;
 use std::sync::LazyLock;
 
-use crisol_core::letters::{COMBINING_ACCENTS, without_accent};
+use crisol_text::letters::{COMBINING_ACCENTS, without_accent};
 use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Repetition};
 
 use super::tree::map_leaves;

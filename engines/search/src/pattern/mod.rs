@@ -10,14 +10,15 @@ mod tree;
 use std::ops::{ControlFlow, Range};
 
 use crisol_core::Stop;
+use crisol_messages::Result;
 use crisol_messages::schedule::Profile;
-use crisol_messages::{MatchOptions, Result};
 use regex_automata::{Anchored, Input, PatternID};
 use regex_syntax::hir::{Hir, Look};
 
 use self::run::RequiredRun;
 use self::searcher::Searcher;
 pub(crate) use self::tree::can_cross_lines;
+use crate::request::MatchOptions;
 
 pub(crate) struct Pattern {
     hir: Hir,

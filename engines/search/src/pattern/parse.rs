@@ -3,12 +3,14 @@
 use std::convert::Infallible;
 use std::fmt::Display;
 
-use crisol_core::patterns;
-use crisol_messages::{Error, ErrorCode, MatchOptions, Result};
+use crisol_messages::{Error, ErrorCode, Result};
+use crisol_text::patterns;
 use regex_syntax::ast::parse::ParserBuilder;
 use regex_syntax::ast::{self, Ast, ClassSetItem, Flag, Span};
 use regex_syntax::hir::Hir;
 use regex_syntax::hir::translate::TranslatorBuilder;
+
+use crate::request::MatchOptions;
 
 const PATTERN_BYTES_MAX: usize = 32 << 10;
 const NESTING_MAX: u32 = 100;

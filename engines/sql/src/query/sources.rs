@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
-use crisol_messages::{DatasetName, Error, ReportKind, Result};
+use crisol_messages::{DatasetName, Error, Result};
 use datafusion::sql::sqlparser::ast::{
     Expr, FunctionArg, FunctionArgExpr, Ident, ObjectName, Query, TableAlias, TableAliasColumnDef,
     TableFactor, Value, VisitorMut,
@@ -39,7 +39,7 @@ pub(crate) enum Place {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum View {
     Whole,
-    Report { kind: ReportKind, all_acts: bool },
+    Report { kind: &'static str, all_acts: bool },
     Matches(String),
 }
 
@@ -154,12 +154,13 @@ fn flag(argument: &FunctionArg, wanted: &str) -> Option<bool> {
 fn call(function: &str, arguments: &[FunctionArg]) -> Result<Source> {
     let report = |kind| Some(View::Report { kind, all_acts: false });
     let view = match (function, arguments) {
-        ("signatures", [_]) => report(ReportKind::Signatures),
-        ("signatures", [_, option]) => flag(option, "all_acts")
-            .map(|all_acts| View::Report { kind: ReportKind::Signatures, all_acts }),
-        ("pardons", [_]) => report(ReportKind::Pardons),
-        ("nationality", [_]) => report(ReportKind::Nationality),
-        ("faults", [_]) => report(ReportKind::Faults),
+        ("signatures", [_]) => report("signatures"),
+        ("signatures", [_, option]) => {
+            flag(option, "all_acts").map(|all_acts| View::Report { kind: "signatures", all_acts })
+        }
+        ("pardons", [_]) => report("pardons"),
+        ("nationality", [_]) => report("nationality"),
+        ("faults", [_]) => report("faults"),
         ("matches", [_, pattern]) => text(pattern).map(View::Matches),
         (reader, [_]) if READERS.contains(&reader) => Some(View::Whole),
         (reader, _) if READERS.contains(&reader) => {

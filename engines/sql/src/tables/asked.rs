@@ -4,14 +4,11 @@ use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use crisol_core::{Context, Round, SpillFile, Stop, columns};
+use crisol_core::{Context, Round, Stop};
 use crisol_fusion::{Blobs, RowReader};
 use crisol_messages::work::Outcome;
-use crisol_messages::{
-    Answer, Column, DatasetName, Error, Listing, MatchOptions, Payload, Question, Report, Result,
-    Row, Scope, Search, Source, Value,
-};
-use crisol_store::{Dataset, SegmentInfo};
+use crisol_messages::{Answer, Column, DatasetName, Error, Payload, Result, Row, Value};
+use crisol_store::{Dataset, SegmentInfo, SpillFile, columns};
 use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
 use datafusion::arrow::datatypes::{Schema, SchemaRef};
 use datafusion::common::DataFusionError;
@@ -24,6 +21,7 @@ use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties,
 };
 use futures_util::stream::{self, StreamExt, TryStreamExt};
+use serde_json::json;
 
 use super::{Node, Scans};
 use crate::errors::carried;
@@ -33,36 +31,46 @@ use crate::runtime::blocking;
 pub(super) const PATTERNS_MAX: usize = 8;
 const BATCH_BYTES_MAX: usize = 4 << 20;
 
+/// Another engine's request, as its public JSON.
 #[derive(Clone, Debug)]
-pub(super) struct Ask(Question);
+pub(super) struct Ask {
+    name: &'static str,
+    body: serde_json::Value,
+    /// What a plan calls it.
+    label: String,
+}
 
 impl Ask {
     pub(super) fn of(view: &View, dataset: &DatasetName) -> Option<Self> {
-        let (source, scope, listing) =
-            (Source::Dataset(dataset.clone()), Scope::default(), Listing::default());
-        Some(Self(match view {
-            View::Whole => return None,
-            &View::Report { kind, all_acts } => {
-                Question::Report(Report { source, kind, minister: None, all_acts, scope, listing })
-            }
-            View::Matches(pattern) => Question::Search(Search {
-                only_matching: true,
-                ..search(dataset, vec![pattern.clone()])
+        match view {
+            View::Whole => None,
+            View::Report { kind, all_acts } => Some(Self {
+                name: "report",
+                body: json!({"dataset": dataset, "report": kind, "all_acts": all_acts}),
+                label: format!("Report: {}{}", kind[..1].to_uppercase(), &kind[1..]),
             }),
-        }))
+            View::Matches(pattern) => {
+                let mut ask = Self::search(dataset, vec![pattern.clone()]);
+                ask.body["only_matching"] = true.into();
+                Some(ask)
+            }
+        }
     }
 
     /// The documents that match all of one or more patterns.
     pub(super) fn search(dataset: &DatasetName, patterns: Vec<String>) -> Self {
-        Self(Question::Search(search(dataset, patterns)))
+        Self {
+            name: "search",
+            body: json!({"dataset": dataset, "pattern": patterns[0], "and": patterns[1..], "all": true}),
+            label: format!(
+                "Search, with the n-gram index of documents: {}",
+                patterns.join(" and ")
+            ),
+        }
     }
 
     pub(super) fn showing(mut self, schema: &Schema) -> Self {
-        if let Question::Search(Search { listing, .. }) | Question::Report(Report { listing, .. }) =
-            &mut self.0
-        {
-            listing.with = schema.fields().iter().map(|field| field.name().clone()).collect();
-        }
+        self.body["with"] = schema.fields().iter().map(|field| field.name().as_str()).collect();
         self
     }
 
@@ -72,27 +80,13 @@ impl Ask {
 
     /// Also gives the work for each segment, by its key.
     fn prepare(&self, context: &Context) -> Result<Prepared> {
-        let engine = context.registry.choose(&self.0, &context.datasets)?;
-        let plan = engine.plan(&self.0, context)?;
+        let question = context.registry.question(self.name, &self.body)?;
+        let engine = context.registry.choose(&question, &context.datasets)?;
+        let plan = engine.plan(&question, context)?;
         Ok((
             engine.prepare(plan.step, context.clone())?,
             plan.units.into_iter().map(|unit| (unit.key, unit.work)).collect(),
         ))
-    }
-}
-
-fn search(dataset: &DatasetName, mut patterns: Vec<String>) -> Search {
-    Search {
-        source: Source::Dataset(dataset.clone()),
-        pattern: patterns.remove(0),
-        and: patterns,
-        not: Vec::new(),
-        options: MatchOptions::default(),
-        column: None,
-        only_matching: false,
-        no_index: false,
-        scope: Scope::default(),
-        listing: Listing::default(),
     }
 }
 
@@ -221,7 +215,7 @@ impl Asking {
             let plain = columns::batch(&columns::schema(shown, &[]), shown, rows)?;
             let typed = plain.columns().iter().zip(self.schema.fields());
             arrays = typed
-                .map(|(array, field)| columns::cast(array, field.data_type()))
+                .map(|(array, field)| crisol_store::cast(array, field.data_type()))
                 .collect::<Result<_>>()?;
         }
         let options = RecordBatchOptions::new().with_row_count(Some(rows.len()));
@@ -238,17 +232,7 @@ impl fmt::Debug for AskedExec {
 
 impl DisplayAs for AskedExec {
     fn fmt_as(&self, _: DisplayFormatType, f: &mut fmt::Formatter) -> fmt::Result {
-        match &self.asking.ask.0 {
-            Question::Search(Search { pattern, and, .. }) => {
-                write!(
-                    f,
-                    "Search, with the n-gram index of documents: {}",
-                    [std::slice::from_ref(pattern), and].concat().join(" and ")
-                )
-            }
-            Question::Report(report) => write!(f, "Report: {:?}", report.kind),
-            _ => Ok(()),
-        }
+        f.write_str(&self.asking.ask.label)
     }
 }
 

@@ -9,11 +9,11 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
-use crisol_core::days::Coverage;
-use crisol_core::{Context, columns};
+use crisol_core::Context;
+use crisol_days::Coverage;
 use crisol_fusion::Tally;
 use crisol_messages::{DatasetKind, Error, Result, Scope};
-use crisol_store::{ADDED_AT, Dataset, Manifest, SegmentInfo};
+use crisol_store::{ADDED_AT, Dataset, Manifest, SegmentInfo, columns};
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::DataFusionError;

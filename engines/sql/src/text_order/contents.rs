@@ -2,9 +2,8 @@
 
 use std::ops::ControlFlow;
 
-use crisol_core::columns;
 use crisol_messages::{Error, Result};
-use crisol_store::{Dataset, SegmentInfo};
+use crisol_store::{Dataset, SegmentInfo, columns};
 use regex::{RegexSet, RegexSetBuilder};
 
 use super::Use;

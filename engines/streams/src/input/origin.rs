@@ -5,8 +5,8 @@ use std::fs::File;
 use std::io::{Read, stdin};
 use std::path::{Path, PathBuf};
 
-use crisol_core::inputs::{Inputs, encoding_of};
 use crisol_fusion::Tally;
+use crisol_inputs::{Inputs, encoding_of};
 use crisol_messages::{Error, Reading, Result};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use flate2::read::MultiGzDecoder;

@@ -8,8 +8,8 @@ use arrow_array::types::{Date32Type, Float64Type, Int64Type, TimestampMicrosecon
 use arrow_array::{
     Array, ArrayRef, ArrowPrimitiveType, BooleanArray, NullArray, PrimitiveArray, StringArray,
 };
-use crisol_core::columns::epoch_days;
 use crisol_messages::{ColumnType, Error, Result};
+use crisol_store::columns::epoch_days;
 
 use super::amount::{self, Amount};
 use super::{Rule, Spelling, amount_with, boolean, number, trimmed};

@@ -2,7 +2,7 @@
 
 use std::io::{self, Read};
 
-use crisol_core::inputs::{InputFile, encoding_of};
+use crisol_inputs::{InputFile, encoding_of};
 use crisol_messages::{Error, Reading, Result};
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;

@@ -5,10 +5,9 @@ use csv_nose::{Quote, Sniffer};
 use serde::{Deserialize, Serialize};
 
 use super::header::{self, Line};
-use super::one_column;
 use super::part::{line_ends, text};
 use super::quotes::Quoting;
-use super::{COLUMNS_MAX, too_many_columns};
+use super::{COLUMNS_MAX, one_column, too_many_columns};
 use crate::cells::Spelling;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";

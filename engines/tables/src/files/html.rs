@@ -1,7 +1,7 @@
 //! A table in HTML, which many sites offer as a workbook by naming it `.xls`.
 
 use calamine::{Cell, Data, Range};
-use crisol_core::inputs::encoding_of;
+use crisol_inputs::encoding_of;
 use crisol_messages::{Error, Reading, Result};
 use encoding_rs::{Encoding, UTF_8};
 use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};

@@ -7,7 +7,7 @@ use std::io::{BufRead, BufReader, Read, Seek, Write};
 use std::sync::Arc;
 
 use arrow_array::builder::{ArrayBuilder, StringBuilder};
-use crisol_core::inputs::InputFile;
+use crisol_inputs::InputFile;
 use crisol_messages::{Error, Result};
 use serde::de::{DeserializeSeed, Error as _, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};

@@ -24,8 +24,8 @@ use std::path::PathBuf;
 
 use arrow_array::{ArrayRef, BooleanArray};
 use arrow_select::filter::filter;
-use crisol_core::inputs::{InputFile, Inputs, contain};
 use crisol_fusion::{Blobs, Tally};
+use crisol_inputs::{InputFile, Inputs, contain};
 use crisol_messages::work::Progress;
 use crisol_messages::{BlobId, Error, Reading, Result};
 use serde::{Deserialize, Serialize};
@@ -35,10 +35,6 @@ use self::dialect::Dialect;
 pub(crate) use self::part::Part;
 use crate::cells::Spelling;
 
-pub const EXTENSIONS: &[&str] = &[
-    "csv", "tsv", "tab", "psv", "txt", "xlsx", "xlsm", "xlsb", "xls", "ods", "jsonl", "ndjson",
-    "json", "geojson", "parquet",
-];
 pub(crate) const COLUMNS_MAX: usize = 2000;
 const PART_BYTES_MAX: u64 = 32 << 20;
 /// Below this, a part is not worth a core of its own.
@@ -154,7 +150,8 @@ impl Delivery {
         Spelling::new(reading)?;
         // In a folder, a text file is a note about the tables.
         let is_taken = |it: &&str| *it != "txt" || paths.iter().all(|path| !path.is_dir());
-        let extensions = Vec::from_iter(EXTENSIONS.iter().copied().filter(is_taken));
+        let extensions =
+            Vec::from_iter(crisol_inputs::TABLE_EXTENSIONS.iter().copied().filter(is_taken));
         let inputs = Inputs::find(paths, &extensions, reading)?;
         let sources = inputs.sources().to_vec();
         let (mut files, tally) = inputs.into_files();

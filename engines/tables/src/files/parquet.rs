@@ -7,7 +7,7 @@ use arrow_array::{ArrayRef, RecordBatch, RecordBatchReader};
 use arrow_schema::{FieldRef, IntervalUnit, SchemaRef};
 use arrow_select::concat::concat_batches;
 use bytes::Bytes;
-use crisol_core::inputs::{InputFile, contain};
+use crisol_inputs::{InputFile, contain};
 use crisol_messages::{Error, Result};
 use crisol_store::encode_table;
 use parquet::arrow::arrow_reader::{

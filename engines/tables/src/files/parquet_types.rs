@@ -6,8 +6,8 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, IntervalYearMonthType};
 use arrow_array::{Array, ArrayRef, StringArray};
 use arrow_schema::{DataType, FieldRef, Fields, IntervalUnit, Schema, SchemaRef, TimeUnit};
-use crisol_core::columns;
 use crisol_messages::{Error, Result};
+use crisol_store::columns;
 use parquet::arrow::arrow_reader::ArrowReaderMetadata;
 use parquet::basic::{ConvertedType, Type};
 use parquet::file::metadata::ParquetMetaData;
@@ -54,7 +54,7 @@ pub(super) fn stored(cells: &ArrayRef, name: &str, footer: &ParquetMetaData) -> 
         DataType::Binary if is_enum(name, footer) => DataType::Utf8,
         other => columns::nearest(other).1,
     };
-    let cells = columns::cast(cells, &kind)?;
+    let cells = crisol_store::cast(cells, &kind)?;
     // SQL would put a NaN whose sign is set below every number, and in a group of its own.
     let one_nan = |number: f64| if number.is_nan() { f64::NAN } else { number };
     Ok(match cells.as_primitive_opt::<Float64Type>() {
@@ -83,7 +83,7 @@ pub(super) fn intervals(months: &ArrayRef, days: &ArrayRef) -> Result<ArrayRef> 
         return Err(Error::bad_input("it has intervals inside a list, a map or a struct")
             .hint("save them as text, or in a column of their own"));
     };
-    let days = columns::cast(days, &DataType::Utf8)?;
+    let days = crisol_store::cast(days, &DataType::Utf8)?;
     let text = |(months, days): (Option<i32>, Option<&str>)| {
         Some(match (months?, days?) {
             (0, days) => days.to_owned(),

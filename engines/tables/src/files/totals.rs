@@ -5,8 +5,8 @@ use std::collections::{HashMap, VecDeque};
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, StringArray};
-use crisol_core::columns::distinct_names;
 use crisol_messages::{Result, Warning};
+use crisol_store::columns::distinct_names;
 
 use super::labels::{Label, is_statistic};
 use super::{Grid, Part};

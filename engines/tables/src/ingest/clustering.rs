@@ -4,21 +4,21 @@ use std::collections::BTreeMap;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use crisol_core::columns::{self, ROW};
 use crisol_core::learning::{Autoencoder, Examples};
 use crisol_core::{Analysis, Context, Stop, segment_units};
 use crisol_fusion::Parcel;
-use crisol_messages::layout::{CLUSTER_COLUMN, ClusterRows, Method};
 use crisol_messages::schedule::Profile;
 use crisol_messages::work::{Outcome, Plan, Unit};
 use crisol_messages::{Error, ErrorCode, Payload, Result, Row, Warning};
-use crisol_store::SegmentInfo;
+use crisol_store::columns::ROW;
+use crisol_store::{SegmentInfo, columns};
 use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
 use super::skipping::Report;
 use super::{Step, revision};
 use crate::layout::{INPUTS_MAX, Order, Sample};
+use crate::request::{CLUSTER_COLUMN, ClusterRows, Method};
 use crate::shape::Shape;
 
 const SAMPLE_ROWS: u64 = 16 << 10;
@@ -193,7 +193,7 @@ pub(super) struct Course {
 
 impl Course {
     fn lesson(self, pupil: Autoencoder, context: &Context) -> Result<Outcome> {
-        let (done, lessons) = (pupil.losses.len(), context.registry.teacher()?.lessons());
+        let (done, lessons) = (pupil.losses.len(), context.registry.trainer()?.lessons());
         if done == lessons {
             return self.clustering.rewrite(
                 &self.sample.open(context.blobs.as_ref())?,
@@ -220,7 +220,7 @@ impl Analysis for LessonRound {
 
     fn scan(&self, pupil: Autoencoder, stop: &Stop) -> Result<Self::Partial> {
         let examples: Examples = self.course.examples.open(self.context.blobs.as_ref())?;
-        self.context.registry.teacher()?.teach(pupil, &examples, stop).map(Some)
+        self.context.registry.trainer()?.teach(pupil, &examples, stop).map(Some)
     }
 
     fn empty(&self) -> Self::Partial {

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use crisol_core::{Analysis, Context, Stop};
 use crisol_fusion::{Parcel, Tally};
-use crisol_messages::tables::{Revision, TableOptions};
+use crisol_ingest::{Revision, TableOptions};
 use crisol_messages::work::{Outcome, Plan, Unit};
 use crisol_messages::{Error, Payload, Reading, Refusal, Result, Warning};
 use serde::{Deserialize, Serialize};

@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use arrow_array::RecordBatch;
-use crisol_core::{columns, lists};
+use crisol_ingest::Revision;
 use crisol_messages::ColumnType::{Integer, Text};
-use crisol_messages::tables::Revision;
 use crisol_messages::{Column, Error, Reading, Result, Row, Value};
-use crisol_store::{Dataset, Manifest};
+use crisol_store::{Dataset, Manifest, columns, lists};
 use serde::{Deserialize, Serialize};
 
 use crate::files::TableFile;

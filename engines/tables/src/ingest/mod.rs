@@ -17,11 +17,13 @@ mod settle;
 mod skipping;
 mod typing;
 
-use crisol_core::inputs::Courier;
-use crisol_core::{Claim, Context, Engine, Round, ingest};
+use crisol_core::{Claim, Context, Engine, Round};
 use crisol_fusion::Parcel;
+use crisol_ingest as ingest;
+use crisol_ingest::{Files, Ingest};
+use crisol_inputs::Uploader;
 use crisol_messages::work::Plan;
-use crisol_messages::{DatasetKind, Error, Files, Ingest, Payload, Question, Result};
+use crisol_messages::{DatasetKind, Endpoint, Error, Payload, Question, Result};
 use crisol_store::Intent;
 use serde::{Deserialize, Serialize};
 
@@ -32,6 +34,7 @@ use self::rewrite::{Rewrite, RewriteRound};
 use self::skipping::SkippingRound;
 use crate::files::{Delivery, Readers};
 use crate::layout::{Layout, Sample};
+use crate::request::ClusterRows;
 
 pub struct IngestEngine;
 
@@ -50,9 +53,13 @@ impl Engine for IngestEngine {
         "ingest_table"
     }
 
+    fn endpoints(&self) -> Vec<Endpoint> {
+        vec![Endpoint::of::<ClusterRows>()]
+    }
+
     fn claim(&self, question: &Question) -> Option<Claim> {
-        match question {
-            Question::ClusterRows(asked) => Some(vec![(asked.dataset.clone(), Intent::Change)]),
+        match question.get::<ClusterRows>() {
+            Some(asked) => Some(vec![(asked.dataset.clone(), Intent::Change)]),
             _ => ingest::claim(question, DatasetKind::Table),
         }
     }
@@ -61,24 +68,23 @@ impl Engine for IngestEngine {
         kind == DatasetKind::Table
     }
 
-    fn send_files(&self, mut question: Question, courier: &dyn Courier) -> Result<Question> {
-        if let Some(files) = ingest::files(&mut question, DatasetKind::Table)
-            && let Files::Paths { paths, reading } = files
-        {
+    fn send_files(&self, question: Question, uploader: &dyn Uploader) -> Result<Question> {
+        ingest::send_files(question, DatasetKind::Table, |files| {
+            let Files::Paths { paths, reading } = files else {
+                return Err(Error::internal("a table is sent from its files"));
+            };
             let readers =
-                Readers { cores: courier.cores()?, blobs: courier.blobs(), are_remote: true };
-            let delivery =
-                Delivery::prepare(paths, reading, readers, &|progress| courier.report(progress))?;
-            *files = Files::Uploaded(delivery.upload(courier.blobs())?);
-        }
-        Ok(question)
+                Readers { cores: uploader.cores()?, blobs: uploader.blobs(), are_remote: true };
+            Delivery::prepare(paths, reading, readers, &|progress| uploader.report(progress))?
+                .upload(uploader.blobs())
+        })
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
-        let (files, table) = match question {
-            Question::Ingest(Ingest { files, table, .. }) => (files, table),
-            Question::ClusterRows(asked) if asked.undo => return revision::unclustering(context),
-            Question::ClusterRows(asked) => return clustering::plan(asked, context),
+        let (files, table) = match (question.get(), question.get::<ClusterRows>()) {
+            (Some(Ingest { files, table, .. }), _) => (files, table),
+            (_, Some(asked)) if asked.undo => return revision::unclustering(context),
+            (_, Some(asked)) => return clustering::plan(asked, context),
             _ => return revision::compaction(context),
         };
         let blobs = context.blobs.as_ref();
@@ -90,7 +96,7 @@ impl Engine for IngestEngine {
                 &|_| (),
             )?,
             Files::Uploaded(blob) => Delivery::uploaded(*blob, blobs)?,
-            Files::Harvest(_) => return Err(Error::internal("a crawl brings no table")),
+            Files::Crawled(_) => return Err(Error::internal("a crawl brings no table")),
         };
         intake::plan(delivery, table, context)
     }

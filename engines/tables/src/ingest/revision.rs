@@ -2,13 +2,14 @@
 
 use std::collections::BTreeMap;
 
-use crisol_core::{Context, commit, compaction, points, sources};
+use crisol_core::Context;
 use crisol_fusion::{Parcel, Tally};
+use crisol_ingest::{commit, compaction, sources};
 use crisol_messages::work::{Outcome, Plan};
 use crisol_messages::{
     Answer, Changes, Column, ColumnType, DatasetKind, Error, Payload, Reading, Result, Warning,
 };
-use crisol_store::{ColumnFacts, Dataset, KeyRange, SegmentInfo, TableFacts};
+use crisol_store::{ColumnFacts, Dataset, KeyRange, SegmentInfo, TableFacts, points};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 

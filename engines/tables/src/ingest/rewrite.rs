@@ -7,12 +7,12 @@ use arrow_array::types::Int64Type;
 use arrow_array::{BooleanArray, RecordBatch};
 use arrow_select::concat::concat_batches;
 use arrow_select::filter::filter_record_batch;
-use crisol_core::columns::{self, ROW};
 use crisol_core::{Analysis, Context, Stop};
 use crisol_fusion::Parcel;
 use crisol_messages::work::{Outcome, Unit};
 use crisol_messages::{Error, Payload, Reading, Result};
-use crisol_store::SegmentInfo;
+use crisol_store::columns::ROW;
+use crisol_store::{SegmentInfo, columns};
 use serde::{Deserialize, Serialize};
 
 use super::intake::Piece;

@@ -2,7 +2,7 @@
 
 use crisol_core::Context;
 use crisol_fusion::Tally;
-use crisol_messages::tables::Revision as Wish;
+use crisol_ingest::Revision as Wish;
 use crisol_messages::work::Outcome;
 use crisol_messages::{ColumnType, Error, Refusal, Result, Warning};
 use crisol_store::Dataset;

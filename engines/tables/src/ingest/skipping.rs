@@ -2,14 +2,14 @@
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
-use crisol_core::{Analysis, Context, Stop, columns, unit_over};
+use crisol_core::{Analysis, Context, Stop, unit_over};
 use crisol_fusion::Parcel;
 use crisol_messages::ColumnType::{Float, Integer, Text};
 use crisol_messages::work::{Commit, Outcome, Plan};
 use crisol_messages::{
     Answer, Column, DatasetKind, Error, Payload, Result, Row, Section, Value, Warning,
 };
-use crisol_store::{Segment, SegmentInfo};
+use crisol_store::{Segment, SegmentInfo, columns};
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use serde::{Deserialize, Serialize};
 

@@ -6,9 +6,9 @@ use std::sync::Arc;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{Int64Array, RecordBatch};
-use crisol_core::columns::{ROW, distinct_names};
 use crisol_messages::tables::is_same_name;
 use crisol_messages::{ColumnType, Error, Reading, Result, Warning};
+use crisol_store::columns::{ROW, distinct_names};
 use serde::{Deserialize, Serialize};
 
 use crate::cells::{self, Case, Evidence, Finishing, Habits, Rule, Spelling};

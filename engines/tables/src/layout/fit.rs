@@ -1,11 +1,11 @@
 //! From a sample of a table to its layout.
 
 use crisol_core::learning::{CODE_WIDTH, Examples, Layer};
-use crisol_messages::layout::Method;
 use crisol_messages::{Row, Value};
 use serde::{Deserialize, Serialize};
 
 use super::{Input, Layout, Order, Scale, encode};
+use crate::request::Method;
 
 /// A text column with more values is ranked as a number is, which is also how statistics see it.
 const CATEGORIES_MAX: usize = 16;

@@ -9,15 +9,14 @@ mod scale;
 
 use arrow_array::RecordBatch;
 use crisol_core::learning::Layer;
-use crisol_core::lists;
-use crisol_messages::layout::Method;
 use crisol_messages::{Column, ColumnType, Error, ErrorCode, Result};
-use crisol_store::{Dataset, Manifest};
+use crisol_store::{Dataset, Manifest, lists};
 use serde::{Deserialize, Serialize};
 
 pub(crate) use self::fit::Sample;
 pub(crate) use self::scale::Order;
 use self::scale::Scale;
+use crate::request::Method;
 
 pub(crate) const CLUSTERS: usize = 8;
 /// With more, the curve would hardly turn along each.

@@ -4,8 +4,8 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::Float64Type;
 use arrow_array::{Array, ArrayRef, new_null_array};
 use arrow_schema::DataType;
-use crisol_core::columns;
 use crisol_messages::{ColumnType, Value};
+use crisol_store::columns;
 use serde::{Deserialize, Serialize};
 
 /// As in Parquet's statistics, only the start of a text counts.

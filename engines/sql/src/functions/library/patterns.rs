@@ -3,8 +3,8 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use crisol_core::letters::plain_form;
-use crisol_core::patterns::{normalized_regex, normalized_text};
+use crisol_text::letters::plain_form;
+use crisol_text::patterns::{normalized_regex, normalized_text};
 use datafusion::common::Result;
 use datafusion::logical_expr::{Expr, Like, Operator, binary_expr, lit};
 use regex::{Captures, Regex};

@@ -210,7 +210,7 @@ struct Collected {
 
 impl Collected {
     fn push(&mut self, part: ArrayRef) {
-        self.bytes += crisol_core::columns::memory_bytes(&part) + ARRAY_BYTES;
+        self.bytes += crisol_store::columns::memory_bytes(&part) + ARRAY_BYTES;
         self.parts.push_back(part);
         self.value = None;
     }

@@ -46,7 +46,7 @@ pub(crate) fn texts(array: &ArrayRef) -> Result<ArrayRef> {
                 (0..array.len()).map(|row| Ok(array.is_valid(row).then(|| record(row)))),
             )
         }
-        _ => crisol_core::columns::cast(array, &DataType::Utf8).map_err(crate::errors::carried),
+        _ => crisol_store::cast(array, &DataType::Utf8).map_err(crate::errors::carried),
     }
 }
 

@@ -1,0 +1,52 @@
+//! The commands that do more than ask one request. The others come from their engines' requests.
+
+mod cluster;
+#[cfg(feature = "crawl")]
+mod crawl;
+mod ingest;
+#[cfg(feature = "cluster")]
+mod node;
+#[cfg(feature = "tables")]
+mod places;
+#[cfg(feature = "tables")]
+mod points;
+#[cfg(feature = "tables")]
+mod sql;
+#[cfg(feature = "streams")]
+mod stream;
+#[cfg(feature = "cluster")]
+pub(crate) mod up;
+#[cfg(feature = "events")]
+mod watch;
+
+use crate::Command;
+
+/// Those that fill a dataset, with which the help starts.
+pub(crate) fn filling() -> Vec<Command> {
+    vec![
+        #[cfg(feature = "crawl")]
+        Command::new("crawl", crawl::run),
+        Command::new("ingest", ingest::run),
+    ]
+}
+
+pub(crate) fn others() -> Vec<Command> {
+    vec![
+        #[cfg(feature = "tables")]
+        sql::command(),
+        #[cfg(feature = "tables")]
+        Command::new("near", points::near),
+        #[cfg(feature = "tables")]
+        Command::new("within", points::within),
+        #[cfg(feature = "events")]
+        Command::new("watch", watch::run),
+        #[cfg(feature = "streams")]
+        Command::group("stream", stream::run),
+        Command::group("cache", cluster::cache),
+        Command::new("jobs", cluster::jobs),
+        #[cfg(feature = "cluster")]
+        Command::new("up", up::run),
+        #[cfg(feature = "cluster")]
+        Command::new("node", node::run),
+    ]
+}

@@ -1,0 +1,53 @@
+//! `crisol sql`.
+
+mod prompt;
+
+use clap::{ArgMatches, Args, FromArgMatches};
+use crisol_messages::reading::TableReadingArgs;
+use crisol_messages::{Error, Question, Reading, Result};
+use crisol_sql::Sql;
+
+use crate::scratch::{Scratch, ask_of_files};
+use crate::{Command, Exit, Global, Session};
+
+#[derive(Args)]
+struct SqlArgs {
+    #[command(flatten)]
+    sql: Sql,
+    #[command(flatten)]
+    reading: TableReadingArgs,
+}
+
+pub(super) fn command() -> Command {
+    let definition = SqlArgs::augment_args(clap::Command::new("sql"))
+        .about("Answer a query in SQL; with none, open a prompt")
+        .mut_arg("query", |query| {
+            query
+                .required(false)
+                .help("One SELECT [default: those typed at the prompt, or read from stdin]")
+        });
+    Command { definition, run: Box::new(|words, global| run(words, &global)) }
+}
+
+fn run(words: &ArgMatches, global: &Global) -> Result<Exit> {
+    if !words.contains_id("query") {
+        return prompt::run(global);
+    }
+    let SqlArgs { mut sql, reading } = SqlArgs::from_arg_matches(words).map_err(Error::internal)?;
+    let paths = crisol_sql::paths(&sql.query)?;
+    let reading = Reading::from(reading);
+    if paths.is_empty() && reading != Reading::default() {
+        return Err(Error::bad_request(
+            "each of --sheet, --encoding and the like is for files, and the query names none",
+        )
+        .hint("leave it out"));
+    }
+    // A cluster refuses paths.
+    if paths.is_empty() || global.server().is_some() {
+        return Session::open(global)?.ask_and_print(Question::checked(sql, &global.options)?);
+    }
+    let read = |path: &String| Scratch::of(path.into(), reading.clone(), None, global);
+    let files = paths.iter().map(read).collect::<Result<Vec<_>>>()?;
+    sql.files = paths.into_iter().zip(files.iter().map(|file| file.data().to_owned())).collect();
+    ask_of_files(Question::checked(sql, &global.options)?, &global.data_folder()?, &files, global)
+}

@@ -1,0 +1,70 @@
+//! The options of every command.
+
+use std::num::NonZeroU32;
+use std::path::PathBuf;
+
+use clap::Args;
+use crisol_core::Registry;
+use crisol_messages::{Error, JobOptions, Result, Secret};
+use crisol_service::Topology;
+
+use crate::access::AccessArgs;
+use crate::output::Format;
+
+pub(crate) const CORES_MAX: i64 = 1024;
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command", next_display_order = 100)]
+pub struct Global {
+    /// The folder that holds the datasets [default: `crisol` in the platform's data folder]
+    #[arg(long, global = true, env = "CRISOL_DATA", value_name = "DIR")]
+    pub data: Option<PathBuf>,
+    /// How to print the answer
+    #[arg(long, global = true, default_value = "table", ignore_case = true)]
+    pub format: Format,
+    #[command(flatten)]
+    pub options: JobOptions,
+    /// How many of this machine's cores to use [default: all]
+    #[arg(long, global = true, env = "CRISOL_CORES", value_name = "N", value_delimiter = ',')]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=CORES_MAX))]
+    pub cores: Vec<u32>,
+    /// Divide the cores into groups, as on a cluster. For testing that it changes no answer
+    #[arg(long, global = true, hide = true, default_value = "1")]
+    #[arg(value_parser = clap::value_parser!(u32).range(1..=CORES_MAX))]
+    groups: u32,
+    #[command(flatten)]
+    pub access: AccessArgs,
+    /// Makes the engines of this build.
+    #[arg(skip = Registry::default as fn() -> Registry)]
+    pub registry: fn() -> Registry,
+}
+
+impl Global {
+    pub fn server(&self) -> Option<&Secret> {
+        self.access.server()
+    }
+
+    pub fn data_folder(&self) -> Result<PathBuf> {
+        let folder = self.data.clone().or_else(|| Some(dirs::data_dir()?.join("crisol")));
+        let hint = "name a folder with --data or CRISOL_DATA";
+        match folder {
+            None => Err(Error::bad_request("this user has no data folder").hint(hint)),
+            Some(folder) if folder.is_file() => {
+                Err(Error::bad_request(format!("{} is a file", folder.display())).hint(hint))
+            }
+            Some(folder) => Ok(folder),
+        }
+    }
+
+    pub fn topology(&self) -> Topology {
+        let at_least_one = |count| NonZeroU32::new(count).unwrap_or(NonZeroU32::MIN);
+        Topology {
+            cores: at_least_one(self.cores.first().copied().unwrap_or_else(machine_cores)),
+            groups: at_least_one(self.groups),
+        }
+    }
+}
+
+pub fn machine_cores() -> u32 {
+    std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32)
+}

@@ -1,0 +1,35 @@
+//! How a job that writes ends: with the dataset's next manifest, for the coordinator to publish.
+
+use crisol_core::Context;
+use crisol_inputs::stored_columns;
+use crisol_messages::work::Commit;
+use crisol_messages::{Answer, Column, Result};
+use crisol_store::{Dataset, DatasetKind, Manifest, SegmentInfo};
+
+/// A copy of the dataset's manifest, or an empty one if the dataset is yet to be created.
+pub fn draft(dataset: &Dataset, kind: DatasetKind, columns: Vec<Column>) -> Manifest {
+    dataset.manifest().cloned().unwrap_or_else(|| Manifest::new(kind, columns))
+}
+
+/// A draft with just these segments, for a kind that has a reader. A new dataset gets its columns.
+pub fn draft_with(
+    context: &Context,
+    kind: DatasetKind,
+    segments: impl IntoIterator<Item = SegmentInfo>,
+) -> Result<Manifest> {
+    let columns = stored_columns(context.registry.reader(kind)?);
+    let mut manifest = draft(context.dataset()?, kind, columns);
+    manifest.segments = segments.into_iter().collect();
+    // So that the order in which tasks ended leaves no trace.
+    manifest.segments.sort_by(|a, b| a.file.cmp(&b.file));
+    Ok(manifest)
+}
+
+/// Puts `manifest` in place of the pinned one. After a conflict, the question starts again.
+pub fn of(dataset: &Dataset, manifest: &Manifest, answer: Answer) -> Result<Commit> {
+    Ok(Commit { manifest: Some(manifest.encode()?), ..removal(dataset, answer) })
+}
+
+pub fn removal(dataset: &Dataset, answer: Answer) -> Commit {
+    Commit { base: dataset.pin().clone(), manifest: None, answer, on_conflict: None }
+}

@@ -1,0 +1,76 @@
+//! A side index of what a list shows of each document.
+//!
+//! Reading a few rows from Parquet means parsing a footer of 80 columns and decoding a page of
+//! each column, which costs more than finding the rows did.
+//!
+//! The file has where each row's entry starts and the last one ends, as little-endian 32-bit words,
+//! and then the entries. Each is a JSON array, or empty if that would be long.
+
+use crisol_messages::{Error, Result, Row, Value};
+use crisol_store::{DatasetKind, Segment, SideIndex, columns};
+use jiff::civil::Date;
+
+const NAMES: [&str; 4] = ["date", "id", "title", "url"];
+const ENTRY_BYTES_MAX: usize = 4 << 10;
+/// Past this many of a segment's rows, Parquet is as fast.
+const ROWS_MAX: usize = 100;
+const WORD_BYTES: usize = size_of::<u32>();
+
+type Entry<Text> = (Option<Date>, [Option<Text>; 3]);
+
+pub struct HeadingIndex;
+
+impl SideIndex for HeadingIndex {
+    fn name(&self) -> &'static str {
+        "headings"
+    }
+
+    fn version(&self) -> u32 {
+        1
+    }
+
+    fn serves(&self, kind: DatasetKind) -> bool {
+        kind == DatasetKind::Documents
+    }
+
+    fn build(&self, segment: &Segment) -> Result<Vec<u8>> {
+        let rows = columns::rows(&segment.read(&NAMES, None)?, &NAMES, None)?;
+        let table_bytes = (rows.len() + 1) * WORD_BYTES;
+        let (mut ends, mut entries) = (vec![table_bytes], Vec::new());
+        for row in &rows {
+            let entry: Entry<&str> = (row[0].as_date(), [1, 2, 3].map(|at| row[at].as_text()));
+            let entry = serde_json::to_vec(&entry).map_err(Error::internal)?;
+            if entry.len() <= ENTRY_BYTES_MAX {
+                entries.extend(entry);
+            }
+            ends.push(table_bytes + entries.len());
+        }
+        Ok(ends.into_iter().flat_map(|end| (end as u32).to_le_bytes()).chain(entries).collect())
+    }
+}
+
+/// The named columns of some documents. `None` if they are better read from the segment.
+pub(super) fn read(segment: &Segment, names: &[&str], rows: &[u32]) -> Result<Option<Vec<Row>>> {
+    let places = names.iter().map(|name| NAMES.iter().position(|known| known == name));
+    let Some(places) = places.collect::<Option<Vec<_>>>() else { return Ok(None) };
+    if rows.len() > ROWS_MAX {
+        return Ok(None);
+    }
+    segment.with_side(&HeadingIndex, |file| {
+        let (mut buffer, mut found) = (Vec::new(), Vec::new());
+        for &row in rows {
+            let [first, last] = [row, row + 2].map(|word| u64::from(word) * WORD_BYTES as u64);
+            let (words, _) = file.read(first..last, &mut buffer)?.as_chunks();
+            let [start, end] = [words[0], words[1]].map(|it| u64::from(u32::from_le_bytes(it)));
+            if start == end {
+                return Ok(None);
+            }
+            let (date, [id, title, url]): Entry<String> =
+                serde_json::from_slice(file.read(start..end, &mut buffer)?)
+                    .map_err(Error::internal)?;
+            let values: [Value; 4] = [date.into(), id.into(), title.into(), url.into()];
+            found.push(places.iter().map(|&place| values[place].clone()).collect());
+        }
+        Ok(Some(found))
+    })
+}

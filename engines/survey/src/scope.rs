@@ -1,0 +1,88 @@
+//! `--from`, `--to` and `--added-since`.
+
+use crisol_messages::{Error, Result, Scope, Value};
+use crisol_store::{ADDED_AT, KeyRange, Keys, columns};
+use fixedbitset::FixedBitSet;
+
+use super::Table;
+
+/// How many of a segment's rows are within a scope.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Overlap {
+    None,
+    Some,
+    All,
+}
+
+pub fn check(scope: &Scope, in_place: bool) -> Result<()> {
+    if let (Some(from), Some(to)) = (scope.from, scope.to)
+        && from > to
+    {
+        return Err(
+            Error::bad_request(format!("--from {from} is after --to {to}")).hint("swap them")
+        );
+    }
+    if in_place && scope.added_since.is_some() {
+        return Err(Error::bad_request(
+            "--added-since needs a dataset: files in place are never added",
+        )
+        .hint("ingest them first, or use --from for the date of publication"));
+    }
+    Ok(())
+}
+
+pub fn overlap(scope: &Scope, keys: &Keys) -> Overlap {
+    let dates = range_overlap(scope.from, scope.to, keys.date.as_ref(), keys.undated_rows > 0);
+    dates.min(range_overlap(scope.added_since, None, keys.added_range().as_ref(), false))
+}
+
+/// The same scope, whatever the date.
+pub(super) fn without_period(scope: &Scope) -> Scope {
+    Scope { added_since: scope.added_since, ..Scope::default() }
+}
+
+fn range_overlap<T: Ord + Copy>(
+    from: Option<T>,
+    to: Option<T>,
+    range: Option<&KeyRange<T>>,
+    has_nulls: bool,
+) -> Overlap {
+    if from.is_none() && to.is_none() {
+        return Overlap::All;
+    }
+    let Some(&KeyRange { min, max }) = range else { return Overlap::None };
+    if from.is_some_and(|from| max < from) || to.is_some_and(|to| min > to) {
+        Overlap::None
+    } else if has_nulls || from.is_some_and(|from| min < from) || to.is_some_and(|to| max > to) {
+        Overlap::Some
+    } else {
+        Overlap::All
+    }
+}
+
+pub fn rows_within(scope: &Scope, table: &Table) -> Result<FixedBitSet> {
+    let mut rows = FixedBitSet::with_capacity(table.row_count());
+    rows.insert_range(..);
+    if matches!(table, Table::Stored(segment) if overlap(scope, &segment.info().keys) == Overlap::All)
+    {
+        return Ok(rows);
+    }
+    let bounds = [
+        ("date", scope.from.map(Value::Date), scope.to.map(Value::Date)),
+        (ADDED_AT, scope.added_since.map(Value::Instant), None),
+    ];
+    for (name, from, to) in bounds.iter().filter(|(_, from, to)| from.is_some() || to.is_some()) {
+        let batch = table.columns(&[name])?;
+        let array = columns::named(&batch, name)?;
+        for row in 0..array.len() {
+            let value = columns::value(array, row);
+            let is_within = value != Value::Null
+                && from.as_ref().is_none_or(|from| value >= *from)
+                && to.as_ref().is_none_or(|to| value <= *to);
+            if !is_within {
+                rows.remove(row);
+            }
+        }
+    }
+    Ok(rows)
+}

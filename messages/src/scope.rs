@@ -1,0 +1,75 @@
+//! The options that say what a question covers, and how its rows are given back.
+
+use clap::Args;
+use jiff::Timestamp;
+use jiff::civil::Date;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::spelling::{self, Several, Typed};
+use crate::{Error, Period, Result, parse_instant};
+
+/// Which documents a question covers. Both ends are included.
+#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Scope {
+    /// Only what is dated in or after this year, month or day: 2015, 2015-03, 2015-03-14, today.
+    #[arg(long, value_name = "DATE", value_parser = Period::first_day)]
+    #[serde(deserialize_with = "spelling::first_day")]
+    #[schemars(with = "Option<Typed>")]
+    pub from: Option<Date>,
+    /// Only what is dated in or before this year, month or day.
+    #[arg(long, value_name = "DATE", value_parser = Period::last_day)]
+    #[serde(deserialize_with = "spelling::last_day")]
+    #[schemars(with = "Option<Typed>")]
+    pub to: Option<Date>,
+    /// Only what was stored since then: 2015-03-14T08:00Z, 2015-03-14, today, 24h.
+    #[arg(long, value_name = "INSTANT", value_parser = parse_instant)]
+    #[serde(deserialize_with = "spelling::instant")]
+    #[schemars(with = "Option<Typed>")]
+    pub added_since: Option<Timestamp>,
+}
+
+impl Scope {
+    pub fn has_period(&self) -> bool {
+        self.from.is_some() || self.to.is_some()
+    }
+
+    /// The days asked about. An open end reaches as far as `span`, unless the period lies wholly
+    /// beyond that.
+    pub fn period_within(&self, span: Period) -> Period {
+        let whole =
+            Period { first: self.from.unwrap_or(Date::MIN), last: self.to.unwrap_or(Date::MAX) };
+        let reach = whole.overlap(span).unwrap_or(whole);
+        Period { first: self.from.unwrap_or(reach.first), last: self.to.unwrap_or(reach.last) }
+    }
+}
+
+/// How the rows that a question finds are given back.
+#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Listing {
+    /// Count by a column, or by year or month.
+    #[arg(long, value_name = "COLUMN")]
+    pub by: Option<String>,
+    /// Add columns to each row; `crisol describe` lists them.
+    #[arg(long, value_name = "COLUMN,…", conflicts_with = "by")]
+    #[serde(deserialize_with = "spelling::several")]
+    #[schemars(with = "Option<Several>")]
+    pub with: Vec<String>,
+    #[arg(skip)]
+    #[schemars(skip)]
+    pub limit: Option<u64>,
+}
+
+impl Listing {
+    /// See [`crate::Request::complete`].
+    pub fn complete(&mut self, limit: Option<u64>) -> Result<()> {
+        if self.by.is_some() && !self.with.is_empty() {
+            return Err(Error::bad_request("`by` and `with` cannot both be given"));
+        }
+        self.with = self.with.iter().flat_map(|it| it.split(',')).map(str::to_owned).collect();
+        self.limit = limit;
+        Ok(())
+    }
+}
