@@ -73,7 +73,8 @@ def requests(subjects: list[str]) -> Iterator[str]:
     yield keys(json.loads(crisol("schema", "search")), SHARED_KEYS)
     for subject in sorted(subjects, key=lambda it: (".admin." in it, it)):
         schema = json.loads(crisol("schema", subject.rsplit(".")[-1]))
-        names = sorted(schema["properties"], key=lambda it: it not in schema.get("required", []))
+        public = [name for name, key in schema["properties"].items() if not key.get("x-internal")]
+        names = sorted(public, key=lambda it: it not in schema.get("required", []))
         shared = SHARED_KEYS if "no_cache" in names else []
         yield f"## {subject}"
         yield schema.get("description", "")

@@ -26,11 +26,11 @@ need_rust() {
     fi
 }
 
-# need_python FOLDER: a virtual environment with the test tools, first on PATH.
+# need_python FOLDER [REQUIREMENTS]: a virtual environment, by default of the test tools, first on PATH.
 need_python() {
     python3 -c 'import ensurepip' 2>/dev/null || apt_install python3 python3-venv
     local requirements
-    requirements=$(dirname "${BASH_SOURCE[0]}")/../tests/python/requirements.txt
+    requirements=${2:-$(dirname "${BASH_SOURCE[0]}")/../tests/python/requirements.txt}
     if ! cmp -s "$requirements" "$1/requirements.txt"; then
         python3 -m venv --clear "$1"
         "$1/bin/pip" install --quiet --disable-pip-version-check --requirement "$requirements"

@@ -4,25 +4,25 @@ use std::io::Write;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
-use crate::harness::{Desk, cells, warning_codes};
+use crate::harness::{Workspace, cells, warning_codes};
 
 #[test]
 pub fn each_bad_file_is_named_and_the_others_are_processed() {
-    let desk = Desk::new();
-    desk.write_document("in", 1, "20300101", "sano");
-    let sound = fs::read(desk.path("in/BOE-A-2030-1.xml")).unwrap();
-    desk.write("in/cut.xml", &sound[..sound.len() - 20]);
-    desk.write("in/error.xml", "<!DOCTYPE html><html><body>502 Bad Gateway</body></html>");
-    desk.write(
+    let workspace = Workspace::new();
+    workspace.write_document("in", 1, "20300101", "sano");
+    let sound = fs::read(workspace.path("in/BOE-A-2030-1.xml")).unwrap();
+    workspace.write("in/cut.xml", &sound[..sound.len() - 20]);
+    workspace.write("in/error.xml", "<!DOCTYPE html><html><body>502 Bad Gateway</body></html>");
+    workspace.write(
         "in/laughs.xml",
         "<!DOCTYPE documento [<!ENTITY a 'ja'><!ENTITY b '&a;&a;'>]><documento>&b;</documento>",
     );
-    desk.write("in/latin.txt", b"sano\na\xf1o");
-    desk.write("in/not.xml.gz", &sound);
-    File::create(desk.path("in/sparse.xml")).unwrap().set_len(1 << 40).unwrap();
+    workspace.write("in/latin.txt", b"sano\na\xf1o");
+    workspace.write("in/not.xml.gz", &sound);
+    File::create(workspace.path("in/sparse.xml")).unwrap().set_len(1 << 40).unwrap();
     let mut megabyte = GzEncoder::new(Vec::new(), Compression::fast());
     megabyte.write_all(&[b' '; 1 << 20]).unwrap();
-    desk.write("in/zbomb.xml.gz", megabyte.finish().unwrap().repeat(200));
+    workspace.write("in/zbomb.xml.gz", megabyte.finish().unwrap().repeat(200));
     let causes = [
         ("cut.xml", "ends in the middle"),
         ("error.xml", "HTML page"),
@@ -35,7 +35,7 @@ pub fn each_bad_file_is_named_and_the_others_are_processed() {
 
     let [stored, in_place] = [&["ingest", "boe", "in"][..], &["search", "sano", "in", "--server="]]
         .map(|command| {
-            let ran = desk.run_json(command).exits(2);
+            let ran = workspace.run_json(command).exits(2);
             let answer = ran.json();
             let refused = answer["refused"].as_array().unwrap();
             assert_eq!(refused.len(), causes.len(), "{answer}");
@@ -53,25 +53,26 @@ pub fn each_bad_file_is_named_and_the_others_are_processed() {
         (cells(&in_place, &["id"]), warning_codes(&in_place)),
         (vec!["BOE-A-2030-1".to_owned()], vec!["refused"; 7])
     );
-    assert_eq!(desk.ingest(&["in/latin.txt", "--encoding", "windows-1252"]), [1, 0, 0]);
-    assert_eq!(cells(&desk.ask(&["search", "año", "boe"]), &["id"]), ["latin.txt"]);
+    assert_eq!(workspace.ingest(&["in/latin.txt", "--encoding", "windows-1252"]), [1, 0, 0]);
+    assert_eq!(cells(&workspace.ask(&["search", "año", "boe"]), &["id"]), ["latin.txt"]);
 }
 
 #[test]
 pub fn an_ingest_of_nothing_readable_makes_no_dataset() {
-    let desk = Desk::new();
-    desk.write("pictures/a.png", "x");
-    desk.run(&["ingest", "boe", "missing", "pictures", "pictures/a.png"])
+    let workspace = Workspace::new();
+    workspace.write("pictures/a.png", "x");
+    workspace
+        .run(&["ingest", "boe", "missing", "pictures", "pictures/a.png"])
         .exits(2)
         .says("missing: cannot read it")
         .says("pictures: it holds no file")
         .says("pictures/a.png: it is not a file of a kind");
-    assert!(!desk.path("data/datasets/boe").exists());
+    assert!(!workspace.path("data/datasets/boe").exists());
 }
 
 #[test]
 fn a_bad_question_says_what_is_wrong_in_words_and_in_json() {
-    let desk = Desk::with_examples();
+    let workspace = Workspace::with_examples();
     let (long, deep) = ("a".repeat(40_000), format!("{}a{}", "(".repeat(5000), ")".repeat(5000)));
     let wide = r"\p{Any}".repeat(4000);
     let cases: [(&[&str], &str, &str); 22] = [
@@ -99,11 +100,11 @@ fn a_bad_question_says_what_is_wrong_in_words_and_in_json() {
         (&["drop", "nope", "--yes"], "unknown_dataset", "nope"),
     ];
     for (arguments, code, words) in cases {
-        let error = &desk.run_json(arguments).exits(2).says(words).json()["error"];
+        let error = &workspace.run_json(arguments).exits(2).says(words).json()["error"];
         assert!(
             error["code"] == code && error["message"].as_str().unwrap().contains(words),
             "{error}"
         );
-        assert_eq!(desk.run(arguments).exits(2).out, "");
+        assert_eq!(workspace.run(arguments).exits(2).out, "");
     }
 }

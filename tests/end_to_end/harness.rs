@@ -1,6 +1,5 @@
 use std::cell::Cell;
 use std::fs;
-use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 
@@ -13,19 +12,6 @@ pub const BINARY: &str = env!("CARGO_BIN_EXE_crisol");
 
 pub fn in_repository(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)
-}
-
-/// The real gazette data, or `None` after saying that the test is skipped.
-pub fn shared_data(test: &str) -> Option<PathBuf> {
-    let folder = in_repository("../shared/data/boe");
-    if folder.is_dir() {
-        return Some(folder);
-    }
-    assert!(std::env::var("CI").as_deref() != Ok("true"), "{} is missing", folder.display());
-    // Straight to the stream, which the test runner does not capture.
-    let notice = format!("SKIPPED {test}: {} is missing\n", folder.display());
-    std::io::stderr().write_all(notice.as_bytes()).unwrap();
-    None
 }
 
 /// A command that none of this user's settings reach, least of all a cluster of theirs.
@@ -45,7 +31,7 @@ pub fn unconfigured(program: impl AsRef<std::ffi::OsStr>) -> Command {
 }
 
 /// A scratch working folder, with its own data folder in `data`.
-pub struct Desk {
+pub struct Workspace {
     folder: TempDir,
     /// Where its commands run, if not in their own process.
     pub server: Option<String>,
@@ -53,7 +39,7 @@ pub struct Desk {
 }
 
 thread_local! {
-    /// Gives each new desk a cluster of its own, so that a scenario can be run on one unchanged.
+    /// Gives each new workspace a cluster of its own, so that a scenario can be run on one unchanged.
     pub static IS_ON_CLUSTER: Cell<bool> = const { Cell::new(false) };
 }
 
@@ -90,7 +76,7 @@ impl Ran {
     }
 }
 
-impl Desk {
+impl Workspace {
     pub fn new() -> Self {
         let cluster = IS_ON_CLUSTER.get().then(|| Cluster::of(5));
         let server = cluster.as_ref().map(Cluster::url);
@@ -103,9 +89,11 @@ impl Desk {
 
     /// With the samples in `examples/` stored as `boe`.
     pub fn with_examples() -> Self {
-        let desk = Self::new();
-        desk.run(&["ingest", "boe", in_repository("examples/gazette").to_str().unwrap()]).exits(0);
-        desk
+        let workspace = Self::new();
+        workspace
+            .run(&["ingest", "boe", in_repository("examples/gazette").to_str().unwrap()])
+            .exits(0);
+        workspace
     }
 
     pub fn path(&self, name: &str) -> PathBuf {
@@ -168,7 +156,7 @@ impl Desk {
         cells(&self.ask(&["search", "", "boe", "--all", "--with", "text"]), &["id", "text"])
     }
 
-    /// The files below a folder of the desk, relative to it, in order.
+    /// The files below a folder of the workspace, relative to it, in order.
     pub fn files(&self, folder: &str) -> Vec<PathBuf> {
         let entries =
             walkdir::WalkDir::new(self.path(folder)).sort_by_file_name().into_iter().flatten();

@@ -3,12 +3,12 @@
 use std::fs;
 use std::path::Path;
 
-use crate::harness::{BINARY, Desk, Ran, in_repository};
+use crate::harness::{BINARY, Ran, Workspace, in_repository};
 
 /// Runs each `$ command` of a page's `console` blocks, in order.
 fn follow(page: &str) {
-    let desk = Desk::new();
-    desk.copy_in(&in_repository("examples"), "examples");
+    let workspace = Workspace::new();
+    workspace.copy_in(&in_repository("examples"), "examples");
     let path = format!(
         "{}:{}",
         Path::new(BINARY).parent().unwrap().display(),
@@ -23,7 +23,8 @@ fn follow(page: &str) {
         // That script builds the program, and then runs it.
         let command = command.strip_prefix("scripts/").unwrap_or(command);
         let ran = Ran::from(
-            desk.program("bash")
+            workspace
+                .program("bash")
                 .args(["-o", "pipefail", "-c", command])
                 .env("PATH", &path)
                 .output()

@@ -3,15 +3,15 @@ use std::process::Stdio;
 
 use serde_json::Value;
 
-use crate::harness::{BINARY, Desk, Ran};
+use crate::harness::{BINARY, Ran, Workspace};
 
 const FORMATS: [&str; 4] = ["table", "json", "jsonl", "csv"];
 
 /// What a terminal of 100 columns receives.
-fn on_a_terminal(desk: &Desk, arguments: &str) -> String {
+fn on_a_terminal(workspace: &Workspace, arguments: &str) -> String {
     let script =
         "import pty, sys; pty.spawn(['sh', '-c', 'stty cols 100 rows 40; ' + sys.argv[1]])";
-    let mut python = desk.program("python3");
+    let mut python = workspace.program("python3");
     python
         .args(["-c", script, &format!("'{BINARY}' {arguments}")])
         .env("TERM", "xterm")
@@ -21,9 +21,9 @@ fn on_a_terminal(desk: &Desk, arguments: &str) -> String {
 
 #[test]
 pub fn every_format_has_the_same_rows_and_says_when_it_cuts() {
-    let desk = Desk::with_examples();
+    let workspace = Workspace::with_examples();
     let [table, json, jsonl, csv] = FORMATS.map(|format| {
-        desk.run(&["search", "indulta", "boe", "--limit", "2", "--format", format]).exits(0)
+        workspace.run(&["search", "indulta", "boe", "--limit", "2", "--format", format]).exits(0)
     });
     let rows: Vec<Value> =
         jsonl.out.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
@@ -48,14 +48,14 @@ pub fn every_format_has_the_same_rows_and_says_when_it_cuts() {
 
 #[test]
 pub fn a_terminal_gets_highlights_and_bars() {
-    let desk = Desk::with_examples();
-    let hits = on_a_terminal(&desk, "search -w mar boe");
+    let workspace = Workspace::with_examples();
+    let hits = on_a_terminal(&workspace, "search -w mar boe");
     assert!(
         hits.contains("de martes a domingo, salvo con \u{1b}[31m\u{1b}[1mmar\u{1b}[0m gruesa."),
         "{hits:?}"
     );
     assert!(hits.contains("1 of 8 documents"));
-    let bars = on_a_terminal(&desk, "search e boe --by year");
+    let bars = on_a_terminal(&workspace, "search e boe --by year");
     let lengths: Vec<usize> =
         bars.lines().map(|line| line.matches('█').count()).filter(|&blocks| blocks > 0).collect();
     assert_eq!(lengths, [19, 33], "{bars}");
@@ -63,14 +63,15 @@ pub fn a_terminal_gets_highlights_and_bars() {
 
 #[test]
 fn a_documents_control_characters_and_formulas_stay_text() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     let nasty = "=HYPERLINK(1) \u{1b}]0;título\u{7} \u{9b}2J \u{7f} \u{202e} aguja";
-    desk.write("in/=a\u{1b}[2J.txt", nasty);
-    desk.write("in/b\u{1b}[2J.xml", "<x\u{9b}/>");
+    workspace.write("in/=a\u{1b}[2J.txt", nasty);
+    workspace.write("in/b\u{1b}[2J.xml", "<x\u{9b}/>");
     let is_harmful = |c: char| "\u{1b}\u{7}\u{9b}\u{7f}\u{202e}".contains(c);
     // Only the source keeps the character that turns text round.
     let [_, json, _, csv] = FORMATS.map(|format| {
-        let ran = desk.run(&["search", "=.*aguja", "in", "--in=xml", "--format", format]).exits(2);
+        let ran =
+            workspace.run(&["search", "=.*aguja", "in", "--in=xml", "--format", format]).exits(2);
         assert!(!ran.out.contains(is_harmful) && !ran.err.contains(is_harmful), "{format}");
         ran
     });
@@ -79,7 +80,7 @@ fn a_documents_control_characters_and_formulas_stay_text() {
     assert_eq!(record.iter().filter(|cell| cell.starts_with("'=")).count(), 4, "{record:?}");
 
     let ours = regex::Regex::new("\u{1b}\\[[0-9;]*m").unwrap();
-    let shown = on_a_terminal(&desk, "search '=.*aguja' in --in=xml");
+    let shown = on_a_terminal(&workspace, "search '=.*aguja' in --in=xml");
     assert!(
         shown.contains("aguja") && !ours.replace_all(&shown, "").contains(is_harmful),
         "{shown:?}"
@@ -88,11 +89,11 @@ fn a_documents_control_characters_and_formulas_stay_text() {
 
 #[test]
 fn a_closed_pipe_ends_the_command_quietly() {
-    let desk = Desk::new();
-    desk.write("in/a.txt", "palabra\n".repeat(20_000));
+    let workspace = Workspace::new();
+    workspace.write("in/a.txt", "palabra\n".repeat(20_000));
     for format in FORMATS {
         let mut search =
-            desk.command(&["search", "-o", "palabra", "in", "--all", "--format", format]);
+            workspace.command(&["search", "-o", "palabra", "in", "--all", "--format", format]);
         let mut running = search.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap();
         running.stdout.take().unwrap().read_exact(&mut [0; 10]).unwrap();
         assert_eq!(Ran::from(running.wait_with_output().unwrap()).exits(0).err, "", "{format}");
@@ -101,12 +102,12 @@ fn a_closed_pipe_ends_the_command_quietly() {
 
 #[test]
 fn bash_completes_options() {
-    let desk = Desk::new();
-    desk.write("completions.bash", desk.run(&["completions", "bash"]).exits(0).out);
+    let workspace = Workspace::new();
+    workspace.write("completions.bash", workspace.run(&["completions", "bash"]).exits(0).out);
     let script = "source completions.bash; COMP_WORDS=(crisol search --ignore-a); COMP_CWORD=2; \
                   _crisol crisol --ignore-a search; echo \"${COMPREPLY[@]}\"";
     assert_eq!(
-        Ran::from(desk.program("bash").args(["-c", script]).output().unwrap()).out,
+        Ran::from(workspace.program("bash").args(["-c", script]).output().unwrap()).out,
         "--ignore-accents\n"
     );
 }

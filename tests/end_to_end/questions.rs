@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
-use crate::harness::{Desk, cells, essence, in_repository, warning_codes};
+use crate::harness::{Workspace, cells, essence, in_repository, warning_codes};
 
 #[test]
 pub fn search_flags_choose_documents() {
-    let desk = Desk::with_examples();
+    let workspace = Workspace::with_examples();
     let folder = in_repository("examples/gazette");
     let cases: [(&[&str], &[&str]); 17] = [
         (&["Real Decreto.* indult.*"], &["A-2030-101", "A-2030-140", "A-2031-88"]),
@@ -29,26 +29,26 @@ pub fn search_flags_choose_documents() {
         (&["", "--from", "2040"], &[]),
     ];
     for (arguments, ids) in cases {
-        let answer = desk.ask(&[&["search", arguments[0], "boe"], &arguments[1..]].concat());
+        let answer = workspace.ask(&[&["search", arguments[0], "boe"], &arguments[1..]].concat());
         assert_eq!(
             cells(&answer, &["id"]),
             Vec::from_iter(ids.iter().map(|id| format!("BOE-{id}"))),
             "{arguments:?}"
         );
-        let in_place = desk.ask(
+        let in_place = workspace.ask(
             &[&["search", arguments[0], folder.to_str().unwrap(), "--server="], &arguments[1..]]
                 .concat(),
         );
         assert_eq!(essence(&in_place), essence(&answer));
     }
-    assert_eq!(desk.ask(&["search", "x", "boe", "--to", "2030"])["searched"], 3);
-    let pasted = desk.ask(&["search", "Artículo\u{a0}1", "boe"]);
+    assert_eq!(workspace.ask(&["search", "x", "boe", "--to", "2030"])["searched"], 3);
+    let pasted = workspace.ask(&["search", "Artículo\u{a0}1", "boe"]);
     assert_eq!(cells(&pasted, &["match"]), ["Artículo 1"]);
 }
 
 #[test]
 pub fn an_answer_has_the_documented_form() {
-    let answer = Desk::with_examples().ask(&["search", "gruesa", "boe", "--no-cache"]);
+    let answer = Workspace::with_examples().ask(&["search", "gruesa", "boe", "--no-cache"]);
     let row = json!({
         "id": "BOE-A-2031-10",
         "date": "2031-01-15",
@@ -72,24 +72,24 @@ pub fn an_answer_has_the_documented_form() {
 
 #[test]
 pub fn only_matching_gives_every_match_with_its_groups() {
-    let desk = Desk::with_examples();
+    let workspace = Workspace::with_examples();
     let amounts = ["search", "-o", r"(?P<euros>[\d.]+),(?P<cents>5\d)?\d* euros", "boe"];
     assert_eq!(
-        cells(&desk.ask(&amounts), &["id", "euros", "cents"]),
+        cells(&workspace.ask(&amounts), &["id", "euros", "cents"]),
         ["BOE-A-2031-9|12.500|null", "BOE-B-2031-77|48.200|50", "BOE-B-2031-77|1.799|50"]
     );
     assert_eq!(
-        cells(&desk.ask(&[&amounts[..], &["--by", "cents"]].concat()), &["cents", "count"]),
+        cells(&workspace.ask(&[&amounts[..], &["--by", "cents"]].concat()), &["cents", "count"]),
         ["50|2", "null|1"]
     );
-    desk.run(&["search", "-o", "(?P<date>x)", "boe"]).exits(2).says("rename the group");
+    workspace.run(&["search", "-o", "(?P<date>x)", "boe"]).exits(2).says("rename the group");
 }
 
 #[test]
 pub fn counts_come_largest_first_or_in_time() {
-    let desk = Desk::with_examples();
+    let workspace = Workspace::with_examples();
     let count_by = |column: &str| {
-        cells(&desk.ask(&["search", "e", "boe", "--by", column]), &[column, "count"])
+        cells(&workspace.ask(&["search", "e", "boe", "--by", column]), &[column, "count"])
     };
     assert_eq!(count_by("year"), ["2030|3", "2031|5"]);
     assert_eq!(
@@ -112,7 +112,7 @@ pub fn counts_come_largest_first_or_in_time() {
     );
     assert_eq!(count_by("section"), ["3|4", "1|2", "2|1", "5|1"]);
     assert_eq!(count_by("subjects"), ["null|6", "Faros|2", "Subvenciones|1"]);
-    let cut = desk.ask(&["search", "e", "boe", "--by", "section", "--limit", "1"]);
+    let cut = workspace.ask(&["search", "e", "boe", "--by", "section", "--limit", "1"]);
     assert_eq!(
         (cells(&cut, &["count"]), &cut["total"], &cut["truncated"]),
         (vec!["4".to_owned()], &json!(4), &json!(true))
@@ -121,29 +121,33 @@ pub fn counts_come_largest_first_or_in_time() {
 
 #[test]
 pub fn added_since_finds_only_what_came_later() {
-    let desk = Desk::new();
-    desk.write_document("in", 1, "20300101", "Ana Vega");
-    desk.write_document("in", 2, "20300101", "Ana Vega");
-    desk.ingest(&["in"]);
-    desk.write_document("in", 2, "20300101", "Ana Vega Soto");
-    desk.write_document("in", 3, "20290101", "Ana Vega");
-    assert_eq!(desk.ingest(&["in"]), [1, 1, 1]);
+    let workspace = Workspace::new();
+    workspace.write_document("in", 1, "20300101", "Ana Vega");
+    workspace.write_document("in", 2, "20300101", "Ana Vega");
+    workspace.ingest(&["in"]);
+    workspace.write_document("in", 2, "20300101", "Ana Vega Soto");
+    workspace.write_document("in", 3, "20290101", "Ana Vega");
+    assert_eq!(workspace.ingest(&["in"]), [1, 1, 1]);
     let second_time =
-        cells(&desk.ask(&["search", "Soto", "boe", "--with", "added_at"]), &["added_at"]).remove(0);
+        cells(&workspace.ask(&["search", "Soto", "boe", "--with", "added_at"]), &["added_at"])
+            .remove(0);
     let since = |instant| {
-        cells(&desk.ask(&["search", "Vega", "boe", "--added-since", instant]), &["title"])
+        cells(&workspace.ask(&["search", "Vega", "boe", "--added-since", instant]), &["title"])
     };
     assert_eq!(since(&second_time), ["Acto 3", "Acto 2"]);
-    desk.run(&["compact", "boe"]).exits(0);
+    workspace.run(&["compact", "boe"]).exits(0);
     assert_eq!(since(&second_time), ["Acto 3", "Acto 2"]);
     assert_eq!((since("1h").len(), since("2999").len()), (3, 0));
 }
 
 #[test]
 pub fn reports_list_what_an_analyst_needs() {
-    let desk = Desk::with_examples();
+    let workspace = Workspace::with_examples();
     let report = |arguments: &[&str], columns: &[&str]| {
-        cells(&desk.ask(&[&["report", arguments[0], "boe"], &arguments[1..]].concat()), columns)
+        cells(
+            &workspace.ask(&[&["report", arguments[0], "boe"], &arguments[1..]].concat()),
+            columns,
+        )
     };
     assert_eq!(
         report(&["pardons"], &["person", "court", "offences"]),
@@ -176,29 +180,31 @@ pub fn reports_list_what_an_analyst_needs() {
         ),
         ["Ministro de Faros y Caminos||true|Iván Rus Peña"]
     );
-    let ranking = desk.ask(&["report", "signatures", "boe", "--all-acts", "--by", "minister"]);
+    let ranking = workspace.ask(&["report", "signatures", "boe", "--all-acts", "--by", "minister"]);
     assert_eq!(warning_codes(&ranking), ["delegated_acts"]);
     assert_eq!(report(&["pardons", "--to", "2029"], &["id"]), [""; 0]);
 }
 
 #[test]
 pub fn a_long_answer_comes_whole_and_in_order_from_overlapping_segments() {
-    let desk = Desk::new();
+    let workspace = Workspace::new();
     for number in 0..30 {
         let words: Vec<String> = (0..700).map(|word| format!("p{word}")).collect();
-        desk.write_document(
+        workspace.write_document(
             &format!("in{}", number % 3),
             100 + number,
             &format!("203001{:02}", number / 2 + 1),
             &words.join(" "),
         );
     }
-    ["in0", "in1", "in2"].iter().for_each(|folder| assert_eq!(desk.ingest(&[folder]), [10, 0, 0]));
+    ["in0", "in1", "in2"]
+        .iter()
+        .for_each(|folder| assert_eq!(workspace.ingest(&[folder]), [10, 0, 0]));
     let expected: Vec<String> = (100..130)
         .flat_map(|number| (0..700).map(move |word| format!("BOE-A-2030-{number}|p{word}")))
         .collect();
     for (limit, rows) in [("--all", 21_000), ("--limit=9000", 9000), ("--groups=2", 100)] {
-        let answer = desk.ask(&["search", "-o", r"p\d+", "boe", limit]);
+        let answer = workspace.ask(&["search", "-o", r"p\d+", "boe", limit]);
         assert!(cells(&answer, &["id", "match"]) == expected[..rows], "{limit}");
         assert_eq!(answer["total"], 21_000);
     }

@@ -6,23 +6,24 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 
-use crate::harness::{Desk, cells, essence, shared_data};
+use crate::harness::{Workspace, cells, essence, in_repository};
 
 struct Real {
-    desk: Desk,
+    workspace: Workspace,
     documents: PathBuf,
     expected: Value,
 }
 
-fn real(test: &str) -> Option<Real> {
-    let data = shared_data(test)?;
-    let (desk, documents) = (Desk::new(), data.join("documents"));
+fn real() -> Real {
+    let data = in_repository("../shared/data/boe");
+    assert!(data.is_dir(), "{} is missing", data.display());
+    let (workspace, documents) = (Workspace::new(), data.join("documents"));
     let expected: Value =
         serde_json::from_slice(&fs::read(data.join("expected.json")).unwrap()).unwrap();
     // Five cores make five segments, whatever the machine.
-    let counts = desk.ingest(&[documents.to_str().unwrap(), "--cores", "5"]);
+    let counts = workspace.ingest(&[documents.to_str().unwrap(), "--cores", "5"]);
     assert_eq!(counts, [expected["documents"].as_u64().unwrap(), 0, 0]);
-    Some(Real { desk, documents, expected })
+    Real { workspace, documents, expected }
 }
 
 fn strings(list: &Value) -> Vec<&str> {
@@ -30,8 +31,9 @@ fn strings(list: &Value) -> Vec<&str> {
 }
 
 #[test]
+#[ignore = "needs ../shared/data, with which `scripts/test` runs it"]
 pub fn searches_give_the_expected_documents_however_they_run() {
-    let Some(Real { desk, documents, expected }) = real("searches") else { return };
+    let Real { workspace, documents, expected } = real();
     for (number, search) in expected["searches"].as_array().unwrap().iter().enumerate() {
         let ask = |source: &str, more: &[&str]| {
             let search = [
@@ -39,7 +41,7 @@ pub fn searches_give_the_expected_documents_however_they_run() {
                 &strings(&search["flags"])[..],
                 more,
             ];
-            desk.ask(&search.concat())
+            workspace.ask(&search.concat())
         };
         let indexed = ask("boe", &["--all"]);
         let ids = cells(&indexed, &["id"]);
@@ -72,27 +74,29 @@ pub fn searches_give_the_expected_documents_however_they_run() {
         }
     }
 
-    let stats = &desk.ask(&["search", "Real Decreto.* indult.*", "boe"])["stats"];
+    let stats = &workspace.ask(&["search", "Real Decreto.* indult.*", "boe"])["stats"];
     assert!(stats["candidates"].as_u64().unwrap() < 20, "{stats}");
     assert!(stats["bytes_decoded"].as_u64().unwrap() < 300_000, "{stats}");
 }
 
 #[test]
+#[ignore = "needs ../shared/data, with which `scripts/test` runs it"]
 pub fn reports_give_the_expected_rows_and_export_gives_the_same_bytes() {
-    let Some(Real { desk, documents, expected }) = real("reports and export") else { return };
+    let Real { workspace, documents, expected } = real();
     for (report, rows) in expected["reports"].as_object().unwrap() {
         let columns: Vec<&str> = rows[0].as_object().unwrap().keys().map(String::as_str).collect();
-        let answer = desk.ask(&["report", report, "boe"]);
+        let answer = workspace.ask(&["report", report, "boe"]);
         let [found, wanted] = [&answer, &json!({"rows": rows})]
             .map(|answer| BTreeSet::from_iter(cells(answer, &columns)));
         assert_eq!(found, wanted, "{report}");
         assert_eq!(answer["total"], wanted.len());
         assert_eq!(
-            essence(&desk.ask(&["report", report, "boe", "--groups", "4"])),
+            essence(&workspace.ask(&["report", report, "boe", "--groups", "4"])),
             essence(&answer)
         );
     }
-    for row in desk.ask(&["report", "pardons", "boe", "--with", "text"])["rows"].as_array().unwrap()
+    for row in
+        workspace.ask(&["report", "pardons", "boe", "--with", "text"])["rows"].as_array().unwrap()
     {
         for part in ["court", "offences"]
             .into_iter()
@@ -107,13 +111,17 @@ pub fn reports_give_the_expected_rows_and_export_gives_the_same_bytes() {
         }
     }
     // Everything in the real metadata has a column of its own.
-    assert_eq!(desk.ask(&["search", ".", "boe", "--in", "other_fields"])["total"], 0);
+    assert_eq!(workspace.ask(&["search", ".", "boe", "--in", "other_fields"])["total"], 0);
 
-    desk.run(&["export", "boe", "out"]).exits(0);
-    let exported = desk.files("out");
+    workspace.run(&["export", "boe", "out"]).exits(0);
+    let exported = workspace.files("out");
     assert_eq!(exported.len(), expected["documents"]);
     for file in exported {
         let original = fs::read(documents.join(file.file_name().unwrap())).unwrap();
-        assert!(fs::read(desk.path("out").join(&file)).unwrap() == original, "{}", file.display());
+        assert!(
+            fs::read(workspace.path("out").join(&file)).unwrap() == original,
+            "{}",
+            file.display()
+        );
     }
 }

@@ -17,7 +17,9 @@ def paths_in(tree):
     innermost = re.compile(r"([\w:]*)\{([^{}]*)\}")
     while "{" in tree:
         tree = innermost.sub(
-            lambda found: ",".join(found[1] + it.strip() for it in found[2].split(",") if it.strip()),
+            lambda found: ",".join(
+                found[1] + it.strip() for it in found[2].split(",") if it.strip()
+            ),
             tree,
         )
     return [path.strip().removesuffix("::self") for path in tree.split(",")]
@@ -55,9 +57,15 @@ class Crate:
     def imports(self, module):
         code = USE.sub("", code_of(self.files[module]))
         paths = [path.split("::") for path in PATH.findall(code)]
-        paths += [path for public, path, name in self.uses(module) if re.search(rf"\b{re.escape(name)}\b", code) or not public]
+        paths += [
+            path
+            for public, path, name in self.uses(module)
+            if re.search(rf"\b{re.escape(name)}\b", code) or not public
+        ]
         children = [it[-1] for it in self.files if it and it[:-1] == module]
-        paths += [[it, name] for it in children for name in re.findall(rf"(?<![\w:]){it}::(\w+)", code)]
+        paths += [
+            [it, name] for it in children for name in re.findall(rf"(?<![\w:]){it}::(\w+)", code)
+        ]
         return {self.home_of(module, path) for path in paths} - {None, module}
 
     def circles(self):

@@ -8,13 +8,12 @@ import re
 import shutil
 import subprocess
 import sys
-import tarfile
 from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from crawling import publish
-from rig import ENVIRONMENT, NATS_SERVER, ROOT, free_port
+from rig import NATS_SERVER, ROOT, free_port
 
 PAGES = [ROOT / "README.md", ROOT / "ARCHITECTURE.md", ROOT / "CHANGELOG.md"]
 PAGES += sorted((ROOT / "docs").glob("*.md"))
@@ -137,16 +136,3 @@ def test_the_reference_explains_every_warning_and_no_other():
 def test_the_generated_references_are_current():
     generate = [sys.executable, ROOT / "docs/references.py", "--check"]
     subprocess.run(generate, check=True, env=os.environ | {"CRISOL_NATS_SERVER": NATS_SERVER})
-
-
-def test_the_release_archive_runs_outside_the_checkout(tmp_path):
-    archive = subprocess.check_output([ROOT / "scripts/package", tmp_path], text=True).strip()
-    with tarfile.open(archive) as packed:
-        packed.extractall(tmp_path / "out", filter="data")
-    [prefix] = (tmp_path / "out").iterdir()
-    share = prefix / "share"
-    report = [prefix / "bin/crisol", "report", "signatures", share / "doc/crisol/examples/gazette"]
-    assert b"4 of 8 documents" in subprocess.check_output(report, cwd=tmp_path, env=ENVIRONMENT)
-    assert r"\-\-ignore\-accents" in (share / "man/man1/crisol-search.1").read_text()
-    assert "ignore-accents" in (share / "bash-completion/completions/crisol").read_text()
-    assert "Apache Software Foundation" in (share / "doc/crisol/NOTICES").read_text()

@@ -4,7 +4,7 @@ use rustix::process::Signal;
 use serde_json::json;
 
 use super::rig::{Cluster, Process, wait_until};
-use crate::harness::{Desk, cells};
+use crate::harness::{Workspace, cells};
 
 const COORDINATOR: &str = "--roles coordinator,fusioner --group head";
 const WORKERS: [&str; 4] = ["w0", "w1", "w2", "w3"];
@@ -13,7 +13,7 @@ const LIST: [&str; 6] = ["search", "", "boe", "--all", "--with", "text"];
 /// Two groups with a node for each role, so that the one that is hit has a known part.
 struct Lab {
     cluster: Cluster,
-    desk: Desk,
+    workspace: Workspace,
     documents: Vec<String>,
 }
 
@@ -33,17 +33,17 @@ impl Lab {
             );
         }
         cluster.start_nodes(&nodes);
-        let desk = Desk::at(&cluster);
-        let documents = desk.write_bulk("in");
-        assert_eq!(desk.ingest(&["in"]), [16, 0, 0]);
-        Self { cluster, desk, documents }
+        let workspace = Workspace::at(&cluster);
+        let documents = workspace.write_bulk("in");
+        assert_eq!(workspace.ingest(&["in"]), [16, 0, 0]);
+        Self { cluster, workspace, documents }
     }
 
     fn start_jobs(&self, dataset: &str) -> [Process; 2] {
-        let ingest = Process::of(&self.desk, &["ingest", dataset, "in"]);
-        self.desk.wait_for_jobs(1);
-        let search = Process::of(&self.desk, &LIST);
-        self.desk.wait_for_jobs(2);
+        let ingest = Process::of(&self.workspace, &["ingest", dataset, "in"]);
+        self.workspace.wait_for_jobs(1);
+        let search = Process::of(&self.workspace, &LIST);
+        self.workspace.wait_for_jobs(2);
         [search, ingest]
     }
 
@@ -56,7 +56,7 @@ impl Lab {
             ingest.wait().exits(0).json(),
             json!({"added": 16, "replaced": 0, "unchanged": 0, "refused": []})
         );
-        let stored = self.desk.ask(&["search", "", dataset, "--with", "text"]);
+        let stored = self.workspace.ask(&["search", "", dataset, "--with", "text"]);
         assert_eq!(cells(&stored, &["id", "text"]), self.documents);
     }
 }
@@ -75,8 +75,8 @@ fn a_worker_is_frozen_and_thaws_when_its_work_is_done() {
     let mut lab = Lab::new(1);
     lab.survives("more", |cluster| cluster.signal("w2", Signal::STOP));
     lab.cluster.signal("w2", Signal::CONT);
-    wait_until("it is back", || lab.desk.ask(&["status"])["total"] == 9);
-    assert_eq!(lab.desk.ask(&["verify", "more"])["searched"], 16);
+    wait_until("it is back", || lab.workspace.ask(&["status"])["total"] == 9);
+    assert_eq!(lab.workspace.ask(&["verify", "more"])["searched"], 16);
 }
 
 #[test]
@@ -109,11 +109,11 @@ fn a_frozen_coordinator_thaws_and_does_not_write_twice() {
         cluster.signal("c0", Signal::STOP);
         cluster.start_nodes(&[format!("c1 {COORDINATOR}")]);
     });
-    lab.desk.run(&["drop", "more", "--yes"]).exits(0);
+    lab.workspace.run(&["drop", "more", "--yes"]).exits(0);
     lab.cluster.signal("c0", Signal::CONT);
-    wait_until("it is back", || lab.desk.ask(&["status"])["total"] == 10);
-    lab.desk.wait_for_jobs(0);
-    assert_eq!(cells(&lab.desk.ask(&["datasets"]), &["name", "rows"]), ["boe|16"]);
+    wait_until("it is back", || lab.workspace.ask(&["status"])["total"] == 10);
+    lab.workspace.wait_for_jobs(0);
+    assert_eq!(cells(&lab.workspace.ask(&["datasets"]), &["name", "rows"]), ["boe|16"]);
 }
 
 #[test]
@@ -124,8 +124,8 @@ fn nats_is_killed_and_restarted() {
         std::thread::sleep(std::time::Duration::from_secs(4));
         cluster.start_server(0);
     });
-    assert_eq!(lab.desk.ask(&["status"])["total"], 9);
-    assert_eq!(lab.desk.ask(&["verify", "boe"])["warnings"], json!([]));
+    assert_eq!(lab.workspace.ask(&["status"])["total"], 9);
+    assert_eq!(lab.workspace.ask(&["verify", "boe"])["warnings"], json!([]));
 }
 
 #[test]
@@ -134,7 +134,7 @@ fn each_of_three_servers_is_killed_in_turn() {
     for server in 0..3 {
         lab.survives(&format!("more{server}"), |cluster| cluster.kill(&[&format!("nats{server}")]));
         // Nothing had to come from a node's copy.
-        assert_eq!(lab.desk.ask(&["verify", "boe"])["warnings"], json!([]));
+        assert_eq!(lab.workspace.ask(&["verify", "boe"])["warnings"], json!([]));
         lab.cluster.start_server(server);
         if !lab.cluster.catches_up(server) {
             eprintln!(
@@ -143,7 +143,7 @@ fn each_of_three_servers_is_killed_in_turn() {
             break;
         }
     }
-    assert_eq!(lab.desk.ask(&["verify", "more0"])["warnings"], json!([]));
+    assert_eq!(lab.workspace.ask(&["verify", "more0"])["warnings"], json!([]));
 }
 
 #[test]
@@ -157,12 +157,12 @@ fn with_no_worker_left_the_jobs_fail_and_nothing_is_written() {
             "unavailable"
         );
     }
-    lab.desk.run(&LIST).exits(3).says("no live worker");
-    assert_eq!(cells(&lab.desk.ask(&["datasets"]), &["name"]), ["boe"]);
+    lab.workspace.run(&LIST).exits(3).says("no live worker");
+    assert_eq!(cells(&lab.workspace.ask(&["datasets"]), &["name"]), ["boe"]);
     lab.cluster.kill(&["c0"]);
-    lab.desk.run(&LIST).exits(3).says("no live coordinator");
+    lab.workspace.run(&LIST).exits(3).says("no live coordinator");
     lab.cluster.kill(&["nats0"]);
-    lab.desk.run(&LIST).exits(3).says("cannot connect");
+    lab.workspace.run(&LIST).exits(3).says("cannot connect");
 }
 
 #[test]

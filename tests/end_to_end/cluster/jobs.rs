@@ -3,69 +3,75 @@
 use rustix::process::Signal;
 
 use super::rig::{Cluster, Process};
-use crate::harness::{Desk, cells, essence, in_repository};
+use crate::harness::{Workspace, cells, essence, in_repository};
 
 const EVERY_TASK_HANGS: &str = "task=sleep(60000)";
 
 /// One node of one core, with `boe` stored.
-fn slow_cluster(failpoints: &'static str, options: &str) -> (Cluster, Desk) {
+fn slow_cluster(failpoints: &'static str, options: &str) -> (Cluster, Workspace) {
     let mut cluster = Cluster::of(1);
-    let desk = Desk::at(&cluster);
-    desk.ingest(&[in_repository("examples/gazette").to_str().unwrap()]);
+    let workspace = Workspace::at(&cluster);
+    workspace.ingest(&[in_repository("examples/gazette").to_str().unwrap()]);
     cluster.kill(&["n0"]);
     cluster.failpoints = failpoints;
     cluster.start_nodes(&[format!("n0{options}")]);
-    (cluster, desk)
+    (cluster, workspace)
 }
 
 #[test]
 fn a_job_is_listed_and_ends_by_cancel_ctrl_c_or_deadline() {
-    let (_cluster, desk) = slow_cluster(EVERY_TASK_HANGS, "");
-    let search = Process::of(&desk, &["search", "faro", "boe"]);
-    let job = desk.wait_for_jobs(1).remove(0);
-    assert_eq!(cells(&desk.ask(&["jobs"]), &["kind", "dataset", "coordinator"]), ["search|boe|n0"]);
-    desk.run(&["jobs", "cancel", &job]).exits(0);
+    let (_cluster, workspace) = slow_cluster(EVERY_TASK_HANGS, "");
+    let search = Process::of(&workspace, &["search", "faro", "boe"]);
+    let job = workspace.wait_for_jobs(1).remove(0);
+    assert_eq!(
+        cells(&workspace.ask(&["jobs"]), &["kind", "dataset", "coordinator"]),
+        ["search|boe|n0"]
+    );
+    workspace.run(&["jobs", "cancel", &job]).exits(0);
     assert_eq!(search.wait().exits(3).json()["error"]["code"], "cancelled");
-    desk.run(&["jobs", "cancel", &job]).exits(2).says("is not running");
+    workspace.run(&["jobs", "cancel", &job]).exits(2).says("is not running");
 
-    desk.write_document("in", 1, "20300101", "x");
-    let ingest = Process::of(&desk, &["ingest", "other", "in"]);
-    desk.wait_for_jobs(1);
+    workspace.write_document("in", 1, "20300101", "x");
+    let ingest = Process::of(&workspace, &["ingest", "other", "in"]);
+    workspace.wait_for_jobs(1);
     ingest.signal(Signal::INT);
     ingest.wait().exits(130).says("cancelled");
-    desk.wait_for_jobs(0);
-    assert_eq!(desk.ask(&["datasets"])["total"], 1);
+    workspace.wait_for_jobs(0);
+    assert_eq!(workspace.ask(&["datasets"])["total"], 1);
 
-    let late = desk.run_json(&["report", "pardons", "boe", "--timeout", "300ms"]).exits(3);
+    let late = workspace.run_json(&["report", "pardons", "boe", "--timeout", "300ms"]).exits(3);
     assert_eq!(late.json()["error"]["code"], "timeout");
-    desk.wait_for_jobs(0);
+    workspace.wait_for_jobs(0);
 }
 
 #[test]
 fn jobs_past_the_limit_are_refused_and_status_still_answers() {
-    let (_cluster, desk) = slow_cluster(EVERY_TASK_HANGS, " --jobs-max 2");
-    let _running = [0, 1].map(|_| Process::of(&desk, &["search", "faro", "boe"]));
-    desk.wait_for_jobs(2);
-    assert_eq!(desk.run_json(&["search", "faro", "boe"]).exits(3).json()["error"]["code"], "busy");
-    assert_eq!(desk.ask(&["status"])["total"], 1);
+    let (_cluster, workspace) = slow_cluster(EVERY_TASK_HANGS, " --jobs-max 2");
+    let _running = [0, 1].map(|_| Process::of(&workspace, &["search", "faro", "boe"]));
+    workspace.wait_for_jobs(2);
+    assert_eq!(
+        workspace.run_json(&["search", "faro", "boe"]).exits(3).json()["error"]["code"],
+        "busy"
+    );
+    assert_eq!(workspace.ask(&["status"])["total"], 1);
 }
 
 #[test]
 fn a_short_question_passes_a_long_job_on_a_single_core() {
-    let (_cluster, desk) = slow_cluster("task=1*sleep(60000)", "");
-    let mut long = Process::of(&desk, &["search", "faro", "boe"]);
-    desk.wait_for_jobs(1);
-    assert_eq!(desk.ask(&["report", "pardons", "boe"])["total"], 2);
+    let (_cluster, workspace) = slow_cluster("task=1*sleep(60000)", "");
+    let mut long = Process::of(&workspace, &["search", "faro", "boe"]);
+    workspace.wait_for_jobs(1);
+    assert_eq!(workspace.ask(&["report", "pardons", "boe"])["total"], 2);
     assert!(long.is_running());
 }
 
 #[test]
 fn many_writers_and_readers_at_once_each_get_their_own_answer() {
     let cluster = Cluster::of(8);
-    let desk = Desk::at(&cluster);
-    let mut documents = desk.write_bulk("in");
-    desk.ingest(&["in"]);
-    let answer = desk.ask(&["search", "texto", "boe"]);
+    let workspace = Workspace::at(&cluster);
+    let mut documents = workspace.write_bulk("in");
+    workspace.ingest(&["in"]);
+    let answer = workspace.ask(&["search", "texto", "boe"]);
     assert_eq!(answer["stats"]["groups"], 2);
     let job = answer["job"].as_str().unwrap();
     let [groups, top] = ["share is fused", "round is finished"]
@@ -73,30 +79,32 @@ fn many_writers_and_readers_at_once_each_get_their_own_answer() {
     assert!(groups.len() == 2 && top.len() == 1 && !groups.contains(&top[0]), "{groups:?} {top:?}");
 
     let writers = Vec::from_iter((200..206).map(|number| {
-        desk.write_document(&format!("in{number}"), number, "20300101", "nuevo");
+        workspace.write_document(&format!("in{number}"), number, "20300101", "nuevo");
         documents.push(format!("BOE-A-2030-{number}|Acto {number}\nnuevo"));
-        Process::of(&desk, &["ingest", "boe", &format!("in{number}")])
+        Process::of(&workspace, &["ingest", "boe", &format!("in{number}")])
     }));
     let readers = Vec::from_iter(
-        (100..116).map(|number| Process::of(&desk, &["search", &format!("Acto {number}"), "boe"])),
+        (100..116)
+            .map(|number| Process::of(&workspace, &["search", &format!("Acto {number}"), "boe"])),
     );
     for (number, reader) in (100..).zip(readers) {
         assert_eq!(cells(&reader.wait().exits(0).json(), &["title"]), [format!("Acto {number}")]);
     }
     writers.into_iter().for_each(|writer| assert_eq!(writer.wait().exits(0).json()["added"], 1));
-    assert_eq!(desk.contents(), documents);
+    assert_eq!(workspace.contents(), documents);
 }
 
 #[test]
 fn rows_and_partials_larger_than_a_message_arrive_whole() {
     let cluster = Cluster::of(2);
-    let desk = Desk::at(&cluster);
+    let workspace = Workspace::at(&cluster);
     let words = Vec::from_iter((0..60_000).map(|word| format!("palabra-distinta-{word}")));
-    desk.write("in/a.txt", words.join("\n"));
-    desk.ingest(&["in"]);
+    workspace.write("in/a.txt", words.join("\n"));
+    workspace.ingest(&["in"]);
     for question in [&["--with", "text"][..], &["-o", "--by", "match"]] {
-        let ask =
-            |source: &[&str]| desk.ask(&[&["search", "pal.*", "--all"], question, source].concat());
+        let ask = |source: &[&str]| {
+            workspace.ask(&[&["search", "pal.*", "--all"], question, source].concat())
+        };
         assert!(essence(&ask(&["boe"])) == essence(&ask(&["in", "--server="])), "{question:?}");
     }
 }
@@ -104,11 +112,11 @@ fn rows_and_partials_larger_than_a_message_arrive_whole() {
 #[test]
 fn a_cluster_is_asked_only_about_datasets() {
     let cluster = Cluster::of(1);
-    let desk = Desk::at(&cluster);
-    desk.write_document("folder", 1, "20300101", "x");
-    desk.run(&["search", "x", "./folder"]).exits(2).says("only about datasets");
-    desk.run(&["search", "x", "folder"]).exits(2).says("the cluster has no dataset");
-    desk.ingest(&["folder"]);
-    desk.run(&["search", "(", "boe"]).exits(2).says("unclosed group");
-    desk.run(&["status", "--server="]).exits(2).says("--server");
+    let workspace = Workspace::at(&cluster);
+    workspace.write_document("folder", 1, "20300101", "x");
+    workspace.run(&["search", "x", "./folder"]).exits(2).says("only about datasets");
+    workspace.run(&["search", "x", "folder"]).exits(2).says("the cluster has no dataset");
+    workspace.ingest(&["folder"]);
+    workspace.run(&["search", "(", "boe"]).exits(2).says("unclosed group");
+    workspace.run(&["status", "--server="]).exits(2).says("--server");
 }

@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, kill_process};
 use tempfile::TempDir;
 
-use crate::harness::{BINARY, Desk, Ran, cells, unconfigured};
+use crate::harness::{BINARY, Ran, Workspace, cells, unconfigured};
 
 /// Only stops a test from hanging.
 const WAIT_MAX: Duration = Duration::from_secs(90);
@@ -53,9 +53,9 @@ impl Process {
         Self(Some(command.spawn().expect("the program is installed, as scripts/test sees to")))
     }
 
-    /// A command of a desk's, in the background and in JSON.
-    pub fn of(desk: &Desk, arguments: &[&str]) -> Self {
-        let mut command = desk.command(&[arguments, &["--format", "json"]].concat());
+    /// A command of a workspace's, in the background and in JSON.
+    pub fn of(workspace: &Workspace, arguments: &[&str]) -> Self {
+        let mut command = workspace.command(&[arguments, &["--format", "json"]].concat());
         Self(Some(command.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()))
     }
 
@@ -210,8 +210,8 @@ impl Drop for Cluster {
     }
 }
 
-impl Desk {
-    /// Writes documents that make eight tasks, and gives them as [`Desk::contents`] will.
+impl Workspace {
+    /// Writes documents that make eight tasks, and gives them as [`Workspace::contents`] will.
     pub fn write_bulk(&self, folder: &str) -> Vec<String> {
         let padding = format!("<!--{}-->", " ".repeat(2 << 20));
         let write = |number| {
