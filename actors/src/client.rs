@@ -48,7 +48,7 @@ pub async fn ask(
                     let mut usage = BTreeMap::new();
                     if answer.stats.tasks > 0 {
                         usage = usage_by_group(&account, elapsed);
-                        answer.stats.usage = Some(total_usage(usage.values()));
+                        answer.stats.usage = Some(total_usage(usage.values()).into());
                     }
                     return Ok(JobReply { job, answer, blobs, usage });
                 }

@@ -38,10 +38,11 @@ fn schemas(endpoints: &[Endpoint]) -> impl Iterator<Item = NamedSchema> {
 pub(crate) fn define(program: clap::Command, endpoints: &[Endpoint]) -> clap::Command {
     let names = PossibleValuesParser::new(schemas(endpoints).map(|(name, _)| name));
     let manuals = Manual::augment_subcommands(clap::Command::default());
-    program.subcommands(manuals.get_subcommands().map(|manual| match manual.get_name() {
-        "schema" => manual.clone().mut_arg("name", |name| name.value_parser(names.clone())),
-        _ => manual.clone(),
-    }))
+    let manuals = manuals
+        .mut_subcommand("schema", |schema| schema.mut_arg("name", |name| name.value_parser(names)));
+    let after_the_others = program.get_subcommands().count();
+    program
+        .subcommands(manuals.get_subcommands().map(|it| it.clone().display_order(after_the_others)))
 }
 
 pub(crate) fn run(

@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::effort::Usage;
+use crate::effort::UsageFigures;
 use crate::schedule::Forecast;
 use crate::{BlobId, Column, DatasetKind, Error, Row, Value};
 
@@ -133,7 +133,7 @@ pub struct Stats {
     /// Its time without what it waited for other jobs, if it ran.
     pub run_ms: Option<f64>,
     /// Of all its groups. A job with no task has none.
-    pub usage: Option<Usage>,
+    pub usage: Option<UsageFigures>,
     /// What the engine counted, so that a slow question explains itself.
     pub counters: BTreeMap<String, u64>,
 }

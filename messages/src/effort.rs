@@ -96,3 +96,36 @@ impl Usage {
         1.0 - self.task_seconds() / self.offered_seconds()
     }
 }
+
+/// A job's [`Usage`], as its answer's statistics give it.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct UsageFigures {
+    pub cores: u32,
+    pub task_ms: f64,
+    pub efficiency: f64,
+    pub inefficiency: f64,
+    /// By stage.
+    pub time_ms: BTreeMap<String, f64>,
+}
+
+impl UsageFigures {
+    pub fn task_seconds(&self) -> f64 {
+        self.task_ms / 1000.0
+    }
+}
+
+impl From<Usage> for UsageFigures {
+    fn from(usage: Usage) -> Self {
+        let in_ms = |seconds: f64| (seconds * 1e6).round() / 1e3;
+        let stage = |(name, seconds): (&str, f64)| {
+            (name.to_owned(), in_ms(seconds / f64::from(usage.cores)))
+        };
+        Self {
+            cores: usage.cores,
+            task_ms: in_ms(usage.task_seconds()),
+            efficiency: usage.efficiency(),
+            inefficiency: usage.inefficiency(),
+            time_ms: STAGES.into_iter().zip(usage.core_seconds).map(stage).collect(),
+        }
+    }
+}

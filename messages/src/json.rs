@@ -9,7 +9,6 @@ use serde_json::json;
 use serde_json::ser::Formatter;
 use serde_json::value::RawValue;
 
-use crate::effort::STAGES;
 use crate::points::{is_on_earth, parse_coordinate};
 use crate::tables::PointColumns;
 use crate::terminal::{is_unsafe, may_be_unsafe};
@@ -184,15 +183,8 @@ fn stats_object(stats: &Stats) -> serde_json::Value {
     if let Some(run_ms) = stats.run_ms {
         fields["run_ms"] = run_ms.into();
     }
-    if let Some(usage) = stats.usage {
-        let in_ms = |seconds: f64| (seconds * 1e6).round() / 1e3;
-        fields["cores"] = usage.cores.into();
-        fields["task_ms"] = in_ms(usage.task_seconds()).into();
-        fields["efficiency"] = usage.efficiency().into();
-        fields["inefficiency"] = usage.inefficiency().into();
-        for (stage, seconds) in STAGES.into_iter().zip(usage.core_seconds) {
-            fields["time_ms"][stage] = in_ms(seconds / f64::from(usage.cores)).into();
-        }
+    for (name, figure) in json!(stats.usage).as_object().into_iter().flatten() {
+        fields[name] = figure.clone();
     }
     fields
 }

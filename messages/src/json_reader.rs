@@ -7,9 +7,9 @@ use std::time::Duration;
 use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
-use serde_json::{Result, Value as Json, from_str};
+use serde_json::{Result, from_str};
 
-use crate::effort::{STAGES, Usage};
+use crate::effort::UsageFigures;
 use crate::json::Display;
 use crate::schedule::{Estimator, Forecast};
 use crate::{
@@ -162,29 +162,21 @@ struct StatsObject {
     predicted_ms: Option<f64>,
     predicted_by: Option<Estimator>,
     run_ms: Option<f64>,
-    cores: Option<u32>,
-    efficiency: Option<f64>,
-    time_ms: Option<BTreeMap<String, f64>>,
     #[serde(flatten)]
-    others: BTreeMap<String, Json>,
+    usage: Option<UsageFigures>,
+    #[serde(flatten)]
+    counters: BTreeMap<String, u64>,
 }
 
 impl From<StatsObject> for Stats {
     fn from(object: StatsObject) -> Self {
-        let StatsObject { elapsed_ms, tasks, groups, cached, mode, run_ms, .. } = object;
+        let StatsObject {
+            elapsed_ms, tasks, groups, cached, mode, run_ms, usage, counters, ..
+        } = object;
         let forecast = object.predicted_ms.zip(object.predicted_by).map(|(ms, by)| Forecast {
             time: Duration::from_micros((ms * 1000.0).round() as u64),
             by,
         });
-        let usage = object.cores.zip(object.time_ms).map(|(cores, time_ms)| {
-            let seconds = |stage| time_ms.get(stage).map_or(0.0, |ms| ms / 1000.0);
-            let core_seconds = STAGES.map(|stage| seconds(stage) * f64::from(cores));
-            let items = object.efficiency.unwrap_or(0.0) * core_seconds.iter().sum::<f64>();
-            Usage { cores, items: items.round() as u64, core_seconds }
-        });
-        // The other figures are fractions, and follow from the usage.
-        let counter = |(name, count): (String, Json)| Some((name, count.as_u64()?));
-        let counters = object.others.into_iter().filter_map(counter).collect();
         Self { elapsed_ms, tasks, groups, cached, mode, forecast, run_ms, usage, counters }
     }
 }

@@ -125,7 +125,8 @@ impl<'a> Timings<'a> {
                     .hint("run the benchmark while nothing writes to the dataset"));
             }
         }
-        let cores = lap.answers.iter().filter_map(|answer| Some(answer.stats.usage?.cores)).max();
+        let cores =
+            lap.answers.iter().filter_map(|answer| Some(answer.stats.usage.as_ref()?.cores)).max();
         Ok(Timing {
             seconds: lap.wall.as_secs_f64(),
             items: lap.answers.iter().map(|answer| answer.searched).sum(),

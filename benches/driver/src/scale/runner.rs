@@ -173,7 +173,7 @@ impl<'a> Runner<'a> {
         let answers = answers?;
         let useful_seconds = |answer: &Answer| match wait {
             Some(wait) => answer.stats.tasks as f64 * f64::from(wait.task_micros) / 1e6,
-            None => answer.stats.usage.unwrap_or_default().task_seconds(),
+            None => answer.stats.usage.clone().unwrap_or_default().task_seconds(),
         };
         Ok(Lap { wall, useful_seconds: answers.iter().map(useful_seconds).sum(), answers })
     }
@@ -183,7 +183,8 @@ impl Emulation {
     /// `probe` is the search's answer on one core.
     fn start(arguments: &ScaleArgs, nodes: u32, cores: u32, probe: &Answer) -> Result<Self> {
         let tasks = probe.stats.tasks.max(1);
-        let task_seconds = probe.stats.usage.unwrap_or_default().task_seconds() / tasks as f64;
+        let task_seconds =
+            probe.stats.usage.clone().unwrap_or_default().task_seconds() / tasks as f64;
         let measured_task_time = Duration::from_secs_f64(task_seconds);
         let asked = arguments.task_ms.map(Duration::from_millis);
         let task_time = asked.unwrap_or(measured_task_time.clamp(TASK_TIME_MIN, EMULATED_TIME));
