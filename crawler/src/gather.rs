@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::pin::pin;
 use std::time::Duration;
 
-use crisol_gazette::Oddity;
+use crisol_gazettes::Oddity;
 use crisol_ingest::{Files, Ingest};
 use crisol_messages::crawl::{CrawlBatch, Found, Visit};
 use crisol_messages::{Answer, Changes, DatasetKind, Error, Period, Result, Warning};
@@ -15,8 +15,8 @@ use jiff::civil::Date;
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep_until};
 
-use crate::agenda::Agenda;
-use crate::rounds::Event;
+use crate::fetch::Event;
+use crate::plan::CrawlPlan;
 
 /// With the time that a write takes, this is what a `kill -9` can lose.
 const WRITE_EVERY: Duration = Duration::from_secs(3);
@@ -45,7 +45,7 @@ impl CrawlProgress {
 }
 
 #[derive(Default)]
-struct Barn {
+struct CrawlState {
     batch: CrawlBatch,
     held_bytes: usize,
     /// How many documents of each day have each.
@@ -54,8 +54,8 @@ struct Barn {
     answer: Answer,
 }
 
-impl Barn {
-    fn take_in(&mut self, event: Event) {
+impl CrawlState {
+    fn record(&mut self, event: Event) {
         let progress = &mut self.progress;
         progress.requests += u64::from(!matches!(event, Event::ListFailed(_)));
         match event {
@@ -120,49 +120,50 @@ impl Barn {
 
 /// Runs until `fetching` has ended, perhaps with why it did so early, and all of it is stored.
 pub(crate) async fn gather(
-    agenda: &Agenda<'_>,
+    plan: &CrawlPlan<'_>,
     fetching: impl Future<Output = Option<Error>>,
     mut events: mpsc::Receiver<Event>,
     mut on_progress: impl FnMut(&CrawlProgress),
 ) -> Result<Answer> {
-    let mut barn = Barn::default();
-    (barn.answer.changes, barn.progress.days) =
-        (Some(Changes::default()), agenda.dates.len() as u64);
+    let mut state = CrawlState::default();
+    (state.answer.changes, state.progress.days) =
+        (Some(Changes::default()), plan.dates.len() as u64);
     // The first write records every day as owed, so that a crawl cut short leaves them as gaps.
     let owed = |&date| Visit { date, at: Timestamp::now(), found: Found::Nothing };
-    barn.batch.notes.visits.extend(agenda.dates.iter().map(owed));
-    barn.batch.notes.withheld.clone_from(&agenda.withheld);
+    state.batch.notes.visits.extend(plan.dates.iter().map(owed));
+    state.batch.notes.withheld.clone_from(&plan.withheld);
 
     let (mut fetching, mut writing) = (pin!(fetching.fuse()), pin!(Fuse::terminated()));
     let (mut due, mut has_more) = (Instant::now() + WRITE_EVERY, true);
     loop {
-        let is_full = barn.held_bytes >= HELD_BYTES_MAX;
-        let can_write = writing.is_terminated() && !barn.is_empty();
+        let is_full = state.held_bytes >= HELD_BYTES_MAX;
+        let can_write = writing.is_terminated() && !state.is_empty();
         if can_write && (is_full || !has_more || Instant::now() >= due) {
-            let site = agenda.settings.base_url.to_string();
-            let files = Files::Crawled(CrawlBatch { site, ..std::mem::take(&mut barn.batch) });
+            let site = plan.settings.base_url.to_string();
+            state.batch.notes.gazette = Some(plan.settings.gazette.name().to_owned());
+            let files = Files::Crawled(CrawlBatch { site, ..std::mem::take(&mut state.batch) });
             let ingest = Ingest {
-                dataset: agenda.settings.dataset.clone(),
+                dataset: plan.settings.dataset.clone(),
                 kind: DatasetKind::Documents,
                 files,
                 table: Default::default(),
             };
-            writing.set(agenda.archive.ask(ingest.into()).fuse());
-            (due, barn.held_bytes) = (Instant::now() + WRITE_EVERY, 0);
+            writing.set(plan.client.ask(ingest.into()).fuse());
+            (due, state.held_bytes) = (Instant::now() + WRITE_EVERY, 0);
             continue;
         }
         tokio::select! {
-            cause = &mut fetching, if !fetching.is_terminated() => barn.answer.failure = cause,
+            cause = &mut fetching, if !fetching.is_terminated() => state.answer.failure = cause,
             event = events.recv(), if has_more && !is_full => match event {
                 Some(event) => {
-                    barn.take_in(event);
-                    on_progress(&barn.progress);
+                    state.record(event);
+                    on_progress(&state.progress);
                 }
                 None => has_more = false,
             },
-            written = &mut writing, if !writing.is_terminated() => barn.count(written?.0),
+            written = &mut writing, if !writing.is_terminated() => state.count(written?.0),
             () = sleep_until(due), if can_write => {}
-            else => return Ok(barn.into_answer()),
+            else => return Ok(state.into_answer()),
         }
     }
 }

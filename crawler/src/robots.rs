@@ -4,16 +4,11 @@
 //! name, since a document is listed by its page or its PDF, and fetched by its XML.
 
 use std::collections::{BTreeSet, HashSet};
-use std::sync::LazyLock;
 
+use crisol_gazettes::Publisher;
 use percent_encoding::percent_decode_str;
-use regex::Regex;
 
 const AGENT: &str = "crisol";
-
-static ID: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?i-u)BOE-[A-Z]-[0-9]{4}-[0-9]+").expect("the tests compile this pattern")
-});
 
 /// The rules that are for this crawler.
 pub(crate) struct Robots(Vec<Rule>);
@@ -63,14 +58,11 @@ impl Robots {
     }
 
     /// The documents that it disallows by name. A rule for `…-12` does not name `…-123`.
-    pub(crate) fn withheld(&self) -> BTreeSet<String> {
+    pub(crate) fn withheld(&self, publisher: &dyn Publisher) -> BTreeSet<String> {
         let paths = |allows| self.0.iter().filter(move |it| it.allows == allows).map(|it| &it.path);
         let allowed: HashSet<&String> = paths(true).collect();
         let disallowed = paths(false).filter(|path| !allowed.contains(path));
-        disallowed
-            .flat_map(|path| ID.find_iter(path))
-            .map(|id| id.as_str().to_uppercase())
-            .collect()
+        disallowed.flat_map(|path| publisher.ids_in(path)).collect()
     }
 
     /// The longest rule that matches decides, and a tie allows.
@@ -110,7 +102,7 @@ mod tests {
              Allow: /*BOE-A-2001-7$\nDisallow: /*BOE-A-2001-7$\nDisallow:\n",
         );
         assert_eq!(
-            Vec::from_iter(robots.withheld()),
+            Vec::from_iter(robots.withheld(crisol_gazettes::DEFAULT.publisher().unwrap())),
             ["BOE-A-2001-2", "BOE-A-2001-5", "BOE-B-2001-4"]
         );
     }

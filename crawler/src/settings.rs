@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
+use crisol_gazettes::{Gazette, Publisher};
 use crisol_messages::crawl::Sections;
 use crisol_messages::{DatasetName, Period};
 use reqwest::Url;
 
 pub struct Settings {
+    pub gazette: &'static dyn Gazette,
+    pub publisher: &'static dyn Publisher,
     pub period: Period,
     pub dataset: DatasetName,
     pub sections: Sections,

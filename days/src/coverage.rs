@@ -1,19 +1,22 @@
 //! The recorded days as a few runs of like days, small enough for every question to read.
 
+use crisol_gazettes::Gazette;
 use crisol_messages::ColumnType::{self, Boolean, Integer, Text};
-use crisol_messages::crawl::{DayStatus, FIRST_DAY, is_settled};
-use crisol_messages::{Column, Error, Period, Result, Row, Scope, Value, Warning, today};
+use crisol_messages::crawl::DayStatus;
+use crisol_messages::{Column, Error, Period, Result, Row, Scope, Value, Warning};
 use crisol_store::{Dataset, Manifest, lists};
 use jiff::Timestamp;
 use jiff::civil::Date;
 
-use super::{Day, Year, doubtful_days, read_year, years};
+use super::{Day, Year, doubtful_days, gazette_of, read_year, years};
 
 const LIST: &str = "coverage";
 
-/// In order. No run crosses a year's end.
-#[derive(Clone, Debug, Default)]
-pub struct Coverage(Vec<(Period, DayState)>);
+pub struct Coverage {
+    pub gazette: &'static dyn Gazette,
+    /// In order. No run crosses a year's end.
+    runs: Vec<(Period, DayState)>,
+}
 
 /// What an answer needs to know of a day.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,14 +30,16 @@ struct DayState {
 }
 
 impl DayState {
-    fn of(day: &Day, is_doubtful: bool) -> Result<Self> {
-        let status = match day.status() {
+    fn of(day: &Day, is_doubtful: bool, gazette: &'static dyn Gazette) -> Result<Self> {
+        let status = match day.status(gazette) {
             DayStatus::NoGazette if !is_doubtful => DayStatus::Complete,
             status => status,
         };
         Ok(Self {
             status,
-            was_read_early: !day.checked_at.map_or(Ok(true), |at| is_settled(day.date, at))?,
+            was_read_early: !day
+                .checked_at
+                .map_or(Ok(true), |at| gazette.is_settled(day.date, at))?,
             withheld: day.withheld.len() as u64,
             without_xml: day.without_xml.len() as u64,
         })
@@ -53,12 +58,23 @@ fn columns() -> Vec<Column> {
 }
 
 impl Coverage {
+    pub fn empty(gazette: &'static dyn Gazette) -> Self {
+        Self { gazette, runs: Vec::new() }
+    }
+
     /// Empty for a dataset that no crawl has written to.
     pub fn read(dataset: &Dataset) -> Result<Self> {
+        Self::read_as(dataset, gazette_of(dataset.manifest())?)
+    }
+
+    /// For a dataset that may have no manifest yet.
+    pub fn read_as(dataset: &Dataset, gazette: &'static dyn Gazette) -> Result<Self> {
         let mut runs = Vec::new();
         for row in lists::read(dataset, LIST, &columns())? {
             // The first release kept only the status here, and its days have the rest.
-            let Value::Boolean(was_read_early) = row[3] else { return Self::derive(dataset) };
+            let Value::Boolean(was_read_early) = row[3] else {
+                return Self::derive(dataset, gazette);
+            };
             let period = row[0].as_date().zip(row[1].as_date());
             let (first, last) = period.ok_or_else(|| Error::internal("a run has no dates"))?;
             let status = row[2].as_text().unwrap_or_default().parse()?;
@@ -66,11 +82,11 @@ impl Coverage {
             let state = DayState { status, was_read_early, withheld, without_xml };
             runs.push((Period { first, last }, state));
         }
-        Ok(Self(runs))
+        Ok(Self { gazette, runs })
     }
 
-    fn derive(dataset: &Dataset) -> Result<Self> {
-        let mut coverage = Self::default();
+    fn derive(dataset: &Dataset, gazette: &'static dyn Gazette) -> Result<Self> {
+        let mut coverage = Self::empty(gazette);
         for year in dataset.manifest().into_iter().flat_map(years) {
             coverage.set_year(year, &read_year(dataset, year)?)?;
         }
@@ -88,53 +104,61 @@ impl Coverage {
                 state.without_xml.into(),
             ]
         };
-        lists::stage(dataset, manifest, LIST, &columns(), &Vec::from_iter(self.0.iter().map(row)))
+        lists::stage(
+            dataset,
+            manifest,
+            LIST,
+            &columns(),
+            &Vec::from_iter(self.runs.iter().map(row)),
+        )
     }
 
     pub fn set_year(&mut self, year: i16, days: &Year) -> Result<()> {
-        self.0.retain(|(run, _)| run.first.year() != year);
-        let others = self.0.len();
-        let doubtful = doubtful_days(days);
+        self.runs.retain(|(run, _)| run.first.year() != year);
+        let others = self.runs.len();
+        let doubtful = doubtful_days(days, self.gazette);
         for (&date, day) in days {
-            let state = DayState::of(day, doubtful.contains(&date))?;
-            match self.0[others..].last_mut() {
+            let state = DayState::of(day, doubtful.contains(&date), self.gazette)?;
+            match self.runs[others..].last_mut() {
                 Some((run, of)) if *of == state && date.yesterday().ok() == Some(run.last) => {
                     run.last = date
                 }
-                _ => self.0.push((Period::of(date), state)),
+                _ => self.runs.push((Period::of(date), state)),
             }
         }
-        self.0.sort_by_key(|(run, _)| run.first);
+        self.runs.sort_by_key(|(run, _)| run.first);
         Ok(())
     }
 
     /// From the first recorded day to the last.
     pub fn span(&self) -> Option<Period> {
-        Some(Period { first: self.0.first()?.0.first, last: self.0.last()?.0.last })
+        Some(Period { first: self.runs.first()?.0.first, last: self.runs.last()?.0.last })
     }
 
     pub fn has(&self, date: Date) -> bool {
-        let next = self.0.partition_point(|(run, _)| run.last < date);
-        self.0.get(next).is_some_and(|(run, _)| run.first <= date)
+        let next = self.runs.partition_point(|(run, _)| run.last < date);
+        self.runs.get(next).is_some_and(|(run, _)| run.first <= date)
     }
 
     pub fn runs_of(&self, status: DayStatus) -> impl Iterator<Item = Period> {
-        self.0.iter().filter(move |(_, state)| state.status == status).map(|&(run, _)| run)
+        self.runs.iter().filter(move |(_, state)| state.status == status).map(|&(run, _)| run)
     }
 
     /// The years in which a listed document is not stored.
     pub fn years_with_absences(&self) -> impl Iterator<Item = i16> {
         let lacks = |state: &DayState| state.status == DayStatus::Incomplete || state.withheld > 0;
-        self.0.iter().filter(move |(_, state)| lacks(state)).map(|(run, _)| run.first.year())
+        self.runs.iter().filter(move |(_, state)| lacks(state)).map(|(run, _)| run.first.year())
     }
 
     /// What an answer over these days may lack.
     pub fn warnings(&self, scope: &Scope, dataset: &str) -> Result<Vec<Warning>> {
         let Some(span) = self.span() else { return Ok(Vec::new()) };
         let asked = scope.period_within(span);
-        let possible = asked.overlap(Period { first: FIRST_DAY, last: span.last.max(today()?) });
+        let first_day = self.gazette.first_day();
+        let last = span.last.max(self.gazette.today()?);
+        let possible = asked.overlap(Period { first: first_day, last });
         let runs = Vec::from_iter(
-            self.0.iter().filter_map(|(run, state)| Some((run.overlap(possible?)?, *state))),
+            self.runs.iter().filter_map(|(run, state)| Some((run.overlap(possible?)?, *state))),
         );
         let days = |test: &dyn Fn(&DayState) -> bool| {
             Vec::from_iter(runs.iter().filter(|(_, state)| test(state)).map(|&(run, _)| run))
@@ -161,7 +185,7 @@ impl Coverage {
         );
         may_lack(
             "days_unsettled",
-            settled_by_now(days(&|state| state.was_read_early))?,
+            settled_by_now(days(&|state| state.was_read_early), self.gazette)?,
             "was crawled while another edition could still come for",
         );
         // Somebody who crawls two years and names no period means those two.
@@ -181,24 +205,24 @@ impl Coverage {
             "document(s) that the publisher's robots.txt withholds",
         );
         lacks("items_without_xml", |state| state.without_xml, "item(s) that offer no XML");
-        if scope.from.unwrap_or(span.first).min(asked.last) < FIRST_DAY {
-            warnings.push(before_archive());
+        if scope.from.unwrap_or(span.first).min(asked.last) < first_day {
+            warnings.push(before_archive(first_day));
         }
         Ok(warnings)
     }
 }
 
-pub fn before_archive() -> Warning {
+pub fn before_archive(first_day: Date) -> Warning {
     let message =
-        format!("the publisher's archive starts on {FIRST_DAY}, so no crawl has any earlier day");
+        format!("the publisher's archive starts on {first_day}, so no crawl has any earlier day");
     Warning::new("before_archive", message)
 }
 
 /// Those of some days whose summaries would be final if they were read now.
-fn settled_by_now(runs: Vec<Period>) -> Result<Vec<Period>> {
+fn settled_by_now(runs: Vec<Period>, gazette: &'static dyn Gazette) -> Result<Vec<Period>> {
     let mut settled: Vec<Date> = Vec::new();
     for date in runs.into_iter().flat_map(Period::days) {
-        if is_settled(date, Timestamp::now())? {
+        if gazette.is_settled(date, Timestamp::now())? {
             settled.push(date);
         }
     }

@@ -1,13 +1,18 @@
-use std::collections::BTreeSet;
+//! What is recorded of one day.
 
-use crisol_messages::crawl::{DayStatus, FIRST_DAY, Found, Sections, Summary, Visit};
+use std::collections::{BTreeMap, BTreeSet};
+
+use crisol_gazettes::Gazette;
+use crisol_messages::crawl::{DayStatus, Found, Sections, Summary, Visit};
 use crisol_messages::{Column, ColumnType, Error, Result, Row, Value};
 use jiff::Timestamp;
-use jiff::civil::{Date, Weekday};
+use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use super::Year;
 use super::withheld::Withheld;
+
+/// The recorded days of one year.
+pub type Year = BTreeMap<Date, Day>;
 
 /// An export's record holds it as JSON: add fields, never rename one.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -50,9 +55,9 @@ impl Day {
         }
     }
 
-    pub fn status(&self) -> DayStatus {
+    pub fn status(&self, gazette: &'static dyn Gazette) -> DayStatus {
         match self.checked_at {
-            _ if self.date < FIRST_DAY && !self.has_gazette() => DayStatus::BeforeArchive,
+            _ if self.date < gazette.first_day() && !self.has_gazette() => DayStatus::BeforeArchive,
             None if self.note.is_none() => DayStatus::NotCrawled,
             None => DayStatus::Incomplete,
             Some(_) if self.editions.is_empty() => DayStatus::NoGazette,
@@ -129,10 +134,10 @@ impl Day {
         ])
     }
 
-    pub(super) fn to_row(&self) -> Row {
+    pub(super) fn to_row(&self, gazette: &'static dyn Gazette) -> Row {
         vec![
             self.date.into(),
-            self.status().name().into(),
+            self.status(gazette).name().into(),
             self.checked_at.into(),
             self.editions.clone().into(),
             Vec::from_iter(self.sections.0.iter().cloned()).into(),
@@ -175,14 +180,17 @@ impl Day {
     }
 }
 
-/// The days but Sundays on which the publisher says that there was no gazette, and nothing proves
-/// it. Issues are numbered from 1 through a year, so the numbers on both sides of a day can.
-pub fn doubtful_days(year: &Year) -> BTreeSet<Date> {
+/// The days that should have had an issue, on which the publisher says that there was none, and
+/// nothing proves it.
+///
+/// Issues are numbered from 1 through a year, so the numbers on both sides of a day can.
+pub fn doubtful_days(year: &Year, gazette: &'static dyn Gazette) -> BTreeSet<Date> {
     let mut doubtful = BTreeSet::new();
     let mut waiting = Vec::new();
     let mut last_number = 0_u32;
     for day in year.values() {
-        if day.status() == DayStatus::NoGazette && day.date.weekday() != Weekday::Sunday {
+        let is_expected = gazette.publisher().is_some_and(|it| it.expects_issue_on(day.date));
+        if day.status(gazette) == DayStatus::NoGazette && is_expected {
             waiting.push(day.date);
         } else if let Some(first) = day.issue_numbers().min() {
             let is_proven = last_number.checked_add(1) == Some(first);
@@ -196,6 +204,7 @@ pub fn doubtful_days(year: &Year) -> BTreeSet<Date> {
 
 #[cfg(test)]
 mod tests {
+    use crisol_gazettes::DEFAULT;
     use crisol_messages::crawl::Item;
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
@@ -228,7 +237,7 @@ mod tests {
             visits in prop::collection::vec(found(), 0..6),
             stored in prop::sample::subsequence(&SECTIONS, 0..=4),
         ) {
-            let mut day = Day::not_crawled(FIRST_DAY);
+            let mut day = Day::not_crawled(DEFAULT.first_day());
             let mut asked_for = Vec::new();
             for found in visits {
                 if let Found::Summary(Summary { items, .. }, sections) = &found {
@@ -240,11 +249,11 @@ mod tests {
 
                 for id in asked_for.iter().filter(|id| !stored.contains(&id.as_str())) {
                     prop_assert!(day.missing.contains(id));
-                    prop_assert_eq!(day.status(), DayStatus::Incomplete);
+                    prop_assert_eq!(day.status(DEFAULT), DayStatus::Incomplete);
                 }
-                prop_assert!(day.status() != DayStatus::Complete || stored == SECTIONS);
-                prop_assert!(day.status() != DayStatus::NoGazette || asked_for.is_empty());
-                prop_assert_eq!(&Day::from_row(day.to_row()).unwrap(), &day);
+                prop_assert!(day.status(DEFAULT) != DayStatus::Complete || stored == SECTIONS);
+                prop_assert!(day.status(DEFAULT) != DayStatus::NoGazette || asked_for.is_empty());
+                prop_assert_eq!(&Day::from_row(day.to_row(DEFAULT)).unwrap(), &day);
             }
         }
     }

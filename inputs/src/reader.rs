@@ -1,13 +1,11 @@
-//! Readers of files, and which of them some files are for.
-
-use std::path::PathBuf;
+//! Readers of files.
 
 use arrow_array::RecordBatch;
 use crisol_fusion::{Blobs, Tally};
-use crisol_messages::{Column, Reading, Result};
+use crisol_messages::{Column, Result};
 use crisol_store::{DatasetKind, Segment};
 
-use crate::{Cuts, FileBatch, InputFile, files_below};
+use crate::{Cuts, FileBatch, InputFile};
 
 /// Tables have no [`Reader`], since they are never read in place.
 pub const TABLE_EXTENSIONS: &[&str] = &[
@@ -61,34 +59,4 @@ pub trait Reader: Send + Sync {
 /// The columns that users can name.
 pub fn stored_columns(reader: &dyn Reader) -> Vec<Column> {
     reader.columns().into_iter().filter(|column| !column.is_hidden()).collect()
-}
-
-/// What some files hold.
-#[derive(Clone, Copy, Default)]
-pub struct Guess {
-    pub kind: DatasetKind,
-    /// A reader recognised one of them. Otherwise only an extension speaks for the kind.
-    pub is_sure: bool,
-}
-
-impl Guess {
-    /// The kind of the first file below the paths that a reader recognises. Failing that, it is the
-    /// kind of the first reader that takes the extension of any of them.
-    pub fn of(readers: &[Box<dyn Reader>], paths: &[PathBuf], reading: &Reading) -> Option<Self> {
-        const FILES_TRIED_MAX: usize = 1000;
-        let mut first_taker = usize::MAX;
-        for file in files_below(paths).take(FILES_TRIED_MAX) {
-            let (extension, mut start) = (file.extension(), None);
-            let takes = |(_, reader): &(usize, &dyn Reader)| {
-                reader.extensions().contains(&extension.as_str())
-            };
-            for (place, reader) in readers.iter().map(AsRef::as_ref).enumerate().filter(takes) {
-                if reader.recognises(&file, start.get_or_insert_with(|| file.start(reading))) {
-                    return Some(Self { kind: reader.kind(), is_sure: true });
-                }
-                first_taker = first_taker.min(place);
-            }
-        }
-        readers.get(first_taker).map(|reader| Self { kind: reader.kind(), is_sure: false })
-    }
 }

@@ -5,16 +5,10 @@ use std::str::FromStr;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use jiff::civil::{Date, date};
+use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-use crate::period::in_madrid;
 use crate::{Column, ColumnType, Error, Result, Section};
-
-/// The publisher has no summary of an earlier day.
-pub const FIRST_DAY: Date = date(1960, 9, 1);
-/// An edition can come late, so a summary is final only if it was read this long after its day.
-const SETTLING_DAYS: i64 = 3;
 
 /// What a crawl has fetched since its last write.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -28,6 +22,8 @@ pub struct CrawlBatch {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct CrawlNotes {
+    /// The name of the gazette that was crawled.
+    pub gazette: Option<String>,
     pub visits: Vec<Visit>,
     /// The ids that the publisher's `robots.txt` names, if it has just been read.
     pub withheld: Option<BTreeSet<String>>,
@@ -79,29 +75,6 @@ pub struct Item {
 pub struct Sections(pub BTreeSet<String>);
 
 impl Sections {
-    /// One section as a user types it, or as the gazette heads it: `2a`, `II.A`.
-    pub fn code(typed: &str) -> Result<String> {
-        // Old summaries have the regions in 5, and the notices in 6.
-        const CODES: [&str; 15] =
-            ["1", "2", "2A", "2B", "3", "4", "5", "5A", "5B", "5C", "6", "6A", "6B", "6C", "T"];
-        const ROMAN: [(&str, &str); 7] = [
-            ("III", "3"),
-            ("II", "2"),
-            ("IV", "4"),
-            ("I", "1"),
-            ("VI", "6"),
-            ("V", "5"),
-            ("TC", "T"),
-        ];
-        let bare = typed.replace(['.', '-', ' '], "").to_uppercase();
-        let in_digits = |(roman, digit)| Some(format!("{digit}{}", bare.strip_prefix(roman)?));
-        let code = ROMAN.into_iter().find_map(in_digits).unwrap_or(bare.clone());
-        CODES.contains(&code.as_str()).then_some(code).ok_or_else(|| {
-            Error::bad_request(format!("`{typed}` is not a section of the gazette"))
-                .hint(format!("choose among {}", CODES.join(", ")))
-        })
-    }
-
     pub fn is_all(&self) -> bool {
         self.0.is_empty()
     }
@@ -131,7 +104,7 @@ pub enum DayStatus {
     /// A document that was asked for is missing, or its summary could not be read.
     Incomplete,
     NotCrawled,
-    /// It is before [`FIRST_DAY`]. It may well have had a gazette.
+    /// It is before the publisher's first day. It may well have had a gazette.
     BeforeArchive,
 }
 
@@ -158,8 +131,8 @@ impl DayStatus {
     }
 
     /// Of a day that the record lacks.
-    pub fn unrecorded(date: Date) -> Self {
-        if date < FIRST_DAY { Self::BeforeArchive } else { Self::NotCrawled }
+    pub fn unrecorded(date: Date, first_day: Date) -> Self {
+        if date < first_day { Self::BeforeArchive } else { Self::NotCrawled }
     }
 
     /// How many days have each status, for those that some day has.
@@ -178,34 +151,5 @@ impl FromStr for DayStatus {
     fn from_str(name: &str) -> Result<Self> {
         let found = Self::ALL.into_iter().find(|status| status.name() == name);
         found.ok_or_else(|| Error::internal(format_args!("a day's status is `{name}`")))
-    }
-}
-
-/// Whether a summary that was read at some instant can no longer grow.
-pub fn is_settled(day: Date, read_at: Timestamp) -> Result<bool> {
-    Ok(in_madrid(read_at)?.date().duration_since(day).as_hours() >= SETTLING_DAYS * 24)
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_section_can_be_typed_as_the_gazette_heads_it() {
-        for (typed, code) in
-            [("2a", "2A"), ("II. B", "2B"), ("iii", "3"), ("V", "5"), ("T.C.", "T"), ("VI.b", "6B")]
-        {
-            assert_eq!(Sections::code(typed).unwrap(), code);
-        }
-        for typed in ["", "7", "VII", "3A", "todas"] {
-            assert!(Sections::code(typed).is_err(), "{typed}");
-        }
-    }
-
-    #[test]
-    fn a_summary_settles_at_midnight_in_madrid() {
-        let settled_at = |at: &str| is_settled(date(2015, 7, 1), at.parse().unwrap()).unwrap();
-        assert!(!settled_at("2015-07-03T21:59:59Z"));
-        assert!(settled_at("2015-07-03T22:00:00Z"));
     }
 }

@@ -38,7 +38,7 @@ pub use ids::{BlobId, DatasetName, GroupId, JobId, NodeId};
 pub use kind::DatasetKind;
 pub use options::JobOptions;
 pub use payload::Payload;
-pub use period::{Period, parse_delay_ms, parse_duration, parse_instant, today};
+pub use period::{Period, parse_delay_ms, parse_duration, parse_instant};
 pub use question::{CallerRole, Handler, Question, Request, RequestType, RowKind};
 pub use reading::Reading;
 pub use scope::{Listing, Scope};

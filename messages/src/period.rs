@@ -6,10 +6,13 @@ use std::time::Duration;
 
 use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
-use jiff::{Span, SpanRelativeTo, Timestamp, ToSpan, ZonedDateTime};
+use jiff::{Span, SpanRelativeTo, Timestamp, ToSpan};
 use serde::{Deserialize, Serialize};
 
 use crate::{Error, Result};
+
+/// Where a typed `today` is, while no dataset is known.
+const DEFAULT_TIME_ZONE: &str = "Europe/Madrid";
 
 /// Some days, with both ends included. Users type a year, a month or a day.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -22,14 +25,7 @@ impl FromStr for Period {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        if text.eq_ignore_ascii_case("today") {
-            return today().map(Self::of);
-        }
-        Self::year_first(text.trim()).ok_or_else(|| {
-            Error::bad_request(format!("`{text}` is not a date")).hint(
-                "write a real date with its year first: 2015, 2015-03 or 2015-03-14; or `today`",
-            )
-        })
+        Self::typed_in(text, DEFAULT_TIME_ZONE)
     }
 }
 
@@ -56,11 +52,16 @@ impl Period {
 
     /// A period, or `A..B` from the start of one to the end of another.
     pub fn range(text: &str) -> Result<Self> {
-        let Some((from, to)) = text.split_once("..") else { return text.parse() };
+        Self::range_in(text, DEFAULT_TIME_ZONE)
+    }
+
+    /// As [`Self::range`], with the `today` of a time zone.
+    pub fn range_in(text: &str, zone: &str) -> Result<Self> {
+        let Some((from, to)) = text.split_once("..") else { return Self::typed_in(text, zone) };
         if from.trim().is_empty() || to.trim().is_empty() {
             return Err(Error::bad_request("a range needs both ends").hint("write 2015..today"));
         }
-        let [from, to]: [Result<Self>; 2] = [from, to].map(|end| end.trim().parse());
+        let [from, to] = [from, to].map(|end| Self::typed_in(end.trim(), zone));
         let (first, last) = (from?.first, to?.last);
         if first > last {
             return Err(Error::bad_request(format!("{first} is after {last}")).hint("swap them"));
@@ -121,6 +122,17 @@ impl Period {
         Self::year_first(text).filter(|period| period.first == period.last).map(|day| day.first)
     }
 
+    fn typed_in(text: &str, zone: &str) -> Result<Self> {
+        if text.eq_ignore_ascii_case("today") {
+            return Ok(Self::of(Timestamp::now().in_tz(zone).map_err(Error::internal)?.date()));
+        }
+        Self::year_first(text.trim()).ok_or_else(|| {
+            Error::bad_request(format!("`{text}` is not a date")).hint(
+                "write a real date with its year first: 2015, 2015-03 or 2015-03-14; or `today`",
+            )
+        })
+    }
+
     fn year_first(text: &str) -> Option<Self> {
         let parts: Vec<&str> = text.split(['-', '/', '.']).collect();
         if !parts.iter().all(|part| part.bytes().all(|b| b.is_ascii_digit())) {
@@ -131,7 +143,6 @@ impl Period {
             Date::new(year, month.parse().ok()?, day.parse().ok()?).ok()
         };
         match parts[..] {
-            // The gazette's own spelling.
             [all] if all.len() == 8 => date(&all[..4], &all[4..6], &all[6..]).map(Self::of),
             [year] => date(year, "1", "1").map(|first| Self { first, last: first.last_of_year() }),
             [year, month] => {
@@ -143,14 +154,12 @@ impl Period {
     }
 }
 
-/// An RFC 3339 instant, a date or time in UTC, `today` (since midnight in Madrid), or an age
+/// An RFC 3339 instant, a date or time in UTC, `today` (since midnight), or an age
 /// such as `24h`.
 pub fn parse_instant(text: &str) -> Result<Timestamp> {
     if text.eq_ignore_ascii_case("today") {
-        return Ok(in_madrid(Timestamp::now())?
-            .start_of_day()
-            .map_err(Error::internal)?
-            .timestamp());
+        let midnight = Timestamp::now().in_tz(DEFAULT_TIME_ZONE).and_then(|now| now.start_of_day());
+        return Ok(midnight.map_err(Error::internal)?.timestamp());
     }
     let in_utc = |time: DateTime| TimeZone::UTC.to_timestamp(time).ok();
     let age = || Timestamp::now().checked_sub(length_of(text)?).ok();
@@ -185,15 +194,6 @@ pub fn parse_delay_ms(text: &str) -> Result<u64> {
 fn length_of(text: &str) -> Option<Duration> {
     let length = text.parse::<Span>().ok()?.to_duration(SpanRelativeTo::days_are_24_hours());
     Some(length.ok()?.unsigned_abs())
-}
-
-/// In Madrid.
-pub fn today() -> Result<Date> {
-    Ok(in_madrid(Timestamp::now())?.date())
-}
-
-pub(crate) fn in_madrid(instant: Timestamp) -> Result<ZonedDateTime> {
-    instant.in_tz("Europe/Madrid").map_err(Error::internal)
 }
 
 #[cfg(test)]

@@ -27,6 +27,8 @@ pub enum Handler {
     /// An engine in the process of whoever asks, since the request names a path there. It has no
     /// subject.
     LocalEngine,
+    /// The service, in a job that only waits.
+    Waiting,
     /// The service, at once.
     Service,
     /// The service, at once. The request is about another one, and takes no [`JobOptions`].
@@ -70,7 +72,7 @@ impl RequestType {
     }
 
     pub fn is_job(self) -> bool {
-        matches!(self.handler, Handler::Engine | Handler::LocalEngine)
+        matches!(self.handler, Handler::Engine | Handler::LocalEngine | Handler::Waiting)
     }
 
     pub fn subject(self) -> String {

@@ -37,7 +37,7 @@ impl Reading {
         let parse = |name: &str| {
             DateTimeParser::new().parse_time_zone(name).map_err(|_| {
                 Error::bad_request(format!("`{name}` is not a time zone"))
-                    .hint("give --time-zone a name such as Europe/Madrid, UTC or +02:00")
+                    .hint("give --time-zone a name such as Europe/Paris, UTC or +02:00")
             })
         };
         self.time_zone.as_deref().map(parse).transpose()
@@ -56,7 +56,7 @@ pub struct ReadingArgs {
     /// dmy or mdy, if the dates do not show it, or a format such as '%d %b %Y %H:%M'
     #[arg(long, value_name = "F")]
     date_format: Option<String>,
-    /// For times that name no zone: such as Europe/Madrid or +02:00 [default: UTC]
+    /// For times that name no zone: such as Europe/Paris or +02:00 [default: UTC]
     #[arg(long, value_name = "ZONE", allow_hyphen_values = true)]
     time_zone: Option<String>,
     /// For events that name no channel, as in most CSV: such as System

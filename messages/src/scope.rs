@@ -28,6 +28,9 @@ pub struct Scope {
     #[serde(deserialize_with = "spelling::instant")]
     #[schemars(with = "Option<Typed>")]
     pub added_since: Option<Timestamp>,
+    /// Only the documents that a later commit added or changed; `crisol describe` shows the latest.
+    #[arg(long, value_name = "N")]
+    pub after_commit: Option<u64>,
 }
 
 impl Scope {

@@ -5,6 +5,7 @@ mod caller;
 mod embedded;
 mod jobs;
 mod local;
+mod next_commit;
 mod pages;
 pub mod requests;
 mod service;

@@ -17,8 +17,10 @@ use crisol_messages::{
 use tokio::sync::{Semaphore, SemaphorePermit};
 
 use crate::jobs::{Admission, AdmittedJob, busy, id_is_taken};
-use crate::requests::{FollowJob, NextPage};
-use crate::{Caller, OnProgress, PageFormat, PageStore, Reply, RunningJobs, Service, pages};
+use crate::requests::{FollowJob, NextCommit, NextPage};
+use crate::{
+    Caller, OnProgress, PageFormat, PageStore, Reply, RunningJobs, Service, next_commit, pages,
+};
 
 /// At once, of the requests that are no jobs.
 const REQUESTS_MAX: usize = 256;
@@ -213,7 +215,17 @@ impl LocalService {
             on_progress(progress);
         };
         let bus = self.host.bus.as_ref();
-        let mut reply = ask(bus, self.coordinator, job.id, asked, handling, stop, report).await?;
+        let mut reply = match question.get::<NextCommit>() {
+            Some(request) => {
+                report(Progress { activity: "waiting".to_owned(), ..Progress::default() });
+                let answer = tokio::select! {
+                    answer = next_commit::wait(&self.host.store, request) => answer?,
+                    error = stop => return Err(error),
+                };
+                JobReply { job: job.id, answer, blobs: bus.blobs(job.id), usage: [].into() }
+            }
+            None => ask(bus, self.coordinator, job.id, asked, handling, stop, report).await?,
+        };
         reply.answer.warnings.extend(warning);
         self.environment.after_job(&question, &mut reply).await;
         Ok(reply)

@@ -5,8 +5,8 @@ use crisol_core::Registry;
 use crisol_messages::spelling::{self, Typed};
 use crisol_messages::streams::{Definition, ENGINES_MAX, check_name};
 use crisol_messages::{
-    BlobId, Endpoint, Handler, JobId, Request, RequestType, Result, RowKind, parse_delay_ms,
-    parse_size,
+    BlobId, DatasetName, Endpoint, Handler, JobId, Request, RequestType, Result, RowKind,
+    parse_delay_ms, parse_size,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -14,6 +14,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 /// Every request: those of the engines, and the service's own.
 pub fn endpoints(registry: &Registry) -> Vec<Endpoint> {
     let own = [
+        Endpoint::of::<NextCommit>(),
         Endpoint::of::<Status>(),
         Endpoint::without_command::<NextPage>(),
         Endpoint::without_command::<FollowJob>(),
@@ -25,6 +26,24 @@ pub fn endpoints(registry: &Registry) -> Vec<Endpoint> {
         Endpoint::without_command::<RemoveQuery>(),
     ];
     registry.endpoints().into_iter().chain(own).collect()
+}
+
+/// Wait until a dataset has a later commit, and give its number.
+#[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
+#[command(after_help = "Example:\n  crisol next-commit boe --after 0 --timeout 1h")]
+pub struct NextCommit {
+    pub dataset: DatasetName,
+    /// The last commit that you have seen.
+    #[arg(long, value_name = "N")]
+    pub after: u64,
+}
+
+impl Request for NextCommit {
+    const TYPE: RequestType = RequestType::for_readers("next_commit").handled_by(Handler::Waiting);
+
+    fn dataset(&self) -> Option<&DatasetName> {
+        Some(&self.dataset)
+    }
 }
 
 /// List a cluster's nodes.

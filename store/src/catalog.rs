@@ -9,22 +9,10 @@ use std::sync::{Arc, Mutex, PoisonError, Weak};
 use crisol_messages::work::Pin;
 use crisol_messages::{BlobId, DatasetName, Error, ErrorCode, JobId, Result};
 
+use crate::Intent;
 use crate::dataset::{Dataset, Home};
 use crate::folder::{FolderHold, MANIFEST};
-use crate::mirror::{Lease, Mirror};
-
-/// What a job means to do with a dataset.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Intent {
-    /// It must exist.
-    Use,
-    /// It must exist, and may be written to.
-    Change,
-    /// It is created if need be.
-    Create,
-    /// It must exist, but may be damaged.
-    Remove,
-}
+use crate::mirror::{Lease, Mirror, Ticket};
 
 pub struct Store {
     datasets: PathBuf,
@@ -74,7 +62,10 @@ impl Store {
     /// while it is held.
     pub fn pin(&self, name: &DatasetName, intent: Intent) -> Result<Arc<Dataset>> {
         let found = match &self.mirror {
-            Some(mirror) => mirror.pin(name, intent)?,
+            Some(mirror) => {
+                let (entry, ticket) = mirror.pin(name, intent)?;
+                open_entry(mirror, name, entry.manifest, intent, ticket)?
+            }
             None => FolderHold::open(&self.folder(name), intent)?.map(|(hold, current)| {
                 let (manifest, version) = current.unzip();
                 let pin = Pin { dataset: name.clone(), version };
@@ -90,7 +81,8 @@ impl Store {
         let Home::Cluster(mirror, Some(ticket)) = &earlier.home else {
             return self.pin(earlier.name(), intent);
         };
-        let found = mirror.pin_again(earlier.name(), intent, *ticket)?;
+        let version = mirror.entry(earlier.name())?.0.manifest;
+        let found = open_entry(mirror, earlier.name(), version, intent, Some(*ticket))?;
         found.map(|dataset| self.hold(dataset)).ok_or_else(|| self.unknown(earlier.name()))
     }
 
@@ -98,7 +90,7 @@ impl Store {
     pub fn resolve(&self, pin: &Pin) -> Result<Arc<Dataset>> {
         match (self.held().into_iter().find(|held| held.pin() == pin), &self.mirror) {
             (Some(held), _) => Ok(held),
-            (None, Some(mirror)) => Ok(self.hold(mirror.dataset_at(pin.clone(), None)?)),
+            (None, Some(mirror)) => Ok(self.hold(Dataset::on_cluster(mirror, pin.clone(), None)?)),
             (None, None) => {
                 Err(Error::unavailable(format!("`{}` is no longer pinned", pin.dataset)))
             }
@@ -149,4 +141,24 @@ impl Store {
             format!("the datasets are: {}", names.join(", "))
         })
     }
+}
+
+/// The dataset whose entry in a cluster's catalog names `version`. `None` if there is none.
+fn open_entry(
+    mirror: &Arc<Mirror>,
+    name: &DatasetName,
+    version: Option<String>,
+    intent: Intent,
+    ticket: Option<Ticket>,
+) -> Result<Option<Dataset>> {
+    if version.is_none() && intent != Intent::Create {
+        return Ok(None);
+    }
+    let open =
+        |version| Dataset::on_cluster(mirror, Pin { dataset: name.clone(), version }, ticket);
+    match open(version) {
+        Err(error) if intent == Intent::Remove && error.code == ErrorCode::Damaged => open(None),
+        found => found,
+    }
+    .map(Some)
 }

@@ -1,12 +1,12 @@
 //! Reads that notice damage without hashing the whole file: one checksum for each 4 KiB.
 
-use std::fs::File;
+use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::ops::Range;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use crisol_messages::Result;
+use crisol_messages::{DatasetName, Error, ErrorCode, Result};
 use twox_hash::XxHash3_64;
 
 use crate::durable;
@@ -99,4 +99,25 @@ pub(crate) fn sums_path(dataset: &Path, segment_file: &str) -> PathBuf {
 pub(crate) fn save_sums(dataset: &Path, segment_file: &str, segment: &[u8]) -> Result<()> {
     let sums = Sums::compute(segment_file, segment);
     durable::write_derived(&sums_path(dataset, segment_file), sums.table())
+}
+
+pub(crate) fn damaged_file(
+    name: &DatasetName,
+    path: &Path,
+    cause: &dyn std::fmt::Display,
+) -> Error {
+    let message = format!("dataset `{name}` is damaged: {}: {cause}", path.display());
+    Error::new(ErrorCode::Damaged, message).hint(format!(
+        "restore that file from a backup, or run `crisol verify {name} --drop-damaged` and \
+         ingest or crawl what it held again"
+    ))
+}
+
+/// A whole file, if it still has the hash in its name.
+pub(crate) fn read_verified(path: &Path, file: &str) -> io::Result<Vec<u8>> {
+    let bytes = fs::read(path)?;
+    if hash_in(file) != Some(&blake3::hash(&bytes).to_hex()) {
+        return Err(io::Error::new(ErrorKind::InvalidData, "its content does not match its hash"));
+    }
+    Ok(bytes)
 }

@@ -1,19 +1,20 @@
 //! A pinned dataset: reading it, adding files to it, and swapping its manifest.
 
 use std::fs;
-use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use arrow_array::RecordBatch;
 use bytes::Bytes;
 use crisol_messages::work::Pin;
-use crisol_messages::{BlobId, DatasetName, Error, ErrorCode, JobId, Result, Warning};
+use crisol_messages::{BlobId, DatasetName, Error, JobId, Result, Warning};
 
+use crate::checked::{damaged_file, read_verified};
 use crate::folder::{FolderHold, LISTS, SEGMENTS, hash_of, stored_files};
-use crate::manifest::hash_in;
 use crate::mirror::{Mirror, Receipt, Ticket, manifest_file};
-use crate::{Contents, FileInfo, Manifest, Segment, SegmentInfo, SideIndex, decode, durable};
+use crate::{
+    Contents, FileInfo, Manifest, Published, Segment, SegmentInfo, SideIndex, decode, durable,
+};
 
 /// A dataset, pinned at one version.
 pub struct Dataset {
@@ -30,14 +31,18 @@ pub(crate) enum Home {
     Cluster(Arc<Mirror>, Option<Ticket>),
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Published {
-    Done,
-    /// Another writer changed the dataset after it was pinned. Nothing was published.
-    Conflict,
-}
-
 impl Dataset {
+    pub(crate) fn on_cluster(
+        mirror: &Arc<Mirror>,
+        pin: Pin,
+        ticket: Option<Ticket>,
+    ) -> Result<Self> {
+        let manifest = pin.version.as_ref().map(|version| mirror.manifest(&pin.dataset, version));
+        let folder = mirror.folder(&pin.dataset);
+        let home = Home::Cluster(mirror.clone(), ticket);
+        Ok(Self { pin, folder, manifest: manifest.transpose()?, home })
+    }
+
     pub fn name(&self) -> &DatasetName {
         &self.pin.dataset
     }
@@ -61,6 +66,11 @@ impl Dataset {
     /// `None` for a dataset that is yet to be created.
     pub fn manifest(&self) -> Option<&Manifest> {
         self.manifest.as_deref()
+    }
+
+    /// The number of its latest commit.
+    pub fn commit(&self) -> u64 {
+        self.manifest().map_or(0, |manifest| manifest.commit)
     }
 
     pub fn segments(&self) -> &[SegmentInfo] {
@@ -165,17 +175,22 @@ impl Dataset {
         manifest: Option<&[u8]>,
         receipt: impl FnOnce() -> Result<Receipt>,
     ) -> Result<Published> {
-        let next = manifest.map(|bytes| Manifest::decode(bytes, &self.folder)).transpose()?;
+        let numbered =
+            |bytes| Manifest::decode(bytes, &self.folder)?.0.numbered_after(self.commit());
+        let next = manifest.map(numbered).transpose()?;
+        let encoded = next.as_ref().map(Manifest::encode).transpose()?;
+        let manifest = encoded.as_deref();
         // The write is made by the first swap. If the second, which closes its commit times, fails or
-        // loses a race, the next write closes them.
+        // loses a race, the next write closes them. Both have the same number.
         let closed = |next: Manifest| next.with_times_closed()?.encode().ok();
         let (mirror, ticket) = match &self.home {
             Home::Folder(hold) => {
                 let published = hold.publish(self.pin.version.as_deref(), manifest)?;
-                if let (Published::Done, Some((next, checksum))) = (published, next)
+                if let (Published::Done, Some(next)) = (published, next)
+                    && let Ok(version) = next.version()
                     && let Some(closed) = closed(next)
                 {
-                    let _ = hold.publish(Some(&checksum), Some(&closed));
+                    let _ = hold.publish(Some(&version), Some(&closed));
                 }
                 return Ok(published);
             }
@@ -185,7 +200,6 @@ impl Dataset {
             }
         };
         let stage = |bytes: &[u8]| mirror.stage_manifest(self.name(), bytes);
-        let next = next.map(|(next, _)| next);
         let receipt = match &next {
             Some(next) => {
                 mirror.confirm_staged(self.name(), self.manifest(), next)?;
@@ -211,25 +225,4 @@ impl Dataset {
         mirror.keep_on_nodes(self.name(), entry)?;
         Ok(Published::Done)
     }
-}
-
-pub(crate) fn damaged_file(
-    name: &DatasetName,
-    path: &Path,
-    cause: &dyn std::fmt::Display,
-) -> Error {
-    let message = format!("dataset `{name}` is damaged: {}: {cause}", path.display());
-    Error::new(ErrorCode::Damaged, message).hint(format!(
-        "restore that file from a backup, or run `crisol verify {name} --drop-damaged` and \
-         ingest or crawl what it held again"
-    ))
-}
-
-/// A whole file, if it still has the hash in its name.
-pub(crate) fn read_verified(path: &Path, file: &str) -> io::Result<Vec<u8>> {
-    let bytes = fs::read(path)?;
-    if hash_in(file) != Some(&blake3::hash(&bytes).to_hex()) {
-        return Err(io::Error::new(ErrorKind::InvalidData, "its content does not match its hash"));
-    }
-    Ok(bytes)
 }

@@ -35,7 +35,7 @@ pub enum ColumnLayout {
     /// Mostly different values: plain pages of LZ4, which decodes fastest.
     Plain,
     /// Large and seldom read: large pages of zstd.
-    Archive,
+    Compressed,
     /// Long texts, never null, that a [`crate::RunReader`] enters anywhere. One column at most.
     Seekable,
 }
@@ -159,7 +159,7 @@ fn properties(layouts: &[(&str, ColumnLayout)]) -> Result<WriterProperties, Parq
             .set_column_encoding(path(), Encoding::PLAIN);
         let compression = match layout {
             ColumnLayout::Plain => continue,
-            ColumnLayout::Archive => Compression::ZSTD(ZstdLevel::try_new(ARCHIVE_ZSTD_LEVEL)?),
+            ColumnLayout::Compressed => Compression::ZSTD(ZstdLevel::try_new(ARCHIVE_ZSTD_LEVEL)?),
             ColumnLayout::Seekable => Compression::UNCOMPRESSED,
         };
         properties = properties

@@ -19,7 +19,13 @@ const CHECKSUM: &str = "checksum";
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Manifest {
     format: u64,
+    /// How many writes the dataset has had. Publishing sets it.
+    #[serde(default)]
+    pub(crate) commit: u64,
     pub kind: DatasetKind,
+    /// Of a dataset of documents. Without it, the dataset is the default gazette's.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub gazette: Option<String>,
     pub columns: Vec<Column>,
     pub segments: Vec<SegmentInfo>,
     /// Lists too long for a file that every question parses, by name.
@@ -109,6 +115,9 @@ pub struct Keys {
     /// As the rows were written. [`Self::added_range`] has it as they are read.
     pub added_at: Option<KeyRange<Timestamp>>,
     pub commit: Option<CommitTime>,
+    /// Of documents. [`Self::commit_range`] has it as it is read.
+    #[serde(default)]
+    pub commits: Option<KeyRange<u64>>,
     /// A table's `_row`.
     pub row: Option<KeyRange<i64>>,
     pub points: Option<PointKeys>,
@@ -181,7 +190,16 @@ impl Manifest {
             DatasetKind::Events | DatasetKind::Alerts => 2,
             DatasetKind::Table => 3,
         };
-        Self { format, kind, columns, segments: Vec::new(), lists: BTreeMap::new(), table: None }
+        Self {
+            format,
+            commit: 0,
+            kind,
+            gazette: None,
+            columns,
+            segments: Vec::new(),
+            lists: BTreeMap::new(),
+            table: None,
+        }
     }
 
     pub fn rows(&self) -> u64 {
@@ -206,6 +224,11 @@ impl Manifest {
         let mut json = serde_json::to_value(self).map_err(Error::internal)?;
         json[CHECKSUM] = checksum(&mut json).into();
         Ok(format!("{json:#}\n").into_bytes())
+    }
+
+    /// As [`Self::decode`] will give it.
+    pub(crate) fn version(&self) -> Result<String> {
+        Ok(checksum(&mut serde_json::to_value(self).map_err(Error::internal)?))
     }
 
     /// The manifest and its checksum, which serves as its version.

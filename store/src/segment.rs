@@ -15,10 +15,9 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::ParquetMetaData;
 use parquet::file::reader::{ChunkReader, Length};
 
-use crate::checked::{Sums, sums_path};
-use crate::dataset::{damaged_file, read_verified};
+use crate::checked::{Sums, damaged_file, read_verified, sums_path};
 use crate::pages::PageCache;
-use crate::side::OpenSides;
+use crate::side_file::OpenSides;
 use crate::{ADDED_AT, SegmentInfo, bounds, decode, durable};
 
 /// An open segment. Clones share the file.

@@ -51,6 +51,20 @@ fn of_two_writers_with_one_base_only_the_first_publishes() {
 }
 
 #[test]
+fn a_write_that_is_redone_takes_the_next_number() {
+    let (_folder, store) = scratch();
+    let [first, second] = [(); 2].map(|()| store.pin(&name(), Intent::Create).unwrap());
+    let mut late = stage(&second, 5);
+    late.keys.commits = KeyRange::of([UNCOMMITTED]);
+    publish(&first, stage(&first, 3));
+    assert_eq!(publish(&second, late.clone()), Published::Conflict);
+    publish(&store.pin_again(&second, Intent::Create).unwrap(), late);
+    let dataset = store.pin(&name(), Intent::Use).unwrap();
+    assert_eq!(dataset.commit(), 2);
+    assert_eq!(dataset.segments()[0].keys.commits, KeyRange::of([2]));
+}
+
+#[test]
 fn collection_spares_what_is_pinned_or_staged() {
     let (_folder, store) = scratch();
     let creator = store.pin(&name(), Intent::Create).unwrap();

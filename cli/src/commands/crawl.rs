@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use clap::Args;
 use crisol_actors::deadline;
-use crisol_crawler::{Archive, CrawlProgress, Settings, Url, crawl, parse_base_url};
+use crisol_crawler::{CrawlProgress, ServiceClient, Settings, Url, crawl, parse_base_url};
+use crisol_gazettes::{self as gazettes, Publisher};
 use crisol_messages::crawl::Sections;
 use crisol_messages::{DatasetName, Error, ErrorCode, Period, Result, parse_duration};
 use crisol_service::{Caller, stop_signal};
@@ -29,24 +30,31 @@ Examples:
 Stop it at any time: running it again goes on from there. It exits with 3 if it leaves gaps.")]
 pub(super) struct CrawlArgs {
     /// 2015, 2015-03, 2015-03-14, today, or A..B with both ends included
-    #[arg(value_parser = Period::range)]
-    period: Period,
-    /// The dataset, which is created if need be
-    #[arg(long, value_name = "DATASET", default_value = "boe")]
-    into: DatasetName,
-    /// Only these sections: 1, 2, 2A, 2B, 3, 4, 5, 5A, 5B, 5C or T; in old issues also 6, 6A, 6B or 6C
-    #[arg(long, value_name = "CODE,…", value_delimiter = ',', value_parser = Sections::code)]
+    period: String,
+    /// Whose gazette to fetch
+    #[arg(long, value_name = "NAME", default_value = gazettes::DEFAULT.name())]
+    gazette: String,
+    /// The dataset, which is created if need be [default: the gazette's name]
+    #[arg(long, value_name = "DATASET")]
+    into: Option<DatasetName>,
+    #[arg(long, value_name = "CODE,…", value_delimiter = ',')]
+    #[arg(help = format!("Only these sections: {}", for_each(|it| it.sections().join(", "))))]
     section: Vec<String>,
     /// Fetch everything again, and replace what has changed
     #[arg(long)]
     refresh: bool,
-    /// The publisher's site, or a mirror of it
-    #[arg(long, value_name = "URL", default_value = "https://www.boe.es")]
-    #[arg(env = "CRISOL_BASE_URL", value_parser = parse_base_url)]
-    base_url: Url,
-    /// Requests a second; `inf` for no limit, on a server of your own
-    #[arg(long, value_name = "PER_SECOND", default_value = "2", value_parser = parse_rate)]
-    rate: f64,
+    #[arg(long, value_name = "URL", env = "CRISOL_BASE_URL", value_parser = parse_base_url)]
+    #[arg(help = format!(
+        "The publisher's site, or a mirror of it [default: {}]",
+        for_each(|it| it.site().to_owned())
+    ))]
+    base_url: Option<Url>,
+    #[arg(long, value_name = "PER_SECOND", value_parser = parse_rate)]
+    #[arg(help = format!(
+        "Requests a second; `inf` for no limit, on a server of your own [default: {}]",
+        for_each(|it| it.polite_rate().to_string())
+    ))]
+    rate: Option<f64>,
     /// How often to ask again after a 429, a 5xx or a fault of the network
     #[arg(long, value_name = "N", default_value = "4")]
     #[arg(value_parser = clap::value_parser!(u32).range(0..=20))]
@@ -56,6 +64,45 @@ pub(super) struct CrawlArgs {
     patience: Duration,
 }
 
+impl CrawlArgs {
+    fn into_settings(self) -> Result<Settings> {
+        let gazette = gazettes::named(&self.gazette)?;
+        let publisher = gazette.publisher().ok_or_else(|| {
+            Error::bad_request(format!("`{}` cannot be crawled", self.gazette))
+                .hint("download its files, and ingest them")
+        })?;
+        let sections = self.section.iter().map(|typed| parse_section(typed, publisher));
+        Ok(Settings {
+            gazette,
+            publisher,
+            period: Period::range_in(&self.period, gazette.time_zone())?,
+            dataset: self.into.map_or_else(|| gazette.name().replace('-', "_").parse(), Ok)?,
+            sections: Sections(sections.collect::<Result<_>>()?),
+            refresh: self.refresh,
+            base_url: self.base_url.map_or_else(|| parse_base_url(publisher.site()), Ok)?,
+            rate: self.rate.unwrap_or(publisher.polite_rate()),
+            retries: self.retries,
+            patience: self.patience.min(PATIENCE_MAX),
+        })
+    }
+}
+
+/// For help: what each gazette's publisher has.
+fn for_each(fact: fn(&dyn Publisher) -> String) -> String {
+    let facts = gazettes::ALL.iter().filter_map(|gazette| {
+        Some(format!("{} for {}", fact(gazette.publisher()?), gazette.name()))
+    });
+    Vec::from_iter(facts).join("; ")
+}
+
+fn parse_section(typed: &str, publisher: &dyn Publisher) -> Result<String> {
+    let code = publisher.section_code(typed);
+    publisher.sections().contains(&code.as_str()).then_some(code).ok_or_else(|| {
+        Error::bad_request(format!("`{typed}` is not a section of the gazette"))
+            .hint(format!("choose among {}", publisher.sections().join(", ")))
+    })
+}
+
 fn parse_rate(text: &str) -> Result<f64> {
     text.parse().ok().filter(|rate| *rate >= RATE_MIN).ok_or_else(|| {
         Error::bad_request("it is not a rate").hint("write a number such as 2 or 0.5, or `inf`")
@@ -63,11 +110,7 @@ fn parse_rate(text: &str) -> Result<f64> {
 }
 
 pub(super) fn run(arguments: CrawlArgs, global: Global) -> Result<Exit> {
-    let CrawlArgs { period, into, section, refresh, base_url, rate, retries, patience } = arguments;
-    let (sections, patience) =
-        (Sections(section.into_iter().collect()), patience.min(PATIENCE_MAX));
-    let settings =
-        Settings { period, dataset: into, sections, refresh, base_url, rate, retries, patience };
+    let settings = arguments.into_settings()?;
     let how_to_go_on = settings.how_to_go_on();
     let session = Session::open_for_many(&global)?;
     let (mut bar, signal) = (ProgressBar::default(), AtomicI32::new(0));
@@ -84,12 +127,12 @@ pub(super) fn run(arguments: CrawlArgs, global: Global) -> Result<Exit> {
                 }
             }
         };
-        let archive = Archive {
+        let client = ServiceClient {
             service: session.service.clone(),
             caller: Caller::owner(),
             priority: global.options.priority,
         };
-        crawl(settings, archive, stop, |progress| show(&mut bar, progress)).await
+        crawl(settings, client, stop, |progress| show(&mut bar, progress)).await
     })?;
     drop((bar, session));
     print_table(&answer, global.format)?;

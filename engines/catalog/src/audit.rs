@@ -4,8 +4,9 @@ use std::collections::{BTreeMap, HashSet};
 
 use crisol_days as days;
 use crisol_days::{Coverage, Day, Year};
+use crisol_gazettes::Gazette;
 use crisol_messages::ColumnType::{self, List, Text};
-use crisol_messages::crawl::{DayStatus, FIRST_DAY, is_settled};
+use crisol_messages::crawl::DayStatus;
 use crisol_messages::{Answer, Column, Error, ErrorCode, Period, Result, Row, Section, Warning};
 use crisol_store::{Dataset, Manifest};
 use jiff::Timestamp;
@@ -15,7 +16,10 @@ use jiff::civil::Date;
 const LISTED_RUN_MAX: usize = 31;
 
 /// The record as it should be.
-pub(crate) struct Audit(BTreeMap<i16, Year>);
+pub(crate) struct Audit {
+    gazette: &'static dyn Gazette,
+    years: BTreeMap<i16, Year>,
+}
 
 impl Audit {
     /// `sound` lists only what can be read, and `stored` has the ids in its segments.
@@ -26,13 +30,14 @@ impl Audit {
             days.values_mut().for_each(|day| day.find_missing(|id| stored.contains(id)));
             Ok((year, days))
         };
-        days::years(sound).map(checked).collect::<Result<_>>().map(Self)
+        let years = days::years(sound).map(checked).collect::<Result<_>>()?;
+        Ok(Self { gazette: days::gazette_of(Some(sound))?, years })
     }
 
     /// For a commit that drops files.
     pub(crate) fn stage(&self, dataset: &Dataset, manifest: &mut Manifest) -> Result<()> {
-        let mut coverage = Coverage::default();
-        for (&year, days) in &self.0 {
+        let mut coverage = Coverage::empty(self.gazette);
+        for (&year, days) in &self.years {
             days::stage_year(dataset, manifest, year, days)?;
             coverage.set_year(year, days)?;
         }
@@ -40,11 +45,11 @@ impl Audit {
     }
 
     fn days(&self) -> impl Iterator<Item = &Day> {
-        self.0.values().flat_map(Year::values)
+        self.years.values().flat_map(Year::values)
     }
 
     fn day(&self, date: Date) -> Option<&Day> {
-        self.0.get(&date.year())?.get(&date)
+        self.years.get(&date.year())?.get(&date)
     }
 
     /// Adds the gaps to an answer. Gives an error if any is in a day that a crawl asked for.
@@ -53,7 +58,11 @@ impl Audit {
             return Ok(None);
         };
         let span = Period { first: first.date, last: last.date };
-        let status = |date| self.day(date).map_or(DayStatus::unrecorded(date), Day::status);
+        let gazette = self.gazette;
+        let first_day = gazette.first_day();
+        let status = |date| {
+            self.day(date).map_or(DayStatus::unrecorded(date, first_day), |it| it.status(gazette))
+        };
         let statuses = Vec::from_iter(span.days().map(|date| (date, status(date))));
         answer.sections.push(DayStatus::tally(statuses.iter().map(|&(_, status)| status)));
         answer.sections.push(self.gaps(&statuses));
@@ -62,7 +71,7 @@ impl Audit {
             let message = describe(dates).map(|days| format!("{trouble} {days}; crawl them"));
             answer.warnings.extend(message.map(|message| Warning::new(code, message)));
         };
-        let holes = span.days().filter(|&date| date >= FIRST_DAY && self.day(date).is_none());
+        let holes = span.days().filter(|&date| date >= first_day && self.day(date).is_none());
         warn("days_not_crawled", holes.collect(), "between its crawls, none asked for");
         warn(
             "days_unsettled",
@@ -71,12 +80,13 @@ impl Audit {
         );
         warn(
             "no_gazette_on_weekday",
-            self.0.values().flat_map(days::doubtful_days).collect(),
+            self.years.values().flat_map(|year| days::doubtful_days(year, gazette)).collect(),
             "only the publisher's word says that there was no gazette on",
         );
 
-        let has_gap =
-            |day: &&Day| matches!(day.status(), DayStatus::Incomplete | DayStatus::NotCrawled);
+        let has_gap = |day: &&Day| {
+            matches!(day.status(gazette), DayStatus::Incomplete | DayStatus::NotCrawled)
+        };
         Ok(describe(self.days().filter(has_gap).map(|day| day.date)).map(|days| {
             Error::new(ErrorCode::Incomplete, format!("`{dataset}` has gaps on {days}"))
                 .hint("crawl them to fetch what is missing")
@@ -87,7 +97,9 @@ impl Audit {
     fn read_too_early(&self) -> Result<Vec<Date>> {
         let mut early = Vec::new();
         for (date, checked_at) in self.days().filter_map(|day| Some((day.date, day.checked_at?))) {
-            if !is_settled(date, checked_at)? && is_settled(date, Timestamp::now())? {
+            if !self.gazette.is_settled(date, checked_at)?
+                && self.gazette.is_settled(date, Timestamp::now())?
+            {
                 early.push(date);
             }
         }
@@ -125,7 +137,7 @@ impl Audit {
     /// Issue numbers run from 1 through a year, so one that no day between two others has was missed.
     fn missed_edition(&self) -> Option<Warning> {
         let mut missed = Vec::new();
-        for days in self.0.values() {
+        for days in self.years.values() {
             let read = Vec::from_iter(days.values().filter(|day| day.checked_at.is_some()));
             for run in read.chunk_by(|a, b| a.date.tomorrow().ok() == Some(b.date)) {
                 let numbered = run.iter().flat_map(|day| {

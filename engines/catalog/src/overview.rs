@@ -4,7 +4,9 @@ use crisol_core::Context;
 use crisol_ingest::sources;
 use crisol_messages::ColumnType::{Date, Integer, Text};
 use crisol_messages::work::Outcome;
-use crisol_messages::{Answer, Column, ErrorCode, Result, Row, Section, Value, Warning};
+use crisol_messages::{
+    Answer, Column, DatasetKind, ErrorCode, Result, Row, Section, Value, Warning,
+};
 use crisol_store::{Dataset, Intent, KeyRange, SegmentInfo};
 
 pub(crate) fn datasets(context: &Context) -> Result<Outcome> {
@@ -42,12 +44,15 @@ pub(crate) fn describe(context: &Context) -> Result<Outcome> {
     let facts = [
         ("dataset", dataset.name().as_str().into()),
         ("kind", manifest.kind.name().into()),
+        ("commit", dataset.commit().into()),
         ("row_count", manifest.rows().into()),
         ("from", from),
         ("to", to),
         ("bytes", dataset.stored_bytes()?.into()),
         ("folder", dataset.folder().map(|folder| folder.display().to_string()).into()),
     ];
+    let name = manifest.gazette.as_deref().unwrap_or(crisol_gazettes::DEFAULT.name());
+    let gazette = (manifest.kind == DatasetKind::Documents).then(|| ("gazette", name.into()));
     let point = manifest.table.iter().flat_map(|table| &table.point);
     let point =
         point.flat_map(|it| [("lat", it.lat.as_str().into()), ("lon", it.lon.as_str().into())]);
@@ -59,6 +64,7 @@ pub(crate) fn describe(context: &Context) -> Result<Outcome> {
         kind: manifest.kind,
         facts: facts
             .into_iter()
+            .chain(gazette)
             .chain(point)
             .chain(units)
             .map(|(name, value)| (name.to_owned(), value))

@@ -9,7 +9,7 @@ use crisol_inputs::{Guess, Reader, Uploader, files_below};
 use crisol_messages::schedule::{Policy, ResourceLimit};
 use crisol_messages::work::Plan;
 use crisol_messages::{
-    DatasetName, Endpoint, Error, ErrorCode, Payload, Question, Reading, Result,
+    Answer, DatasetName, Endpoint, Error, ErrorCode, Payload, Question, Reading, Result,
 };
 use crisol_store::{Dataset, DatasetKind, Intent, Manifest, SideIndex, Store};
 
@@ -99,6 +99,16 @@ impl Context {
 
     pub fn manifest(&self) -> Result<&Manifest> {
         self.dataset()?.manifest().ok_or_else(|| Error::internal("the dataset has no manifest"))
+    }
+
+    /// Has an answer about one dataset of documents say which commit it saw.
+    pub fn note_commit(&self, answer: &mut Answer) {
+        match (&self.datasets[..], self.manifest().map(|manifest| manifest.kind)) {
+            ([only], Ok(DatasetKind::Documents)) => {
+                answer.stats.counters.insert("commit".to_owned(), only.commit())
+            }
+            _ => answer.stats.counters.remove("commit"),
+        };
     }
 }
 

@@ -91,7 +91,7 @@ impl Engine for DetectEngine {
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
         let Step { question: AsJson(question), tally, .. } = step.take()?;
         let Asked { rules, level, scope, listing, compares_copies } = question;
-        scope::check(&scope, context.datasets.is_empty())?;
+        scope::check(&scope, &context)?;
         let shape = Shape::new(&listing)?;
         let checker = Checker::new(context, rules, level, None, shape, scope, compares_copies)?;
         Ok(Box::new(Detecting { checker, opening: tally }))

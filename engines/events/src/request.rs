@@ -127,7 +127,7 @@ pub struct Alerts {
     #[schemars(with = "Option<DatasetName>")]
     pub dataset: DatasetName,
     /// List the files that were checked instead.
-    #[arg(long, conflicts_with_all = ["level", "from", "to", "added_since", "by", "with"])]
+    #[arg(long, conflicts_with_all = ["level", "from", "to", "added_since", "after_commit", "by", "with"])]
     #[serde(default)]
     pub files: bool,
     #[command(flatten)]

@@ -5,16 +5,17 @@ use std::collections::{BTreeMap, BTreeSet};
 use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop, segment_units};
 use crisol_days as days;
 use crisol_days::{Coverage, Day};
+use crisol_gazettes::document::Field;
 use crisol_messages::ColumnType::{self, Boolean, Instant, Integer, List, Text};
+use crisol_messages::crawl::DayStatus;
 use crisol_messages::work::{Outcome, Plan};
 use crisol_messages::{
     Answer, Column, DatasetKind, Endpoint, Error, ErrorCode, Payload, Period, Question, Result,
-    Row, Value, today,
+    Row, Value,
 };
 use crisol_store::{Dataset, Intent, SegmentInfo, columns};
 use jiff::civil::Date;
 
-use crate::document::Field;
 use crate::request::Days;
 
 /// Every id of the period is in memory at once.
@@ -65,7 +66,7 @@ fn period(question: &Days, dataset: &Dataset) -> Result<Period> {
         Error::bad_request(format!("nothing has been crawled into `{}`", dataset.name()))
             .hint("`crisol crawl` makes the record of days")
     })?;
-    let today = today()?;
+    let today = days::gazette_of(dataset.manifest())?.today()?;
     period.overlap(Period { first: Date::MIN, last: today }).ok_or_else(|| {
         Error::bad_request(format!("no day of {period} can have been crawled"))
             .hint(format!("ask for days up to {today}"))
@@ -98,10 +99,10 @@ struct Listing {
     with_ids: bool,
 }
 
-fn row(day: Day, is_doubtful: bool) -> Row {
+fn row(day: Day, status: DayStatus, is_doubtful: bool) -> Row {
     vec![
         day.date.into(),
-        day.status().name().into(),
+        status.name().into(),
         day.editions.into(),
         day.ids.len().into(),
         day.missing.into(),
@@ -140,13 +141,15 @@ impl Analysis for Listing {
         let mut ids: BTreeMap<Date, Vec<String>> = BTreeMap::new();
         stored.into_iter().for_each(|(date, id)| ids.entry(date).or_default().push(id));
 
+        let gazette = days::gazette_of(self.context.dataset()?.manifest())?;
         let (mut rows, dates) = (Vec::new(), Vec::from_iter(&self.dates));
         for dates in dates.chunk_by(|a, b| a.year() == b.year()) {
             let mut year = days::read_year(self.context.dataset()?, dates[0].year())?;
-            let doubtful = days::doubtful_days(&year);
+            let doubtful = days::doubtful_days(&year, gazette);
             for &date in dates {
                 let day = year.remove(date).unwrap_or(Day::not_crawled(*date));
-                let mut row = row(day, doubtful.contains(date));
+                let status = day.status(gazette);
+                let mut row = row(day, status, doubtful.contains(date));
                 row.extend(
                     self.with_ids.then(|| Value::from(ids.remove(date).unwrap_or_default())),
                 );

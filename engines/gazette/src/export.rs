@@ -1,12 +1,12 @@
 //! `export`: every document back as a file, byte for byte.
 
 use crisol_export::{ExportEngine, NewFile, SegmentFiles};
+use crisol_gazettes::document::Field;
 use crisol_inputs::decode;
 use crisol_messages::{DatasetKind, Result, Value};
 use crisol_store::{Segment, columns};
 use encoding_rs::Encoding;
 
-use crate::document::Field;
 use crate::read::GAZETTE_FORMAT;
 
 /// Every encoding that `--encoding` takes, the commonest first.

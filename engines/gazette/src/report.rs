@@ -4,6 +4,9 @@ use std::collections::{BTreeSet, HashMap};
 
 use crisol_core::{Claim, Context, Engine, Registry, Round};
 use crisol_fusion::Counts;
+use crisol_gazettes::document;
+use crisol_gazettes::document::Field;
+use crisol_gazettes::names::{name_key, names_match, person_key};
 use crisol_messages::codec::AsJson;
 use crisol_messages::schedule::Profile;
 use crisol_messages::work::Plan;
@@ -12,13 +15,10 @@ use crisol_messages::{
 };
 use crisol_store::columns;
 use crisol_survey as survey;
-use crisol_survey::{Finder, Layout, Sink, Step, Survey, Table};
-use crisol_text::letters;
+use crisol_survey::{Finder, RowLayout, Sink, Step, Survey, Table};
 use fixedbitset::FixedBitSet;
 
-use crate::document::Field;
 use crate::request::{Report, ReportKind};
-use crate::{acts, pattern};
 
 pub struct ReportEngine;
 
@@ -47,6 +47,11 @@ impl Engine for ReportEngine {
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
         let report = question.claimed::<Report>()?;
+        let gazette = crisol_days::gazette_of(context.manifest().ok())?;
+        if !gazette.reports().contains(&report.kind.name().as_str()) {
+            let message = format!("`{}` has no {} report", gazette.name(), report.kind.name());
+            return Err(Error::bad_request(message));
+        }
         survey::plan(report.clone(), &report.source, DatasetKind::Documents, context)
     }
 
@@ -105,12 +110,12 @@ impl ReportFinder {
     /// The rows in scope that belong in the report, before `--minister`.
     fn members(&self, table: &Table, rows: &FixedBitSet) -> Result<Vec<u32>> {
         let (field, wanted): (Field, &[&str]) = match self.kind {
-            ReportKind::Pardons => (Field::Grant, &[acts::PARDON]),
-            ReportKind::Nationality => (Field::Grant, &[acts::NATIONALITY]),
+            ReportKind::Pardons => (Field::Grant, &[document::PARDON]),
+            ReportKind::Nationality => (Field::Grant, &[document::NATIONALITY]),
             ReportKind::Signatures if self.all_acts => {
-                (Field::SignedBy, &[acts::MONARCH, acts::MINISTER])
+                (Field::SignedBy, &[document::MONARCH, document::MINISTER])
             }
-            ReportKind::Signatures => (Field::SignedBy, &[acts::MONARCH]),
+            ReportKind::Signatures => (Field::SignedBy, &[document::MONARCH]),
             ReportKind::Faults => (Field::Images, &[]),
         };
         let batch = table.columns(&[field.name()])?;
@@ -128,21 +133,6 @@ impl ReportFinder {
             .as_ref()
             .is_none_or(|typed| names_match(typed, &name_key(&own[0].to_string())))
     }
-}
-
-fn name_key(name: &str) -> String {
-    let folded = letters::fold(&letters::normalize(name));
-    folded
-        .split(|c: char| !c.is_alphanumeric())
-        .filter(|word| !word.is_empty())
-        .collect::<Vec<_>>()
-        .join(" ")
-}
-
-/// What every spelling of one name has in common.
-fn person_key(name: &str) -> String {
-    let name = pattern!(r"(?i)\bM\.? ?ª").replace_all(name, "MARIA");
-    name_key(&name).replace(' ', "")
 }
 
 /// Counts each person once, under the commonest spelling of the name. Of spellings that tie, the one
@@ -179,19 +169,9 @@ fn by_item(counts: Counts) -> Result<Counts> {
     Ok(items)
 }
 
-/// Any stretch of the name, or some of its words in order, as when a middle name is left out.
-fn names_match(typed: &str, name: &str) -> bool {
-    let mut words = name.split(' ');
-    let joined = |name: &str| name.replace(' ', "");
-    let spans_words = typed.contains(' ') && joined(name).contains(&joined(typed));
-    name.contains(typed)
-        || spans_words
-        || typed.split(' ').all(|typed| words.any(|word| word == typed))
-}
-
 impl Finder for ReportFinder {
     fn describe(&self, profile: &mut Profile) {
-        profile.mode = format!("{:?}", self.kind).to_lowercase();
+        profile.mode = self.kind.name();
         profile.count("all_acts", self.all_acts);
         profile.count("minister", self.minister.is_some());
     }
@@ -209,7 +189,7 @@ impl Finder for ReportFinder {
         }
     }
 
-    fn layout(&self) -> Layout {
+    fn layout(&self) -> RowLayout {
         let shown: &[&str] = match self.kind {
             ReportKind::Pardons => &["person", "court", "offences", "title"],
             ReportKind::Nationality => &["person", "title"],
@@ -224,7 +204,7 @@ impl Finder for ReportFinder {
             .iter()
             .map(|field| Column::new(field.name().trim_start_matches('_'), field.kind()));
         let shown = ["id", "date"].iter().chain(shown).map(|&name| name.to_owned());
-        Layout { own: own.collect(), shown: shown.collect(), highlight: None }
+        RowLayout { own: own.collect(), shown: shown.collect(), highlight: None }
     }
 
     fn find(&self, table: &Table, rows: &FixedBitSet, sink: &mut Sink) -> Result<()> {
@@ -236,21 +216,5 @@ impl Finder for ReportFinder {
             }
         }
         Ok(())
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_minister_is_found_by_any_part_of_the_name() {
-        let name = name_key("MARÍA LUZ IBÁÑEZ-ROJO DE LA SERNA");
-        for typed in ["ibanez", "Ibáñez Rojo", "maria ibañez", "SERN", "luz  serna"] {
-            assert!(names_match(&name_key(typed), &name), "{typed}");
-        }
-        for typed in ["luz maría", "ibáñez soto"] {
-            assert!(!names_match(&name_key(typed), &name), "{typed}");
-        }
     }
 }

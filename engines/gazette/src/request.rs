@@ -52,6 +52,12 @@ pub enum ReportKind {
     Faults,
 }
 
+impl ReportKind {
+    pub(crate) fn name(self) -> String {
+        format!("{self:?}").to_lowercase()
+    }
+}
+
 impl Request for Report {
     const TYPE: RequestType = RequestType::for_readers("report");
 

@@ -9,7 +9,7 @@ use crisol_messages::ColumnType::{Bytes, Integer, Text};
 use crisol_messages::schedule::Profile;
 use crisol_messages::{Column, Error, ErrorCode, Highlight, Result, Row};
 use crisol_store::{RunReader, Segment, SideIndex, columns};
-use crisol_survey::{Finder, Layout as RowLayout, Sink, Table, find_column};
+use crisol_survey::{Finder, RowLayout, Sink, Table, find_column};
 use fixedbitset::FixedBitSet;
 use regex_syntax::hir::Hir;
 

@@ -206,6 +206,7 @@ impl SqlRound {
         answer.point =
             session.points.iter().find_map(|it| answer.slot(&it.lat).zip(answer.slot(&it.lon)));
         answer.stats.counters.remove("hits");
+        self.context.note_commit(&mut answer);
         answer.stats.mode = Some(mode.to_owned());
         Ok(answer)
     }

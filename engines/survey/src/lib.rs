@@ -3,10 +3,10 @@
 //! An engine brings a [`Finder`]. The rest is the same for all: reading a dataset or files in
 //! place, `--from` and `--to`, `--by`, `--with`, `--limit`, order and fusion.
 
+mod answer_columns;
 mod headings;
-mod horizon;
+mod row_budget;
 pub mod scope;
-mod shape;
 mod sink;
 mod table;
 pub mod unseen;
@@ -27,19 +27,19 @@ use crisol_store::{DatasetKind, Intent, SegmentInfo, columns};
 use fixedbitset::FixedBitSet;
 use serde::{Deserialize, Serialize};
 
+use self::answer_columns::AnswerColumns;
+pub use self::answer_columns::{CountBy, RowLayout, find_column};
 pub use self::headings::HeadingIndex;
-use self::horizon::Horizon;
+use self::row_budget::RowBudget;
 use self::scope::Overlap;
-use self::shape::Shape;
-pub use self::shape::{CountBy, Layout, find_column};
-pub use self::sink::Sink;
+pub use self::sink::{Findings, Sink};
 pub use self::table::Table;
 
 /// About 50 ms of parsing.
 pub const IN_PLACE_BATCH_BYTES: u64 = 8 << 20;
 
 pub trait Finder: Send + Sync {
-    fn layout(&self) -> Layout;
+    fn layout(&self) -> RowLayout;
 
     /// Adds what bears on its time.
     fn describe(&self, _profile: &mut Profile) {}
@@ -70,16 +70,6 @@ pub struct Step<Q> {
 pub enum Part {
     Segment(SegmentInfo),
     Files(FileBatch),
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Findings {
-    tally: Tally,
-    hits: u64,
-    rows: SortedRows,
-    counts: Counts,
-    /// The dates of the documents that no manifest speaks for, if there is a period.
-    date_runs: Vec<Period>,
 }
 
 pub fn claim(source: &Source) -> Claim {
@@ -122,8 +112,8 @@ pub struct Survey<F> {
     kind: DatasetKind,
     finder: F,
     scope: Scope,
-    shape: Shape,
-    horizon: Horizon,
+    output: AnswerColumns,
+    budget: RowBudget,
     reader_version: u32,
     opening_tally: Tally,
 }
@@ -137,18 +127,18 @@ impl<F: Finder> Survey<F> {
         listing: &Listing,
         tally: Tally,
     ) -> Result<Self> {
-        scope::check(&scope, context.datasets.is_empty())?;
+        scope::check(&scope, &context)?;
         let reader = context.registry.reader(kind)?;
-        let shape = Shape::new(finder.layout(), listing, &stored_columns(reader))?;
+        let output = AnswerColumns::new(finder.layout(), listing, &stored_columns(reader))?;
         let reader_version = reader.version();
-        let horizon = Horizon::new(listing.limit);
+        let budget = RowBudget::new(listing.limit);
         Ok(Self {
             context,
             kind,
             finder,
             scope,
-            shape,
-            horizon,
+            output,
+            budget,
             reader_version,
             opening_tally: tally,
         })
@@ -181,12 +171,12 @@ impl<F: Finder> Survey<F> {
         if self.kind == DatasetKind::Documents {
             self.note_unseen(table, &rows, findings)?;
         }
-        let room = self.horizon.room(table);
+        let room = self.budget.room(table);
         let mut sink =
-            Sink::new(table, &self.shape, room, findings, self.context.blobs.as_ref(), stop);
+            Sink::new(table, &self.output, room, findings, self.context.blobs.as_ref(), stop);
         self.finder.find(table, &rows, &mut sink)?;
         let (listed, last_date) = sink.close()?;
-        self.horizon.record(table, listed, last_date);
+        self.budget.record(table, listed, last_date);
         Ok(())
     }
 
@@ -242,9 +232,13 @@ impl<F: Finder> Survey<F> {
         if self.kind != DatasetKind::Documents || !self.scope.has_period() {
             return Ok(Vec::new());
         }
-        let is_empty = whole.tally.searched == 0 && self.scope.added_since.is_none();
+        let is_empty = whole.tally.searched == 0
+            && self.scope.added_since.is_none()
+            && self.scope.after_commit.is_none();
         let runs = unseen::date_runs(runs);
-        Ok(Vec::from_iter(unseen::period_not_covered(&self.scope, &runs, &source, is_empty)?))
+        let gazette = days::gazette_of(self.context.manifest().ok())?;
+        let warning = unseen::period_not_covered(&self.scope, &runs, &source, is_empty, gazette)?;
+        Ok(Vec::from_iter(warning))
     }
 }
 
@@ -253,9 +247,9 @@ impl<F: Finder> Analysis for Survey<F> {
     type Partial = Findings;
 
     fn describe(&self, profile: &mut Profile) {
-        profile.columns = self.shape.stored.len() as u64 + 1;
-        profile.count("by", self.shape.by.is_some());
-        profile.count("unlimited", self.shape.limit.is_none());
+        profile.columns = self.output.stored.len() as u64 + 1;
+        profile.count("by", self.output.by.is_some());
+        profile.count("unlimited", self.output.limit.is_none());
         self.finder.describe(profile);
     }
 
@@ -295,7 +289,7 @@ impl<F: Finder> Analysis for Survey<F> {
     }
 
     fn empty(&self) -> Findings {
-        let rows = SortedRows::new(self.shape.limit);
+        let rows = SortedRows::new(self.output.limit);
         let counts = Counts::default();
         Findings { tally: Tally::default(), hits: 0, rows, counts, date_runs: Vec::new() }
     }
@@ -312,12 +306,14 @@ impl<F: Finder> Analysis for Survey<F> {
         whole.tally.fuse(self.opening_tally.clone());
         let warnings = [self.gaps(&whole)?, unseen::counted(&whole.tally)].concat();
         whole.tally.warnings.extend(warnings);
-        if let Some(column) = self.shape.own_counted_column() {
+        if let Some(column) = self.output.own_counted_column() {
             whole.counts = self.finder.regroup(column, whole.counts)?;
         }
         whole.tally.count("hits", whole.hits);
         let answer =
-            Answer { kind: self.kind, ..self.shape.answer(whole.hits, whole.rows, whole.counts) };
-        Ok(Outcome::Answer(Box::new(whole.tally.finish(answer))))
+            Answer { kind: self.kind, ..self.output.answer(whole.hits, whole.rows, whole.counts) };
+        let mut answer = whole.tally.finish(answer);
+        self.context.note_commit(&mut answer);
+        Ok(Outcome::Answer(Box::new(answer)))
     }
 }

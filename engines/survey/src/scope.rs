@@ -1,7 +1,8 @@
-//! `--from`, `--to` and `--added-since`.
+//! `--from`, `--to`, `--added-since` and `--after-commit`.
 
-use crisol_messages::{Error, Result, Scope, Value};
-use crisol_store::{ADDED_AT, KeyRange, Keys, columns};
+use crisol_core::Context;
+use crisol_messages::{DatasetKind, Error, Result, Scope, Value};
+use crisol_store::{ADDED_AT, COMMIT, KeyRange, Keys, columns};
 use fixedbitset::FixedBitSet;
 
 use super::Table;
@@ -14,7 +15,7 @@ pub enum Overlap {
     All,
 }
 
-pub fn check(scope: &Scope, in_place: bool) -> Result<()> {
+pub fn check(scope: &Scope, context: &Context) -> Result<()> {
     if let (Some(from), Some(to)) = (scope.from, scope.to)
         && from > to
     {
@@ -22,23 +23,48 @@ pub fn check(scope: &Scope, in_place: bool) -> Result<()> {
             Error::bad_request(format!("--from {from} is after --to {to}")).hint("swap them")
         );
     }
-    if in_place && scope.added_since.is_some() {
+    if context.datasets.is_empty() && scope.added_since.is_some() {
         return Err(Error::bad_request(
             "--added-since needs a dataset: files in place are never added",
         )
         .hint("ingest them first, or use --from for the date of publication"));
+    }
+    scope.after_commit.map_or(Ok(()), |after| check_commit(after, context))
+}
+
+fn check_commit(after: u64, context: &Context) -> Result<()> {
+    if !context.manifest().is_ok_and(|manifest| manifest.kind == DatasetKind::Documents) {
+        return Err(Error::bad_request("--after-commit needs a dataset of documents")
+            .hint("ingest files first; for events and alerts, use --added-since"));
+    }
+    let dataset = context.dataset()?;
+    if after > dataset.commit() {
+        let (name, latest) = (dataset.name(), dataset.commit());
+        return Err(Error::bad_request(format!(
+            "`{name}` has no commit {after}: its latest is {latest}"
+        ))
+        .hint("a dataset that is dropped and made again counts from 1 again"));
     }
     Ok(())
 }
 
 pub fn overlap(scope: &Scope, keys: &Keys) -> Overlap {
     let dates = range_overlap(scope.from, scope.to, keys.date.as_ref(), keys.undated_rows > 0);
-    dates.min(range_overlap(scope.added_since, None, keys.added_range().as_ref(), false))
+    let added = range_overlap(scope.added_since, None, keys.added_range().as_ref(), false);
+    dates.min(added).min(commit_overlap(scope, keys))
+}
+
+fn first_commit(scope: &Scope) -> Option<u64> {
+    scope.after_commit.map(|after| after.saturating_add(1))
+}
+
+fn commit_overlap(scope: &Scope, keys: &Keys) -> Overlap {
+    range_overlap(first_commit(scope), None, Some(&keys.commit_range()), false)
 }
 
 /// The same scope, whatever the date.
 pub(super) fn without_period(scope: &Scope) -> Scope {
-    Scope { added_since: scope.added_since, ..Scope::default() }
+    Scope { from: None, to: None, ..scope.clone() }
 }
 
 fn range_overlap<T: Ord + Copy>(
@@ -67,7 +93,17 @@ pub fn rows_within(scope: &Scope, table: &Table) -> Result<FixedBitSet> {
     {
         return Ok(rows);
     }
+    let mut first_commit = first_commit(scope);
+    // Only a segment of several commits has their numbers in its rows.
+    if let Table::Stored(segment) = table {
+        match commit_overlap(scope, &segment.info().keys) {
+            Overlap::None => return Ok(FixedBitSet::with_capacity(rows.len())),
+            Overlap::Some => {}
+            Overlap::All => first_commit = None,
+        }
+    }
     let bounds = [
+        (COMMIT, first_commit.map(Value::from), None),
         ("date", scope.from.map(Value::Date), scope.to.map(Value::Date)),
         (ADDED_AT, scope.added_since.map(Value::Instant), None),
     ];

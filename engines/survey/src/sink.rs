@@ -1,18 +1,32 @@
-use crisol_core::Stop;
-use crisol_fusion::{Blobs, Tally};
-use crisol_messages::{Result, Row, Value};
-use jiff::civil::Date;
+//! Where a finder puts its hits.
 
-use super::shape::{CountBy, KEY_COLUMNS, Shape};
-use super::{Findings, Table};
+use crisol_core::Stop;
+use crisol_fusion::{Blobs, Counts, SortedRows, Tally};
+use crisol_messages::{Period, Result, Row, Value};
+use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
+
+use super::Table;
+use super::answer_columns::{AnswerColumns, CountBy, KEY_COLUMNS};
 
 /// Hits wait until there are this many bytes of them, so that stored columns are read in bulk.
 const WAITING_BYTES_MAX: usize = 4 << 20;
 
+/// What a task has found.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Findings {
+    pub(super) tally: Tally,
+    pub(super) hits: u64,
+    pub(super) rows: SortedRows,
+    pub(super) counts: Counts,
+    /// The dates of the documents that no manifest speaks for, if there is a period.
+    pub(super) date_runs: Vec<Period>,
+}
+
 /// Takes one table's hits and turns them into listed rows or counts.
 pub struct Sink<'a> {
     table: &'a Table,
-    shape: &'a Shape,
+    output: &'a AnswerColumns,
     findings: &'a mut Findings,
     blobs: &'a dyn Blobs,
     pub stop: &'a Stop,
@@ -35,17 +49,17 @@ struct Hit {
 impl<'a> Sink<'a> {
     pub(super) fn new(
         table: &'a Table,
-        shape: &'a Shape,
+        output: &'a AnswerColumns,
         room: u64,
         findings: &'a mut Findings,
         blobs: &'a dyn Blobs,
         stop: &'a Stop,
     ) -> Self {
-        let room = if shape.by.is_some() { u64::MAX } else { room };
+        let room = if output.by.is_some() { u64::MAX } else { room };
         let waiting = Vec::new();
         Self {
             table,
-            shape,
+            output,
             findings,
             blobs,
             stop,
@@ -68,7 +82,7 @@ impl<'a> Sink<'a> {
             return Ok(());
         }
         self.taken += 1;
-        let needs_own = matches!(self.shape.by, None | Some(CountBy::Own(_)));
+        let needs_own = matches!(self.output.by, None | Some(CountBy::Own(_)));
         if let Some(last) = self.waiting.last_mut().filter(|it| !needs_own && it.row == row as u32)
         {
             last.count += 1;
@@ -89,7 +103,7 @@ impl<'a> Sink<'a> {
     fn flush(&mut self) -> Result<()> {
         let mut rows: Vec<u32> = self.waiting.iter().map(|hit| hit.row).collect();
         rows.dedup();
-        let names: Vec<&str> = self.shape.stored.iter().map(String::as_str).collect();
+        let names: Vec<&str> = self.output.stored.iter().map(String::as_str).collect();
         let mut hits = std::mem::take(&mut self.waiting).into_iter().peekable();
         self.waiting_bytes = 0;
         for (&row, stored) in rows.iter().zip(self.table.rows(&names, &rows)?) {
@@ -102,7 +116,7 @@ impl<'a> Sink<'a> {
     }
 
     fn emit(&mut self, hit: Hit, stored: &[Value]) -> Result<()> {
-        if let Some(by) = self.shape.by {
+        if let Some(by) = self.output.by {
             return by
                 .keys(&hit.own, stored)
                 .into_iter()

@@ -1,7 +1,8 @@
 //! What a question about documents could not look at, for the answer to say.
 
 use crisol_fusion::Tally;
-use crisol_messages::{Period, Result, Scope, Warning, today};
+use crisol_gazettes::Gazette;
+use crisol_messages::{Period, Result, Scope, Warning};
 use crisol_store::{KeyRange, Keys};
 use jiff::civil::Date;
 
@@ -49,6 +50,7 @@ pub(super) fn period_not_covered(
     runs: &[Period],
     source: &str,
     is_empty: bool,
+    gazette: &'static dyn Gazette,
 ) -> Result<Option<Warning>> {
     let Some((start, end)) = runs.first().zip(runs.last()) else { return Ok(None) };
     let span = Period { first: start.first, last: end.last };
@@ -64,7 +66,7 @@ pub(super) fn period_not_covered(
         return Ok(Some(warning("that period")));
     }
     // Nobody expects tomorrow's gazette, nor one on every single day.
-    let today = today()?;
+    let today = gazette.today()?;
     if span.last <= today {
         asked.last = asked.last.min(today);
     }

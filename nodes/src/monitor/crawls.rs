@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crisol_days as days;
 use crisol_days::Coverage;
-use crisol_messages::crawl::{DayStatus, is_settled};
+use crisol_messages::crawl::DayStatus;
 use crisol_messages::{ErrorCode, Period, Result};
 use crisol_store::{Dataset, Intent, Store};
 use prometheus::{IntGauge, Registry};
@@ -30,10 +30,10 @@ pub(super) fn watch(registry: &Registry, node: &NodeParts) -> prometheus::Result
             let (revision, store) = (vault.revision().await, store.clone());
             if revision.is_some()
                 && revision != seen
-                && let Ok(Ok(standing)) = spawn_blocking(move || Standing::of_all(&store)).await
+                && let Ok(Ok(health)) = spawn_blocking(move || CrawlHealth::of_all(&store)).await
             {
-                checked.set(standing.checked_at_seconds);
-                gaps.set(standing.incomplete_days as i64);
+                checked.set(health.checked_at_seconds);
+                gaps.set(health.incomplete_days as i64);
                 seen = revision;
             }
             sleep(LOOK_EVERY).await;
@@ -43,22 +43,22 @@ pub(super) fn watch(registry: &Registry, node: &NodeParts) -> prometheus::Result
 }
 
 #[derive(Default)]
-struct Standing {
+struct CrawlHealth {
     checked_at_seconds: i64,
     incomplete_days: usize,
 }
 
-impl Standing {
+impl CrawlHealth {
     fn of_all(store: &Store) -> Result<Self> {
-        let mut standing = Self::default();
+        let mut health = Self::default();
         for name in store.names()? {
-            match store.pin(&name, Intent::Use).and_then(|dataset| standing.add(&dataset)) {
+            match store.pin(&name, Intent::Use).and_then(|dataset| health.add(&dataset)) {
                 Err(error) if error.code == ErrorCode::Unavailable => return Err(error),
                 // One damaged dataset must not hide how the others stand.
                 _ => {}
             }
         }
-        Ok(standing)
+        Ok(health)
     }
 
     fn add(&mut self, dataset: &Dataset) -> Result<()> {
@@ -71,7 +71,7 @@ impl Standing {
         for year in [last_year - 1, last_year] {
             for day in days::read_year(dataset, year)?.values() {
                 if let Some(at) = day.checked_at
-                    && !is_settled(day.date, at)?
+                    && !coverage.gazette.is_settled(day.date, at)?
                 {
                     self.checked_at_seconds = self.checked_at_seconds.max(at.as_second());
                 }

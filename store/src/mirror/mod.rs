@@ -1,8 +1,10 @@
 //! A cluster's datasets, as one node sees them: the truth is in the [`Vault`], and the node's
 //! folder has copies of the files that it has needed.
 
+mod catalog;
 mod entry;
 mod entry_copies;
+mod peers;
 mod restore;
 mod sweep;
 mod traffic;
@@ -21,10 +23,11 @@ use tempfile::NamedTempFile;
 pub use self::entry::Receipt;
 pub(crate) use self::entry::Ticket;
 use self::entry_copies::EntryCopies;
-pub use self::restore::{Confirmed, Peers, Written};
+pub use self::peers::{Peers, Written};
+pub use self::restore::Confirmed;
 pub use self::sweep::{Lease, Sweep};
 pub use self::traffic::{Traffic, time_spent_fetching};
-pub use self::vault::{ClusterId, Identity, MemoryVault, Swapped, Upload, Vault, vault_is_full};
+pub use self::vault::{ClusterId, Identity, Swapped, Upload, Vault, vault_is_full};
 use crate::checked::{SUMS, side_file};
 use crate::folder::{MANIFESTS, SEGMENTS};
 use crate::manifest::hash_in;
@@ -84,7 +87,7 @@ impl Mirror {
         &self.root
     }
 
-    fn folder(&self, name: &DatasetName) -> PathBuf {
+    pub(crate) fn folder(&self, name: &DatasetName) -> PathBuf {
         self.root.join(name.as_str())
     }
 
@@ -93,7 +96,7 @@ impl Mirror {
         sides.map(|extension| side_file(file, extension)).collect()
     }
 
-    fn manifest(&self, name: &DatasetName, version: &str) -> Result<Arc<Manifest>> {
+    pub(crate) fn manifest(&self, name: &DatasetName, version: &str) -> Result<Arc<Manifest>> {
         self.manifests.get_or_insert_with(version, || {
             let file = manifest_file(version);
             if blake3::Hash::from_hex(version).is_err() {

@@ -8,32 +8,15 @@ use std::collections::{BTreeSet, HashSet};
 use std::fs;
 
 use crisol_messages::{DatasetName, Error, ErrorCode, Result};
-use serde::{Deserialize, Serialize};
 
 use super::entry::Entry;
 use super::entry_copies::EntryCopies;
+use super::peers::{Peers, Written};
 use super::vault::{ClusterId, Identity};
 use super::{Mirror, is_sound, manifest_file, object};
 use crate::Manifest;
 use crate::folder::{MANIFESTS, unlisted};
 use crate::manifest::hash_in;
-
-/// The other nodes of a cluster. Each call blocks.
-pub trait Peers: Send + Sync {
-    /// Has every live node call [`Mirror::keep`]. True if that worked on any.
-    fn keep(&self, write: &Written) -> bool;
-
-    /// Has one node that holds a file call [`Mirror::upload_copy`]. True if one did.
-    fn upload_copy(&self, name: &DatasetName, file: &str) -> bool;
-}
-
-/// The entry that a write has left.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct Written {
-    cluster: ClusterId,
-    dataset: DatasetName,
-    entry: Entry,
-}
 
 /// The objects that the vault is known to have. It holds for one connection to the vault.
 #[derive(Default)]

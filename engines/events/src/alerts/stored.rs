@@ -105,7 +105,7 @@ impl Engine for AlertsEngine {
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
         let AsJson::<Alerts>(question) = step.take()?;
-        scope::check(&question.scope, false)?;
+        scope::check(&question.scope, &context)?;
         Ok(Box::new(Listing { shape: Shape::new(&question.listing)?, question, context }))
     }
 }

@@ -10,36 +10,35 @@ use crisol_messages::crawl::Found;
 use crisol_store::{Dataset, Manifest};
 use jiff::civil::Date;
 
-use super::Request;
-use super::intake::Arrival;
+use super::step::{Incoming, IngestJob};
 use crate::days::ids_by_day;
 
 /// The client says only what a summary lists. What is stored is found out here, so that a day is
-/// complete on the word of nobody but the dataset. `arrivals` are in order.
+/// complete on the word of nobody but the dataset. `incoming` are in order.
 pub(super) fn update(
     context: &Context,
     manifest: &mut Manifest,
-    request: &Request,
-    arrivals: &[Arrival],
+    job: &IngestJob,
+    incoming: &[Incoming],
 ) -> Result<()> {
     let dataset = context.dataset()?;
-    let visits = &request.notes.visits;
+    let visits = &job.notes.visits;
     let before = withheld::read(dataset)?;
-    let withheld = &request.withheld(dataset)?;
+    let withheld = &job.withheld(dataset)?;
     if *withheld != before {
         withheld::stage(dataset, manifest, withheld)?;
     }
-    let mut coverage = Coverage::read(dataset)?;
+    let mut coverage = Coverage::read_as(dataset, job.gazette(dataset)?)?;
     let mut years = BTreeSet::from_iter(visits.iter().map(|visit| visit.date.year()));
     // What the dataset has recorded itself goes before an export's record.
-    let exported = request.exported_days.as_ref().map(|days| days.open(&*context.blobs));
+    let exported = job.exported_days.as_ref().map(|days| days.open(&*context.blobs));
     let mut exported: Vec<Day> = exported.transpose()?.unwrap_or_default();
     exported.retain(|day| !coverage.has(day.date));
     years.extend(exported.iter().map(|day| day.date.year()));
-    if !arrivals.is_empty() || *withheld != before {
+    if !incoming.is_empty() || *withheld != before {
         years.extend(coverage.years_with_absences());
     }
-    let has_arrived = |id: &str| arrivals.binary_search_by(|arrival| (*arrival.id).cmp(id)).is_ok();
+    let has_arrived = |id: &str| incoming.binary_search_by(|entry| (*entry.id).cmp(id)).is_ok();
     let listed = visits.iter().filter(|visit| matches!(visit.found, Found::Summary(..)));
     let dates = listed.map(|visit| visit.date).chain(exported.iter().map(|day| day.date));
     let stored = stored_on(dataset, &dates.collect())?;

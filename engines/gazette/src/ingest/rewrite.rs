@@ -4,35 +4,25 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use crisol_core::{Analysis, Context, Stop, unit_over};
+use crisol_gazettes::document::Field;
 use crisol_ingest::{commit, compaction, sources};
 use crisol_inputs::stored_columns;
 use crisol_messages::work::{Commit, Outcome, Plan, Unit};
 use crisol_messages::{Answer, Payload, Result};
 use crisol_store::{DatasetKind, SegmentInfo};
-use serde::{Deserialize, Serialize};
 
-use super::intake::Intake;
 use super::settle::Settled;
-use super::{Request, Step, intake_plan, record, write};
-use crate::document::Field;
+use super::step::{Draft, FilesRead, IngestJob, Step, read_plan};
+use super::{record, write};
 use crate::read;
-
-/// A commit that lacks only its rewritten segments.
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Draft {
-    request: Request,
-    intake: Arc<Intake>,
-    kept: Vec<SegmentInfo>,
-    answer: Answer,
-}
 
 /// Segments that become one, each with the ids that it loses.
 type Rewrite = Vec<(SegmentInfo, BTreeSet<String>)>;
 
 pub(super) fn plan_or_commit(
     context: &Context,
-    request: &Request,
-    intake: Intake,
+    job: &IngestJob,
+    files_read: FilesRead,
     settled: Settled,
 ) -> Result<Outcome> {
     let Settled { changes, mut leaving, warning, refused } = settled;
@@ -41,10 +31,11 @@ pub(super) fn plan_or_commit(
     };
     let stored: Vec<&SegmentInfo> =
         context.dataset()?.segments().iter().filter(keeps_rows).collect();
-    let staged: Vec<&SegmentInfo> = intake.staged.values().filter(keeps_rows).collect();
+    let staged: Vec<&SegmentInfo> = files_read.staged.values().filter(keeps_rows).collect();
 
     // What was just staged waits for the next write: it is small only if it was spread over cores.
-    let mut groups = compaction::merges(stored.iter().copied(), request.merge_all);
+    // So no segment mixes new rows, which get their commit's number at the swap, with older ones.
+    let mut groups = compaction::merges(stored.iter().copied(), job.merge_all);
     let merged: BTreeSet<u64> = groups.iter().flatten().map(|segment| segment.key()).collect();
     let mut kept = Vec::new();
     for segment in
@@ -73,8 +64,8 @@ pub(super) fn plan_or_commit(
         refused,
         ..Answer::default()
     };
-    let answer = intake.tally.clone().finish(answer);
-    let draft = Draft { request: request.clone(), intake: Arc::new(intake), kept, answer };
+    let answer = files_read.tally.clone().finish(answer);
+    let draft = Draft { job: job.clone(), files_read: Arc::new(files_read), kept, answer };
     if units.is_empty() {
         return draft.commit(context, Vec::new());
     }
@@ -84,27 +75,28 @@ pub(super) fn plan_or_commit(
 
 impl Draft {
     fn commit(self, context: &Context, rewritten: Vec<SegmentInfo>) -> Result<Outcome> {
-        let Self { request, intake, kept, mut answer } = self;
+        let Self { job, files_read, kept, mut answer } = self;
         let dataset = context.dataset()?;
         let segments = kept.into_iter().chain(rewritten);
         let mut manifest = commit::draft_with(context, DatasetKind::Documents, segments)?;
         // The segments of an earlier reader have been written again.
         manifest.columns = stored_columns(&read::DocumentReader);
-        manifest.add_rows_of(request.started_at);
+        manifest.gazette = Some(job.gazette(dataset)?.name().to_owned());
+        manifest.add_rows_of(job.started_at);
 
         let has_news = answer.changes.is_some_and(|changes| changes.added + changes.replaced > 0);
-        if request.merge_all {
+        if job.merge_all {
             answer = compaction::answer(dataset.segments(), &manifest);
         }
         let lists = manifest.lists.clone();
-        record::update(context, &mut manifest, &request, &intake.arrivals)?;
+        record::update(context, &mut manifest, &job, &files_read.incoming)?;
         if manifest.segments == dataset.segments() && manifest.lists == lists {
             return Ok(Outcome::Answer(Box::new(answer)));
         }
         if has_news {
-            sources::record(dataset, &mut manifest, &request.sources, request.started_at)?;
+            sources::record(dataset, &mut manifest, &job.sources, job.started_at)?;
         }
-        let on_conflict = Some(intake_plan(request, intake));
+        let on_conflict = Some(read_plan(job, files_read));
         Ok(Commit { on_conflict, ..commit::of(dataset, &manifest, answer)? }.into())
     }
 }
@@ -126,7 +118,7 @@ impl Analysis for RewriteRound {
                 stored.into_iter().filter(|document| !leaving.contains(document.text(Field::Id))),
             );
         }
-        let withheld = self.draft.request.withheld(self.context.dataset()?)?;
+        let withheld = self.draft.job.withheld(self.context.dataset()?)?;
         Ok(write::stage(&self.context, documents, &withheld)?.into_iter().collect())
     }
 

@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crisol_days::withheld;
+use crisol_gazettes::document::{Digest, Field, digest_in};
 use crisol_messages::{Changes, Error, ErrorCode, Refusal, Result, Warning};
 use crisol_store::{Dataset, columns};
 
-use super::Request;
-use super::intake::{Arrival, Intake};
-use crate::document::{Digest, Field, digest_in};
+use super::step::{FilesRead, Incoming, IngestJob};
 use crate::read;
 
 #[derive(Clone, Copy)]
@@ -27,18 +26,17 @@ pub(super) struct Settled {
     pub(super) refused: Vec<Refusal>,
 }
 
-/// For sorted arrivals, the stored copy of each id. It stands beside the id's last arrival.
+/// For sorted incoming, the stored copy of each id. It stands beside the id's last entry.
 pub(super) fn find_stored(
     dataset: &Dataset,
-    arrivals: &[Arrival],
+    incoming: &[Incoming],
 ) -> Result<Vec<Option<StoredCopy>>> {
     let (id, digest) = (Field::Id.name(), Field::Digest.name());
-    let last_up_to =
-        |id: &str| arrivals.partition_point(|arrival| *arrival.id <= *id).checked_sub(1);
-    let mut stored = vec![None; arrivals.len()];
+    let last_up_to = |id: &str| incoming.partition_point(|entry| *entry.id <= *id).checked_sub(1);
+    let mut stored = vec![None; incoming.len()];
     for info in dataset.segments() {
         let may_hold = info.keys.id.as_ref().is_none_or(|ids| {
-            last_up_to(&ids.max).is_some_and(|last| *arrivals[last].id >= *ids.min)
+            last_up_to(&ids.max).is_some_and(|last| *incoming[last].id >= *ids.min)
         });
         if !may_hold {
             continue;
@@ -47,7 +45,7 @@ pub(super) fn find_stored(
         let (segment, digests) = (info.key(), columns::named(&batch, digest)?);
         for (row, id) in columns::texts(&batch, id)?.iter().enumerate() {
             let id = id.unwrap_or_default();
-            if let Some(last) = last_up_to(id).filter(|&last| *arrivals[last].id == *id) {
+            if let Some(last) = last_up_to(id).filter(|&last| *incoming[last].id == *id) {
                 stored[last] =
                     Some(StoredCopy { segment, digest: digest_in(&columns::value(digests, row)) });
             }
@@ -59,14 +57,14 @@ pub(super) fn find_stored(
 /// The keys of the segments in which some document's `withheld` is not as the job will leave the list.
 pub(super) fn wrongly_marked(
     dataset: &Dataset,
-    intake: &Intake,
-    request: &Request,
+    files_read: &FilesRead,
+    job: &IngestJob,
 ) -> Result<BTreeSet<u64>> {
     let before = withheld::read(dataset)?;
-    let after = &request.withheld(dataset)?;
-    let arrivals = intake.arrivals.iter();
-    let stale = arrivals.filter(|arrival| arrival.is_withheld != after.contains(&*arrival.id));
-    let mut segments = BTreeSet::from_iter(stale.filter_map(|arrival| arrival.staged_in));
+    let after = &job.withheld(dataset)?;
+    let incoming = files_read.incoming.iter();
+    let stale = incoming.filter(|entry| entry.is_withheld != after.contains(&*entry.id));
+    let mut segments = BTreeSet::from_iter(stale.filter_map(|entry| entry.staged_in));
 
     let changed = BTreeSet::from_iter(before.symmetric_difference(after).map(String::as_str));
     for info in dataset.segments() {
@@ -83,12 +81,12 @@ pub(super) fn wrongly_marked(
 }
 
 /// Of several files with one id the last stays, as if they had been ingested one after another.
-pub(super) fn settle(dataset: &Dataset, intake: &Intake) -> Result<Settled> {
-    let stored = find_stored(dataset, &intake.arrivals)?;
+pub(super) fn settle(dataset: &Dataset, files_read: &FilesRead) -> Result<Settled> {
+    let stored = find_stored(dataset, &files_read.incoming)?;
     let mut settled = Settled::default();
     let mut overridden = Vec::new();
     let mut end = 0;
-    for same_id in intake.arrivals.chunk_by(|a, b| a.id == b.id) {
+    for same_id in files_read.incoming.chunk_by(|a, b| a.id == b.id) {
         end += same_id.len();
         let Some((last, earlier)) = same_id.split_last() else { continue };
         let mut leave = |segment: Option<u64>| {

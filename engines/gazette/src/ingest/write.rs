@@ -2,14 +2,15 @@
 
 use crisol_core::Context;
 use crisol_days::withheld::Withheld;
+use crisol_gazettes::document::{Document, Field};
 use crisol_messages::{Period, Result, Value};
-use crisol_store::ColumnLayout::{Archive, Plain, Seekable};
+use crisol_store::ColumnLayout::{Compressed, Plain, Seekable};
 use crisol_store::{
-    ColumnLayout, Contents, DatasetKind, KeyRange, Keys, SegmentInfo, encode_parquet,
+    ColumnLayout, Contents, DatasetKind, KeyRange, Keys, SegmentInfo, UNCOMMITTED, encode_parquet,
 };
 use crisol_survey::unseen;
 
-use crate::document::{self, Document, Field, SCHEMA};
+use crate::batch::{self, SCHEMA};
 use crate::read;
 
 const LAYOUTS: [(Field, ColumnLayout); 10] = [
@@ -18,11 +19,11 @@ const LAYOUTS: [(Field, ColumnLayout); 10] = [
     (Field::Url, Plain),
     (Field::Text, Seekable),
     (Field::Digest, Plain),
-    (Field::UrlPdf, Archive),
-    (Field::UrlEpub, Archive),
-    (Field::Source, Archive),
-    (Field::Xml, Archive),
-    (Field::Original, Archive),
+    (Field::UrlPdf, Compressed),
+    (Field::UrlEpub, Compressed),
+    (Field::Source, Compressed),
+    (Field::Xml, Compressed),
+    (Field::Original, Compressed),
 ];
 
 /// Documents are freed as they are encoded, this many at a time.
@@ -40,17 +41,17 @@ pub(super) fn stage(
     for document in &mut documents {
         document[Field::Withheld] = Value::Boolean(withheld.contains(document.text(Field::Id)));
     }
-    document::sort(&mut documents);
+    batch::sort(&mut documents);
     let contents = Contents {
         rows: documents.len() as u64,
-        source_bytes: documents.iter().map(Document::source_bytes).sum(),
+        source_bytes: documents.iter().map(batch::source_bytes).sum(),
         reader: read::VERSION,
         keys: keys(&documents),
     };
     let mut documents = documents.into_iter();
     let batches = std::iter::from_fn(|| {
         let lot: Vec<Document> = documents.by_ref().take(DOCUMENTS_AT_ONCE).collect();
-        (!lot.is_empty()).then(|| document::batch(&lot))
+        (!lot.is_empty()).then(|| batch::of(&lot))
     });
     let parquet =
         encode_parquet(&SCHEMA, &LAYOUTS.map(|(field, layout)| (field.name(), layout)), batches)?;
@@ -64,7 +65,9 @@ fn keys(documents: &[Document]) -> Keys {
     let runs = unseen::date_runs(dates().map(Period::of));
     let runs = Vec::from_iter(runs.iter().map(|run| KeyRange { min: run.first, max: run.last }));
     let textless = documents.iter().filter(|it| it[Field::NoText] == Value::Boolean(true));
+    let commit = |it: &Document| it[Field::Commit].as_integer().map_or(UNCOMMITTED, |n| n as u64);
     Keys {
+        commits: KeyRange::of(documents.iter().map(commit)),
         date_runs: if runs.len() > 1 { runs } else { Vec::new() },
         textless_rows: textless.count() as u64,
         id: KeyRange::of(documents.iter().map(|document| document.text(Field::Id).to_owned())),

@@ -1,25 +1,15 @@
 //! From a file's bytes to a document.
 
-mod body;
-mod lines;
-mod metadata;
-mod plain;
-mod raised;
-mod replies;
-mod xml;
-
 use arrow_array::RecordBatch;
 use crisol_fusion::{Blobs, Tally};
+use crisol_gazettes::document::{self, COLUMNS, Document, Field};
+use crisol_gazettes::{self as gazettes, Gazette, plain};
 use crisol_inputs::{FileBatch, InputFile, Reader, decode, encoding_named, encoding_of};
 use crisol_messages::{Column, Error, Refusal, Result, Value};
-use crisol_store::{DatasetKind, Segment, columns};
+use crisol_store::{DatasetKind, Segment, UNCOMMITTED, columns};
 use encoding_rs::Encoding;
 
-use self::body::Body;
-pub use self::replies::{ApiError, Oddity, check_document, read_summary};
-use self::xml::Parser;
-use crate::acts;
-use crate::document::{self, COLUMNS, Document, Field};
+use crate::batch;
 
 /// Raise it whenever the same source would give other columns. Segments of earlier versions are
 /// then derived again from their `xml`.
@@ -29,7 +19,6 @@ const WITHHELD_SINCE: u32 = 2;
 const EXTENSIONS: &[&str] = &[GAZETTE_FORMAT, "txt", "md"];
 pub(crate) const GAZETTE_FORMAT: &str = "xml";
 
-const DOCUMENT_URL: &str = "https://www.boe.es/diario_boe/txt.php?id=";
 /// Gzipped files can make a batch far larger than planned; it is then read in several goes.
 const IN_PLACE_BYTES_MAX: u64 = 32 << 20;
 /// How many stored documents are decoded at a time.
@@ -63,7 +52,7 @@ impl Reader for DocumentReader {
     }
 
     fn recognises(&self, file: &InputFile, start: &str) -> bool {
-        file.extension() == GAZETTE_FORMAT && start.contains("<documento")
+        file.extension() == GAZETTE_FORMAT && gazettes::recognising(start).is_some()
     }
 
     fn read(
@@ -85,26 +74,26 @@ impl Reader for DocumentReader {
 }
 
 fn sorted_batch(mut documents: Vec<Document>) -> Result<RecordBatch> {
-    document::sort(&mut documents);
-    document::batch(&documents)
+    batch::sort(&mut documents);
+    batch::of(&documents)
 }
 
 /// Gives the documents, each with its file's place in the job, in lots of about `bytes_max` at most.
 /// They have their sources, and are yet to be [derived](derive_lot).
 pub(crate) fn load_files(
-    batch: &FileBatch,
+    files: &FileBatch,
     blobs: &dyn Blobs,
     bytes_max: u64,
     tally: &mut Tally,
     mut visit: impl FnMut(Vec<(u64, Document)>, &mut Tally) -> Result<()>,
 ) -> Result<()> {
-    let given = encoding_of(&batch.reading)?;
+    let given = encoding_of(&files.reading)?;
     let (mut lot, mut bytes) = (Vec::new(), 0);
-    batch.each_file(blobs, |place, file, content| {
+    files.each_file(blobs, |place, file, content| {
         let encoding = file.encoding.as_deref().map(encoding_named).transpose()?.or(given);
         match content.and_then(|content| load(named_after(file), content, encoding)) {
             Ok(document) => {
-                bytes += document.source_bytes();
+                bytes += batch::source_bytes(&document);
                 lot.push((place, document));
             }
             Err(error) => _ = tally.refused.insert(file.refusal(error)),
@@ -134,12 +123,17 @@ pub(crate) fn likely_id(document: &Document) -> &str {
     if document.text(Field::Format) != GAZETTE_FORMAT {
         return document.text(Field::Id);
     }
-    let (_, rest) = document.text(Field::Xml).split_once("<identificador>").unwrap_or_default();
-    rest.split_once('<').map(|(id, _)| id.trim()).filter(|id| is_id(id)).unwrap_or_default()
+    let source = document.text(Field::Xml);
+    gazette_for(source).likely_id(source).unwrap_or_default()
+}
+
+/// The default gazette says what is wrong with a file that none recognises.
+fn gazette_for(source: &str) -> &'static dyn Gazette {
+    gazettes::recognising(source).unwrap_or(gazettes::DEFAULT)
 }
 
 fn named_after(file: &InputFile) -> Document {
-    let mut document = Document::new();
+    let mut document = Document::default();
     document[Field::Id] = file.name().to_string_lossy().into_owned().into();
     document[Field::Source] = file.path.display().to_string().into();
     document[Field::Format] = file.extension().into();
@@ -175,12 +169,16 @@ pub(crate) fn read_stored(segment: &Segment) -> Result<Vec<Document>> {
         Field::Digest,
     ];
     kept.extend((segment.info().reader >= WITHHELD_SINCE).then_some(Field::Withheld));
+    let commits = segment.info().keys.commit_range();
+    kept.extend((commits.min < commits.max).then_some(Field::Commit));
+    let only_commit = Some(commits.min).filter(|&commit| commit != UNCOMMITTED);
     let names = Vec::from_iter(kept.iter().map(|field| field.name()));
     let all_rows: Vec<u32> = (0..segment.info().rows as u32).collect();
     let mut documents = Vec::with_capacity(all_rows.len());
     for rows in all_rows.chunks(STORED_ROWS_AT_ONCE) {
         for row in columns::rows(&segment.read(&names, Some(rows))?, &names, None)? {
-            let mut document = Document::new();
+            let mut document = Document::default();
+            document[Field::Commit] = only_commit.into();
             kept.iter().zip(row).for_each(|(&field, value)| document[field] = value);
             let id = document.text(Field::Id).to_owned();
             if document[Field::Xml] == Value::Null {
@@ -198,47 +196,16 @@ pub(crate) fn read_stored(segment: &Segment) -> Result<Vec<Document>> {
 /// Fills in every column that follows from the source.
 fn derive(mut document: Document) -> Result<Document> {
     let source = std::mem::take(&mut document[Field::Xml]);
+    let text = source.as_text().unwrap_or_default();
     if document.text(Field::Format) == GAZETTE_FORMAT {
-        derive_gazette(&mut document, source.as_text().unwrap_or_default())?;
+        let gazette = gazette_for(text);
+        gazette.read(&mut document, text)?;
+        document[Field::Url] = gazette.address(document.text(Field::Id)).into();
     } else {
-        plain::derive(&mut document, source.as_text().unwrap_or_default())?;
+        plain::derive(&mut document, text, gazettes::DEFAULT)?;
     }
     document[Field::Xml] = source;
     Ok(document)
-}
-
-fn derive_gazette(document: &mut Document, source: &str) -> Result<()> {
-    document[Field::Id] = Value::Null;
-    let mut body = Body::with_capacity(source.len());
-    let mut parser = Parser::new(source);
-    let root = parser.root("documento")?;
-    document[Field::Updated] = parser.attribute(&root, "fecha_actualizacion")?.into();
-    while let Some(part) = parser.child()? {
-        match part.local_name().as_ref() {
-            "metadatos" | "analisis" => metadata::read(&mut parser, document)?,
-            "texto" => body.read(&mut parser)?,
-            _ => parser.skip()?,
-        }
-    }
-    parser.end()?;
-
-    let id = document.text(Field::Id);
-    if !is_id(id) {
-        return Err(Error::bad_input(
-            "its <identificador> is missing, or is not an id such as BOE-A-2015-1234",
-        )
-        .hint("download the document again"));
-    }
-    document[Field::Url] = format!("{DOCUMENT_URL}{id}").into();
-    document[Field::Images] = body.images.into();
-    document[Field::NoText] = Value::Boolean(body.text().is_empty());
-
-    let title = document.text(Field::Title).to_owned();
-    acts::derive(document, &title, &body.signed_text());
-    let lines = [title.as_str(), body.text()].into_iter().filter(|part| !part.is_empty());
-    document[Field::Text] = lines.collect::<Vec<_>>().join("\n").into();
-    document[Field::Title] = title.into();
-    Ok(())
 }
 
 /// Whether an id is the path of a plain file.
@@ -247,12 +214,5 @@ pub(crate) fn is_plain_id(id: &str) -> bool {
     extension.is_some_and(|extension| EXTENSIONS[1..].contains(&extension.as_str()))
 }
 
-/// An id becomes a file name on export, and part of an address.
-fn is_id(text: &str) -> bool {
-    text.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && text.chars().all(|c| c.is_ascii_alphanumeric() || "-_.".contains(c))
-        && text.len() <= 128
-}
-
 #[cfg(test)]
-pub(crate) mod tests;
+mod tests;

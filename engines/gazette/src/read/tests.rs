@@ -3,7 +3,7 @@ use encoding_rs::WINDOWS_1252;
 use super::*;
 
 fn read(format: &str, bytes: &[u8], encoding: Option<&'static Encoding>) -> Result<Document> {
-    let mut document = Document::new();
+    let mut document = Document::default();
     document[Field::Format] = format.into();
     derive(load(document, bytes.to_vec(), encoding)?)
 }
@@ -14,7 +14,7 @@ fn source(metadata: &str, rest: &str) -> String {
     )
 }
 
-pub(crate) fn document(metadata: &str, rest: &str) -> Document {
+fn document(metadata: &str, rest: &str) -> Document {
     read("xml", source(metadata, rest).as_bytes(), None).unwrap()
 }
 

@@ -296,8 +296,8 @@ fn in_zone(call: &Call) -> Result<Expr> {
     let is_instant = has_zone(call, 1).or(is_utc.then_some(false)).ok_or_else(|| {
         refusal(
             "AT TIME ZONE must be told whether the column holds UTC or that zone's own time",
-            "write x::timestamptz at time zone 'Europe/Madrid' for Madrid's time at a UTC instant, or \
-             x::timestamp at time zone 'Europe/Madrid' for the instant of a time in Madrid",
+            "write x::timestamptz at time zone 'Europe/Paris' for Paris's time at a UTC instant, or \
+             x::timestamp at time zone 'Europe/Paris' for the instant of a time in Paris",
         )
     })?;
     let (name, returns) =
@@ -307,7 +307,7 @@ fn in_zone(call: &Call) -> Result<Expr> {
         calendar::zone(name).ok_or_else(|| {
             refusal(
                 format!("there is no time zone `{name:.80}`"),
-                "name one as 'Europe/Madrid' or 'UTC'",
+                "name one as 'Europe/Paris' or 'UTC'",
             )
         })
     };

@@ -109,7 +109,7 @@ pub(crate) fn scaled(by: IntervalMonthDayNano, factor: f64) -> Result<IntervalMo
     interval(months as i64, whole_days as i64, micros.round_ties_even() as i64)
 }
 
-/// `Europe/Madrid`, `UTC+2` or `+02:00`.
+/// `Europe/Paris`, `UTC+2` or `+02:00`.
 pub(crate) fn zone(name: &str) -> Option<TimeZone> {
     let offset = ["UTC", "GMT"].iter().find_map(|it| name.strip_prefix(it)).unwrap_or(name);
     if matches!(offset, "Z" | "z") {

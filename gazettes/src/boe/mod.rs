@@ -1,0 +1,70 @@
+//! Spain's Boletín Oficial del Estado.
+
+mod acts;
+mod body;
+mod metadata;
+mod plain_acts;
+mod read;
+mod replies;
+mod site;
+
+use crisol_messages::Result;
+
+use self::acts::SignedText;
+use crate::document::{Document, is_id};
+use crate::{Gazette, Publisher};
+
+pub(crate) struct Boe;
+
+impl Gazette for Boe {
+    fn name(&self) -> &'static str {
+        "boe"
+    }
+
+    fn language(&self) -> &'static str {
+        "es"
+    }
+
+    fn time_zone(&self) -> &'static str {
+        "Europe/Madrid"
+    }
+
+    fn credit(&self) -> &'static str {
+        "Fuente: Agencia Estatal Boletín Oficial del Estado (www.boe.es)"
+    }
+
+    fn reports(&self) -> &'static [&'static str] {
+        &["pardons", "nationality", "signatures", "faults"]
+    }
+
+    fn address(&self, id: &str) -> String {
+        format!("https://www.boe.es/diario_boe/txt.php?id={id}")
+    }
+
+    fn recognises(&self, start: &str) -> bool {
+        start.contains("<documento")
+    }
+
+    fn likely_id<'a>(&self, source: &'a str) -> Option<&'a str> {
+        let (_, rest) = source.split_once("<identificador>")?;
+        Some(rest.split_once('<')?.0.trim()).filter(|id| is_id(id))
+    }
+
+    fn read(&self, document: &mut Document, source: &str) -> Result<()> {
+        read::derive(document, source)
+    }
+
+    fn read_plain_act(&self, document: &mut Document, text: &str, may_be_wrapped: bool) {
+        if let Some((title, text)) = plain_acts::act_in(text, may_be_wrapped) {
+            acts::derive(
+                document,
+                &title,
+                &SignedText { text, set_apart: &[], royal_signature: None },
+            );
+        }
+    }
+
+    fn publisher(&self) -> Option<&'static dyn Publisher> {
+        Some(&site::OpenData)
+    }
+}

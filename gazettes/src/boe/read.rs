@@ -1,0 +1,40 @@
+//! From a document's XML to its columns.
+
+use crisol_messages::{Error, Result, Value};
+
+use super::body::Body;
+use super::{acts, metadata};
+use crate::document::{Document, Field, is_id};
+use crate::xml::Parser;
+
+pub(super) fn derive(document: &mut Document, source: &str) -> Result<()> {
+    document[Field::Id] = Value::Null;
+    let mut body = Body::with_capacity(source.len());
+    let mut parser = Parser::new(source);
+    let root = parser.root("documento")?;
+    document[Field::Updated] = parser.attribute(&root, "fecha_actualizacion")?.into();
+    while let Some(part) = parser.child()? {
+        match part.local_name().as_ref() {
+            "metadatos" | "analisis" => metadata::read(&mut parser, document)?,
+            "texto" => body.read(&mut parser)?,
+            _ => parser.skip()?,
+        }
+    }
+    parser.end()?;
+
+    if !is_id(document.text(Field::Id)) {
+        return Err(Error::bad_input(
+            "its <identificador> is missing, or is not an id such as BOE-A-2015-1234",
+        )
+        .hint("download the document again"));
+    }
+    document[Field::Images] = body.images.into();
+    document[Field::NoText] = Value::Boolean(body.text().is_empty());
+
+    let title = document.text(Field::Title).to_owned();
+    acts::derive(document, &title, &body.signed_text());
+    let lines = [title.as_str(), body.text()].into_iter().filter(|part| !part.is_empty());
+    document[Field::Text] = lines.collect::<Vec<_>>().join("\n").into();
+    document[Field::Title] = title.into();
+    Ok(())
+}

@@ -1,0 +1,54 @@
+//! `.txt` and `.md` files.
+
+use std::borrow::Cow;
+
+use crisol_messages::{Error, Result, Value};
+
+use super::lines::{Lines, after_marker};
+use crate::Gazette;
+use crate::document::{Document, Field};
+use crate::pattern::pattern;
+
+const TITLE_CHARS_MAX: usize = 200;
+
+/// A plain file's title is its first line.
+pub fn derive(document: &mut Document, source: &str, gazette: &dyn Gazette) -> Result<()> {
+    if let Some(at) = source.find('\0') {
+        let line = source[..at].split('\n').count();
+        return Err(Error::bad_input(format!(
+            "line {line} has a NUL character, so it is not text"
+        ))
+        .hint("if it is UTF-16 with no byte order mark, pass --encoding utf-16le"));
+    }
+    let is_markdown = document.text(Field::Format) == "md";
+    let mut lines = Lines::with_capacity(source.len());
+    for line in source.split(['\n', '\r']) {
+        lines.end_line();
+        // In Markdown, an editor's marker follows the signs of its heading.
+        let words = line.trim_start_matches(['#', '>', '*', '_', ' ']);
+        match after_marker(words) {
+            Some(rest) if words.len() < line.len() => {
+                lines.push(&line[..line.len() - words.len()]);
+                lines.push(rest);
+            }
+            _ => lines.push(line),
+        }
+    }
+    let text = lines.finish();
+    let title = text.lines().next().unwrap_or_default().trim_start_matches(['#', ' ']);
+    document[Field::Title] = title.chars().take(TITLE_CHARS_MAX).collect::<String>().into();
+
+    let image = pattern!(r"!\[[^\]\n]*\]\(|<img\b");
+    let images = if is_markdown { image.find_iter(&text).count() } else { 0 };
+    document[Field::Images] = images.into();
+    document[Field::NoText] = Value::Boolean(text.is_empty());
+    let words = if is_markdown { without_markdown(&text) } else { Cow::Borrowed(text.as_str()) };
+    gazette.read_plain_act(document, &words, !is_markdown);
+    document[Field::Text] = text.into();
+    Ok(())
+}
+
+/// A quotation keeps its `>`, so that a signature in it is not taken for the act's own.
+fn without_markdown(text: &str) -> Cow<'_, str> {
+    pattern!(r"(?m)^#+ ?|\*+|^_+|_+$|\\$").replace_all(text, "")
+}

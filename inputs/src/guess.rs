@@ -1,0 +1,37 @@
+//! Which reader some files are for.
+
+use std::path::PathBuf;
+
+use crisol_messages::{DatasetKind, Reading};
+
+use crate::{Reader, files_below};
+
+/// What some files hold.
+#[derive(Clone, Copy, Default)]
+pub struct Guess {
+    pub kind: DatasetKind,
+    /// A reader recognised one of them. Otherwise only an extension speaks for the kind.
+    pub is_sure: bool,
+}
+
+impl Guess {
+    /// The kind of the first file below the paths that a reader recognises. Failing that, it is the
+    /// kind of the first reader that takes the extension of any of them.
+    pub fn of(readers: &[Box<dyn Reader>], paths: &[PathBuf], reading: &Reading) -> Option<Self> {
+        const FILES_TRIED_MAX: usize = 1000;
+        let mut first_taker = usize::MAX;
+        for file in files_below(paths).take(FILES_TRIED_MAX) {
+            let (extension, mut start) = (file.extension(), None);
+            let takes = |(_, reader): &(usize, &dyn Reader)| {
+                reader.extensions().contains(&extension.as_str())
+            };
+            for (place, reader) in readers.iter().map(AsRef::as_ref).enumerate().filter(takes) {
+                if reader.recognises(&file, start.get_or_insert_with(|| file.start(reading))) {
+                    return Some(Self { kind: reader.kind(), is_sure: true });
+                }
+                first_taker = first_taker.min(place);
+            }
+        }
+        readers.get(first_taker).map(|reader| Self { kind: reader.kind(), is_sure: false })
+    }
+}
