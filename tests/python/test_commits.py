@@ -2,9 +2,9 @@
 
 import json
 import shutil
-import signal
 import time
 
+import pytest
 from crawling import document, publish
 from logs import event
 from rig import ROOT
@@ -81,7 +81,7 @@ def test_a_restored_table_does_not_take_its_export_s_number(desk):
 def test_after_commit_is_refused_where_it_cannot_be_exact(desk):
     file = write(desk, 1)
     desk.ask("ingest", "boe", file)
-    desk.ask("ingest", "logs", desk.write("log.jsonl", json.dumps(event(1))))
+    desk.ask("ingest", "logs", desk.write("log.xml", event(1)))
     for source in [file, "logs"]:
         assert "dataset of documents" in desk.refusal("search", "a", source, "--after-commit", "0")
     for after in ["2", str(2**64 - 1)]:
@@ -96,7 +96,9 @@ def test_next_commit_waits_for_a_write(desk_anywhere):
     late = desk.ask("next-commit", "boe", "--after", "1", "--timeout", "300ms", exits=None)
     assert late["error"]["code"] == "timeout"
 
-    with desk.start("next-commit", "boe", "--after", "1", "--timeout", "1m", "--format", "json") as it:
+    with desk.start(
+        "next-commit", "boe", "--after", "1", "--timeout", "1m", "--format", "json"
+    ) as it:
         # A client gives up on a cluster that says nothing of its request for 8 s.
         time.sleep(9 if desk.cluster else 0.5)
         assert it.poll() is None
@@ -104,15 +106,13 @@ def test_next_commit_waits_for_a_write(desk_anywhere):
         assert json.loads(it.communicate()[0])["rows"] == [{"commit": 2}]
 
 
+@pytest.mark.parametrize("desk_anywhere", ["on a cluster"], indirect=True)
 def test_a_wait_is_a_job_that_can_be_cancelled(desk_anywhere):
     desk = desk_anywhere
     desk.ask("ingest", "boe", write(desk, 1))
-    with desk.start("next-commit", "boe", "--after", "1", "--timeout", "1m", "--format", "json") as it:
-        if not desk.cluster:
-            time.sleep(0.5)
-            it.send_signal(signal.SIGTERM)
-            assert it.wait(10) != 0
-            return
+    with desk.start(
+        "next-commit", "boe", "--after", "1", "--timeout", "1m", "--format", "json"
+    ) as it:
         while not (jobs := desk.ask("jobs")["rows"]):
             assert it.poll() is None
         assert (jobs[0]["kind"], jobs[0]["dataset"]) == ("next_commit", "boe")

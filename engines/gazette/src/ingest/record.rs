@@ -14,7 +14,7 @@ use super::step::{Incoming, IngestJob};
 use crate::days::ids_by_day;
 
 /// The client says only what a summary lists. What is stored is found out here, so that a day is
-/// complete on the word of nobody but the dataset. `incoming` are in order.
+/// complete on the word of nobody but the dataset. `incoming` is in order.
 pub(super) fn update(
     context: &Context,
     manifest: &mut Manifest,

@@ -26,7 +26,7 @@ pub(super) struct Settled {
     pub(super) refused: Vec<Refusal>,
 }
 
-/// For sorted incoming, the stored copy of each id. It stands beside the id's last entry.
+/// The stored copy of each id in `incoming`, which is sorted. It stands beside the id's last entry.
 pub(super) fn find_stored(
     dataset: &Dataset,
     incoming: &[Incoming],
