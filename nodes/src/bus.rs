@@ -14,8 +14,7 @@ use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
 use crate::link::Link;
-use crate::scratch::{JobBlobs, Scratch};
-use crate::streams::BLOBS;
+use crate::scratch::{BLOBS, JobBlobs, Scratch};
 
 /// How many large messages a node fetches at once.
 const FETCHES_MAX: usize = 16;

@@ -17,6 +17,7 @@ mod local_login;
 mod members;
 mod monitor;
 mod node;
+mod node_info;
 mod overview;
 mod parts;
 mod peers;

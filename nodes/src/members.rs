@@ -12,9 +12,10 @@ use crisol_store::Lease;
 use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
 use tokio::time::MissedTickBehavior;
-use twox_hash::XxHash3_64;
 
 use crate::link::Link;
+pub(crate) use crate::node_info::NodeInfo;
+use crate::node_info::State;
 use crate::rollouts::Rollouts;
 
 /// It has no version in it, so that nodes of any two versions see each other.
@@ -25,34 +26,6 @@ pub(crate) const BEAT_TICKS_MAX: u32 = 4;
 const CROWD: usize = 16;
 const MEMBERS_MAX: usize = 4096;
 const BEAT_BYTES_MAX: usize = 256 << 10;
-
-/// What a node says of itself. Other versions read this JSON: add keys, never rename one.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct NodeInfo {
-    pub(crate) id: u64,
-    pub(crate) name: String,
-    pub(crate) group: String,
-    /// None for a client that only holds leases.
-    pub(crate) roles: BTreeSet<Role>,
-    pub(crate) cores: u32,
-    pub(crate) version: String,
-    pub(crate) protocol: u32,
-    pub(crate) state: State,
-    /// Which rollout installed it. A node without one is never outdated, and outdates none.
-    pub(crate) rollout: Option<u32>,
-    /// Why its disk is taken to be full or failing. Earlier versions could not read another `state`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub(crate) disk_fault: Option<String>,
-}
-
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub(crate) enum State {
-    #[default]
-    Ready,
-    Draining,
-    Gone,
-}
 
 #[derive(Serialize, Deserialize)]
 pub(crate) struct Heartbeat {
@@ -65,22 +38,6 @@ impl Heartbeat {
     pub(crate) async fn send(&self, link: &Link) {
         if let (true, Ok(json)) = (link.is_connected(), serde_json::to_vec(self)) {
             let _ = link.client.publish(SUBJECT, json.into()).await;
-        }
-    }
-}
-
-impl NodeInfo {
-    fn group_id(&self) -> GroupId {
-        GroupId(XxHash3_64::oneshot(self.group.as_bytes()))
-    }
-
-    pub(crate) fn member(&self) -> Member {
-        Member {
-            id: NodeId(self.id),
-            group: self.group_id(),
-            roles: self.roles.clone(),
-            cores: self.cores.clamp(1, u16::MAX.into()),
-            is_last_resort: self.state == State::Draining,
         }
     }
 }

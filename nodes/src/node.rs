@@ -19,8 +19,9 @@ use twox_hash::XxHash3_64;
 
 use crate::door::Door;
 use crate::housekeeping::Housekeeping;
-use crate::members::{Directory, NodeInfo, State};
+use crate::members::Directory;
 use crate::monitor::Monitor;
+use crate::node_info::{NodeInfo, State};
 use crate::parts::NodeParts;
 use crate::peers::{self, NatsPeers};
 use crate::seats::{Occupant, Seat, SeatBooking};

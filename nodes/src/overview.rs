@@ -13,7 +13,7 @@ use crisol_service::requests::FollowJob;
 use tokio::time::timeout;
 
 use crate::broadcast::{BROADCAST_MAX, Broadcast};
-use crate::members::{NodeInfo, State};
+use crate::node_info::{NodeInfo, State};
 use crate::parts::NodeParts;
 use crate::rollouts::Rollouts;
 

@@ -14,7 +14,8 @@ use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
 use crate::link::Link;
-use crate::members::{Directory, NodeInfo};
+use crate::members::Directory;
+use crate::node_info::NodeInfo;
 
 /// It has no version in it, since nodes of any two versions share the data.
 const SUBJECT: &str = "crisol.work.copies";

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crisol_actors::Role;
 
-use crate::members::{NodeInfo, State};
+use crate::node_info::{NodeInfo, State};
 
 pub(crate) struct Rollouts {
     latest: Option<u32>,

@@ -4,6 +4,7 @@
 //! is a request for each part, and a job's blobs go in one purge.
 
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
 
 use async_nats::HeaderMap;
 use async_nats::jetstream::stream::LastRawMessageErrorKind;
@@ -13,12 +14,43 @@ use crisol_messages::{BlobId, Error, ErrorCode, JobId, Result};
 use futures_util::StreamExt;
 
 use crate::link::{Attempt, Link};
-use crate::streams::{BLOBS, ScratchStream};
 
 const PART_BYTES_MAX: usize = 512 << 10;
 /// Each part starts with whether another follows.
 const LAST: u8 = 0;
 const MORE: u8 = 1;
+
+/// A plain stream of things of any size.
+#[derive(Clone, Copy)]
+pub(crate) struct ScratchStream {
+    pub(crate) stream: &'static str,
+    pub(crate) subject: &'static str,
+    /// Zero is for ever.
+    pub(crate) lifetime: Duration,
+    /// Past this many messages, of 512 KiB at most, it takes no more.
+    pub(crate) parts_max: i64,
+}
+
+/// Longer than any job.
+pub(crate) const BLOBS: ScratchStream = ScratchStream {
+    stream: "crisol-blobs",
+    subject: "crisol.work.blob",
+    lifetime: Duration::from_secs(12 * 3600),
+    parts_max: 1 << 18,
+};
+pub(crate) const PAGES: ScratchStream = ScratchStream {
+    stream: "crisol-pages",
+    subject: "crisol.work.page",
+    lifetime: Duration::from_secs(15 * 60),
+    parts_max: 1 << 15,
+};
+/// Of continuous queries.
+pub(crate) const DEFINITIONS: ScratchStream = ScratchStream {
+    stream: "crisol-definitions",
+    subject: "crisol.work.definition",
+    lifetime: Duration::ZERO,
+    parts_max: 1 << 15,
+};
 
 #[derive(Clone)]
 pub(crate) struct Scratch {

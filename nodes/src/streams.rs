@@ -9,48 +9,18 @@ use crisol_messages::{Error, ErrorCode, Result};
 use crisol_store::Identity;
 
 use crate::link::{Attempt, Link};
-use crate::queries::list::{QueryList, input_stream, results_stream};
+use crate::queries::list::{QUERIES, QueryList, input_stream, results_stream};
+pub(crate) use crate::scratch::PAGES;
+use crate::scratch::{BLOBS, DEFINITIONS, ScratchStream};
 
 /// Key-value buckets, and an object store.
 pub(crate) const CATALOG: &str = "crisol-catalog";
 pub(crate) const SEATS: &str = "crisol-seats";
-pub(crate) const QUERIES: &str = "crisol-queries";
 pub(crate) const OBJECTS: &str = "crisol-data";
 /// An empty stream, whose description is the cluster's identity. Unlike a message, a stream can be
 /// created in a store that is full.
 const IDENTITY: &str = "crisol-identity";
 
-/// A plain stream of things of any size.
-#[derive(Clone, Copy)]
-pub(crate) struct ScratchStream {
-    pub(crate) stream: &'static str,
-    pub(crate) subject: &'static str,
-    /// Zero is for ever.
-    pub(crate) lifetime: Duration,
-    /// Past this many messages, of 512 KiB at most, it takes no more.
-    parts_max: i64,
-}
-
-/// Longer than any job.
-pub(crate) const BLOBS: ScratchStream = ScratchStream {
-    stream: "crisol-blobs",
-    subject: "crisol.work.blob",
-    lifetime: Duration::from_secs(12 * 3600),
-    parts_max: 1 << 18,
-};
-pub(crate) const PAGES: ScratchStream = ScratchStream {
-    stream: "crisol-pages",
-    subject: "crisol.work.page",
-    lifetime: Duration::from_secs(15 * 60),
-    parts_max: 1 << 15,
-};
-/// Of continuous queries.
-pub(crate) const DEFINITIONS: ScratchStream = ScratchStream {
-    stream: "crisol-definitions",
-    subject: "crisol.work.definition",
-    lifetime: Duration::ZERO,
-    parts_max: 1 << 15,
-};
 pub(crate) const SEAT_LIFETIME: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy)]

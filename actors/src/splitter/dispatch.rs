@@ -10,7 +10,7 @@ use crisol_messages::work::ShareId;
 
 use super::cut::Cut;
 use super::estimate::SHORT;
-use super::{SPARE_TASKS, Splitter, runs_of};
+use super::state::{Splitter, runs_of};
 use crate::machine::TICK;
 use crate::placement::affinity;
 
@@ -22,6 +22,9 @@ const TINY: Duration = Duration::from_millis(2);
 const RELIEF_TASKS: u64 = 8;
 /// A task is not copied before it has run, or been silent, for this long.
 pub(super) const SLOW_TICKS: u32 = 4;
+/// A worker takes this many tasks beyond its cores, if they are tiny or their share has barely
+/// begun. A short question then need not wait even for a long task to end.
+pub(crate) const SPARE_TASKS: usize = 2;
 
 pub(super) struct Choice {
     pub(super) share: ShareId,

@@ -3,53 +3,27 @@
 mod cut;
 mod dispatch;
 mod estimate;
+mod state;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crisol_messages::schedule::Policy;
 use crisol_messages::work::{Address, Held, Message, RunId, Share, ShareId, Stage, Unit};
-use crisol_messages::{Error, ErrorCode, NodeId, Result};
+use crisol_messages::{Error, ErrorCode, Result};
 
 use self::cut::Cut;
+pub(crate) use self::dispatch::SPARE_TASKS;
 use self::dispatch::{Choice, SLOW_TICKS};
+pub(crate) use self::state::Splitter;
+use self::state::{Run, runs_of};
 use crate::Roster;
 use crate::host::{Host, Prepared};
 use crate::machine::{Actions, Machine, TICK, patience_ticks};
 use crate::meters::{Meters, Retry};
 
 const ATTEMPTS_MAX: usize = 4;
-/// A worker takes this many tasks beyond its cores, if they are tiny or their share has barely
-/// begun. A short question then need not wait even for a long task to end.
-pub(crate) const SPARE_TASKS: usize = 2;
-
-#[derive(Default)]
-pub(crate) struct Splitter {
-    policy: Policy,
-    cuts: BTreeMap<ShareId, Cut>,
-    /// What takes a core, even if its share has ended.
-    runs: BTreeMap<RunId, Run>,
-    arrivals: u64,
-    tasks_since_relief: u64,
-    /// What the cuts' workers were taken from.
-    roster: Arc<Roster>,
-    last_event: Option<Instant>,
-}
-
-struct Run {
-    worker: NodeId,
-    is_on_deck: bool,
-    may_be_long: bool,
-    ticks: u32,
-    silent_ticks: u32,
-}
-
-fn runs_of(runs: &BTreeMap<RunId, Run>, share: ShareId) -> impl Iterator<Item = (&RunId, &Run)> {
-    let first = RunId { share, task: 0, attempt: 0 };
-    runs.range(first..).take_while(move |(id, _)| id.share == share)
-}
-
 type Done = (ShareId, Result<(Arc<Prepared>, Vec<Unit>)>);
 
 impl Splitter {

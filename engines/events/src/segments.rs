@@ -16,6 +16,7 @@ use crate::event::VERSION;
 
 /// What a row counts for beside its text, when segments are sized.
 pub(crate) const ROW_OVERHEAD_BYTES: usize = 256;
+pub(crate) const SEGMENT_ALERTS: usize = 20_000;
 
 pub(crate) fn ids(batch: &RecordBatch) -> Result<Vec<&str>> {
     Ok(columns::texts(batch, "id")?.iter().map(Option::unwrap_or_default).collect())

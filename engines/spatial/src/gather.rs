@@ -8,9 +8,10 @@ use crisol_messages::work::{Outcome, Plan};
 use crisol_store::{Segment, points};
 use serde::{Deserialize, Serialize};
 
+use crate::findings::Findings;
 use crate::index::{self, Reach, rows_of};
-use crate::job::{Goal, Hit, Job, Stage};
-use crate::shape::Findings;
+use crate::job::{Hit, Job, Stage};
+use crate::spec::Goal;
 use crate::sphere::{Distance, is_in_box, vector};
 
 const TASK_PLACES: usize = 16 << 10;
@@ -64,10 +65,6 @@ pub(crate) struct GatherRound {
 }
 
 impl GatherRound {
-    fn read(&self, segment: &Segment, hits: &[Hit], findings: &mut Findings) -> Result<()> {
-        self.job.shape.add(&self.job, segment, hits, findings)
-    }
-
     fn search(
         &self,
         (number, segment): (u32, &Segment),
@@ -82,7 +79,7 @@ impl GatherRound {
             findings.tally.count(HITS, hits.len() as u64);
             hits.truncate(room);
             room -= hits.len();
-            self.read(segment, &std::mem::take(hits), findings)
+            findings.add(&self.job, segment, &std::mem::take(hits))
         };
         if let Goal::Box(edges) = self.job.spec.goal {
             let inside =
@@ -126,7 +123,7 @@ impl Analysis for GatherRound {
         if let Work::Search(..) = work {
             self.search((*number, &segment), &errands.open::<Vec<_>>(blobs)?, &mut findings, stop)?;
         } else {
-            self.read(&segment, &errands.open::<Vec<_>>(blobs)?, &mut findings)?;
+            findings.add(&self.job, &segment, &errands.open::<Vec<_>>(blobs)?)?;
         }
         findings.tally.searched = segment.info().rows;
         findings.tally.count("segments_opened", 1);
@@ -154,7 +151,7 @@ impl Analysis for GatherRound {
         let is_read = |name: &str| self.job.filters_by(name) || self.job.shape.counts_by(name);
         tally.warnings.extend(crisol_store::columns::table_warnings(manifest, is_read));
         tally.searched = manifest.rows();
-        let answer = self.job.shape.answer(&self.job, tally.counter(HITS), whole)?;
+        let answer = whole.answer(&self.job, tally.counter(HITS))?;
         Ok(Outcome::Answer(Box::new(tally.finish(answer))))
     }
 }

@@ -1,7 +1,6 @@
 //! What all the rounds of one question share.
 
 use std::sync::OnceLock;
-use std::time::SystemTime;
 
 use arrow_array::Array;
 use crisol_core::{Context, RowFilter};
@@ -9,18 +8,25 @@ use crisol_fusion::{Parcel, Tally};
 use crisol_messages::points::Degrees;
 use crisol_messages::schedule::Profile;
 use crisol_messages::work::{Plan, Unit};
-use crisol_messages::{Error, Payload, Result, codec};
+use crisol_messages::{Error, Payload, Result};
 use crisol_store::columns::ROW;
 use crisol_store::{Segment, SegmentInfo};
 use serde::{Deserialize, Serialize};
 
-use crate::area::{Area, Place, Places};
+use crate::area::Place;
 use crate::index::{RowId, read_all};
 use crate::places;
-use crate::request::PointOptions;
-use crate::seek::Seek;
 use crate::shape::Shape;
+use crate::spec::{Goal, Spec};
 use crate::sphere::{Distance, Patch, vector};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Seek {
+    pub(crate) k: usize,
+    /// A `Standing`.
+    pub(crate) standing: Parcel,
+    pub(crate) earlier: Tally,
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Step {
@@ -32,72 +38,6 @@ pub(crate) struct Step {
 pub(crate) enum Stage {
     Seek(Seek),
     Gather { earlier: Tally },
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) enum Goal {
-    Nearest(usize),
-    Circle(Distance),
-    Box([f64; 4]),
-}
-
-/// A question that has been checked.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Spec {
-    pub(crate) goal: Goal,
-    places: Parcel,
-    /// Rows say which place they answer, by its number and perhaps its name.
-    pub(crate) is_numbered: bool,
-    pub(crate) is_named: bool,
-    condition: Option<String>,
-    now: SystemTime,
-    pub(crate) by: Option<String>,
-    pub(crate) limit: Option<u64>,
-}
-
-impl Spec {
-    pub(crate) fn new(mut area: Area, options: &PointOptions, context: &Context) -> Result<Self> {
-        let (condition, by) = (options.condition.clone(), options.by.clone());
-        let limit = options.limit;
-        if let Some(places) = area.places_mut()
-            && let Places::Uploaded(blob) = *places
-        {
-            *places = Places::Many(codec::decode(&context.blobs.get(blob)?)?);
-        }
-        places::check(&area)?;
-        let (goal, places) = match area {
-            // All of a table needs no seeking, and can then be of any size.
-            Area::Nearest { places, k } if k >= context.manifest()?.rows() => {
-                (Goal::Circle(Distance::ANY), Some(places))
-            }
-            Area::Nearest { places, k } => (Goal::Nearest(k as usize), Some(places)),
-            Area::Circle { places, radius_km } => {
-                (Goal::Circle(Distance::of_km(radius_km)), Some(places))
-            }
-            Area::Box(edges) => (Goal::Box(edges), None),
-        };
-        let (is_numbered, places) = match places {
-            Some(Places::One(at)) => (false, vec![Place { at, name: None }]),
-            Some(Places::Many(places)) => (true, places),
-            _ => (false, Vec::new()),
-        };
-        let is_named = places.iter().any(|place| place.name.is_some());
-        let places = Parcel::of(&places, context.blobs.as_ref())?;
-        Ok(Self {
-            goal,
-            places,
-            is_numbered,
-            is_named,
-            condition,
-            now: SystemTime::now(),
-            by,
-            limit,
-        })
-    }
-
-    pub(crate) fn k(&self) -> Option<usize> {
-        if let Goal::Nearest(k) = self.goal { Some(k) } else { None }
-    }
 }
 
 /// A row that answers a place. They sort as the answer does.

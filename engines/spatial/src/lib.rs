@@ -6,6 +6,7 @@
 //! Internal to Crisol: it has no stable API.
 
 mod area;
+mod findings;
 mod gather;
 mod index;
 mod job;
@@ -13,6 +14,7 @@ mod places;
 mod request;
 mod seek;
 mod shape;
+mod spec;
 mod sphere;
 
 use crisol_core::{Claim, Context, Engine, Registry, Round};
@@ -79,7 +81,8 @@ impl Engine for PointsEngine {
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
         let options = options_of(question).ok_or_else(|| Error::internal("not about points"))?;
-        let job = Job::new(job::Spec::new(area_of(question)?, options, context)?, context.clone())?;
+        let job =
+            Job::new(spec::Spec::new(area_of(question)?, options, context)?, context.clone())?;
         match job.spec.k() {
             Some(k) => seek::start(&job, k),
             None => gather::start(&job),

@@ -13,20 +13,12 @@ use serde::{Deserialize, Serialize};
 
 use crate::gather;
 use crate::index::{self, Reach};
-use crate::job::{Hit, Job, Stage};
+use crate::job::{Hit, Job, Seek, Stage};
 use crate::sphere::{Distance, GAP_SLACK, Vector, vector};
 
 /// The best rows so far are held in memory.
 const HITS_MAX: usize = 20_000_000;
 const TASK_HITS: usize = 1 << 20;
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Seek {
-    k: usize,
-    /// A [`Standing`].
-    standing: Parcel,
-    earlier: Tally,
-}
 
 #[derive(Default, Serialize, Deserialize)]
 struct Standing {

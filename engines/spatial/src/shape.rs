@@ -1,51 +1,26 @@
-//! From hits to an answer's rows or counts.
+//! The columns of an answer, and which stored columns they are read from.
 
-use std::collections::BTreeMap;
-
-use crisol_fusion::{Blobs, Counts, SortedRows, Tally};
+use crisol_fusion::Blobs;
 use crisol_messages::tables::PointColumns;
-use crisol_messages::{Answer, Column, ColumnType, DatasetKind, Error, Result, Row, Value};
-use crisol_store::{Manifest, Segment, columns};
+use crisol_messages::{Answer, Column, ColumnType, DatasetKind, Error, Result};
+use crisol_store::{Manifest, columns};
 use crisol_survey::{CountBy, find_column};
-use serde::{Deserialize, Serialize};
 
-use crate::job::{Goal, Hit, Job, Spec};
+use crate::spec::{Goal, Spec};
 
 /// A listed row starts with its sort key, which is its place's number, its distance and its order of
 /// ingestion. The table's columns follow, and then any name of its place.
 const PLACE_SLOT: usize = 0;
 const DISTANCE_SLOT: usize = 1;
-const FIRST_STORED_SLOT: usize = 3;
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Findings {
-    pub(crate) tally: Tally,
-    rows: SortedRows,
-    /// For each place.
-    counts: BTreeMap<u32, Counts>,
-}
-
-impl Findings {
-    pub(crate) fn new(limit: Option<u64>) -> Self {
-        Self { tally: Tally::default(), rows: SortedRows::new(limit), counts: BTreeMap::new() }
-    }
-
-    pub(crate) fn fuse(&mut self, other: Self, blobs: &dyn Blobs) -> Result<()> {
-        self.tally.fuse(other.tally);
-        for (place, counts) in other.counts {
-            self.counts.entry(place).or_default().fuse(counts)?;
-        }
-        self.rows.fuse(other.rows, blobs)
-    }
-}
+pub(crate) const FIRST_STORED_SLOT: usize = 3;
 
 pub(crate) struct Shape {
     /// The columns to read of each hit.
-    stored: Vec<String>,
-    by: Option<CountBy>,
+    pub(crate) stored: Vec<String>,
+    pub(crate) by: Option<CountBy>,
     /// With no rows.
-    blank: Answer,
-    limit: Option<u64>,
+    pub(crate) blank: Answer,
+    pub(crate) limit: Option<u64>,
 }
 
 impl Shape {
@@ -121,85 +96,6 @@ impl Shape {
     /// How many of the first hits the answer can depend on.
     pub(crate) fn rows_needed(&self) -> usize {
         self.limit.filter(|_| self.by.is_none()).map_or(usize::MAX, |limit| limit as usize)
-    }
-
-    pub(crate) fn add(
-        &self,
-        job: &Job,
-        segment: &Segment,
-        hits: &[Hit],
-        findings: &mut Findings,
-    ) -> Result<()> {
-        if hits.is_empty() {
-            return Ok(());
-        }
-        let values = self.read(segment, hits)?;
-        let named = if job.spec.is_named { job.places()? } else { &[] };
-        for hit in hits {
-            let mut row = Row::with_capacity(FIRST_STORED_SLOT + self.stored.len() + 1);
-            row.extend([
-                u64::from(hit.place + 1).into(),
-                hit.distance.km().into(),
-                Value::Integer(hit.row.order),
-            ]);
-            values(hit, &mut row);
-            if let Some(by) = self.by {
-                let counts = findings.counts.entry(hit.place).or_default();
-                let keys = by.keys(&[Value::Null], &row[FIRST_STORED_SLOT..]);
-                keys.into_iter().try_for_each(|key| counts.add(key, 1))?;
-            } else {
-                row.extend(named.get(hit.place as usize).map(|place| place.name.clone().into()));
-                findings.rows.push(row, job.context.blobs.as_ref())?;
-            }
-        }
-        Ok(())
-    }
-
-    /// Gives what adds a hit's stored values to a row.
-    fn read(&self, segment: &Segment, hits: &[Hit]) -> Result<impl Fn(&Hit, &mut Row) + use<>> {
-        let names = Vec::from_iter(self.stored.iter().map(String::as_str));
-        let mut picked = None;
-        let batch = match segment.read_cached(&names)? {
-            Some(whole) => whole,
-            None => {
-                let positions =
-                    picked.insert(Vec::from_iter(hits.iter().map(|hit| hit.row.position)));
-                positions.sort_unstable();
-                positions.dedup();
-                segment.read(&names, Some(positions))?
-            }
-        };
-        let arrays = names.iter().map(|name| columns::named(&batch, name).cloned());
-        let arrays = arrays.collect::<Result<Vec<_>>>()?;
-        Ok(move |&Hit { row: id, .. }: &Hit, row: &mut Row| {
-            let among = |picked: &Vec<u32>| picked.partition_point(|other| *other < id.position);
-            let index = picked.as_ref().map_or(id.position as usize, among);
-            row.extend(arrays.iter().map(|array| columns::value(array, index)));
-        })
-    }
-
-    pub(crate) fn answer(&self, job: &Job, hits: u64, mut whole: Findings) -> Result<Answer> {
-        let Some(by) = self.by else {
-            return Ok(Answer { total: hits, rows: whole.rows.finish(), ..self.blank.clone() });
-        };
-        let (mut rows, places) = (Vec::new(), job.places()?);
-        for place in 0..places.len().max(usize::from(!job.spec.is_numbered)) {
-            let mut counts = whole.counts.remove(&(place as u32)).unwrap_or_default();
-            if self.stored.is_empty() {
-                counts.add(Value::Null, 0)?;
-            }
-            let mut tags = Row::new();
-            tags.extend(job.spec.is_numbered.then(|| (place + 1).into()));
-            tags.extend(
-                places.get(place).filter(|_| job.spec.is_named).map(|it| it.name.clone().into()),
-            );
-            let skipped = usize::from(self.stored.is_empty());
-            rows.extend(by.rows(counts).iter().map(|count| [&tags, &count[skipped..]].concat()));
-        }
-        let mut answer = Answer { total: rows.len() as u64, ..self.blank.clone() };
-        rows.truncate(self.limit.map_or(usize::MAX, |limit| limit as usize));
-        answer.rows.inline = rows;
-        Ok(answer)
     }
 }
 

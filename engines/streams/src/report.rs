@@ -14,7 +14,7 @@ use rustc_hash::FxHashMap;
 use crate::engine::{Evaluate, Source, Step};
 use crate::query::{Operator, Program, WINDOW_COLUMNS};
 use crate::window::instant;
-use crate::windower::{Batch, IDLE_WINDOWS_MAX};
+use crate::windower::{Batch, Details, IDLE_WINDOWS_MAX};
 
 /// The places in a row. In an emitted one, its place in the window takes that of the hash, so that
 /// rows sort as they were emitted.
@@ -173,14 +173,6 @@ impl Types {
             column.kind = self.0.get(slot).copied().flatten().unwrap_or(column.kind);
         }
     }
-}
-
-/// What warnings say beside their counts.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Details {
-    /// The least lateness at which no event so far would have been late.
-    pub(crate) lateness_needed: i64,
-    pub(crate) last_set_aside: Option<i64>,
 }
 
 /// Of all that was counted between two moments.

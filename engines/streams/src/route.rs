@@ -9,7 +9,6 @@ use serde::{Deserialize, Serialize};
 
 use crate::background::Background;
 use crate::input::Sink;
-use crate::query::Program;
 use crate::query::split::Need;
 use crate::term::{Dictionary, encode_into, intern, owner};
 
@@ -111,7 +110,7 @@ impl Drop for Chunk {
 }
 
 pub(crate) struct Router<'a> {
-    program: &'a Program,
+    background: &'a Background,
     routes: &'a Routes,
     parts: Vec<(Dictionary<Box<str>>, Part)>,
     meter: Meter,
@@ -120,10 +119,14 @@ pub(crate) struct Router<'a> {
 }
 
 impl<'a> Router<'a> {
-    pub(crate) fn new(program: &'a Program, stream: usize, engines: u32, meter: Meter) -> Self {
-        let (routes, parts) =
-            (&program.routes[stream], (0..engines).map(|_| Default::default()).collect());
-        Self { program, routes, parts, meter, groups: 0, encoded: Default::default() }
+    pub(crate) fn new(
+        background: &'a Background,
+        routes: &'a Routes,
+        engines: u32,
+        meter: Meter,
+    ) -> Self {
+        let parts = (0..engines).map(|_| Default::default()).collect();
+        Self { background, routes, parts, meter, groups: 0, encoded: Default::default() }
     }
 }
 
@@ -131,7 +134,7 @@ impl Sink for Router<'_> {
     type Filled = Chunk;
 
     fn add(&mut self, group: u32, quad: Quad) {
-        let Self { program, routes, parts, encoded, .. } = self;
+        let Self { background, routes, parts, encoded, .. } = self;
         self.groups = group + 1;
         if routes.of_any.is_empty() && !routes.useful.contains(quad.predicate.as_str()) {
             return;
@@ -142,7 +145,7 @@ impl Sink for Router<'_> {
             .zip(encoded.iter_mut())
             .for_each(|(term, text)| encode_into(term.into(), text));
         let [subject, predicate, object] = &*encoded;
-        program.background.entail(predicate, object, |predicate, object| {
+        background.entail(predicate, object, |predicate, object| {
             let triple = [subject.as_str(), predicate, object];
             let mut engines = routes.engines(triple, parts.len() as u32);
             while engines != 0 {

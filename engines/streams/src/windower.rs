@@ -16,7 +16,6 @@ use crate::evaluate::{Stretch, Work};
 use crate::input::Event;
 use crate::jump::Judge;
 use crate::query::Program;
-use crate::report::Details;
 use crate::route::{Chunk, Meter, Router};
 
 /// Past this many empty windows in a row, even a query that gives rows for them skips to the next event.
@@ -26,6 +25,14 @@ const LATENESS_MS_MAX: u64 = 366 * 24 * 3600 * 1000;
 const BATCH_WINDOWS_MAX: usize = 1024;
 const BATCH_TRIPLES: usize = 1 << 20;
 const NEVER: i64 = i64::MIN;
+
+/// What warnings say beside their counts.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Details {
+    /// The least lateness at which no event so far would have been late.
+    pub(crate) lateness_needed: i64,
+    pub(crate) last_set_aside: Option<i64>,
+}
 
 /// Windows that have closed, with their triples.
 pub(crate) struct Batch {
@@ -83,7 +90,8 @@ impl Windower {
     }
 
     pub(crate) fn router(&self, input: usize) -> Router<'_> {
-        Router::new(&self.program, self.inputs[input].0, self.engines, self.meter.clone())
+        let routes = &self.program.routes[self.inputs[input].0];
+        Router::new(&self.program.background, routes, self.engines, self.meter.clone())
     }
 
     pub(crate) fn is_over_memory(&self) -> bool {

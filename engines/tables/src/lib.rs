@@ -10,6 +10,7 @@ mod layout;
 mod request;
 mod segments;
 mod shape;
+mod stretches;
 mod tiles;
 
 pub use export::{EXPORT_ENGINE, RESTORE_ENGINE};

@@ -5,8 +5,6 @@
 //! order of rank, and names some of its ranks as milestones. From those, each task is given one
 //! stretch of the curve, which it collects from all drafts and cuts into tiles.
 
-use std::ops::Range;
-
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{RecordBatch, UInt32Array};
@@ -16,17 +14,15 @@ use crisol_messages::points::{Degrees, is_on_earth};
 use crisol_messages::tables::PointColumns;
 use crisol_messages::{Error, Result};
 use crisol_store::columns::ROW;
-use crisol_store::{PointKeys, SegmentInfo, columns, points};
-use serde::{Deserialize, Serialize};
+use crisol_store::{PointKeys, columns, points};
 
 use crate::layout::Layout;
-use crate::segments::Staged;
 use crate::shape::Shape;
 
 pub(crate) const TILE_ROWS: u64 = 128 << 10;
 /// What a row counts for at least, so that compaction takes a tile for a full segment.
 pub(crate) const ROW_WEIGHT_BYTES: u64 = SEGMENT_SOURCE_BYTES / TILE_ROWS;
-const MILESTONE_ROWS: usize = 1024;
+pub(crate) const MILESTONE_ROWS: usize = 1024;
 /// For each axis. A cell is some 40 m wide.
 const CURVE_BITS: u32 = 20;
 /// One box around a stretch of the curve would hold much that it never visits.
@@ -34,13 +30,6 @@ const BOXES_MAX: usize = 8;
 
 /// The place on the curve, and `_row`, so that no two are the same.
 pub(crate) type Rank = (u64, i64);
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Stretch {
-    ranks: Range<Rank>,
-    /// Each with the rows that may lie within it.
-    pub(crate) drafts: Vec<(SegmentInfo, Range<u32>)>,
-}
 
 /// Hilbert's. Rows with no point come last.
 fn place_on_curve(point: Degrees) -> u64 {
@@ -78,7 +67,7 @@ pub(crate) struct Arranged {
 }
 
 impl Arranged {
-    fn pick(batch: &RecordBatch, ranked: &[(Rank, u32)]) -> Result<Self> {
+    pub(crate) fn pick(batch: &RecordBatch, ranked: &[(Rank, u32)]) -> Result<Self> {
         let rows = UInt32Array::from_iter_values(ranked.iter().map(|(_, row)| *row));
         let batch = take_record_batch(batch, &rows).map_err(Error::internal)?;
         Ok(Self { batch, ranks: ranked.iter().map(|(rank, _)| *rank).collect() })
@@ -94,7 +83,7 @@ impl<'a> Curve<'a> {
         layout.map(Self::Clusters).or(shape.point.as_ref().map(Self::Earth)).unwrap_or(Self::None)
     }
 
-    fn ranked(self, batch: &RecordBatch) -> Result<Vec<(Rank, u32)>> {
+    pub(crate) fn ranked(self, batch: &RecordBatch) -> Result<Vec<(Rank, u32)>> {
         let places = match self {
             Self::None => return Err(Error::internal("tiles need a curve")),
             Self::Rows => vec![0; batch.num_rows()],
@@ -117,45 +106,6 @@ impl<'a> Curve<'a> {
             }
             _ => Arranged::pick(&batch, &self.ranked(&batch)?),
         }
-    }
-}
-
-pub(crate) fn stretches(drafts: &[Staged], cores: usize) -> Vec<Stretch> {
-    const TASK_ROWS_MAX: u64 = 4 * TILE_ROWS;
-    let rows: u64 = drafts.iter().map(|draft| draft.info.rows).sum();
-    let bytes: u64 = drafts.iter().map(|draft| draft.info.source_bytes).sum();
-    let count = rows.div_ceil(TASK_ROWS_MAX).max(bytes.div_ceil(2 * SEGMENT_SOURCE_BYTES)) as usize;
-    let count =
-        count.next_multiple_of(cores.max(1)).min(count.max(rows.div_ceil(TILE_ROWS) as usize));
-    let mut milestones =
-        Vec::from_iter(drafts.iter().flat_map(|draft| draft.milestones.iter().copied()));
-    milestones.sort_unstable();
-    let start = |task: usize| {
-        milestones.get(milestones.len() * task / count).copied().unwrap_or((u64::MAX, 0))
-    };
-    let stretch = |task: usize| {
-        let ranks = start(task)..start(task + 1);
-        let rows_of = |Staged { info, milestones, .. }: &Staged| {
-            let first = milestones.partition_point(|rank| *rank <= ranks.start).saturating_sub(1)
-                * MILESTONE_ROWS;
-            let end = milestones.partition_point(|rank| *rank < ranks.end) * MILESTONE_ROWS;
-            (first < end).then(|| (info.clone(), first as u32..end.min(info.rows as usize) as u32))
-        };
-        Stretch { drafts: drafts.iter().filter_map(rows_of).collect(), ranks }
-    };
-    (0..count).map(stretch).filter(|stretch| !stretch.drafts.is_empty()).collect()
-}
-
-impl Stretch {
-    /// From the rows that were read of its drafts.
-    pub(crate) fn tiles(&self, batch: &RecordBatch, curve: Curve) -> Result<Vec<Arranged>> {
-        let mut ranked = curve.ranked(batch)?;
-        ranked.retain(|(rank, _)| self.ranks.contains(rank));
-        let tiles = ranked.len().div_ceil(TILE_ROWS as usize).max(1);
-        ranked
-            .chunks(ranked.len().div_ceil(tiles).max(1))
-            .map(|tile| Arranged::pick(batch, tile))
-            .collect()
     }
 }
 

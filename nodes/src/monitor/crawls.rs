@@ -11,7 +11,7 @@ use prometheus::{IntGauge, Registry};
 use tokio::task::spawn_blocking;
 use tokio::time::sleep;
 
-use super::register;
+use super::register::register;
 use crate::parts::NodeParts;
 
 const LOOK_EVERY: Duration = Duration::from_secs(5);

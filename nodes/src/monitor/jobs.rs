@@ -11,7 +11,7 @@ use prometheus::{
     histogram_opts, opts,
 };
 
-use super::register;
+use super::register::register;
 
 const OUTCOMES: [&str; 5] = ["answered", "refused", "cancelled", "busy", "failed"];
 const CHANGES: [&str; 4] = ["added", "replaced", "unchanged", "refused"];

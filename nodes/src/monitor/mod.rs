@@ -4,6 +4,7 @@
 
 mod crawls;
 mod jobs;
+mod register;
 mod serve;
 mod state;
 mod streams;
@@ -11,7 +12,6 @@ mod streams;
 use std::sync::{Arc, OnceLock};
 
 use crisol_messages::{Error, Result};
-use prometheus::core::Collector;
 use prometheus::{Registry, TextEncoder};
 
 use self::jobs::JobMetrics;
@@ -68,12 +68,4 @@ impl Monitor {
         }
         TextEncoder::new().encode_to_string(&self.registry.gather())
     }
-}
-
-fn register<C: Collector + Clone + 'static>(
-    registry: &Registry,
-    metric: prometheus::Result<C>,
-) -> prometheus::Result<C> {
-    let metric = metric?;
-    registry.register(Box::new(metric.clone())).map(|()| metric)
 }

@@ -4,7 +4,7 @@ use crisol_actors::Role;
 use crisol_store::Traffic;
 use prometheus::{IntCounter, IntGauge, IntGaugeVec, Registry, opts};
 
-use super::register;
+use super::register::register;
 use crate::parts::NodeParts;
 
 pub(super) struct StateMetrics {

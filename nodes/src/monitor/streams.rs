@@ -3,7 +3,7 @@
 use crisol_messages::streams::StreamCounts;
 use prometheus::{IntCounter, Registry};
 
-use super::register;
+use super::register::register;
 
 type Count = fn(StreamCounts) -> u64;
 

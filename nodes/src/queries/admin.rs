@@ -12,13 +12,13 @@ use jiff::Timestamp;
 use tokio::task::spawn_blocking;
 
 use super::list::{
-    Entry, Input, QueryList, input_config, input_stream, input_subject, output_subject,
+    Entry, Input, QUERIES, QueryList, input_config, input_stream, input_subject, output_subject,
     unknown_query,
 };
-use super::{QueryRunner, overflow};
+use super::overflow;
+use super::runner::QueryRunner;
 use crate::link::Attempt;
 use crate::scratch::JobBlobs;
-use crate::streams::QUERIES;
 
 const QUERIES_MAX: usize = 64;
 const BUFFER_BYTES_DEFAULT: u64 = 1 << 30;

@@ -15,18 +15,15 @@ use jiff::Timestamp;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::QueryRunner;
 use super::feed::{Feed, Stored};
+pub(crate) use super::list::{END_HEADER, SCOPE_HEADER, TICK_HEADER};
 use super::list::{Entry, QueryList, Revised, input_stream, input_subject};
 use super::overflow::{self, OVERFLOW_TICK};
 use super::results::Results;
+use super::runner::QueryRunner;
 use crate::link::Attempt;
 use crate::scratch::JobBlobs;
 
-/// Holds the id of the query that sent it.
-pub(crate) const TICK_HEADER: &str = "Crisol-Tick";
-pub(crate) const END_HEADER: &str = "Crisol-End";
-pub(crate) const SCOPE_HEADER: &str = "Crisol-Scope";
 /// Gives a tick time to come back.
 const TICK_PAUSE: Duration = Duration::from_millis(50);
 /// Well within the lifetime of blobs.

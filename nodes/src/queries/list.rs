@@ -8,14 +8,18 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::link::{Attempt, Link};
-use crate::scratch::Scratch;
-use crate::streams::{DEFINITIONS, QUERIES};
+use crate::scratch::{DEFINITIONS, Scratch};
 
 const FORMAT: u32 = 1;
 const LIST_KEY: &str = "roll";
 const REMOVALS_MAX: usize = 8;
 /// A query's oldest results make way for its newest.
 const RESULTS_BYTES: i64 = 64 << 20;
+/// Holds the id of the query that sent it.
+pub(crate) const TICK_HEADER: &str = "Crisol-Tick";
+pub(crate) const END_HEADER: &str = "Crisol-End";
+pub(crate) const SCOPE_HEADER: &str = "Crisol-Scope";
+pub(crate) const QUERIES: &str = "crisol-queries";
 
 /// Every query, under one key, so that each change is one compare-and-set.
 #[derive(Clone, Serialize, Deserialize)]

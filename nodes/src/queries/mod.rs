@@ -10,12 +10,13 @@ pub(crate) mod feed;
 pub(crate) mod list;
 pub(crate) mod overflow;
 mod results;
+mod runner;
 
 use std::collections::HashMap;
 use std::sync::Arc;
 use std::thread::{self, JoinHandle};
 
-use crisol_actors::{Host, Role, TICK};
+use crisol_actors::{Role, TICK};
 use crisol_messages::JobId;
 use tokio::sync::watch;
 use tokio::time::sleep;
@@ -23,18 +24,11 @@ use twox_hash::XxHash3_64;
 
 use self::driver::Driver;
 use self::list::{Entry, QueryList};
-use crate::link::Link;
-use crate::members::{Directory, NodeInfo};
+pub(crate) use self::runner::QueryRunner;
 use crate::monitor::Monitor;
+use crate::node_info::NodeInfo;
 use crate::parts::NodeParts;
 use crate::rollouts::Rollouts;
-
-pub(crate) struct QueryRunner {
-    link: Link,
-    host: Arc<Host>,
-    directory: Arc<Directory>,
-    monitor: Arc<Monitor>,
-}
 
 /// Dropping it stops the query.
 struct QueryThread {

@@ -7,8 +7,7 @@
 use async_nats::jetstream::message::PublishMessage;
 use async_nats::jetstream::stream::Info;
 
-use super::driver::TICK_HEADER;
-use super::list::input_subject;
+use super::list::{TICK_HEADER, input_subject};
 use crate::link::Link;
 
 /// In place of a query's id in a tick, which a node that does not know it skips.

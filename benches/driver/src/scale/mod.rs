@@ -5,6 +5,7 @@ mod page;
 mod plot;
 mod points;
 mod runner;
+mod setup;
 mod studies;
 
 use std::fs;

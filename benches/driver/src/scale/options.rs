@@ -7,7 +7,7 @@ use clap::Args;
 use crisol_cli::NODES_MAX;
 use crisol_messages::DatasetName;
 
-use super::studies::Grouping;
+use super::setup::Grouping;
 
 #[derive(Args)]
 pub(crate) struct ScaleArgs {

@@ -8,7 +8,8 @@ use crisol_messages::{Error, ErrorCode, Result};
 use serde::Serialize;
 
 use super::runner::Runner;
-use super::studies::{Setup, Study};
+use super::setup::Setup;
+use super::studies::Study;
 use crate::request::Workload;
 
 /// A row of `scale.csv`. Programs rely on its columns.

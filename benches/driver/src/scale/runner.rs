@@ -11,7 +11,7 @@ use crisol_service::Topology;
 use tempfile::TempDir;
 
 use super::ScaleArgs;
-use super::studies::Setup;
+use super::setup::Setup;
 use crate::arrivals::{Arrival, ask_on_time};
 use crate::request::{Trial, Wait, Workload};
 

@@ -6,12 +6,24 @@ use arrow_array::RecordBatch;
 use crisol_fusion::Tally;
 use crisol_inputs::InputFile;
 use crisol_messages::{Error, Reading, Result, Warning};
+use jiff::Timestamp;
 
-use super::Lots;
 use super::clock::Clock;
 use crate::event::{Draft, Lot, Slot};
 use crate::rules::channel_of_provider;
 use crate::segments::ROW_OVERHEAD_BYTES;
+
+/// How events are gathered into batches.
+#[derive(Clone, Copy)]
+pub(crate) struct Lots {
+    pub(crate) bytes_max: usize,
+    pub(crate) added_at: Option<Timestamp>,
+}
+
+impl Lots {
+    /// Small enough to be in the processor's cache still when they are checked.
+    pub(crate) const CHECKED: Self = Self { bytes_max: 2 << 20, added_at: None };
+}
 
 /// For one file.
 pub(super) struct Intake<'a> {

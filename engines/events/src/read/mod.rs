@@ -19,10 +19,10 @@ use crisol_fusion::{Blobs, Tally};
 use crisol_inputs::{Cuts, FileBatch, InputFile, Reader, decode, encoding_of};
 use crisol_messages::{Column, DatasetKind, Error, Reading, Result};
 use crisol_store::Segment;
-use jiff::Timestamp;
 
 use self::clock::Clock;
 use self::intake::Intake;
+pub(crate) use self::intake::Lots;
 use crate::event::{COLUMNS, Lot, VERSION};
 use crate::segments;
 
@@ -83,18 +83,6 @@ impl Reader for EventReader {
     fn derive_again(&self, _: &Segment) -> Result<RecordBatch> {
         Err(Error::internal("events keep no source to be read again"))
     }
-}
-
-/// How events are gathered into batches.
-#[derive(Clone, Copy)]
-pub(crate) struct Lots {
-    pub(crate) bytes_max: usize,
-    pub(crate) added_at: Option<Timestamp>,
-}
-
-impl Lots {
-    /// Small enough to be in the processor's cache still when they are checked.
-    pub(crate) const CHECKED: Self = Self { bytes_max: 2 << 20, added_at: None };
 }
 
 /// Finds a bad option before any file is read.

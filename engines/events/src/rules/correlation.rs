@@ -4,7 +4,7 @@ use rsigma_parser::Timespan;
 
 use super::formula::Formula;
 use super::keys::Keys;
-use super::{Condition, Label};
+use super::{Condition, CorrelationType, Label};
 
 const KEYS: [&str; 9] = [
     "type",
@@ -20,21 +20,6 @@ const KEYS: [&str; 9] = [
 const CONDITION_KEYS: [&str; 7] = ["gte", "gt", "eq", "lte", "lt", "neq", "field"];
 /// The words of a condition that are no rule's name.
 const OPERATORS: [&str; 3] = ["and", "or", "not"];
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum CorrelationType {
-    EventCount,
-    ValueCount,
-    Temporal,
-    TemporalOrdered,
-}
-
-impl CorrelationType {
-    /// It counts how many of its rules have matched.
-    pub(crate) fn is_temporal(self) -> bool {
-        matches!(self, Self::Temporal | Self::TemporalOrdered)
-    }
-}
 
 pub(super) struct WrittenCorrelation {
     pub(super) label: Label,

@@ -5,9 +5,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::correlation::{CorrelationType, WrittenCorrelation};
+use super::correlation::WrittenCorrelation;
 use super::names::{Names, Target, lacking};
-use super::{Alerts, Correlation, Detection, Feed};
+use super::{Alerts, Correlation, CorrelationType, Detection, Feed};
 use crate::level::Level;
 
 const DEPTH_MAX: usize = 16;

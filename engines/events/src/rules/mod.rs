@@ -26,7 +26,6 @@ use std::sync::Arc;
 pub(crate) use self::audit::{Renamed, Respelling};
 pub(crate) use self::check::{Check, Place, Test};
 pub(crate) use self::condition::Condition;
-pub(crate) use self::correlation::CorrelationType;
 pub use self::files::{RULE_EXTENSIONS, read_rule_files};
 pub(crate) use self::files::{into_files, pack};
 use self::logs::Heading;
@@ -103,4 +102,19 @@ pub(crate) struct Correlation {
     pub(crate) alerts: bool,
     /// Another correlation counts it.
     pub(crate) is_inner: bool,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum CorrelationType {
+    EventCount,
+    ValueCount,
+    Temporal,
+    TemporalOrdered,
+}
+
+impl CorrelationType {
+    /// It counts how many of its rules have matched.
+    pub(crate) fn is_temporal(self) -> bool {
+        matches!(self, Self::Temporal | Self::TemporalOrdered)
+    }
 }

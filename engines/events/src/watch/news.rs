@@ -12,9 +12,8 @@ use super::unpublished::Unpublished;
 use crate::alerts::{COLUMNS, ID, Outlet, RULE_ID, SOURCE, event_of};
 use crate::checker::Checker;
 use crate::copies::Fullness;
+use crate::segments::SEGMENT_ALERTS;
 use crate::{duplicates, segments};
-
-pub(super) const SEGMENT_ALERTS: usize = 20_000;
 
 pub(super) struct News<'a> {
     checker: &'a Checker,

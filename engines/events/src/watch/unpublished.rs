@@ -7,8 +7,8 @@ use crisol_messages::{Answer, DatasetKind, Error, Result, Row, Value, json};
 use crisol_store::{Dataset, Manifest, lists};
 use jiff::Timestamp;
 
-use super::news::SEGMENT_ALERTS;
 use crate::alerts::{ID, LEVEL, Outlet, Shape};
+use crate::segments::SEGMENT_ALERTS;
 
 /// With so many waiting, a turn takes the latest into its own, so that the manifest stays small.
 const LISTS_BEFORE_MERGING: usize = 8;

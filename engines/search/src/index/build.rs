@@ -3,14 +3,16 @@
 use crisol_messages::Result;
 use crisol_store::Segment;
 
+use super::grams;
 use super::layout::Layout;
 use super::postings::{self, STRIPE_BLOCKS, Stripe};
-use super::{TEXT, grams};
 
 /// A block ends at the first line end after this many bytes. Tests want many blocks in little text.
 const BLOCK_BYTES_MIN: usize = if cfg!(test) { 16 } else { 4096 };
 /// A full segment gets 2¹⁷ buckets.
 const SOURCE_BYTES_PER_BUCKET: u64 = 256;
+/// The column that is indexed.
+pub(crate) const TEXT: &str = "text";
 
 pub(super) fn build(segment: &Segment) -> Result<Vec<u8>> {
     let bucket_bits =

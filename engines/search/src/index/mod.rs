@@ -13,12 +13,10 @@ mod postings;
 use crisol_messages::Result;
 use crisol_store::{DatasetKind, Segment, SideIndex};
 
+pub(crate) use self::build::TEXT;
 pub(crate) use self::layout::Layout;
 pub(crate) use self::lookup::{Candidates, Lookup};
 pub(crate) use self::plan::Requirement;
-
-/// The column that is indexed.
-pub(crate) const TEXT: &str = "text";
 
 pub struct NgramIndex;
 

@@ -4,10 +4,10 @@ mod binding;
 mod bounded;
 mod kernel;
 mod library;
+mod native;
 mod values;
 mod zeros;
 
-use std::collections::HashMap;
 use std::sync::{Arc, LazyLock};
 
 use datafusion::arrow::datatypes::DataType;
@@ -21,24 +21,10 @@ pub(crate) use self::binding::comparisons::length as interval_length;
 use self::binding::types::TypeNames;
 pub(crate) use self::binding::{Binder, COLUMN_OR, STORED, TYPED, unions};
 use self::kernel::Kernel;
+use self::native::{NATIVE, NATIVE_AGGREGATES};
 pub(crate) use self::values::kinds::{Kind, name as type_name};
 pub(crate) use self::values::writing::texts;
 pub(crate) use self::zeros::OneZero;
-
-/// Each makes a list of any length from a few bytes of text.
-const UNBOUNDED: [&str; 4] = ["range", "generate_series", "array_repeat", "array_resize"];
-
-/// DataFusion's own functions, by their first names.
-static NATIVE: LazyLock<HashMap<String, Arc<ScalarUDF>>> = LazyLock::new(|| {
-    let is_bounded = |function: &Arc<ScalarUDF>| !UNBOUNDED.contains(&function.name());
-    let scalars = SessionStateDefaults::default_scalar_functions().into_iter().filter(is_bounded);
-    scalars.map(|function| (function.name().to_owned(), bounded::guarded(function))).collect()
-});
-
-static NATIVE_AGGREGATES: LazyLock<HashMap<String, Arc<AggregateUDF>>> = LazyLock::new(|| {
-    let aggregates = SessionStateDefaults::default_aggregate_functions().into_iter();
-    aggregates.map(|function| (function.name().to_owned(), function)).collect()
-});
 
 /// A later function takes a name from an earlier one.
 static SCALARS: LazyLock<Vec<Arc<ScalarUDF>>> = LazyLock::new(|| {

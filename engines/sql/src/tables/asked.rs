@@ -23,7 +23,7 @@ use datafusion::physical_plan::{
 use futures_util::stream::{self, StreamExt, TryStreamExt};
 use serde_json::json;
 
-use super::{Node, Scans};
+use super::scans::{Node, Scans};
 use crate::errors::carried;
 use crate::query::View;
 use crate::runtime::blocking;

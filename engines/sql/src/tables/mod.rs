@@ -3,43 +3,27 @@
 mod asked;
 mod parquet;
 mod patterns;
+mod scans;
 mod statistics;
 
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use crisol_core::Context;
 use crisol_days::Coverage;
-use crisol_fusion::Tally;
 use crisol_messages::{DatasetKind, Error, Result, Scope};
 use crisol_store::{ADDED_AT, Dataset, Manifest, SegmentInfo, columns};
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::DataFusionError;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
-use datafusion::physical_plan::ExecutionPlan;
 
 use self::asked::{Ask, AskedExec};
+pub(crate) use self::scans::{Node, Scans};
 pub(crate) use self::statistics::{are_sums_small, has_zone, width_bytes};
 use crate::errors::carried;
 use crate::query::View;
-
-pub(crate) type Node = Arc<dyn ExecutionPlan>;
-
-/// What the scans of one query share on a node.
-#[derive(Default)]
-pub(crate) struct Scans {
-    tally: Mutex<Tally>,
-    /// A node is to keep what it reads in memory.
-    pub(crate) keeps_hot: std::sync::atomic::AtomicBool,
-}
-
-impl Scans {
-    pub(crate) fn tally(&self) -> MutexGuard<'_, Tally> {
-        self.tally.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-}
 
 pub(crate) struct Table {
     /// It has this table's dataset alone.
@@ -164,7 +148,9 @@ impl Table {
                 )))
             }
             None => parquet::scan(
-                self,
+                &self.dataset,
+                self.schema.clone(),
+                self.scans.clone(),
                 statistics::of(manifest, &self.schema),
                 projection,
                 limit,

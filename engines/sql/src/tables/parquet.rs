@@ -8,6 +8,7 @@ use std::sync::atomic::Ordering;
 use bytes::Bytes;
 use crisol_messages::{Error, Result};
 use crisol_store::{Dataset, Segment, SegmentInfo};
+use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::common::{DataFusionError, Statistics};
 use datafusion::datasource::listing::PartitionedFile;
 use datafusion::datasource::physical_plan::{
@@ -23,7 +24,7 @@ use datafusion::physical_plan::metrics::ExecutionPlanMetricsSet;
 use futures_util::FutureExt;
 use futures_util::future::{BoxFuture, ready};
 
-use super::{Node, Scans, Table};
+use super::scans::{Node, Scans};
 use crate::errors::{carried, explained};
 use crate::runtime::blocking;
 
@@ -38,17 +39,19 @@ fn file_groups(dataset: &Arc<Dataset>, groups: Vec<Vec<SegmentInfo>>) -> Vec<Fil
 }
 
 pub(super) fn scan(
-    table: &Table,
+    dataset: &Arc<Dataset>,
+    schema: SchemaRef,
+    scans: Arc<Scans>,
     statistics: Statistics,
     projection: Vec<usize>,
     limit: Option<usize>,
     groups: Vec<Vec<SegmentInfo>>,
 ) -> Result<Node> {
-    let source = ParquetSource::new(table.schema.clone())
-        .with_parquet_file_reader_factory(Arc::new(Opener(table.scans.clone())))
+    let source = ParquetSource::new(schema)
+        .with_parquet_file_reader_factory(Arc::new(Opener(scans)))
         .with_bloom_filter_on_read(false);
     let config = FileScanConfigBuilder::new(ObjectStoreUrl::local_filesystem(), Arc::new(source))
-        .with_file_groups(file_groups(&table.dataset, groups))
+        .with_file_groups(file_groups(dataset, groups))
         .with_statistics(statistics)
         .with_limit(limit)
         .with_projection_indices(Some(projection));

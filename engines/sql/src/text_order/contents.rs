@@ -6,11 +6,17 @@ use crisol_messages::{Error, Result};
 use crisol_store::{Dataset, SegmentInfo, columns};
 use regex::{RegexSet, RegexSetBuilder};
 
-use super::Use;
-
 /// A look at so many settles that ordinary text is text.
 const SAMPLE_SEGMENTS: usize = 3;
 const SAMPLE_ROWS: u64 = 300;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Use {
+    /// Rows are ranked by it.
+    Sorted,
+    /// It is tested with `<` or the like, or its least or greatest value is taken.
+    Compared,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Form {

@@ -12,16 +12,9 @@ use datafusion::common::tree_node::{TreeNode, TreeNodeRecursion};
 use datafusion::datasource::source_as_provider;
 use datafusion::logical_expr::{BinaryExpr, Expr, LogicalPlan, Operator};
 
+use self::contents::Use;
 pub(crate) use self::contents::check;
 use crate::tables::Table;
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Use {
-    /// Rows are ranked by it.
-    Sorted,
-    /// It is tested with `<` or the like, or its least or greatest value is taken.
-    Compared,
-}
 
 /// A table's column whose order decides a query's answer.
 pub(crate) struct Ordered {

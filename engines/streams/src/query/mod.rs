@@ -1,24 +1,22 @@
-//! From a query's text to all that runs it.
+//! A query's program: all that runs it.
 
 mod algebra;
+mod compile;
 mod explain;
 pub(crate) mod split;
 pub(crate) mod stages;
 mod tokens;
 mod wrapping;
 
-use crisol_core::Stop;
-use crisol_messages::{Error, Result, Warning};
+use crisol_messages::Warning;
 use oxrdf::NamedNode;
 use spargebra::Query;
 use spargebra::term::TriplePattern;
 
 use self::split::Split;
 use self::stages::Stages;
-use self::wrapping::Unwrapped;
 pub(crate) use self::wrapping::{Operator, Stream};
 use crate::background::Background;
-use crate::evaluate::{self, Work};
 use crate::route::Routes;
 use crate::window::Schedule;
 
@@ -54,71 +52,6 @@ pub(crate) struct Program {
 }
 
 impl Program {
-    pub(crate) fn compile(text: &str, background: Option<&str>) -> Result<Self> {
-        with_deep_stack(|| Self::compile_here(text, background))
-    }
-
-    fn compile_here(text: &str, background: Option<&str>) -> Result<Self> {
-        let Unwrapped { operator, streams, windows, query } = wrapping::unwrap(text)?;
-        let (pattern, template) = match query.clone() {
-            Query::Select { pattern, .. } => (pattern, None),
-            Query::Construct { pattern, template, .. } => (pattern, Some(template)),
-            Query::Ask { .. } | Query::Describe { .. } => {
-                return Err(Error::bad_request("a continuous query cannot be ASK or DESCRIBE")
-                    .hint("use SELECT or CONSTRUCT"));
-            }
-        };
-        let background_names = query.dataset().and_then(|it| it.named.clone()).unwrap_or_default();
-        let mut sources =
-            query.dataset().into_iter().flat_map(|it| &it.default).chain(&background_names);
-        if let (Some(source), None) = (sources.next(), background) {
-            return Err(Error::bad_request(format!(
-                "the query reads FROM {source}, and Crisol fetches nothing"
-            ))
-            .hint("give that data with --static"));
-        }
-        let mut stages = stages::cut(pattern)?;
-        let split = split::split(&mut stages.engines.pattern, &windows, &background_names)?;
-        algebra::each_pattern(&mut stages.engines.pattern, &mut algebra::cut_long_group);
-        let key_slot = split.key.as_ref().ok().map(|key| stages.engines.slot(key));
-        let warning =
-            split.static_pattern.as_ref().filter(|_| background.is_none()).map(|pattern| {
-                let message = format!(
-                    "{} is outside every window, and there is no --static for it to match",
-                    explain::tidy(pattern)
-                );
-                Warning::new("no_static_data", message)
-            });
-        let background = Background::parse(background.unwrap_or_default())?;
-        let routes =
-            (0..streams.len()).map(|it| Routes::new(it, &split.needs, &background)).collect();
-        let mut program = Self {
-            query: stages.engines.query(&query),
-            schedule: Schedule::new(windows),
-            is_quiet_when_idle: false,
-            warning,
-            operator,
-            streams,
-            background,
-            background_names,
-            stages,
-            split,
-            key_slot,
-            template,
-            routes,
-        };
-        if let Some(name) = program.columns().into_iter().find(|it| WINDOW_COLUMNS.contains(it)) {
-            return Err(Error::bad_request(format!("every answer has a column `{name}` already"))
-                .hint("rename the variable"));
-        }
-        // This also finds what only running it can, such as an unknown function.
-        let mut idle = evaluate::scan(&program, &Work::default(), 1, &[0], &Stop::default())?;
-        let rows = evaluate::finish(&program, 0, idle.pop().unwrap_or_default())?;
-        program.is_quiet_when_idle =
-            !program.stages.reads_clock && (rows.is_empty() || operator != Operator::Rstream);
-        Ok(program)
-    }
-
     pub(crate) fn columns(&self) -> Vec<&str> {
         match self.template {
             Some(_) => TRIPLE_COLUMNS.to_vec(),

@@ -12,7 +12,8 @@ use crisol_messages::{ColumnType, Error, Result};
 use crisol_store::columns::epoch_days;
 
 use super::amount::{self, Amount};
-use super::{Rule, Spelling, amount_with, boolean, number, trimmed};
+use super::spelling::{Spelling, amount_with, boolean, trimmed};
+use super::{Rule, number};
 
 impl Rule {
     /// A day that is to be stored as an instant starts in the user's time zone.

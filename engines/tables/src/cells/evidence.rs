@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::amount::{self, Amount};
 use super::moment::{Moment, Order};
 use super::number::{self, Form, Mark};
-use super::{Markers, Spelling, boolean, trimmed};
+use super::spelling::{Markers, Spelling, boolean, trimmed};
 
 /// A column with more notes than this is text, and is looked at no further.
 const NOTES_MAX: u64 = 10_000;

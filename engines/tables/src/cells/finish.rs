@@ -2,7 +2,8 @@
 
 use crisol_messages::{ColumnType, Warning};
 
-use super::{Evidence, Markers, Rule, Spelling};
+use super::spelling::{Markers, Spelling};
+use super::{Evidence, Rule};
 
 /// A column of two capitals that has one of these in its name holds codes, and `NA` is one.
 const PLACE_WORDS: [&str; 6] = ["countr", "iso", "pais", "país", "nation", "continent"];

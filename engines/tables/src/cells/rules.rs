@@ -5,11 +5,12 @@ use crisol_messages::tables::PointColumns;
 use crisol_messages::{Error, Result};
 use serde::{Deserialize, Serialize};
 
+use super::Evidence;
 use super::amount::{PERCENT, is_currency};
 use super::evidence::{Dates, Numbers};
 use super::moment::Order;
 use super::number::Mark;
-use super::{Evidence, Markers, Spelling};
+use super::spelling::{Markers, Spelling};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Rule {

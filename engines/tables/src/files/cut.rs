@@ -2,24 +2,67 @@
 
 use std::io::{self, Read};
 
+use crisol_fusion::Blobs;
 use crisol_inputs::{InputFile, encoding_of};
 use crisol_messages::{Error, Reading, Result};
 use encoding_rs::{Encoding, UTF_8};
 use encoding_rs_io::DecodeReaderBytesBuilder;
+use serde::{Deserialize, Serialize};
 
 use super::dialect::{Dialect, NO_DELIMITER};
 use super::excel::Sheet;
 use super::labels::Ends;
-use super::part::{Content, LocalFile, line_ends};
+use super::limits::{ROW_BYTES_MAX, unreadable};
+use super::lines::line_ends;
+use super::part::{Content, LocalFile};
 use super::quotes::{Quoting, Rows, StrayQuote};
-use super::{Format, Part, Readers, json_keys, unreadable};
+use super::{Part, json_keys};
+use crate::cells::Spelling;
 
 const STEP_BYTES: u64 = 128 << 10;
 /// The dialect and the header are found in this much.
 const SAMPLE_BYTES: u64 = 512 << 10;
-pub(super) const ROW_BYTES_MAX: usize = 64 << 20;
 /// Short rows under a wide header take more memory than their bytes say.
 const PART_CELLS_MAX: u64 = 8 << 20;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) enum Format {
+    Delimited(Dialect),
+    /// A sheet, written out as CSV with a known decimal mark.
+    Sheet(Dialect),
+    JsonLines,
+    Parquet,
+}
+
+impl Format {
+    /// What the user said, with what the format itself says.
+    pub(crate) fn spelling(&self, reading: &Reading) -> Result<Spelling> {
+        match self {
+            Self::Delimited(_) | Self::Parquet => Spelling::new(reading),
+            // Its numbers were written out with the mark that the user named.
+            Self::Sheet(_) if reading.decimal.is_some() => Spelling::new(reading),
+            Self::Sheet(_) => Ok(Spelling::new(reading)?.with_own_decimal_point()),
+            Self::JsonLines => {
+                let nulls = Some(reading.nulls.clone().unwrap_or_default());
+                let reading = Reading { nulls, ..reading.clone() };
+                Ok(Spelling::new(&reading)?.with_own_decimal_point())
+            }
+        }
+    }
+
+    pub(crate) fn delimiter(&self) -> u8 {
+        if let Self::Delimited(dialect) = self { dialect.delimiter } else { b',' }
+    }
+}
+
+/// Who is to read the parts.
+#[derive(Clone, Copy)]
+pub(crate) struct Readers<'a> {
+    pub(crate) cores: usize,
+    pub(crate) blobs: &'a dyn Blobs,
+    /// They cannot open this machine's files.
+    pub(crate) are_remote: bool,
+}
 
 pub(super) struct Cutter<'a> {
     pub(super) reading: &'a Reading,
@@ -269,4 +312,21 @@ impl Cutter<'_> {
             text.read_more(STEP_BYTES.max(unfinished as u64))?;
         }
     }
+}
+
+/// For a format that cannot be read as a stream.
+pub(super) fn whole(file: &InputFile) -> Result<Vec<u8>> {
+    const BYTES_MAX: u64 = 512 << 20;
+    let mut bytes = Vec::new();
+    file.open()
+        .and_then(|it| it.take(BYTES_MAX + 1).read_to_end(&mut bytes))
+        .map_err(unreadable)?;
+    if bytes.len() as u64 > BYTES_MAX {
+        return Err(Error::bad_input(format!(
+            "it is over the limit of {} MiB for its format",
+            BYTES_MAX >> 20
+        ))
+        .hint("save it as CSV, as JSON lines or as Parquet without gzip, which have no limit"));
+    }
+    Ok(bytes)
 }

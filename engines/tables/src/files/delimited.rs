@@ -6,9 +6,11 @@ use arrow_array::builder::StringBuilder;
 use crisol_messages::{Error, Result};
 use csv::StringRecord;
 
+use super::Part;
 use super::dialect::{Dialect, reader};
-use super::part::line_ends;
-use super::{Grid, GridColumn, Origin, Part, unreadable};
+use super::grid::{Grid, GridColumn, Origin};
+use super::limits::unreadable;
+use super::lines::line_ends;
 
 pub(super) fn read(text: &str, dialect: &Dialect, part: &Part) -> Result<Grid> {
     let Dialect { names, is_padded, .. } = dialect;

@@ -4,10 +4,10 @@ use crisol_messages::{Error, Reading, Result, Warning};
 use csv_nose::{Quote, Sniffer};
 use serde::{Deserialize, Serialize};
 
-use super::header::{self, Line};
-use super::part::{line_ends, text};
+use super::limits::{COLUMNS_MAX, too_many_columns};
+use super::lines::{Line, line_ends, text};
 use super::quotes::Quoting;
-use super::{COLUMNS_MAX, one_column, too_many_columns};
+use super::{header, one_column};
 use crate::cells::Spelling;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";

@@ -8,8 +8,9 @@ use calamine::{
 };
 use crisol_messages::{Error, Reading, Result, Warning};
 
+use super::html;
+use super::limits::{COLUMNS_MAX, too_many_columns, unreadable};
 use super::sheet_area::{self, Rectangle};
-use super::{COLUMNS_MAX, html, too_many_columns, unreadable};
 
 const EXACT_MAX: f64 = 1e15;
 

@@ -2,36 +2,9 @@
 
 use crisol_messages::{Error, Result};
 
+use super::lines::Line;
 use super::one_column::{self, Verdict};
 use crate::cells::{Glance, Spelling};
-
-/// A row that is not empty.
-pub(super) struct Line {
-    /// From 1, as a spreadsheet counts.
-    pub(super) row: u64,
-    pub(super) start: usize,
-    pub(super) end: usize,
-    pub(super) cells: Vec<String>,
-}
-
-impl Line {
-    /// Up to its last cell that is not empty.
-    pub(super) fn width(&self) -> usize {
-        self.cells.iter().rposition(|cell| !cell.trim().is_empty()).map_or(0, |last| last + 1)
-    }
-
-    fn filled(&self) -> usize {
-        self.cells.iter().filter(|cell| !cell.trim().is_empty()).count()
-    }
-
-    pub(super) fn cell(&self, column: usize) -> &str {
-        self.cells.get(column).map_or("", |cell| cell.trim())
-    }
-
-    fn has_year(&self, column: usize) -> bool {
-        self.cell(column).parse().is_ok_and(|year: u16| (1700..2200).contains(&year))
-    }
-}
 
 fn median(mut sizes: Vec<usize>) -> usize {
     sizes.sort_unstable();

@@ -6,8 +6,9 @@ use crisol_messages::{Error, Reading, Result};
 use encoding_rs::{Encoding, UTF_8};
 use html5gum::{DefaultEmitter, StartTag, Token, Tokenizer};
 
-use super::part::text;
-use super::{COLUMNS_MAX, sheet_area, too_many_columns, unreadable};
+use super::limits::{COLUMNS_MAX, too_many_columns, unreadable};
+use super::lines::text;
+use super::sheet_area;
 
 /// What kind of file it is, and its encoding, are declared in this much.
 const START_BYTES: usize = 4 << 10;

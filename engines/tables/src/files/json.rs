@@ -14,7 +14,9 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::cut::{Cut, Cutter, Text};
-use super::{COLUMNS_MAX, Grid, GridColumn, Origin, json_keys, unreadable};
+use super::grid::{Grid, GridColumn, Origin};
+use super::json_keys;
+use super::limits::{COLUMNS_MAX, unreadable};
 use crate::cells::is_number_or_boolean;
 
 const COLLECTION: &str = r#""type":"FeatureCollection""#;

@@ -6,8 +6,7 @@ use std::io::{BufRead, BufReader, Read};
 use crisol_messages::Result;
 use twox_hash::XxHash3_64;
 
-use super::cut::ROW_BYTES_MAX;
-use super::{COLUMNS_MAX, unreadable};
+use super::limits::{COLUMNS_MAX, ROW_BYTES_MAX, unreadable};
 
 /// A GeoJSON feature's properties are columns too.
 const DEPTH_MAX: usize = 2;

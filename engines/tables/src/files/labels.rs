@@ -1,6 +1,7 @@
 //! The words that label a row of totals, and whether a text has one where such a row would be.
 
-use super::totals::LAST_ROWS;
+/// Notes may follow the last total, which is among so many last rows.
+pub(super) const LAST_ROWS: usize = 12;
 
 const TOTALS: [&str; 17] = [
     "total",

@@ -4,11 +4,14 @@ mod cut;
 mod delimited;
 mod dialect;
 mod excel;
+mod grid;
 mod header;
 mod html;
 mod json;
 mod json_keys;
 mod labels;
+mod limits;
+mod lines;
 mod one_column;
 mod parquet;
 mod parquet_footer;
@@ -22,20 +25,23 @@ mod totals;
 use std::io::Read;
 use std::path::PathBuf;
 
-use arrow_array::{ArrayRef, BooleanArray};
-use arrow_select::filter::filter;
+use bytes::Bytes;
 use crisol_fusion::{Blobs, Tally};
 use crisol_inputs::{InputFile, Inputs, contain};
 use crisol_messages::work::Progress;
 use crisol_messages::{BlobId, Error, Reading, Result};
 use serde::{Deserialize, Serialize};
 
-use self::cut::Cutter;
-use self::dialect::Dialect;
+use self::cut::{Cutter, whole};
+pub(crate) use self::cut::{Format, Readers};
+pub(crate) use self::grid::{Grid, GridColumn, Origin};
+pub(crate) use self::limits::{COLUMNS_MAX, is_of_the_file};
+use self::limits::{garbled, unreadable};
+use self::lines::text;
+use self::part::Content;
 pub(crate) use self::part::Part;
 use crate::cells::Spelling;
 
-pub(crate) const COLUMNS_MAX: usize = 2000;
 const PART_BYTES_MAX: u64 = 32 << 20;
 /// Below this, a part is not worth a core of its own.
 const PART_BYTES_MIN: u64 = 4 << 20;
@@ -58,86 +64,6 @@ pub(crate) struct TableFile {
     pub(crate) source: String,
     pub(crate) digest: String,
     pub(crate) format: Format,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) enum Format {
-    Delimited(Dialect),
-    /// A sheet, written out as CSV with a known decimal mark.
-    Sheet(Dialect),
-    JsonLines,
-    Parquet,
-}
-
-/// A part's rows, before their types are settled.
-pub(crate) struct Grid {
-    pub(crate) columns: Vec<GridColumn>,
-    pub(crate) rows: usize,
-}
-
-pub(crate) struct GridColumn {
-    pub(crate) name: String,
-    pub(crate) cells: ArrayRef,
-    pub(crate) origin: Origin,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Origin {
-    /// Text that may be anything.
-    Written,
-    /// Written, under an empty name.
-    Unnamed,
-    /// JSON with strings that could pass for numbers or booleans.
-    Quoted,
-    /// The file gives its type.
-    Typed,
-}
-
-impl Grid {
-    fn without(mut self, rows: &[u32]) -> Result<Self> {
-        if rows.is_empty() {
-            return Ok(self);
-        }
-        let mut stays = vec![true; self.rows];
-        for &row in rows {
-            *stays.get_mut(row as usize).ok_or_else(|| garbled("it names no row"))? = false;
-        }
-        let stays = BooleanArray::from(stays);
-        for column in &mut self.columns {
-            column.cells = filter(&column.cells, &stays).map_err(Error::internal)?;
-        }
-        Ok(Self { rows: stays.true_count(), ..self })
-    }
-}
-
-impl Format {
-    /// What the user said, with what the format itself says.
-    pub(crate) fn spelling(&self, reading: &Reading) -> Result<Spelling> {
-        match self {
-            Self::Delimited(_) | Self::Parquet => Spelling::new(reading),
-            // Its numbers were written out with the mark that the user named.
-            Self::Sheet(_) if reading.decimal.is_some() => Spelling::new(reading),
-            Self::Sheet(_) => Ok(Spelling::new(reading)?.with_own_decimal_point()),
-            Self::JsonLines => {
-                let nulls = Some(reading.nulls.clone().unwrap_or_default());
-                let reading = Reading { nulls, ..reading.clone() };
-                Ok(Spelling::new(&reading)?.with_own_decimal_point())
-            }
-        }
-    }
-
-    pub(crate) fn delimiter(&self) -> u8 {
-        if let Self::Delimited(dialect) = self { dialect.delimiter } else { b',' }
-    }
-}
-
-/// Who is to read the parts.
-#[derive(Clone, Copy)]
-pub(crate) struct Readers<'a> {
-    pub(crate) cores: usize,
-    pub(crate) blobs: &'a dyn Blobs,
-    /// They cannot open this machine's files.
-    pub(crate) are_remote: bool,
 }
 
 impl Delivery {
@@ -199,11 +125,6 @@ impl Delivery {
     }
 }
 
-/// Such an error refuses one file. Any other ends the ingest.
-pub(crate) fn is_of_the_file(error: &Error) -> bool {
-    error.code == crisol_messages::ErrorCode::BadInput
-}
-
 fn cut_file(
     file: &InputFile,
     cutter: &Cutter,
@@ -234,33 +155,25 @@ fn cut_file(
     Ok((TableFile { name, source, digest: cut.digest, format: cut.format }, cut.parts))
 }
 
-/// For a format that cannot be read as a stream.
-fn whole(file: &InputFile) -> Result<Vec<u8>> {
-    const BYTES_MAX: u64 = 512 << 20;
-    let mut bytes = Vec::new();
-    file.open()
-        .and_then(|it| it.take(BYTES_MAX + 1).read_to_end(&mut bytes))
-        .map_err(unreadable)?;
-    if bytes.len() as u64 > BYTES_MAX {
-        return Err(Error::bad_input(format!(
-            "it is over the limit of {} MiB for its format",
-            BYTES_MAX >> 20
-        ))
-        .hint("save it as CSV, as JSON lines or as Parquet without gzip, which have no limit"));
+impl Part {
+    pub(crate) fn read(&self, format: &Format, blobs: &dyn Blobs) -> Result<Grid> {
+        let grid = match (format, &self.content) {
+            (Format::Parquet, Content::Local(file, rows)) => file
+                .read(|file| parquet::read(|| file.try_clone().map_err(unreadable), rows.clone())),
+            (Format::Parquet, sent) => {
+                let bytes = Bytes::from(sent.bytes(blobs)?);
+                parquet::read(|| Ok(bytes.clone()), 0..self.slots)
+            }
+            (Format::JsonLines, content) => {
+                json::read(text(&content.bytes(blobs)?, self.first_line)?, self.first_line)
+            }
+            (Format::Delimited(dialect) | Format::Sheet(dialect), content) => {
+                delimited::read(text(&content.bytes(blobs)?, self.first_line)?, dialect, self)
+            }
+        }?;
+        (grid.rows as u64 <= self.slots)
+            .then_some(grid)
+            .ok_or_else(|| garbled("a part has too many rows"))?
+            .without(&self.left_out)
     }
-    Ok(bytes)
-}
-
-fn unreadable(cause: impl std::fmt::Display) -> Error {
-    Error::bad_input(format!("cannot read it: {cause}"))
-}
-
-fn garbled(cause: impl std::fmt::Display) -> Error {
-    Error::bad_request(format!("the upload cannot be read: {cause}"))
-        .hint("send it with `crisol ingest`")
-}
-
-fn too_many_columns() -> Error {
-    Error::bad_input(format!("it has over {COLUMNS_MAX} columns, which is the limit"))
-        .hint("split it, or turn columns into rows")
 }

@@ -1,7 +1,7 @@
 //! Tells a table under its titles from a file of one column, where some values hold a delimiter.
 //! To take the second for the first would lose the rows above such a value.
 
-use super::header::Line;
+use super::lines::Line;
 use crate::cells::{Glance, Spelling};
 
 /// So many lines in a row that split alike are a table, and no chance.

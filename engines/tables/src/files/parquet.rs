@@ -15,12 +15,11 @@ use parquet::arrow::arrow_reader::{
 };
 use parquet::file::reader::ChunkReader;
 
-use super::cut::{Cut, Cutter};
+use super::cut::{Cut, Cutter, Format, whole};
+use super::grid::{Grid, GridColumn, Origin};
+use super::limits::{COLUMNS_MAX, too_many_columns, unreadable};
 use super::part::{Content, LocalFile};
-use super::{
-    COLUMNS_MAX, Format, Grid, GridColumn, Origin, Part, parquet_footer, parquet_sizes,
-    parquet_types, too_many_columns, unreadable, whole,
-};
+use super::{Part, parquet_footer, parquet_sizes, parquet_types};
 
 const PART_CELLS_MAX: u64 = 8 << 20;
 const PART_BYTES_MAX: u64 = 64 << 20;

@@ -6,12 +6,11 @@ use std::ops::Range;
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
-use bytes::Bytes;
 use crisol_fusion::Blobs;
 use crisol_messages::{BlobId, Error, Result};
 use serde::{Deserialize, Serialize};
 
-use super::{Format, Grid, delimited, garbled, json, parquet, unreadable};
+use super::limits::{garbled, unreadable};
 
 const ZSTD_LEVEL: i32 = 1;
 const SENT_BYTES_MAX: u64 = 512 << 20;
@@ -49,7 +48,7 @@ impl LocalFile {
         Ok(Self { path: path.to_owned(), stamp: (file.len(), file.mtime(), file.mtime_nsec()) })
     }
 
-    fn read<T>(&self, read: impl FnOnce(File) -> Result<T>) -> Result<T> {
+    pub(super) fn read<T>(&self, read: impl FnOnce(File) -> Result<T>) -> Result<T> {
         let read = read(File::open(&self.path).map_err(unreadable)?);
         if Self::new(&self.path)? != *self {
             return Err(Error::bad_input("it changed while it was being read")
@@ -66,7 +65,7 @@ impl Content {
             .map(Self::Sent)
     }
 
-    fn bytes(&self, blobs: &dyn Blobs) -> Result<Vec<u8>> {
+    pub(super) fn bytes(&self, blobs: &dyn Blobs) -> Result<Vec<u8>> {
         match self {
             Self::Local(file, range) => file.read(|file| {
                 let mut bytes = vec![0; (range.end - range.start) as usize];
@@ -89,41 +88,4 @@ impl Part {
     pub(super) fn is_sent(&self) -> bool {
         matches!(self.content, Content::Sent(_)) && self.slots <= SLOTS_MAX
     }
-
-    pub(crate) fn read(&self, format: &Format, blobs: &dyn Blobs) -> Result<Grid> {
-        let grid = match (format, &self.content) {
-            (Format::Parquet, Content::Local(file, rows)) => file
-                .read(|file| parquet::read(|| file.try_clone().map_err(unreadable), rows.clone())),
-            (Format::Parquet, sent) => {
-                let bytes = Bytes::from(sent.bytes(blobs)?);
-                parquet::read(|| Ok(bytes.clone()), 0..self.slots)
-            }
-            (Format::JsonLines, content) => {
-                json::read(text(&content.bytes(blobs)?, self.first_line)?, self.first_line)
-            }
-            (Format::Delimited(dialect) | Format::Sheet(dialect), content) => {
-                delimited::read(text(&content.bytes(blobs)?, self.first_line)?, dialect, self)
-            }
-        }?;
-        (grid.rows as u64 <= self.slots)
-            .then_some(grid)
-            .ok_or_else(|| garbled("a part has too many rows"))?
-            .without(&self.left_out)
-    }
-}
-
-pub(super) fn text(bytes: &[u8], first_line: u64) -> Result<&str> {
-    str::from_utf8(bytes).map_err(|cause| {
-        let line = first_line + line_ends(&bytes[..cause.valid_up_to()]);
-        Error::bad_input(format!("line {line} is not valid UTF-8"))
-            .hint("name its encoding with --encoding, such as windows-1252")
-    })
-}
-
-pub(super) fn line_ends(text: &[u8]) -> u64 {
-    let count = |byte| memchr::memchr_iter(byte, text).count() as u64;
-    let returns = if memchr::memchr(b'\r', text).is_none() { 0 } else { count(b'\r') };
-    let both =
-        if returns == 0 { 0 } else { memchr::memmem::find_iter(text, b"\r\n").count() as u64 };
-    count(b'\n') + returns - both
 }

@@ -6,7 +6,7 @@ use std::io::{BufReader, Cursor};
 use crisol_messages::{Error, Result};
 use quick_xml::events::{BytesStart, Event};
 
-use super::unreadable;
+use super::limits::unreadable;
 
 /// About 200 MB.
 const FREE_CELLS_MAX: u64 = 4 << 20;

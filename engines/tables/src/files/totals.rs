@@ -8,12 +8,11 @@ use arrow_array::{Array, StringArray};
 use crisol_messages::{Result, Warning};
 use crisol_store::columns::distinct_names;
 
-use super::labels::{Label, is_statistic};
-use super::{Grid, Part};
+use super::Part;
+use super::grid::Grid;
+use super::labels::{LAST_ROWS, Label, is_statistic};
 use crate::cells::{Figure, Spelling};
 
-/// Notes may follow the last total, which is among so many last rows.
-pub(super) const LAST_ROWS: usize = 12;
 /// With more labelled rows that sum nothing, the label is a category.
 const OTHERS_MAX: usize = 100;
 /// For all the places where a sum can start.

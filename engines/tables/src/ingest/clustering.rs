@@ -12,26 +12,17 @@ use crisol_messages::work::{Outcome, Plan, Unit};
 use crisol_messages::{Error, ErrorCode, Payload, Result, Row, Warning};
 use crisol_store::columns::ROW;
 use crisol_store::{SegmentInfo, columns};
-use serde::{Deserialize, Serialize};
 use twox_hash::XxHash3_64;
 
+use super::revision;
 use super::skipping::Report;
-use super::{Step, revision};
+use super::steps::{Clustering, Course, Step};
 use crate::layout::{INPUTS_MAX, Order, Sample};
 use crate::request::{CLUSTER_COLUMN, ClusterRows, Method};
 use crate::shape::Shape;
 
 const SAMPLE_ROWS: u64 = 16 << 10;
 const NAME_BYTES_MAX: usize = 128;
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Clustering {
-    method: Method,
-    seed: u64,
-    /// With the new column's name.
-    shape: Shape,
-    warnings: Vec<Warning>,
-}
 
 pub(super) fn plan(asked: &ClusterRows, context: &Context) -> Result<Plan> {
     let mut shape = Shape::of(context.manifest()?);
@@ -182,13 +173,6 @@ impl Analysis for SampleRound {
             }
         }
     }
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Course {
-    clustering: Clustering,
-    sample: Parcel,
-    examples: Parcel,
 }
 
 impl Course {

@@ -1,74 +1,22 @@
 //! The first round: which files are to be read, and what each of their parts holds.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 
 use crisol_core::{Analysis, Context, Stop};
-use crisol_fusion::{Parcel, Tally};
 use crisol_ingest::{Revision, TableOptions};
 use crisol_messages::work::{Outcome, Plan, Unit};
 use crisol_messages::{Error, Payload, Reading, Refusal, Result, Warning};
-use serde::{Deserialize, Serialize};
 
-use super::ledger::{Entry, Ledger, READER, Standing};
-use super::typing::{Recipe, Survey};
-use super::{Step, settle};
+use super::ledger::{Ledger, READER, Standing};
+use super::settle;
+use super::settle::{Arrivals, Taken, Takings};
+use super::steps::{Intake, Piece, Step};
+use super::typing::Survey;
 use crate::cells::Habits;
-use crate::files::{Delivery, Format, Part, TableFile, is_of_the_file};
+use crate::files::{Delivery, is_of_the_file};
 use crate::layout::Layout;
-use crate::segments::{self, Staged};
-use crate::shape::Shape;
+use crate::segments;
 use crate::tiles::{Curve, TILE_ROWS};
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Intake {
-    pub(super) reading: Reading,
-    pub(super) options: TableOptions,
-    /// What the files are expected to join.
-    shape: Shape,
-    /// There are enough rows to be tiled, if they have points or clusters.
-    pub(super) is_large: bool,
-    /// Of [`Arrivals`].
-    arrivals: Parcel,
-}
-
-#[derive(Default, Serialize, Deserialize)]
-pub(super) struct Arrivals {
-    pub(super) files: Vec<Arrival>,
-    pub(super) unchanged: u64,
-    pub(super) sources: Vec<String>,
-    pub(super) tally: Tally,
-}
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct Arrival {
-    pub(super) file: TableFile,
-    pub(super) entry: Entry,
-    pub(super) replaces: Vec<Entry>,
-    /// It is stored already, and is read again only because the rules have changed.
-    pub(super) is_outdated: bool,
-    /// How many more times it was given, under other names.
-    pub(super) copies: u64,
-    /// Each with its first `_row`.
-    pub(super) parts: Vec<(i64, Part)>,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Piece {
-    pub(super) format: Format,
-    pub(super) part: Part,
-    pub(super) first_row: i64,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Taken {
-    pub(super) survey: Survey,
-    pub(super) rows: u64,
-    /// None if its own evidence settles nothing.
-    pub(super) guess: Option<(Shape, Recipe, Option<Staged>)>,
-}
-
-/// By each part's first `_row`.
-pub(super) type Takings = BTreeMap<i64, Result<Taken>>;
 
 pub(super) fn plan(delivery: Delivery, options: &TableOptions, context: &Context) -> Result<Plan> {
     let Delivery { files, reading, sources, tally } = delivery;

@@ -15,38 +15,28 @@ mod revision;
 mod rewrite;
 mod settle;
 mod skipping;
+mod steps;
 mod typing;
 
 use crisol_core::{Claim, Context, Engine, Round};
-use crisol_fusion::Parcel;
 use crisol_ingest as ingest;
 use crisol_ingest::{Files, Ingest};
 use crisol_inputs::Uploader;
 use crisol_messages::work::Plan;
 use crisol_messages::{DatasetKind, Endpoint, Error, Payload, Question, Result};
 use crisol_store::Intent;
-use serde::{Deserialize, Serialize};
 
-use self::clustering::{Clustering, Course, LessonRound, SampleRound};
-use self::intake::{Intake, IntakeRound};
+use self::clustering::{LessonRound, SampleRound};
+use self::intake::IntakeRound;
 pub(crate) use self::ledger::{LIST as FILES_LIST, stored_files};
-use self::rewrite::{Rewrite, RewriteRound};
+use self::rewrite::RewriteRound;
 use self::skipping::SkippingRound;
+use self::steps::Step;
 use crate::files::{Delivery, Readers};
-use crate::layout::{Layout, Sample};
+use crate::layout::Layout;
 use crate::request::ClusterRows;
 
 pub struct IngestEngine;
-
-#[derive(Clone, Serialize, Deserialize)]
-enum Step {
-    Intake(Intake),
-    Rewrite(Rewrite),
-    Sample(Clustering, Sample),
-    Lesson(Course),
-    /// With the report and its shape, and the commit that waits for it.
-    Skipping(Parcel, Parcel),
-}
 
 impl Engine for IngestEngine {
     fn name(&self) -> &'static str {

@@ -13,14 +13,14 @@ use crisol_store::{ColumnFacts, Dataset, KeyRange, SegmentInfo, TableFacts, poin
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Step;
 use super::ledger::{self, Entry};
-use super::rewrite::{Chore, Rewrite};
 use super::skipping::Report;
+use super::steps::{Chore, Rewrite, Step};
 use crate::layout::{CLUSTERS, Layout};
 use crate::segments::Staged;
 use crate::shape::Shape;
-use crate::tiles::{self, TILE_ROWS};
+use crate::stretches::stretches;
+use crate::tiles::TILE_ROWS;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Revision {
@@ -187,7 +187,7 @@ impl Revision {
         let drafts =
             Vec::from_iter(self.staged.extract_if(.., |staged| !staged.milestones.is_empty()));
         let mut chores =
-            Vec::from_iter(tiles::stretches(&drafts, context.cores).into_iter().map(Chore::Tile));
+            Vec::from_iter(stretches(&drafts, context.cores).into_iter().map(Chore::Tile));
         let mut whole = Vec::from_iter(
             self.kept.iter().chain(self.staged.iter().map(|staged| &staged.info)).cloned(),
         );

@@ -1,65 +1,22 @@
 //! The later rounds, in which every task stages segments of the settled shape.
 
-use std::ops::Range;
-
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use arrow_array::{BooleanArray, RecordBatch};
 use arrow_select::concat::concat_batches;
 use arrow_select::filter::filter_record_batch;
 use crisol_core::{Analysis, Context, Stop};
-use crisol_fusion::Parcel;
-use crisol_messages::work::{Outcome, Unit};
-use crisol_messages::{Error, Payload, Reading, Result};
+use crisol_messages::work::Outcome;
+use crisol_messages::{Error, Result};
 use crisol_store::columns::ROW;
 use crisol_store::{SegmentInfo, columns};
-use serde::{Deserialize, Serialize};
 
-use super::intake::Piece;
 use super::revision::Revision;
-use super::typing::Recipe;
+use super::steps::{Chore, Piece, Rewrite};
 use crate::layout::Layout;
 use crate::segments::{self, Staged};
 use crate::shape::Shape;
-use crate::tiles::{Arranged, Curve, Stretch};
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Rewrite {
-    pub(super) shape: Shape,
-    pub(super) reading: Reading,
-    pub(super) is_draft: bool,
-    pub(super) is_in_row_order: bool,
-    /// In place of the stored one.
-    pub(super) new_layout: Option<Parcel>,
-    /// Of a [`Revision`].
-    pub(super) revision: Parcel,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) enum Chore {
-    Read(Piece, Recipe),
-    /// A stored segment, without the rows whose `_row` is in these ranges.
-    Reshape(SegmentInfo, Vec<Range<i64>>),
-    Merge(Vec<SegmentInfo>),
-    Tile(Stretch),
-}
-
-impl Chore {
-    pub(super) fn into_unit(self) -> Unit {
-        let (key, bytes) = match &self {
-            Self::Read(piece, _) => (piece.first_row as u64, piece.part.bytes),
-            Self::Reshape(segment, _) => (segment.key(), segment.source_bytes),
-            Self::Merge(small) => (small[0].key(), small.iter().map(|it| it.source_bytes).sum()),
-            Self::Tile(Stretch { drafts, .. }) => {
-                let bytes = |(draft, rows): &(SegmentInfo, Range<u32>)| {
-                    draft.source_bytes / draft.rows * rows.len() as u64
-                };
-                (drafts[0].0.key() ^ u64::from(drafts[0].1.start), drafts.iter().map(bytes).sum())
-            }
-        };
-        Unit { key, bytes, work: Payload::new(self) }
-    }
-}
+use crate::tiles::{Arranged, Curve};
 
 pub(super) struct RewriteRound {
     pub(super) context: Context,

@@ -1,19 +1,55 @@
 //! Between intake and mending: the table's new shape, and what does not have it yet.
 
+use std::collections::BTreeMap;
+
 use crisol_core::Context;
 use crisol_fusion::Tally;
 use crisol_ingest::Revision as Wish;
 use crisol_messages::work::Outcome;
 use crisol_messages::{ColumnType, Error, Refusal, Result, Warning};
 use crisol_store::Dataset;
+use serde::{Deserialize, Serialize};
 
-use super::intake::{Arrival, Arrivals, Intake, Piece, Taken, Takings};
 use super::ledger::{Entry, Ledger, READER};
 use super::revision::Revision;
-use super::rewrite::Chore;
-use super::typing::Survey;
+use super::steps::{Chore, Intake, Piece};
+use super::typing::{Recipe, Survey};
 use crate::cells::Habits;
+use crate::files::{Part, TableFile};
+use crate::segments::Staged;
 use crate::shape::Shape;
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Arrivals {
+    pub(super) files: Vec<Arrival>,
+    pub(super) unchanged: u64,
+    pub(super) sources: Vec<String>,
+    pub(super) tally: Tally,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Arrival {
+    pub(super) file: TableFile,
+    pub(super) entry: Entry,
+    pub(super) replaces: Vec<Entry>,
+    /// It is stored already, and is read again only because the rules have changed.
+    pub(super) is_outdated: bool,
+    /// How many more times it was given, under other names.
+    pub(super) copies: u64,
+    /// Each with its first `_row`.
+    pub(super) parts: Vec<(i64, Part)>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Taken {
+    pub(super) survey: Survey,
+    pub(super) rows: u64,
+    /// None if its own evidence settles nothing.
+    pub(super) guess: Option<(Shape, Recipe, Option<Staged>)>,
+}
+
+/// By each part's first `_row`.
+pub(super) type Takings = BTreeMap<i64, Result<Taken>>;
 
 /// A table whose files are all replaced starts afresh, but for its clusters and the columns of its point.
 pub(super) fn shape_that_stays(dataset: &Dataset, entries: &[Entry], leaving: &[Entry]) -> Shape {

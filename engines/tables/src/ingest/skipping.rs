@@ -13,7 +13,7 @@ use crisol_store::{Segment, SegmentInfo, columns};
 use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use serde::{Deserialize, Serialize};
 
-use super::Step;
+use super::steps::Step;
 use crate::layout::{CLUSTERS, Layout, Order, Sample};
 use crate::shape::Shape;
 

@@ -3,15 +3,86 @@
 use std::ops::RangeInclusive;
 
 use datafusion::arrow::datatypes::DataType;
-use datafusion::common::{DataFusionError, Result, ScalarValue, internal_datafusion_err};
+use datafusion::common::{DFSchema, DataFusionError, Result, ScalarValue, internal_datafusion_err};
 use datafusion::logical_expr::Expr;
 
-use super::Scope;
 use super::operand::Operand;
 use crate::errors::refusal;
-use crate::functions::NATIVE;
 use crate::functions::kernel::{Kernel, Output, Row};
+use crate::functions::library::names;
+use crate::functions::native::NATIVE;
 use crate::functions::values::kinds::{self, INTERVAL, Kind};
+
+pub(crate) const MANY: usize = usize::MAX;
+
+pub(crate) struct Function {
+    /// With spaces between them.
+    pub(crate) names: &'static str,
+    pub(crate) arguments: RangeInclusive<usize>,
+    pub(crate) bind: fn(&Call) -> Result<Expr>,
+}
+
+pub(crate) const fn function(
+    names: &'static str,
+    arguments: RangeInclusive<usize>,
+    bind: fn(&Call) -> Result<Expr>,
+) -> Function {
+    Function { names, arguments, bind }
+}
+
+impl Function {
+    pub(crate) fn name(&self) -> &'static str {
+        self.names.split(' ').next().unwrap_or_default()
+    }
+}
+
+/// What binding needs to know of the datasets that a query reads.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Binder {
+    /// No column that the query names can add up to more than 64 bits hold.
+    pub(crate) are_columns_small: bool,
+    /// Patterns are then read as a search reads them.
+    pub(crate) reads_documents: bool,
+    /// Whether the stored instants that it names were written with a zone, if that is known of all.
+    pub(crate) has_zone: Option<bool>,
+}
+
+/// Where an expression stands.
+#[derive(Clone, Copy)]
+pub(crate) struct Scope<'a> {
+    pub(crate) binder: &'a Binder,
+    pub(crate) schema: &'a DFSchema,
+    /// Looks a name up in the library, whose functions bind calls of each other.
+    pub(crate) find: fn(&str) -> Option<&'static Function>,
+}
+
+impl<'a> Scope<'a> {
+    pub(crate) fn operand(self, expr: Expr) -> Result<Operand> {
+        Operand::new(expr, self.schema)
+    }
+
+    pub(crate) fn call(
+        self,
+        name: &'a str,
+        arguments: impl IntoIterator<Item = Expr>,
+    ) -> Result<Call<'a>> {
+        let arguments = arguments.into_iter().map(|expr| self.operand(expr));
+        Ok(Call { name, arguments: arguments.collect::<Result<_>>()?, scope: self })
+    }
+
+    /// A call of one of the library's functions.
+    pub(crate) fn bind(
+        self,
+        name: &str,
+        arguments: impl IntoIterator<Item = Expr>,
+    ) -> Result<Expr> {
+        let function = (self.find)(name);
+        let function = function.ok_or_else(|| internal_datafusion_err!("no {name}"))?;
+        let call = self.call(function.name(), arguments)?;
+        call.check_count(&function.arguments)?;
+        (function.bind)(&call)
+    }
+}
 
 /// What a function takes an argument as.
 #[derive(Clone, Copy, Debug)]

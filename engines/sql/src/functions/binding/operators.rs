@@ -12,12 +12,11 @@ use datafusion::logical_expr::{Expr, Like, Operator, binary_expr, lit, not};
 use datafusion::physical_expr_common::datum::apply;
 use datafusion::sql::sqlparser::ast::BinaryOperator as Typed;
 
-use super::Scope;
-use super::call::{As, Call, native};
+use super::call::{As, Call, Scope, native};
 use super::comparisons::comparable;
 use crate::errors::refusal;
 use crate::functions::kernel::Kernel;
-use crate::functions::library::{numbers, patterns};
+use crate::functions::library::patterns;
 use crate::functions::values::calendar::{self, DAY};
 use crate::functions::values::kinds::{self, Kind, TIME, TIMESTAMP};
 
@@ -136,7 +135,7 @@ fn divide(call: &Call) -> Result<Expr> {
     let kernel = Kernel::of_columns("divide", DataType::Float64, |columns, rows| {
         let quotients = apply(&columns[0], &columns[1], numeric::div)?.into_array(rows)?;
         let quotients = quotients.as_primitive::<Float64Type>();
-        Ok(Arc::new(quotients.unary::<_, Float64Type>(numbers::one_nan)))
+        Ok(Arc::new(quotients.unary::<_, Float64Type>(one_nan)))
     });
     Ok(kernel.call(operands))
 }
@@ -242,4 +241,9 @@ fn on_calendar(call: &Call, operator: Operator) -> Result<Expr> {
             }),
         _ => Err(call.mistyped()),
     }
+}
+
+/// Every NaN is the same value, and sorts above all numbers. Arrow sorts one with a sign below them.
+pub(crate) fn one_nan(number: f64) -> f64 {
+    if number.is_nan() { f64::NAN } else { number }
 }

@@ -6,7 +6,7 @@ use datafusion::common::{Column, Result};
 use datafusion::logical_expr::expr::InList;
 use datafusion::logical_expr::{Between, BinaryExpr, Case, Expr, Operator};
 
-use super::Scope;
+use super::call::Scope;
 use super::comparisons::comparable;
 use super::operand::{Operand, unified};
 use super::operators::compare;

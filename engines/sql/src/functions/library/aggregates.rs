@@ -14,14 +14,13 @@ use datafusion::logical_expr::{AggregateUDF, Expr, WindowFrameBound, cast, lit, 
 use super::sliding::sliding;
 use super::summaries::Summary;
 use crate::errors::refusal;
-use crate::functions::NATIVE_AGGREGATES;
-use crate::functions::binding::Scope;
 use crate::functions::binding::call::As::{Float, Integer, Interval, Text, Timestamp};
-use crate::functions::binding::call::{Call, native};
+use crate::functions::binding::call::{Call, Scope, native};
 use crate::functions::binding::comparisons::length;
 use crate::functions::binding::operand::float_if_decimal;
 use crate::functions::binding::operators::{ADD, SUBTRACT};
 use crate::functions::kernel::Kernel;
+use crate::functions::native::NATIVE_AGGREGATES;
 use crate::functions::values::calendar;
 use crate::functions::values::casts::Misfit;
 use crate::functions::values::kinds::{self, Kind, TIME};

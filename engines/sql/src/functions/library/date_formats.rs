@@ -5,9 +5,8 @@ use datafusion::common::Result;
 use datafusion::logical_expr::{Expr, lit};
 use jiff::fmt::strtime::{self, BrokenDownTime};
 
-use super::{Function, function};
 use crate::errors::refusal;
-use crate::functions::binding::call::{As, Call, native};
+use crate::functions::binding::call::{As, Call, Function, function, native};
 use crate::functions::kernel::Kernel;
 use crate::functions::values::calendar::{self, SECOND};
 use crate::functions::values::casts::Misfit;

@@ -4,10 +4,9 @@ use datafusion::arrow::datatypes::{DataType, IntervalMonthDayNano};
 use datafusion::common::Result;
 use datafusion::logical_expr::{Expr, Operator, cast};
 
-use super::{Function, function};
 use crate::errors::refusal;
 use crate::functions::binding::call::As::{Float, Integer, Interval, Timestamp};
-use crate::functions::binding::call::{As, Call, native};
+use crate::functions::binding::call::{As, Call, Function, MANY, function, native};
 use crate::functions::binding::comparisons::length;
 use crate::functions::binding::operators::arithmetic;
 use crate::functions::kernel::{Kernel, Row};
@@ -41,7 +40,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
         }
         _ => Err(call.mistyped()),
     }),
-    function("to_timestamp", 1..=super::MANY, |call| match call.kind(0).is_number() {
+    function("to_timestamp", 1..=MANY, |call| match call.kind(0).is_number() {
         true => giving(call, kinds::zoned(), &[Float], |row| {
             let micros = (row.float(0) * SECOND as f64).round_ties_even();
             if micros.abs() < i64::MAX as f64 { Ok(micros as i64) } else { Err(out_of_range()) }

@@ -6,9 +6,8 @@ use datafusion::common::{DataFusionError, Result};
 use datafusion::logical_expr::Expr;
 use regex::{Captures, Regex};
 
-use super::{Function, MANY, function};
 use crate::errors::refusal;
-use crate::functions::binding::call::{As, Call};
+use crate::functions::binding::call::{As, Call, Function, MANY, function};
 use crate::functions::binding::operand::Operand;
 use crate::functions::kernel::{Kernel, Row};
 use crate::functions::values::kinds::{HUGE_INTEGER, Kind};

@@ -6,9 +6,8 @@ use datafusion::common::{DataFusionError, Result};
 use datafusion::logical_expr::Expr;
 use serde_json::value::RawValue;
 
-use super::{Function, function};
 use crate::errors::refusal;
-use crate::functions::binding::call::{As, Call};
+use crate::functions::binding::call::{As, Call, Function, function};
 use crate::functions::kernel::{Kernel, Output};
 use crate::functions::values::kinds::Kind;
 use crate::functions::values::writing;

@@ -11,11 +11,11 @@ use datafusion::arrow::datatypes::{DataType, Int64Type};
 use datafusion::common::{Result, ScalarValue};
 use datafusion::logical_expr::{Expr, cast, lit};
 
+use super::places::{characters, span};
 use super::summaries::{Summary, comparable_rows};
-use super::{Function, MANY, function, texts};
 use crate::errors::refusal;
 use crate::functions::binding::call::As::{Integer, List, Text};
-use crate::functions::binding::call::{Call, native};
+use crate::functions::binding::call::{Call, Function, MANY, function, native};
 use crate::functions::binding::operand::{Operand, common_type, unified};
 use crate::functions::kernel::Kernel;
 use crate::functions::values::kinds::{self, Kind};
@@ -103,20 +103,6 @@ pub(super) const FUNCTIONS: &[Function] = &[
     }),
 ];
 
-/// From 0, if there is such an item.
-pub(super) fn index(place: i64, count: usize) -> Option<usize> {
-    let index = if place < 0 { place.saturating_add(count as i64) } else { place - 1 };
-    usize::try_from(index).ok().filter(|&index| index < count)
-}
-
-/// From the first place to the last, with both.
-fn span(first: i64, last: i64, count: usize) -> Range<usize> {
-    let count = count as i64;
-    let from_start = |place: i64| if place < 0 { place.saturating_add(count + 1) } else { place };
-    let start = from_start(first).saturating_sub(1).clamp(0, count);
-    start as usize..from_start(last).clamp(start, count) as usize
-}
-
 /// A list of the same type, of the items that a closure picks by their places in each row's list.
 fn picked(
     lists: &ArrayRef,
@@ -143,7 +129,7 @@ fn slice(call: &Call) -> Result<Expr> {
     if call.kind(0) == Kind::Text {
         return call.each_row(&[Text, Integer, Integer], |row| {
             let places = span(row.integer(1), row.integer(2), row.text(0).chars().count());
-            Ok(texts::characters(row.text(0), places).to_owned())
+            Ok(characters(row.text(0), places).to_owned())
         });
     }
     let returns = call.scope.operand(call.get(0, List)?)?.data_type;

@@ -8,44 +8,18 @@ mod formats;
 mod json;
 mod lists;
 mod nulls;
-pub(super) mod numbers;
+mod numbers;
 pub(super) mod patterns;
+mod places;
 mod rounding;
 mod sliding;
 mod summaries;
 mod texts;
 
 use std::collections::HashMap;
-use std::ops::RangeInclusive;
 use std::sync::LazyLock;
 
-use datafusion::common::Result;
-use datafusion::logical_expr::Expr;
-
-use super::binding::call::Call;
-
-const MANY: usize = usize::MAX;
-
-pub(super) struct Function {
-    /// With spaces between them.
-    names: &'static str,
-    pub(super) arguments: RangeInclusive<usize>,
-    pub(super) bind: fn(&Call) -> Result<Expr>,
-}
-
-const fn function(
-    names: &'static str,
-    arguments: RangeInclusive<usize>,
-    bind: fn(&Call) -> Result<Expr>,
-) -> Function {
-    Function { names, arguments, bind }
-}
-
-impl Function {
-    pub(super) fn name(&self) -> &'static str {
-        self.names.split(' ').next().unwrap_or_default()
-    }
-}
+use super::binding::call::{Function, function};
 
 static BY_NAME: LazyLock<HashMap<&str, &Function>> = LazyLock::new(|| {
     let all = [

@@ -4,8 +4,7 @@ use datafusion::arrow::datatypes::DataType;
 use datafusion::common::utils::take_function_args;
 use datafusion::logical_expr::{lit, when};
 
-use super::{Function, MANY, function};
-use crate::functions::binding::call::native;
+use crate::functions::binding::call::{Function, MANY, function, native};
 use crate::functions::binding::operand::unified;
 use crate::functions::values::kinds;
 

@@ -7,10 +7,9 @@ use datafusion::arrow::datatypes::{DataType, Float64Type};
 use datafusion::common::Result;
 use datafusion::logical_expr::{Expr, Operator};
 
-use super::{Function, function};
 use crate::functions::binding::call::As::{Float, Integer};
-use crate::functions::binding::call::{Call, native};
-use crate::functions::binding::operators::arithmetic;
+use crate::functions::binding::call::{Call, Function, function, native};
+use crate::functions::binding::operators::{arithmetic, one_nan};
 use crate::functions::kernel::Kernel;
 use crate::functions::values::kinds::Kind;
 
@@ -60,11 +59,6 @@ pub(super) const FUNCTIONS: &[Function] = &[
         call.each_row(&[Integer; 2], |row| Ok(row.integer(0) ^ row.integer(1)))
     }),
 ];
-
-/// Every NaN is the same value, and sorts above all numbers. Arrow sorts one with a sign below them.
-pub(crate) fn one_nan(number: f64) -> f64 {
-    if number.is_nan() { f64::NAN } else { number }
-}
 
 pub(super) fn unary(call: &Call, function: fn(f64) -> f64) -> Result<Expr> {
     let kernel = Kernel::of_arrays(call.name, DataType::Float64, move |arrays| {

@@ -9,11 +9,9 @@ use datafusion::common::Result;
 use datafusion::logical_expr::{Expr, Like, Operator, binary_expr, lit};
 use regex::{Captures, Regex};
 
-use super::{Function, function};
 use crate::errors::refusal;
-use crate::functions::binding::Scope;
 use crate::functions::binding::call::As::{Integer, Text};
-use crate::functions::binding::call::{Call, native};
+use crate::functions::binding::call::{Call, Function, Scope, function, native};
 use crate::functions::kernel::{Kernel, Output, Row, check_length, map_rows};
 use crate::functions::values::kinds::Kind;
 

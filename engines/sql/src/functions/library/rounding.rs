@@ -7,8 +7,7 @@ use datafusion::arrow::datatypes::{DataType, Decimal128Type};
 use datafusion::common::Result;
 use datafusion::logical_expr::Expr;
 
-use super::{Function, function};
-use crate::functions::binding::call::{As, Call};
+use crate::functions::binding::call::{As, Call, Function, function};
 use crate::functions::kernel::Kernel;
 use crate::functions::values::kinds::{self, Kind};
 

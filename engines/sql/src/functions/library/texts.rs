@@ -13,10 +13,10 @@ use unicode_normalization::char::is_combining_mark;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::patterns::sought;
-use super::{Function, MANY, function};
+use super::places::index;
 use crate::errors::refusal;
 use crate::functions::binding::call::As::{Integer, Text};
-use crate::functions::binding::call::{Call, native};
+use crate::functions::binding::call::{Call, Function, MANY, function, native};
 use crate::functions::kernel::{Row, check_length};
 use crate::functions::values::kinds::Kind;
 
@@ -81,7 +81,7 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("split_part", 3..=3, |call| {
         call.each_row(&[Text, Text, Integer], |row| {
             let parts = split(row);
-            let place = super::lists::index(row.integer(2), parts.len());
+            let place = index(row.integer(2), parts.len());
             Ok(place.map_or("", |place| parts[place]).to_owned())
         })
     }),
@@ -184,12 +184,6 @@ fn substring(row: Row) -> Result<String> {
     let end = if row.count() == 3 { start.saturating_add(row.integer(2)) } else { i64::MAX };
     let [start, end] = [start.min(end), start.max(end)].map(|place| place.max(0) as usize);
     Ok(characters(text, start..end).to_owned())
-}
-
-pub(super) fn characters(text: &str, places: std::ops::Range<usize>) -> &str {
-    let offset = |text: &str, place| text.char_indices().nth(place).map_or(text.len(), |it| it.0);
-    let rest = &text[offset(text, places.start)..];
-    if places.len() >= rest.len() { rest } else { &rest[..offset(rest, places.len())] }
 }
 
 /// With no separator, each character is a part.

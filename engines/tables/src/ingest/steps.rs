@@ -1,0 +1,100 @@
+//! What the workers are told: the step of each round, and the work of its tasks.
+
+use std::ops::Range;
+
+use crisol_fusion::Parcel;
+use crisol_ingest::TableOptions;
+use crisol_messages::work::Unit;
+use crisol_messages::{Payload, Reading, Warning};
+use crisol_store::SegmentInfo;
+use serde::{Deserialize, Serialize};
+
+use super::typing::Recipe;
+use crate::files::{Format, Part};
+use crate::layout::Sample;
+use crate::request::Method;
+use crate::shape::Shape;
+use crate::stretches::Stretch;
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) enum Step {
+    Intake(Intake),
+    Rewrite(Rewrite),
+    Sample(Clustering, Sample),
+    Lesson(Course),
+    /// With the report and its shape, and the commit that waits for it.
+    Skipping(Parcel, Parcel),
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Intake {
+    pub(super) reading: Reading,
+    pub(super) options: TableOptions,
+    /// What the files are expected to join.
+    pub(super) shape: Shape,
+    /// There are enough rows to be tiled, if they have points or clusters.
+    pub(super) is_large: bool,
+    /// Of `Arrivals`.
+    pub(super) arrivals: Parcel,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Piece {
+    pub(super) format: Format,
+    pub(super) part: Part,
+    pub(super) first_row: i64,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Rewrite {
+    pub(super) shape: Shape,
+    pub(super) reading: Reading,
+    pub(super) is_draft: bool,
+    pub(super) is_in_row_order: bool,
+    /// In place of the stored one.
+    pub(super) new_layout: Option<Parcel>,
+    /// Of a `Revision`.
+    pub(super) revision: Parcel,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) enum Chore {
+    Read(Piece, Recipe),
+    /// A stored segment, without the rows whose `_row` is in these ranges.
+    Reshape(SegmentInfo, Vec<Range<i64>>),
+    Merge(Vec<SegmentInfo>),
+    Tile(Stretch),
+}
+
+impl Chore {
+    pub(super) fn into_unit(self) -> Unit {
+        let (key, bytes) = match &self {
+            Self::Read(piece, _) => (piece.first_row as u64, piece.part.bytes),
+            Self::Reshape(segment, _) => (segment.key(), segment.source_bytes),
+            Self::Merge(small) => (small[0].key(), small.iter().map(|it| it.source_bytes).sum()),
+            Self::Tile(Stretch { drafts, .. }) => {
+                let bytes = |(draft, rows): &(SegmentInfo, Range<u32>)| {
+                    draft.source_bytes / draft.rows * rows.len() as u64
+                };
+                (drafts[0].0.key() ^ u64::from(drafts[0].1.start), drafts.iter().map(bytes).sum())
+            }
+        };
+        Unit { key, bytes, work: Payload::new(self) }
+    }
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Clustering {
+    pub(super) method: Method,
+    pub(super) seed: u64,
+    /// With the new column's name.
+    pub(super) shape: Shape,
+    pub(super) warnings: Vec<Warning>,
+}
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) struct Course {
+    pub(super) clustering: Clustering,
+    pub(super) sample: Parcel,
+    pub(super) examples: Parcel,
+}
