@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crisol_core::Stop;
-use crisol_fusion::Ledger;
+use crisol_fusion::ReceivedParts;
 use crisol_messages::work::{Address, Efforts, Held, Message, Outcome, RoundSpec, Stage};
 use crisol_messages::{NodeId, Payload, Result};
 
@@ -27,7 +27,7 @@ struct Gathering {
     /// A late message can open a gathering again, and a call of the earlier one must not join it.
     serial: u64,
     round: Arc<RoundSpec>,
-    ledger: Ledger,
+    received: ReceivedParts,
     efforts: Efforts,
     /// By this fusioner.
     spent: Duration,
@@ -69,7 +69,7 @@ impl Fusioner {
             Gathering {
                 serial: self.opened,
                 round,
-                ledger: Ledger::new(part.of),
+                received: ReceivedParts::new(part.of),
                 efforts: Efforts::new(),
                 spent: Duration::ZERO,
                 waiting: Vec::new(),
@@ -78,7 +78,7 @@ impl Fusioner {
                 stop: Stop::default(),
             }
         });
-        if gathering.ledger.admit(part.index) {
+        if gathering.received.admit(part.index) {
             for (group, effort) in part.efforts {
                 *gathering.efforts.entry(group).or_default() += effort;
             }
@@ -92,10 +92,10 @@ impl Fusioner {
         else {
             return;
         };
-        let (is_complete, round) = (gathering.ledger.is_complete(), gathering.round.clone());
+        let (is_complete, round) = (gathering.received.is_complete(), gathering.round.clone());
         if let (Held::Share(share), true, 1) = (held, is_complete, gathering.waiting.len()) {
-            let (mut efforts, partial) =
-                (std::mem::take(&mut gathering.efforts), gathering.waiting.pop());
+            let mut efforts = std::mem::take(&mut gathering.efforts);
+            let partial = gathering.waiting.pop();
             efforts.values_mut().for_each(|effort| effort.fuse = gathering.spent);
             self.gatherings.remove(&held);
             tracing::debug!(job = %share.round.job, share = share.index, "share is fused");
@@ -181,7 +181,8 @@ impl Machine for Fusioner {
     fn on_tick(&mut self, actions: &mut Actions<Done>) {
         self.gatherings.retain(|&held, gathering| {
             gathering.ticks += 1;
-            let stage = if gathering.ledger.is_complete() { Stage::Fusing } else { Stage::Waiting };
+            let stage =
+                if gathering.received.is_complete() { Stage::Fusing } else { Stage::Waiting };
             actions.hold(held, Address::Fusioner(self.node), stage, gathering.ticks)
         });
     }

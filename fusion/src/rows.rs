@@ -12,7 +12,7 @@ const SENT_VALUE_BYTES: usize = 11;
 const FLOOR_VALUES: usize = 3;
 
 /// The first `limit` rows in order, or all of them, in bounded memory.
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct SortedRows {
     rows: RowSet,
     inline_bytes: usize,

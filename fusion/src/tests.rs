@@ -104,14 +104,14 @@ fn a_long_list_leaves_memory() {
 }
 
 #[test]
-fn the_ledger_admits_each_part_once() {
-    let mut ledger = Ledger::new(2);
-    assert!(ledger.admit(1));
-    assert!(!ledger.admit(1));
-    assert!(!ledger.admit(2));
-    assert!(!ledger.is_complete());
-    assert!(ledger.admit(0));
-    assert!(ledger.is_complete());
+fn each_part_is_admitted_once() {
+    let mut received = ReceivedParts::new(2);
+    assert!(received.admit(1));
+    assert!(!received.admit(1));
+    assert!(!received.admit(2));
+    assert!(!received.is_complete());
+    assert!(received.admit(0));
+    assert!(received.is_complete());
 }
 
 #[derive(Default)]

@@ -6,6 +6,7 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use async_nats::connection::State;
+use async_nats::jetstream::context::GetStreamErrorKind;
 use async_nats::{ConnectError, ConnectErrorKind, Event, ServerError, jetstream};
 use crisol_messages::{Error, ErrorCode, Result};
 use tokio::runtime::Handle;
@@ -155,4 +156,8 @@ fn refusal(access: &Access, cause: &ConnectError) -> Error {
             Error::unavailable(&message).hint("check --server, or start a cluster with `crisol up`")
         }
     }
+}
+
+pub(crate) fn is_not_found(kind: &GetStreamErrorKind) -> bool {
+    matches!(kind, GetStreamErrorKind::JetStream(it) if it.error_code() == jetstream::ErrorCode::STREAM_NOT_FOUND)
 }

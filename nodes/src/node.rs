@@ -24,7 +24,7 @@ use crate::monitor::Monitor;
 use crate::node_info::{NodeInfo, State};
 use crate::parts::NodeParts;
 use crate::peers::{self, NatsPeers};
-use crate::seats::{Occupant, Seat, SeatBooking};
+use crate::seats::{Seat, SeatBooking, SeatHolder};
 use crate::streams::SEAT_LIFETIME;
 use crate::vault::NatsVault;
 use crate::{Access, Link, NatsBus, Streams, broadcast, disk, stale_answers};
@@ -106,9 +106,9 @@ impl Node {
             monitor.serve(address, settings.metrics_token.clone()).await?;
         }
         let link = connect(settings, &name).await?;
-        let occupant = Occupant { identity, protocol };
+        let holder = SeatHolder { identity, protocol };
         let seats =
-            SeatBooking { link: link.clone(), occupant, group: settings.group.clone(), group_size };
+            SeatBooking { link: link.clone(), holder, group: settings.group.clone(), group_size };
         let seat = seats.claim().await?;
 
         let id = NodeId(rand::random());

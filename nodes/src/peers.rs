@@ -26,7 +26,7 @@ const UPLOAD_WAIT_MAX: Duration = Duration::from_secs(120);
 /// Other versions read this JSON.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-enum Request {
+enum PeerRequest {
     Keep(Written),
     RestoreEntries,
     HasCopy {
@@ -64,7 +64,7 @@ pub(crate) async fn join(link: &Link, node: NodeId, mirror: Arc<Mirror>) -> Resu
             else {
                 continue;
             };
-            if matches!(request, Request::UploadCopy { node: asked, .. } if asked != node.0) {
+            if matches!(request, PeerRequest::UploadCopy { node: asked, .. } if asked != node.0) {
                 continue;
             }
             let client = client.clone();
@@ -85,12 +85,12 @@ pub(crate) async fn join(link: &Link, node: NodeId, mirror: Arc<Mirror>) -> Resu
     Ok(())
 }
 
-fn carry_out(mirror: &Mirror, request: Request) -> Result<bool> {
+fn carry_out(mirror: &Mirror, request: PeerRequest) -> Result<bool> {
     match request {
-        Request::Keep(write) => mirror.keep(&write).map(|()| true),
-        Request::RestoreEntries => mirror.restore_entries().map(|()| true),
-        Request::HasCopy { dataset, file } => Ok(mirror.has_copy(&dataset, &file)),
-        Request::UploadCopy { dataset, file, .. } => mirror.upload_copy(&dataset, &file),
+        PeerRequest::Keep(write) => mirror.keep(&write).map(|()| true),
+        PeerRequest::RestoreEntries => mirror.restore_entries().map(|()| true),
+        PeerRequest::HasCopy { dataset, file } => Ok(mirror.has_copy(&dataset, &file)),
+        PeerRequest::UploadCopy { dataset, file, .. } => mirror.upload_copy(&dataset, &file),
     }
 }
 
@@ -113,10 +113,10 @@ struct Replies<'a> {
 impl NatsPeers {
     /// For a client that is about to read the catalog, which may have just lost writes.
     pub(crate) async fn restore_entries(&self) {
-        self.ask(&Request::RestoreEntries, REPLY_WAIT_MAX).await.next_yes().await;
+        self.ask(&PeerRequest::RestoreEntries, REPLY_WAIT_MAX).await.next_yes().await;
     }
 
-    async fn ask(&self, request: &Request, wait_max: Duration) -> Replies<'_> {
+    async fn ask(&self, request: &PeerRequest, wait_max: Duration) -> Replies<'_> {
         let client = &self.link.client;
         let send = async {
             let subject = client.new_inbox();
@@ -127,7 +127,7 @@ impl NatsPeers {
         };
         let inbox = timeout(wait_max, send).await.ok().flatten();
         let only = match request {
-            Request::UploadCopy { node, .. } => Some(*node),
+            PeerRequest::UploadCopy { node, .. } => Some(*node),
             _ => None,
         };
         Replies {
@@ -171,7 +171,7 @@ impl Replies<'_> {
 impl Peers for NatsPeers {
     fn keep(&self, write: &Written) -> bool {
         self.link.block_on(async {
-            let mut replies = self.ask(&Request::Keep(write.clone()), REPLY_WAIT_MAX).await;
+            let mut replies = self.ask(&PeerRequest::Keep(write.clone()), REPLY_WAIT_MAX).await;
             let mut is_kept = false;
             while replies.next_yes().await.is_some() {
                 is_kept = true;
@@ -182,11 +182,11 @@ impl Peers for NatsPeers {
 
     fn upload_copy(&self, name: &DatasetName, file: &str) -> bool {
         self.link.block_on(async {
-            let has_copy = Request::HasCopy { dataset: name.clone(), file: file.to_owned() };
+            let has_copy = PeerRequest::HasCopy { dataset: name.clone(), file: file.to_owned() };
             let mut holders = self.ask(&has_copy, REPLY_WAIT_MAX).await;
             while let Some(node) = holders.next_yes().await {
                 let upload =
-                    Request::UploadCopy { node, dataset: name.clone(), file: file.to_owned() };
+                    PeerRequest::UploadCopy { node, dataset: name.clone(), file: file.to_owned() };
                 if self.ask(&upload, UPLOAD_WAIT_MAX).await.next_yes().await.is_some() {
                     return true;
                 }

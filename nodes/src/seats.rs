@@ -10,7 +10,7 @@ use crate::streams::SEATS;
 
 /// Who sits in a seat. Other versions read this JSON.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Occupant {
+pub(crate) struct SeatHolder {
     /// The same after a restart, so that a node gets its seat back before it expires.
     pub(crate) identity: u64,
     pub(crate) protocol: u32,
@@ -18,7 +18,7 @@ pub(crate) struct Occupant {
 
 pub(crate) struct SeatBooking {
     pub(crate) link: Link,
-    pub(crate) occupant: Occupant,
+    pub(crate) holder: SeatHolder,
     /// A named group takes any number of nodes.
     pub(crate) group: Option<String>,
     pub(crate) group_size: u32,
@@ -76,10 +76,10 @@ impl SeatBooking {
         let mut open = Vec::new();
         for number in 0..self.group_size {
             let seat = Seat { group: group.to_owned(), number };
-            match occupant(seats, &seat).await?.0 {
+            match holder(seats, &seat).await?.0 {
                 None => open.push(seat),
-                Some(other) if other.identity == self.occupant.identity => open.insert(0, seat),
-                Some(other) if other.protocol != self.occupant.protocol => return Ok(None),
+                Some(other) if other.identity == self.holder.identity => open.insert(0, seat),
+                Some(other) if other.protocol != self.holder.protocol => return Ok(None),
                 Some(_) => {}
             }
         }
@@ -87,12 +87,12 @@ impl SeatBooking {
     }
 
     async fn take(&self, seats: &kv::Store, seat: &Seat) -> Attempt<bool> {
-        let (sitting, revision) = occupant(seats, seat).await?;
-        if sitting.is_some_and(|other| other.identity != self.occupant.identity) {
+        let (sitting, revision) = holder(seats, seat).await?;
+        if sitting.is_some_and(|other| other.identity != self.holder.identity) {
             return Ok(false);
         }
         match seats
-            .update(seat.key(), Bytes::from(serde_json::to_vec(&self.occupant)?), revision)
+            .update(seat.key(), Bytes::from(serde_json::to_vec(&self.holder)?), revision)
             .await
         {
             Err(cause) if cause.kind() == UpdateErrorKind::WrongLastRevision => Ok(false),
@@ -102,7 +102,7 @@ impl SeatBooking {
 }
 
 /// With the key's revision, or 0.
-async fn occupant(seats: &kv::Store, seat: &Seat) -> Attempt<(Option<Occupant>, u64)> {
+async fn holder(seats: &kv::Store, seat: &Seat) -> Attempt<(Option<SeatHolder>, u64)> {
     Ok(seats.entry(seat.key()).await?.map_or((None, 0), |entry| {
         let value = Some(entry.value).filter(|_| entry.operation == Operation::Put);
         (value.and_then(|value| serde_json::from_slice(&value).ok()), entry.revision)

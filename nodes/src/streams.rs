@@ -2,13 +2,11 @@
 
 use std::time::Duration;
 
-use async_nats::jetstream::ErrorCode as Refusal;
-use async_nats::jetstream::context::GetStreamErrorKind;
 use async_nats::jetstream::stream::{Config, DiscardPolicy, StorageType};
 use crisol_messages::{Error, ErrorCode, Result};
 use crisol_store::Identity;
 
-use crate::link::{Attempt, Link};
+use crate::link::{Attempt, Link, is_not_found};
 use crate::queries::list::{QUERIES, QueryList, input_stream, results_stream};
 pub(crate) use crate::scratch::PAGES;
 use crate::scratch::{BLOBS, DEFINITIONS, ScratchStream};
@@ -87,9 +85,8 @@ impl Streams {
 }
 
 pub(crate) async fn read_identity(link: &Link) -> Attempt<Option<Identity>> {
-    let is_missing = |kind| matches!(kind, GetStreamErrorKind::JetStream(it) if it.error_code() == Refusal::STREAM_NOT_FOUND);
     match link.jetstream.get_stream(IDENTITY).await {
-        Err(cause) if is_missing(cause.kind()) => Ok(None),
+        Err(cause) if is_not_found(&cause.kind()) => Ok(None),
         stream => Ok(Some(identity_in(&stream?.cached_info().config)?)),
     }
 }

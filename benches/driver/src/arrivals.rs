@@ -8,13 +8,13 @@ use crisol_messages::{Answer, JobOptions, Question, Result};
 use crisol_service::Caller;
 use futures_util::future::join_all;
 
-pub(crate) struct Arrival {
+pub(crate) struct TimedQuestion {
     pub(crate) after: Duration,
     pub(crate) question: Question,
     pub(crate) priority: i32,
 }
 
-impl Arrival {
+impl TimedQuestion {
     pub(crate) fn at_once(question: Question) -> Self {
         Self { after: Duration::ZERO, question, priority: 0 }
     }
@@ -23,9 +23,9 @@ impl Arrival {
 /// Asks each when its time comes, whether or not the earlier ones have ended.
 pub(crate) fn ask_on_time(
     session: &Session,
-    arrivals: impl IntoIterator<Item = Arrival>,
+    arrivals: impl IntoIterator<Item = TimedQuestion>,
 ) -> Result<Vec<Answer>> {
-    let ask = async |Arrival { after, question, priority }| {
+    let ask = async |TimedQuestion { after, question, priority }| {
         if !after.is_zero() {
             tokio::time::sleep(after).await;
         }

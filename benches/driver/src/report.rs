@@ -64,10 +64,8 @@ pub(super) fn write_files(out: &Path, files: &[(&str, Vec<u8>)]) -> Result<Secti
         fs::write(&path, bytes).map_err(|cause| Error::io("write", &path, &cause))?;
         Ok(vec![path.display().to_string().into()])
     };
-    let (columns, rows) = (
-        Column::list(&[("file", ColumnType::Text)]),
-        files.iter().map(write).collect::<Result<_>>()?,
-    );
+    let columns = Column::list(&[("file", ColumnType::Text)]);
+    let rows = files.iter().map(write).collect::<Result<_>>()?;
     Ok(Section { name: "files".to_owned(), columns, rows })
 }
 

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::hash::Hash;
+use std::mem::take;
 
 use crisol_core::{Context, Stop};
 use crisol_fusion::{RowReader, SortedRows, Tally};
@@ -10,11 +11,11 @@ use crisol_messages::{BlobId, Result, Row, Scope, Value, Warning, codec};
 use crisol_survey::{Table, scope};
 use serde::{Deserialize, Serialize};
 
-use crate::alerts::{self, Counted, ID, Outlet, SOURCE, Shape, TIME};
+use crate::alerts::{self, AlertCollector, AlertOutput, Counted, ID, SOURCE, TIME};
 use crate::copies::{self, Fullest};
 use crate::level::Level;
 use crate::matcher::{Coverage, Hit, Matcher};
-use crate::read::{self, Lots};
+use crate::read::{self, Batching};
 use crate::request::{RuleFile, Rules};
 use crate::rules::{self, Alerts, Pairing, RuleSet};
 
@@ -25,19 +26,19 @@ pub(crate) fn share_rules(rules: &Rules, context: &Context) -> Result<BlobId> {
 
 pub(crate) struct Checker {
     pub(crate) context: Context,
-    pub(crate) shape: Shape,
+    pub(crate) output: AlertOutput,
     pub(crate) scope: Scope,
     matcher: Matcher,
     /// Some files may have fuller copies of the events of others, and only the fullest is to count.
     compares_copies: bool,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub(crate) struct Checked {
     /// The alerts of stored events.
-    pub(crate) outlet: Outlet,
+    pub(crate) collector: AlertCollector,
     /// Those of events in files, where an event can come twice.
-    unsifted: SortedRows,
+    with_copies: SortedRows,
     /// The events that each correlation counts, in the order that it must.
     counted: BTreeMap<usize, SortedRows>,
     copies: SortedRows,
@@ -48,7 +49,7 @@ pub(crate) struct Checked {
 /// All that the workers found, to be read in order, with each event once.
 pub(crate) struct Findings<'a> {
     context: &'a Context,
-    unsifted: SortedRows,
+    with_copies: SortedRows,
     counted: BTreeMap<usize, SortedRows>,
     fullest: Fullest,
 }
@@ -60,7 +61,7 @@ impl Checker {
         rules: BlobId,
         level: Level,
         pairing: Option<Pairing>,
-        shape: Shape,
+        output: AlertOutput,
         scope: Scope,
         compares_copies: bool,
     ) -> Result<Self> {
@@ -70,7 +71,7 @@ impl Checker {
         Ok(Self {
             matcher: Matcher::new(rules, is_watching),
             context,
-            shape,
+            output,
             scope,
             compares_copies,
         })
@@ -81,37 +82,37 @@ impl Checker {
     }
 
     pub(crate) fn empty(&self) -> Checked {
-        Checked {
-            outlet: Outlet::new(&self.shape),
-            unsifted: SortedRows::new(None),
-            counted: BTreeMap::new(),
-            copies: SortedRows::new(None),
-            events_by_file: BTreeMap::new(),
-            coverage: Coverage::default(),
-        }
+        Checked { collector: AlertCollector::new(&self.output), ..Checked::default() }
     }
 
     pub(crate) fn check_files(&self, files: &FileBatch, stop: &Stop) -> Result<Checked> {
         let (mut checked, mut tally) = (self.empty(), Tally::default());
         let visit = &mut |batch| self.check(&Table::Read(batch), &mut checked, stop);
-        checked.events_by_file =
-            read::read_files(files, self.context.blobs.as_ref(), Lots::CHECKED, &mut tally, visit)?;
-        checked.outlet.tally.fuse(tally);
+        checked.events_by_file = read::read_files(
+            files,
+            self.context.blobs.as_ref(),
+            Batching::CHECKED,
+            &mut tally,
+            visit,
+        )?;
+        checked.collector.tally.fuse(tally);
         Ok(checked)
     }
 
     pub(crate) fn check(&self, table: &Table, checked: &mut Checked, stop: &Stop) -> Result<()> {
         stop.check()?;
         let (rows, blobs) = (scope::rows_within(&self.scope, table)?, self.context.blobs.as_ref());
-        checked.outlet.tally.searched += rows.count_ones(..) as u64;
+        checked.collector.tally.searched += rows.count_ones(..) as u64;
         if let (Table::Read(batch), true) = (table, self.compares_copies) {
             copies::note(batch, &mut checked.copies, blobs)?;
         }
-        let Checked { outlet, coverage, .. } = checked;
-        let hits = self.matcher.check(table, &rows, &mut outlet.tally, coverage)?;
+        let Checked { collector, coverage, .. } = checked;
+        let hits = self.matcher.check(table, &rows, &mut collector.tally, coverage)?;
         let by_event = || hits.chunk_by(|a, b| a.row == b.row);
-        let events = table
-            .rows(&self.shape.event_names(), &Vec::from_iter(by_event().map(|hits| hits[0].row)))?;
+        let events = table.rows(
+            &self.output.event_names(),
+            &Vec::from_iter(by_event().map(|hits| hits[0].row)),
+        )?;
         let mut missing = BTreeSet::new();
         for (hits, event) in by_event().zip(events) {
             for hit in hits {
@@ -125,8 +126,8 @@ impl Checker {
                 let alert = || alerts::row(&event, &detection.label, None);
                 match table {
                     _ if !is_alert => {}
-                    Table::Stored(_) => checked.outlet.add(&self.shape, alert(), blobs)?,
-                    Table::Read(_) => checked.unsifted.push(alert(), blobs)?,
+                    Table::Stored(_) => checked.collector.add(&self.output, alert(), blobs)?,
+                    Table::Read(_) => checked.with_copies.push(alert(), blobs)?,
                 }
             }
         }
@@ -136,7 +137,7 @@ impl Checker {
                 "`{title}` cannot count events that have no field `{field}`, so the rules that \
                  matched them give their own alerts: check its spelling"
             );
-            checked.outlet.tally.warnings.insert(Warning::new("field_missing", message));
+            checked.collector.tally.warnings.insert(Warning::new("field_missing", message));
         }
         Ok(())
     }
@@ -162,8 +163,7 @@ impl Checker {
             let rule = &self.rules().correlations[feed.correlation];
             let alert = |group| alerts::row(event, &rule.label, group);
             if let Some(counted) = Counted::new(rule, feed, &present, alert) {
-                let rows = checked.counted.entry(feed.correlation);
-                let rows = rows.or_insert_with(|| SortedRows::new(None));
+                let rows = checked.counted.entry(feed.correlation).or_default();
                 rows.push(counted.into_row(), self.context.blobs.as_ref())?;
             }
         }
@@ -176,17 +176,17 @@ impl Checker {
             *left.events_by_file.entry(file).or_default() += events;
         }
         for (rule, rows) in right.counted {
-            left.counted.entry(rule).or_insert_with(|| SortedRows::new(None)).fuse(rows, blobs)?;
+            left.counted.entry(rule).or_default().fuse(rows, blobs)?;
         }
-        left.unsifted.fuse(right.unsifted, blobs)?;
+        left.with_copies.fuse(right.with_copies, blobs)?;
         left.copies.fuse(right.copies, blobs)?;
         left.coverage.fuse(right.coverage);
-        left.outlet.fuse(right.outlet, blobs)
+        left.collector.fuse(right.collector, blobs)
     }
 
     /// Adds what is to be said of the job as a whole.
     pub(crate) fn conclude(&self, whole: &mut Checked, opening: &Tally) -> Result<Findings<'_>> {
-        let tally = &mut whole.outlet.tally;
+        let tally = &mut whole.collector.tally;
         tally.fuse(opening.clone());
         tally.fuse(self.rules().tally.clone());
         if let unnamed @ 1.. = tally.counter("events_without_channel") {
@@ -198,35 +198,31 @@ impl Checker {
         }
         Ok(Findings {
             context: &self.context,
-            unsifted: take(&mut whole.unsifted),
-            counted: std::mem::take(&mut whole.counted),
+            with_copies: take(&mut whole.with_copies),
+            counted: take(&mut whole.counted),
             fullest: Fullest::among(take(&mut whole.copies), self.context.blobs.as_ref())?,
         })
     }
 }
 
-fn take(rows: &mut SortedRows) -> SortedRows {
-    std::mem::replace(rows, SortedRows::new(None))
-}
-
 impl Findings<'_> {
     /// The alerts of events in files.
     pub(crate) fn take_alerts(&mut self) -> impl Iterator<Item = Result<Row>> {
-        let rows = take(&mut self.unsifted);
-        self.sift(rows, |alert| alert[ID].clone())
+        let rows = take(&mut self.with_copies);
+        self.without_copies(rows, |alert| alert[ID].clone())
     }
 
     pub(crate) fn take_counted(
         &mut self,
         correlation: usize,
     ) -> impl Iterator<Item = Result<Counted>> {
-        let rows = self.counted.remove(&correlation).unwrap_or(SortedRows::new(None));
+        let rows = self.counted.remove(&correlation).unwrap_or_default();
         let with_part = |row: &Row| (row[ID].clone(), row.last().cloned());
-        self.sift(rows, with_part).map(|row| Counted::from_row(row?))
+        self.without_copies(rows, with_part).map(|row| Counted::from_row(row?))
     }
 
     /// Copies of an event are in the same second, but other events can stand between them.
-    fn sift<K: Eq + Hash>(
+    fn without_copies<K: Eq + Hash>(
         &self,
         rows: SortedRows,
         identity: fn(&Row) -> K,

@@ -14,7 +14,7 @@ use crisol_survey::scope::Overlap;
 use crisol_survey::{Part, Step, Table, scope};
 use serde::{Deserialize, Serialize};
 
-use crate::alerts::{Counted, Entry, InnerAlerts, Shape, correlate};
+use crate::alerts::{AlertOutput, Counted, Entry, InnerAlerts, correlate};
 use crate::checker::{Checked, Checker, share_rules};
 use crate::level::Level;
 use crate::request::Detect;
@@ -92,8 +92,8 @@ impl Engine for DetectEngine {
         let Step { question: AsJson(question), tally, .. } = step.take()?;
         let Asked { rules, level, scope, listing, compares_copies } = question;
         scope::check(&scope, context.datasets.is_empty())?;
-        let shape = Shape::new(&listing)?;
-        let checker = Checker::new(context, rules, level, None, shape, scope, compares_copies)?;
+        let output = AlertOutput::new(&listing)?;
+        let checker = Checker::new(context, rules, level, None, output, scope, compares_copies)?;
         Ok(Box::new(Detecting { checker, opening: tally }))
     }
 }
@@ -111,7 +111,7 @@ impl Analysis for Detecting {
         let rules = self.checker.rules();
         profile.mode =
             if self.checker.context.datasets.is_empty() { "files" } else { "stored" }.into();
-        profile.columns = self.checker.shape.event_names().len() as u64;
+        profile.columns = self.checker.output.event_names().len() as u64;
         profile.count("detections", rules.detections.len());
         profile.count("correlations", rules.correlations.len());
         let anywhere = rules.detections.iter().filter(|rule| rule.sources.is_empty());
@@ -127,15 +127,15 @@ impl Analysis for Detecting {
             Part::Files(files) => return self.checker.check_files(&files, stop),
             Part::Segment(info) => info,
         };
-        let (segment, mut checked) =
-            (self.checker.context.dataset()?.open_segment(&info)?, self.empty());
+        let segment = self.checker.context.dataset()?.open_segment(&info)?;
+        let mut checked = self.empty();
         self.checker.check(&Table::Stored(segment.clone()), &mut checked, stop)?;
-        checked.outlet.tally.warnings.extend(segment.take_warnings());
+        checked.collector.tally.warnings.extend(segment.take_warnings());
         Ok(checked)
     }
 
     fn items(&self, checked: &Checked) -> u64 {
-        checked.outlet.tally.searched
+        checked.collector.tally.searched
     }
 
     fn empty(&self) -> Checked {
@@ -147,11 +147,11 @@ impl Analysis for Detecting {
     }
 
     fn finish(&self, mut whole: Checked) -> Result<Outcome> {
-        let checker @ Checker { context, shape, .. } = &self.checker;
+        let checker @ Checker { context, output, .. } = &self.checker;
         let blobs = context.blobs.as_ref();
         let mut findings = checker.conclude(&mut whole, &self.opening)?;
-        let Checked { mut outlet, coverage, .. } = whole;
-        findings.take_alerts().try_for_each(|alert| outlet.add(shape, alert?, blobs))?;
+        let Checked { mut collector, coverage, .. } = whole;
+        findings.take_alerts().try_for_each(|alert| collector.add(output, alert?, blobs))?;
         let mut inner = InnerAlerts::default();
         for (place, rule) in checker.rules().correlations.iter().enumerate() {
             let counts = |event: &Result<Counted>| {
@@ -166,11 +166,11 @@ impl Analysis for Detecting {
                     return Ok(());
                 };
                 fired.note(rule, &alert);
-                if rule.alerts { outlet.add(shape, alert, blobs) } else { Ok(()) }
+                if rule.alerts { collector.add(output, alert, blobs) } else { Ok(()) }
             })?;
             inner.extend(fired);
         }
-        coverage.explain(&mut outlet);
-        Ok(Outcome::Answer(Box::new(outlet.finish(shape, DatasetKind::Events))))
+        coverage.explain(&mut collector);
+        Ok(Outcome::Answer(Box::new(collector.finish(output, DatasetKind::Events))))
     }
 }

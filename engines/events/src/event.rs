@@ -114,7 +114,7 @@ enum SlotBuilder {
 }
 
 /// Events on their way to a batch.
-pub(crate) struct Lot {
+pub(crate) struct BatchBuilder {
     added_at: Option<Timestamp>,
     ids: StringBuilder,
     micros: Vec<i64>,
@@ -128,7 +128,7 @@ pub(crate) struct Lot {
     scratch: String,
 }
 
-impl Lot {
+impl BatchBuilder {
     pub(crate) fn new(added_at: Option<Timestamp>) -> Self {
         let builder = |(_, kind, _)| match kind {
             Integer => SlotBuilder::Integer(Int64Builder::new()),
@@ -226,11 +226,11 @@ impl Lot {
         self.ids.append_value(key);
     }
 
-    /// In the order of their files. The lot is then empty.
+    /// In the order of their files. The builder is then empty.
     pub(crate) fn take(&mut self) -> Result<RecordBatch> {
         let days = self.micros.iter().map(|micros| micros.div_euclid(MICROS_A_DAY) as i32);
-        let (dates, added_at) =
-            (Date32Array::from_iter_values(days), added_at(self.added_at, self.rows()));
+        let dates = Date32Array::from_iter_values(days);
+        let added_at = added_at(self.added_at, self.rows());
         let times = TimestampMicrosecondArray::from(std::mem::take(&mut self.micros));
         let mut arrays: Vec<ArrayRef> = vec![
             finish(&mut self.ids),
@@ -252,7 +252,7 @@ impl Lot {
     }
 }
 
-/// Leaves room for a lot like this one, which then need not be copied as it grows.
+/// Leaves room for a batch like this one, which then need not be copied as it grows.
 fn finish(texts: &mut StringBuilder) -> ArrayRef {
     const ROOM_BYTES_MAX: usize = 4 << 20;
     let (rows, bytes) = (texts.offsets_slice().len(), texts.values_slice().len());

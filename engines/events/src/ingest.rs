@@ -1,8 +1,8 @@
 //! `ingest` and `compact` for events, in two rounds.
 //!
-//! 1. **Intake.** Workers read the files, and stage the events that are not stored yet, or are
+//! 1. **Reading.** Workers read the files, and stage the events that are not stored yet, or are
 //!    fuller than the stored copy.
-//! 2. **Sifting.** Workers take out of each segment what another has a better copy of, and merge
+//! 2. **Deduplicating.** Workers take out of each segment what another has a better copy of, and merge
 //!    small stored ones. No actor ever holds the ids of a whole ingest.
 
 use std::collections::BTreeMap;
@@ -22,7 +22,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::copies::Fullness;
 use crate::duplicates::{self, Unnumbered};
-use crate::read::{self, EventReader, Lots};
+use crate::read::{self, Batching, EventReader};
 use crate::segments;
 
 const SEGMENT_EVENTS: u32 = 40_000;
@@ -31,7 +31,7 @@ const SEGMENT_FILE_BYTES: u64 = 24 << 20;
 pub struct IngestEngine;
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Request {
+struct IngestState {
     started_at: Timestamp,
     sources: Vec<String>,
     /// `compact`: merge every small segment now.
@@ -43,8 +43,8 @@ struct Request {
 
 #[derive(Clone, Serialize, Deserialize)]
 enum Step {
-    Intake(Request),
-    Sifting(Request),
+    Read(IngestState),
+    Deduplicate(IngestState),
 }
 
 impl Engine for IngestEngine {
@@ -77,7 +77,7 @@ impl Engine for IngestEngine {
         };
         let merge_all = question.is::<Compact>();
         let started_at = Timestamp::now();
-        let step = Step::Intake(Request { started_at, sources, merge_all, replaced: 0, tally });
+        let step = Step::Read(IngestState { started_at, sources, merge_all, replaced: 0, tally });
         Ok(Plan { step: Payload::new(step), units, activity: "ingesting".to_owned() })
     }
 
@@ -87,8 +87,8 @@ impl Engine for IngestEngine {
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
         Ok(match step.take()? {
-            Step::Intake(request) => Box::new(IntakeRound { context, request }),
-            Step::Sifting(request) => Box::new(SiftingRound { context, request }),
+            Step::Read(state) => Box::new(ReadRound { context, state }),
+            Step::Deduplicate(state) => Box::new(DedupRound { context, state }),
         })
     }
 }
@@ -111,13 +111,13 @@ pub(crate) fn batches(
     }
 }
 
-struct IntakeRound {
+struct ReadRound {
     context: Context,
-    request: Request,
+    state: IngestState,
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Intake {
+struct StagedEvents {
     tally: Tally,
     /// In the order of their files.
     staged: BTreeMap<(u64, usize), SegmentInfo>,
@@ -127,9 +127,9 @@ struct Intake {
 
 type Replaced = BTreeMap<String, Vec<u32>>;
 
-impl IntakeRound {
+impl ReadRound {
     /// The events of a batch that are to be stored, in order.
-    fn news(&self, batch: RecordBatch, replaced: &mut Replaced) -> Result<RecordBatch> {
+    fn new_events(&self, batch: RecordBatch, replaced: &mut Replaced) -> Result<RecordBatch> {
         let dataset = self.context.dataset()?;
         let batch = duplicates::distinct(&{ batch })?;
         let ids = segments::ids(&batch)?;
@@ -160,38 +160,45 @@ impl IntakeRound {
     }
 }
 
-impl Analysis for IntakeRound {
+impl Analysis for ReadRound {
     type Work = FileBatch;
-    type Partial = Intake;
+    type Partial = StagedEvents;
 
-    fn scan(&self, files: FileBatch, stop: &Stop) -> Result<Intake> {
-        let Intake { mut tally, mut staged, mut replaced } = Intake::default();
-        let lots = Lots {
+    fn scan(&self, files: FileBatch, stop: &Stop) -> Result<StagedEvents> {
+        let StagedEvents { mut tally, mut staged, mut replaced } = StagedEvents::default();
+        let batching = Batching {
             bytes_max: SEGMENT_SOURCE_BYTES as usize,
-            added_at: Some(self.request.started_at),
+            added_at: Some(self.state.started_at),
         };
         let mut events = 0;
-        read::read_files(&files, self.context.blobs.as_ref(), lots, &mut tally, &mut |batch| {
-            stop.check()?;
-            events += batch.num_rows() as u64;
-            let segment = segments::stage(&self.context, &self.news(batch, &mut replaced)?)?;
-            staged.extend(segment.map(|segment| ((files.first_place, staged.len()), segment)));
-            Ok(())
-        })?;
+        read::read_files(
+            &files,
+            self.context.blobs.as_ref(),
+            batching,
+            &mut tally,
+            &mut |batch| {
+                stop.check()?;
+                events += batch.num_rows() as u64;
+                let segment =
+                    segments::stage(&self.context, &self.new_events(batch, &mut replaced)?)?;
+                staged.extend(segment.map(|segment| ((files.first_place, staged.len()), segment)));
+                Ok(())
+            },
+        )?;
         tally.searched += events;
         tally.count("bytes_ingested", tally.counter("bytes_read"));
-        Ok(Intake { tally, staged, replaced })
+        Ok(StagedEvents { tally, staged, replaced })
     }
 
-    fn items(&self, intake: &Intake) -> u64 {
-        intake.tally.searched
+    fn items(&self, events: &StagedEvents) -> u64 {
+        events.tally.searched
     }
 
-    fn empty(&self) -> Intake {
-        Intake::default()
+    fn empty(&self) -> StagedEvents {
+        StagedEvents::default()
     }
 
-    fn fuse(&self, left: &mut Intake, right: Intake) -> Result<()> {
+    fn fuse(&self, left: &mut StagedEvents, right: StagedEvents) -> Result<()> {
         left.tally.fuse(right.tally);
         left.staged.extend(right.staged);
         for (segment, rows) in right.replaced {
@@ -200,11 +207,10 @@ impl Analysis for IntakeRound {
         Ok(())
     }
 
-    fn finish(&self, mut whole: Intake) -> Result<Outcome> {
-        let (mut request, staged) =
-            (self.request.clone(), Vec::from_iter(whole.staged.into_values()));
-        request.tally.fuse(whole.tally);
-        let siftings = staged.iter().enumerate().map(|(place, segment)| {
+    fn finish(&self, mut whole: StagedEvents) -> Result<Outcome> {
+        let (mut state, staged) = (self.state.clone(), Vec::from_iter(whole.staged.into_values()));
+        state.tally.fuse(whole.tally);
+        let staged_tasks = staged.iter().enumerate().map(|(place, segment)| {
             let [earlier, later] = [&staged[..place], &staged[place + 1..]].map(|others| {
                 let rivals =
                     others.iter().filter(|it| segments::may_share_ids(&it.keys, &segment.keys));
@@ -212,7 +218,7 @@ impl Analysis for IntakeRound {
             });
             unit_over(
                 [segment],
-                Sifting::Staged { segment: Box::new(segment.clone()), earlier, later },
+                DedupTask::Staged { segment: Box::new(segment.clone()), earlier, later },
             )
         });
         let mut untouched = Vec::new();
@@ -224,33 +230,33 @@ impl Analysis for IntakeRound {
             };
             rows.sort_unstable();
             rows.dedup();
-            request.replaced += rows.len() as u64;
+            state.replaced += rows.len() as u64;
             replacements
-                .push(unit_over([segment], Sifting::Replace(Box::new(segment.clone()), rows)));
+                .push(unit_over([segment], DedupTask::Replace(Box::new(segment.clone()), rows)));
         }
-        let merges = compaction::merges(untouched.into_iter(), request.merge_all);
+        let merges = compaction::merges(untouched.into_iter(), state.merge_all);
         let merges = merges.into_iter().map(|small| {
             unit_over(
                 small.iter().copied(),
-                Sifting::Merge(small.iter().copied().cloned().collect()),
+                DedupTask::Merge(small.iter().copied().cloned().collect()),
             )
         });
-        let units = siftings.chain(replacements).chain(merges).collect();
+        let units = staged_tasks.chain(replacements).chain(merges).collect();
         Ok(Outcome::Next(Plan {
-            step: Payload::new(Step::Sifting(request)),
+            step: Payload::new(Step::Deduplicate(state)),
             units,
             activity: "compacting".to_owned(),
         }))
     }
 }
 
-struct SiftingRound {
+struct DedupRound {
     context: Context,
-    request: Request,
+    state: IngestState,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-enum Sifting {
+enum DedupTask {
     /// With the other staged ones that may have some of its events.
     Staged {
         segment: Box<SegmentInfo>,
@@ -263,12 +269,12 @@ enum Sifting {
 }
 
 #[derive(Clone, Default, Serialize, Deserialize)]
-struct Sifted {
+struct SegmentChanges {
     leaving: Vec<SegmentInfo>,
     coming: Vec<SegmentInfo>,
 }
 
-impl SiftingRound {
+impl DedupRound {
     /// The rows of a staged segment that another has a fuller copy of, or an equal and earlier one.
     fn outdone(
         &self,
@@ -296,45 +302,45 @@ impl SiftingRound {
     }
 }
 
-impl Analysis for SiftingRound {
-    type Work = Sifting;
-    type Partial = Sifted;
+impl Analysis for DedupRound {
+    type Work = DedupTask;
+    type Partial = SegmentChanges;
 
-    fn scan(&self, sifting: Sifting, _: &Stop) -> Result<Sifted> {
+    fn scan(&self, task: DedupTask, _: &Stop) -> Result<SegmentChanges> {
         let without = |segment: &SegmentInfo, rows: &[u32]| {
             segments::without(&self.context, DatasetKind::Events, segment, rows)
         };
-        let (leaving, coming) = match sifting {
-            Sifting::Merge(small) => {
+        let (leaving, coming) = match task {
+            DedupTask::Merge(small) => {
                 let merged = segments::merge(&self.context, DatasetKind::Events, &small)?;
                 (small, merged)
             }
-            Sifting::Replace(segment, rows) => {
+            DedupTask::Replace(segment, rows) => {
                 let rest = without(&segment, &rows)?;
                 (vec![*segment], rest)
             }
-            Sifting::Staged { segment, earlier, later } => {
+            DedupTask::Staged { segment, earlier, later } => {
                 match &self.outdone(&segment, &earlier, &later)?[..] {
                     [] => (Vec::new(), Some(*segment)),
                     rows => (Vec::new(), without(&segment, rows)?),
                 }
             }
         };
-        Ok(Sifted { leaving, coming: coming.into_iter().collect() })
+        Ok(SegmentChanges { leaving, coming: coming.into_iter().collect() })
     }
 
-    fn empty(&self) -> Sifted {
-        Sifted::default()
+    fn empty(&self) -> SegmentChanges {
+        SegmentChanges::default()
     }
 
-    fn fuse(&self, left: &mut Sifted, right: Sifted) -> Result<()> {
+    fn fuse(&self, left: &mut SegmentChanges, right: SegmentChanges) -> Result<()> {
         left.leaving.extend(right.leaving);
         left.coming.extend(right.coming);
         Ok(())
     }
 
-    fn finish(&self, Sifted { leaving, coming }: Sifted) -> Result<Outcome> {
-        let Request { started_at, sources, merge_all, replaced, tally } = &self.request;
+    fn finish(&self, SegmentChanges { leaving, coming }: SegmentChanges) -> Result<Outcome> {
+        let IngestState { started_at, sources, merge_all, replaced, tally } = &self.state;
         let dataset = self.context.dataset()?;
         let mut manifest =
             segments::manifest(&self.context, DatasetKind::Events, &leaving, coming)?;

@@ -17,63 +17,62 @@ const WIDTHS: [usize; 3] = [32, 12, CODE_WIDTH];
 /// ρ: the mean activation that each unit is drawn towards.
 const SPARSITY: f64 = 0.05;
 const SPARSITY_WEIGHT: f64 = 0.02;
-const LAYER_LESSONS: usize = 2;
-/// The learning rate of each lesson of the whole.
+const LAYER_ROUNDS: usize = 2;
+/// The learning rate of each round of the whole.
 const WHOLE_RATES: [f64; 4] = [0.02, 0.01, 0.005, 0.002];
 const LAYER_RATE: f64 = 0.03;
 const BATCH_ROWS: usize = 256;
-const LESSON_STEPS_MIN: usize = 60;
-const LESSON_EPOCHS: usize = 6;
+const ROUND_STEPS_MIN: usize = 60;
+const ROUND_EPOCHS: usize = 6;
 
 pub struct SparseTrainer;
 
 impl Trainer for SparseTrainer {
     fn lessons(&self) -> usize {
-        WIDTHS.len() * LAYER_LESSONS + WHOLE_RATES.len()
+        WIDTHS.len() * LAYER_ROUNDS + WHOLE_RATES.len()
     }
 
     fn teach(
         &self,
-        mut pupil: Autoencoder,
+        mut model: Autoencoder,
         examples: &Examples,
         stop: &Stop,
     ) -> Result<Autoencoder> {
-        let number = pupil.losses.len();
+        let number = model.losses.len();
         let mut random = StdRng::seed_from_u64(examples.seed ^ (number as u64) << 56);
         if number == 0 {
             for (wide, narrow) in [examples.width].into_iter().chain(WIDTHS).zip(WIDTHS) {
-                pupil.encoder.push(untrained(wide, narrow, &mut random));
-                pupil.decoder.push(untrained(narrow, wide, &mut random));
+                model.encoder.push(untrained(wide, narrow, &mut random));
+                model.decoder.push(untrained(narrow, wide, &mut random));
             }
         }
-        let (name, layers, rate) = match number.checked_sub(WIDTHS.len() * LAYER_LESSONS) {
+        let (name, layers, rate) = match number.checked_sub(WIDTHS.len() * LAYER_ROUNDS) {
             Some(whole) => ("all layers".to_owned(), 0..WIDTHS.len(), WHOLE_RATES[whole]),
             None => {
-                let layer = number / LAYER_LESSONS;
+                let layer = number / LAYER_ROUNDS;
                 (format!("layer {}", layer + 1), layer..layer + 1, LAYER_RATE)
             }
         };
-        let lesson = Lesson::new(&pupil, layers, examples).map_err(Error::internal)?;
+        let round = TrainingRound::new(&model, layers, examples).map_err(Error::internal)?;
         let mut adam =
-            adam(lesson.encoder.iter().chain(&lesson.decoder), 0.0).map_err(Error::internal)?;
+            adam(round.encoder.iter().chain(&round.decoder), 0.0).map_err(Error::internal)?;
         adam.set_learning_rate(rate);
         let rows = examples.values.len() / examples.width;
-        for _ in 0..(LESSON_EPOCHS * rows / BATCH_ROWS).max(LESSON_STEPS_MIN) {
+        for _ in 0..(ROUND_EPOCHS * rows / BATCH_ROWS).max(ROUND_STEPS_MIN) {
             stop.check()?;
             let mut step = || {
-                let batch =
-                    lesson.inputs.index_select(&batch(rows, BATCH_ROWS, &mut random)?, 0)?;
-                adam.backward_step(&lesson.loss(&batch)?)
+                let batch = round.inputs.index_select(&batch(rows, BATCH_ROWS, &mut random)?, 0)?;
+                adam.backward_step(&round.loss(&batch)?)
             };
             step().map_err(Error::internal)?;
         }
-        let loss = lesson.finish(&mut pupil).map_err(Error::internal)?;
-        pupil.losses.push((name, loss));
-        Ok(pupil)
+        let loss = round.finish(&mut model).map_err(Error::internal)?;
+        model.losses.push((name, loss));
+        Ok(model)
     }
 }
 
-struct Lesson {
+struct TrainingRound {
     layers: Range<usize>,
     encoder: Vec<Dense>,
     decoder: Vec<Dense>,
@@ -81,18 +80,18 @@ struct Lesson {
     inputs: Tensor,
 }
 
-impl Lesson {
+impl TrainingRound {
     fn new(
-        pupil: &Autoencoder,
+        model: &Autoencoder,
         layers: Range<usize>,
         examples: &Examples,
     ) -> candle_core::Result<Self> {
         let Examples { values, width, .. } = examples;
         let mut inputs = Tensor::from_slice(values, (values.len() / width, *width), &Device::Cpu)?;
-        for below in Dense::all(&pupil.encoder[..layers.start])? {
+        for below in Dense::all(&model.encoder[..layers.start])? {
             inputs = sigmoid(&below.forward(&inputs)?)?.detach();
         }
-        let (encoder, decoder) = (&pupil.encoder[layers.clone()], &pupil.decoder[layers.clone()]);
+        let (encoder, decoder) = (&model.encoder[layers.clone()], &model.decoder[layers.clone()]);
         Ok(Self { layers, encoder: Dense::all(encoder)?, decoder: Dense::all(decoder)?, inputs })
     }
 
@@ -111,10 +110,10 @@ impl Lesson {
     }
 
     /// Hands the layers back, and gives their loss on all the examples.
-    fn finish(self, pupil: &mut Autoencoder) -> candle_core::Result<f32> {
+    fn finish(self, model: &mut Autoencoder) -> candle_core::Result<f32> {
         for (own, place) in self.layers.clone().enumerate() {
-            pupil.encoder[place] = self.encoder[own].layer()?;
-            pupil.decoder[place] = self.decoder[own].layer()?;
+            model.encoder[place] = self.encoder[own].layer()?;
+            model.decoder[place] = self.decoder[own].layer()?;
         }
         self.loss(&self.inputs)?.to_scalar()
     }
@@ -153,7 +152,7 @@ mod tests {
         let row = |n: usize| (0..8).map(move |at| ((n % 4) >> (at / 4) & 1) as f32);
         let train = |seed| {
             let examples = Examples { values: (0..64).flat_map(row).collect(), width: 8, seed };
-            let teach = |pupil, _| SparseTrainer.teach(pupil, &examples, &Stop::default()).unwrap();
+            let teach = |model, _| SparseTrainer.teach(model, &examples, &Stop::default()).unwrap();
             (0..SparseTrainer.lessons()).fold(Autoencoder::default(), teach)
         };
         let trained = train(1);

@@ -9,4 +9,4 @@ mod dense;
 mod times;
 
 pub use autoencoder::SparseTrainer;
-pub use times::{Experience, HistoryWriter, Learner};
+pub use times::{HistoryWriter, Learner, TimeModel};

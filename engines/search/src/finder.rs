@@ -13,7 +13,7 @@ use crisol_survey::{Finder, Layout as RowLayout, Sink, Table, find_column};
 use fixedbitset::FixedBitSet;
 use regex_syntax::hir::Hir;
 
-use crate::index::{Candidates, Layout, Lookup, NgramIndex, Requirement, TEXT};
+use crate::index::{BlockMap, Candidates, Lookup, NgramIndex, Requirement, TEXT};
 use crate::pattern::Pattern;
 use crate::request::Search;
 use crate::texts::{ColumnTexts, IndexedTexts, Texts};
@@ -81,8 +81,8 @@ impl SearchFinder {
     }
 
     fn find_indexed(&self, segment: &Segment, rows: &FixedBitSet, sink: &mut Sink) -> Result<()> {
-        let (layout, candidates, rows): (Arc<Layout>, Vec<Candidates>, _) =
-            segment.with_side(&NgramIndex, |file| {
+        let (block_map, candidates, rows): (Arc<BlockMap>, Vec<Candidates>, _) = segment
+            .with_side(&NgramIndex, |file| {
                 let (mut lookup, mut rows, mut candidates) =
                     (Lookup::open(file)?, rows.clone(), Vec::new());
                 for term in &self.terms {
@@ -93,22 +93,22 @@ impl SearchFinder {
                     }
                     candidates.push(found);
                 }
-                Ok((lookup.into_layout(), candidates, rows))
+                Ok((lookup.into_block_map(), candidates, rows))
             })?;
 
         let is_scan = rows.count_ones(..) * 2 > rows.len() && !candidates[0].has_blocks();
         let mut texts = IndexedTexts {
-            layout: &layout,
-            reader: RunReader::new(segment, layout.runs(), is_scan)?,
+            block_map: &block_map,
+            reader: RunReader::new(segment, block_map.runs(), is_scan)?,
             bytes_examined: 0,
         };
-        let spans = |term: usize, row: usize| candidates[term].spans(&layout, row);
+        let spans = |term: usize, row: usize| candidates[term].spans(&block_map, row);
         self.verify(&rows, &mut texts, &spans, sink)?;
         sink.tally().count("bytes_decoded", texts.reader.bytes_decoded());
         // Several patterns can examine the same text.
-        let examined = texts.bytes_examined.min(layout.text_bytes());
+        let examined = texts.bytes_examined.min(block_map.text_bytes());
         sink.tally().count("bytes_examined", examined as u64);
-        sink.tally().count("bytes_skipped", (layout.text_bytes() - examined) as u64);
+        sink.tally().count("bytes_skipped", (block_map.text_bytes() - examined) as u64);
         Ok(())
     }
 

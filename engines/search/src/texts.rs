@@ -7,7 +7,7 @@ use arrow_array::{Array, ArrayRef};
 use crisol_messages::{Result, Value};
 use crisol_store::{RunReader, columns};
 
-use crate::index::Layout;
+use crate::index::BlockMap;
 
 pub(crate) trait Texts {
     /// As much of a range as a row's text has. `None` if the row has no value.
@@ -46,14 +46,14 @@ impl Texts for ColumnTexts {
 
 /// The `text` column, decoded only around the blocks that are asked for.
 pub(crate) struct IndexedTexts<'a> {
-    pub(crate) layout: &'a Layout,
+    pub(crate) block_map: &'a BlockMap,
     pub(crate) reader: RunReader<'a>,
     pub(crate) bytes_examined: usize,
 }
 
 impl Texts for IndexedTexts<'_> {
     fn part(&mut self, row: usize, range: Range<usize>) -> Result<Option<&[u8]>> {
-        let text = self.layout.place(row);
+        let text = self.block_map.place(row);
         let part = text.start + range.start..text.start + range.end.min(text.len());
         self.bytes_examined += part.len();
         self.reader.read(part).map(Some)

@@ -7,8 +7,8 @@ use crisol_messages::{Answer, Result, Row, Value};
 use crisol_store::{Segment, columns};
 use serde::{Deserialize, Serialize};
 
+use crate::answer_columns::FIRST_STORED_SLOT;
 use crate::job::{Hit, Job};
-use crate::shape::FIRST_STORED_SLOT;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Findings {
@@ -35,17 +35,17 @@ impl Findings {
         if hits.is_empty() {
             return Ok(());
         }
-        let values = read(&job.shape.stored, segment, hits)?;
+        let values = read(&job.columns.stored, segment, hits)?;
         let named = if job.spec.is_named { job.places()? } else { &[] };
         for hit in hits {
-            let mut row = Row::with_capacity(FIRST_STORED_SLOT + job.shape.stored.len() + 1);
+            let mut row = Row::with_capacity(FIRST_STORED_SLOT + job.columns.stored.len() + 1);
             row.extend([
                 u64::from(hit.place + 1).into(),
                 hit.distance.km().into(),
                 Value::Integer(hit.row.order),
             ]);
             values(hit, &mut row);
-            if let Some(by) = job.shape.by {
+            if let Some(by) = job.columns.by {
                 let counts = self.counts.entry(hit.place).or_default();
                 let keys = by.keys(&[Value::Null], &row[FIRST_STORED_SLOT..]);
                 keys.into_iter().try_for_each(|key| counts.add(key, 1))?;
@@ -58,13 +58,17 @@ impl Findings {
     }
 
     pub(crate) fn answer(mut self, job: &Job, hits: u64) -> Result<Answer> {
-        let Some(by) = job.shape.by else {
-            return Ok(Answer { total: hits, rows: self.rows.finish(), ..job.shape.blank.clone() });
+        let Some(by) = job.columns.by else {
+            return Ok(Answer {
+                total: hits,
+                rows: self.rows.finish(),
+                ..job.columns.blank.clone()
+            });
         };
         let (mut rows, places) = (Vec::new(), job.places()?);
         for place in 0..places.len().max(usize::from(!job.spec.is_numbered)) {
             let mut counts = self.counts.remove(&(place as u32)).unwrap_or_default();
-            if job.shape.stored.is_empty() {
+            if job.columns.stored.is_empty() {
                 counts.add(Value::Null, 0)?;
             }
             let mut tags = Row::new();
@@ -72,11 +76,11 @@ impl Findings {
             tags.extend(
                 places.get(place).filter(|_| job.spec.is_named).map(|it| it.name.clone().into()),
             );
-            let skipped = usize::from(job.shape.stored.is_empty());
+            let skipped = usize::from(job.columns.stored.is_empty());
             rows.extend(by.rows(counts).iter().map(|count| [&tags, &count[skipped..]].concat()));
         }
-        let mut answer = Answer { total: rows.len() as u64, ..job.shape.blank.clone() };
-        rows.truncate(job.shape.limit.map_or(usize::MAX, |limit| limit as usize));
+        let mut answer = Answer { total: rows.len() as u64, ..job.columns.blank.clone() };
+        rows.truncate(job.columns.limit.map_or(usize::MAX, |limit| limit as usize));
         answer.rows.inline = rows;
         Ok(answer)
     }

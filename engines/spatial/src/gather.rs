@@ -53,7 +53,7 @@ fn radius(goal: Goal) -> Distance {
 pub(crate) fn fetch(job: &Job, hits: Vec<Hit>, mut earlier: Tally) -> Result<Plan> {
     earlier.count(HITS, hits.len() as u64);
     let mut by_segment = vec![Vec::new(); job.patches.len()];
-    for hit in hits.into_iter().take(job.shape.rows_needed()) {
+    for hit in hits.into_iter().take(job.columns.rows_needed()) {
         by_segment[hit.segment as usize].push(hit);
     }
     job.plan(Stage::Gather { earlier }, &by_segment, HELD_HITS_MAX, Work::Fetch)
@@ -72,9 +72,9 @@ impl GatherRound {
         findings: &mut Findings,
         stop: &Stop,
     ) -> Result<()> {
-        let (passes, mut hits) = (self.job.sieve(segment)?, Vec::new());
+        let (passes, mut hits) = (self.job.row_filter(segment)?, Vec::new());
         let hit = |place, (distance, row)| Hit { place, distance, row, segment: number };
-        let mut room = self.job.shape.rows_needed();
+        let mut room = self.job.columns.rows_needed();
         let mut flush = |hits: &mut Vec<Hit>| {
             findings.tally.count(HITS, hits.len() as u64);
             hits.truncate(room);
@@ -117,13 +117,13 @@ impl Analysis for GatherRound {
     }
 
     fn scan(&self, work: Work, stop: &Stop) -> Result<Findings> {
-        let (Work::Search(number, errands) | Work::Fetch(number, errands)) = &work;
+        let (Work::Search(number, lookups) | Work::Fetch(number, lookups)) = &work;
         let (blobs, segment) = (self.job.context.blobs.as_ref(), self.job.open(*number)?);
         let mut findings = self.empty();
         if let Work::Search(..) = work {
-            self.search((*number, &segment), &errands.open::<Vec<_>>(blobs)?, &mut findings, stop)?;
+            self.search((*number, &segment), &lookups.open::<Vec<_>>(blobs)?, &mut findings, stop)?;
         } else {
-            findings.add(&self.job, &segment, &errands.open::<Vec<_>>(blobs)?)?;
+            findings.add(&self.job, &segment, &lookups.open::<Vec<_>>(blobs)?)?;
         }
         findings.tally.searched = segment.info().rows;
         findings.tally.count("segments_opened", 1);
@@ -148,7 +148,7 @@ impl Analysis for GatherRound {
         let mut tally = std::mem::take(&mut whole.tally);
         tally.fuse(self.earlier.clone());
         tally.warnings.extend(points::warnings(manifest));
-        let is_read = |name: &str| self.job.filters_by(name) || self.job.shape.counts_by(name);
+        let is_read = |name: &str| self.job.filters_by(name) || self.job.columns.counts_by(name);
         tally.warnings.extend(crisol_store::columns::table_warnings(manifest, is_read));
         tally.searched = manifest.rows();
         let answer = whole.answer(&self.job, tally.counter(HITS))?;

@@ -13,18 +13,17 @@ use crisol_store::columns::ROW;
 use crisol_store::{Segment, SegmentInfo};
 use serde::{Deserialize, Serialize};
 
+use crate::answer_columns::AnswerColumns;
 use crate::area::Place;
 use crate::index::{RowId, read_all};
-use crate::places;
-use crate::shape::Shape;
 use crate::spec::{Goal, Spec};
 use crate::sphere::{Distance, Patch, vector};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Seek {
     pub(crate) k: usize,
-    /// A `Standing`.
-    pub(crate) standing: Parcel,
+    /// A `SeekState`.
+    pub(crate) state: Parcel,
     pub(crate) earlier: Tally,
 }
 
@@ -52,7 +51,7 @@ pub(crate) struct Hit {
 pub(crate) struct Job {
     pub(crate) spec: Spec,
     pub(crate) context: Context,
-    pub(crate) shape: Shape,
+    pub(crate) columns: AnswerColumns,
     /// Each segment's bounds.
     pub(crate) patches: Vec<Vec<Patch>>,
     filter: Option<Box<dyn RowFilter>>,
@@ -62,7 +61,7 @@ pub(crate) struct Job {
 impl Job {
     pub(crate) fn new(spec: Spec, context: Context) -> Result<Self> {
         let manifest = context.manifest()?;
-        let shape = Shape::new(&spec, manifest)?;
+        let columns = AnswerColumns::new(&spec, manifest)?;
         let compile = |condition: &String| {
             let filters = context.registry.filters.as_ref();
             let filters = filters.ok_or_else(|| Error::internal("nothing compiles conditions"))?;
@@ -74,7 +73,7 @@ impl Job {
             boxes.copied().map(Patch::of_millionths).collect()
         };
         let patches = manifest.segments.iter().map(patches).collect();
-        Ok(Self { spec, context, shape, patches, filter, places: OnceLock::new() })
+        Ok(Self { spec, context, columns, patches, filter, places: OnceLock::new() })
     }
 
     pub(crate) fn places(&self) -> Result<&[Place]> {
@@ -120,7 +119,7 @@ impl Job {
     }
 
     /// Tells the rows of a segment that pass `--where`.
-    pub(crate) fn sieve(&self, segment: &Segment) -> Result<impl Fn(RowId) -> bool + use<>> {
+    pub(crate) fn row_filter(&self, segment: &Segment) -> Result<impl Fn(RowId) -> bool + use<>> {
         let judge = |filter: &dyn RowFilter| {
             let names = Vec::from_iter(filter.columns().iter().map(String::as_str));
             filter.passes(&read_all(segment, if names.is_empty() { &[ROW] } else { &names })?)
@@ -132,19 +131,19 @@ impl Job {
         })
     }
 
-    /// A round with tasks for each segment that has errands, so many at most to a task.
+    /// A round with tasks for each segment that has lookups, so many at most to a task.
     pub(crate) fn plan<T: Serialize, W: Serialize + Send + Sync + 'static>(
         &self,
         stage: Stage,
-        errands: &[Vec<T>],
-        task_errands_max: usize,
+        lookups: &[Vec<T>],
+        task_lookups_max: usize,
         work: impl Fn(u32, Parcel) -> W,
     ) -> Result<Plan> {
         let mut units = Vec::new();
-        for ((segment, info), errands) in (0..).zip(self.context.dataset()?.segments()).zip(errands)
+        for ((segment, info), lookups) in (0..).zip(self.context.dataset()?.segments()).zip(lookups)
         {
-            for errands in errands.chunks(task_errands_max) {
-                let work = work(segment, Parcel::of(&errands, self.context.blobs.as_ref())?);
+            for lookups in lookups.chunks(task_lookups_max) {
+                let work = work(segment, Parcel::of(&lookups, self.context.blobs.as_ref())?);
                 units.push(Unit {
                     key: info.key(),
                     bytes: info.source_bytes,

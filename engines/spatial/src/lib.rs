@@ -5,6 +5,7 @@
 //!
 //! Internal to Crisol: it has no stable API.
 
+mod answer_columns;
 mod area;
 mod findings;
 mod gather;
@@ -13,7 +14,6 @@ mod job;
 mod places;
 mod request;
 mod seek;
-mod shape;
 mod spec;
 mod sphere;
 

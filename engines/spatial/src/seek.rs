@@ -21,14 +21,14 @@ const HITS_MAX: usize = 20_000_000;
 const TASK_HITS: usize = 1 << 20;
 
 #[derive(Default, Serialize, Deserialize)]
-struct Standing {
+struct SeekState {
     /// For each place, how many of its nearest segments have been asked, or `None` once it is settled.
     asked: Vec<Option<u32>>,
     best: Vec<Hit>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-struct Errand {
+struct Lookup {
     place: u32,
     at: Vector,
     farthest: Distance,
@@ -41,16 +41,16 @@ pub(crate) fn start(job: &Job, k: usize) -> Result<Plan> {
         return Err(Error::new(ErrorCode::TooLarge, message)
             .hint("lower k, split the places, or ask `within` a radius"));
     }
-    advance(job, k, Standing { asked: vec![Some(0); places], best: Vec::new() }, Tally::default())
+    advance(job, k, SeekState { asked: vec![Some(0); places], best: Vec::new() }, Tally::default())
 }
 
-fn advance(job: &Job, k: usize, mut standing: Standing, earlier: Tally) -> Result<Plan> {
+fn advance(job: &Job, k: usize, mut state: SeekState, earlier: Tally) -> Result<Plan> {
     let segments = job.context.dataset()?.segments();
     let points = |segment: usize| segments[segment].keys.points.as_ref().map_or(0, |it| it.count);
-    let mut errands = vec![Vec::new(); segments.len()];
-    let (mut rest, mut nearest) = (&standing.best[..], Vec::new());
+    let mut lookups = vec![Vec::new(); segments.len()];
+    let (mut rest, mut nearest) = (&state.best[..], Vec::new());
     for ((place, at), asked) in
-        (0..).zip(job.places()?.iter().map(|it| it.at)).zip(&mut standing.asked)
+        (0..).zip(job.places()?.iter().map(|it| it.at)).zip(&mut state.asked)
     {
         let own;
         (own, rest) = rest.split_at(rest.iter().take_while(|hit| hit.place == place).count());
@@ -72,15 +72,15 @@ fn advance(job: &Job, k: usize, mut standing: Standing, earlier: Tally) -> Resul
             *asked = (end < nearest.len()).then_some(end as u32);
         }
         for &(_, segment) in nearest.get(done..end).unwrap_or_default() {
-            errands[segment].push(Errand { place, at: vector(at), farthest });
+            lookups[segment].push(Lookup { place, at: vector(at), farthest });
         }
     }
-    if errands.iter().all(Vec::is_empty) {
-        return gather::fetch(job, standing.best, earlier);
+    if lookups.iter().all(Vec::is_empty) {
+        return gather::fetch(job, state.best, earlier);
     }
-    let seek = Seek { k, standing: Parcel::of(&standing, job.context.blobs.as_ref())?, earlier };
-    job.plan(Stage::Seek(seek), &errands, TASK_HITS.div_ceil(k), |segment, errands| {
-        (segment, errands)
+    let seek = Seek { k, state: Parcel::of(&state, job.context.blobs.as_ref())?, earlier };
+    job.plan(Stage::Seek(seek), &lookups, TASK_HITS.div_ceil(k), |segment, lookups| {
+        (segment, lookups)
     })
 }
 
@@ -98,12 +98,12 @@ impl Analysis for SeekRound {
         self.job.describe(profile);
     }
 
-    fn scan(&self, (number, errands): Self::Work, stop: &Stop) -> Result<Self::Partial> {
+    fn scan(&self, (number, lookups): Self::Work, stop: &Stop) -> Result<Self::Partial> {
         let (blobs, segment) = (self.job.context.blobs.as_ref(), self.job.open(number)?);
-        let errands: Vec<Errand> = errands.open(blobs)?;
-        let hits = index::search(&segment, self.job.sieve(&segment)?, |find| {
+        let lookups: Vec<Lookup> = lookups.open(blobs)?;
+        let hits = index::search(&segment, self.job.row_filter(&segment)?, |find| {
             let mut hits = Vec::new();
-            for &Errand { place, at, farthest } in &errands {
+            for &Lookup { place, at, farthest } in &lookups {
                 stop.check()?;
                 let found = find(at, Reach { distance: farthest, k: self.seek.k })?;
                 hits.extend(found.into_iter().map(|(distance, row)| Hit {
@@ -132,17 +132,17 @@ impl Analysis for SeekRound {
     }
 
     fn finish(&self, (runs, mut tally): Self::Partial) -> Result<Outcome> {
-        let (Seek { k, standing, earlier }, blobs) = (&self.seek, self.job.context.blobs.as_ref());
-        let mut standing: Standing = standing.open(blobs)?;
+        let (Seek { k, state, earlier }, blobs) = (&self.seek, self.job.context.blobs.as_ref());
+        let mut state: SeekState = state.open(blobs)?;
         for run in runs {
-            standing.best.extend(run.open::<Vec<Hit>>(blobs)?);
-            if standing.best.len() > 2 * HITS_MAX {
-                keep_best(&mut standing.best, *k);
+            state.best.extend(run.open::<Vec<Hit>>(blobs)?);
+            if state.best.len() > 2 * HITS_MAX {
+                keep_best(&mut state.best, *k);
             }
         }
-        keep_best(&mut standing.best, *k);
+        keep_best(&mut state.best, *k);
         tally.fuse(earlier.clone());
-        advance(&self.job, *k, standing, tally).map(Outcome::Next)
+        advance(&self.job, *k, state, tally).map(Outcome::Next)
     }
 }
 

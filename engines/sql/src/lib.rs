@@ -7,12 +7,12 @@
 //! Internal to Crisol: it has no stable API.
 
 mod answer;
+mod chunks;
 mod demand;
 mod errors;
 mod explain;
 mod filter;
 mod functions;
-mod lots;
 mod memory;
 mod query;
 mod relations;

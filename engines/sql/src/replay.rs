@@ -13,8 +13,8 @@ use datafusion::physical_plan::stream::RecordBatchStreamAdapter;
 use datafusion::physical_plan::{DisplayAs, DisplayFormatType, ExecutionPlan, PlanProperties};
 use futures_util::stream::{self, StreamExt, TryStreamExt};
 
+use crate::chunks::RowChunk;
 use crate::errors::carried;
-use crate::lots::Lot;
 use crate::tables::Node;
 
 /// What any node without children or expressions says. It has its `properties` in a field.
@@ -49,7 +49,7 @@ pub(crate) use leaf;
 pub(crate) struct Replay {
     /// Those of the part that it stands for.
     pub(crate) properties: Arc<PlanProperties>,
-    pub(crate) lots: Vec<Lot>,
+    pub(crate) chunks: Vec<RowChunk>,
     pub(crate) blobs: Arc<dyn Blobs>,
 }
 
@@ -74,16 +74,16 @@ impl ExecutionPlan for Replay {
         _: Arc<TaskContext>,
     ) -> Result<SendableRecordBatchStream, DataFusionError> {
         let partitions = self.properties.partitioning.partition_count();
-        let (lots, blobs) = (
-            Vec::from_iter(self.lots.iter().skip(partition).step_by(partitions).cloned()),
-            self.blobs.clone(),
-        );
-        let open = move |lot: Lot| {
-            lot.batches(blobs.as_ref())
+        let chunks =
+            Vec::from_iter(self.chunks.iter().skip(partition).step_by(partitions).cloned());
+        let blobs = self.blobs.clone();
+        let open = move |chunk: RowChunk| {
+            chunk
+                .batches(blobs.as_ref())
                 .map(|batches| stream::iter(batches).map(Ok))
                 .map_err(carried)
         };
-        let batches = stream::iter(lots).map(open).try_flatten();
+        let batches = stream::iter(chunks).map(open).try_flatten();
         Ok(make_cooperative(Box::pin(RecordBatchStreamAdapter::new(self.schema(), batches))))
     }
 }

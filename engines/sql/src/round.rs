@@ -14,9 +14,9 @@ use futures_util::StreamExt;
 use serde::{Deserialize, Serialize};
 
 use crate::answer::Rows;
+use crate::chunks::{Packer, RowChunk};
 use crate::errors::{explained, is_out_of_memory};
 use crate::explain::explain;
-use crate::lots::{Lot, Packer};
 use crate::runtime::{self, with_deep_stack};
 use crate::session::Session;
 use crate::stages::{self, Results, Stage};
@@ -29,7 +29,7 @@ const MESSAGE_BYTES_MAX: usize = 128 << 10;
 #[derive(Clone, Default, Serialize, Deserialize)]
 struct Partial {
     /// Each with its share's place, so that rows keep their order however tasks arrive.
-    lots: Vec<(usize, Lot)>,
+    chunks: Vec<(usize, RowChunk)>,
     tally: Tally,
     /// A task ran out of memory.
     failure: Option<Error>,
@@ -95,7 +95,7 @@ impl SqlRound {
     fn packer(&self) -> Result<Packer<'_>> {
         Ok(Packer::new(
             self.context.blobs.as_ref(),
-            self.session()?.lots.clone(),
+            self.session()?.chunk_pool.clone(),
             self.step.settings.budget,
         ))
     }
@@ -127,26 +127,26 @@ impl SqlRound {
         Ok(())
     }
 
-    fn pack(&self, node: &Node, partition: Option<usize>, stop: &Stop) -> Result<Vec<Lot>> {
+    fn pack(&self, node: &Node, partition: Option<usize>, stop: &Stop) -> Result<Vec<RowChunk>> {
         let mut packer = self.packer()?;
         self.run(node, partition, stop, |batch| packer.push(batch))?;
-        let lots = packer.finish()?;
+        let chunks = packer.finish()?;
         self.session()?.scans.tally().count("bytes_spilled", packer.spilled_bytes);
-        Ok(lots)
+        Ok(chunks)
     }
 
-    /// Makes many small lots into few, or into blobs, before a message takes them.
-    fn lighten(&self, lots: Vec<Lot>) -> Result<Vec<Lot>> {
-        if lots.iter().map(Lot::message_bytes).sum::<usize>() <= MESSAGE_BYTES_MAX / 8 {
-            return Ok(lots);
+    /// Makes many small chunks into few, or into blobs, before a message takes them.
+    fn lighten(&self, chunks: Vec<RowChunk>) -> Result<Vec<RowChunk>> {
+        if chunks.iter().map(RowChunk::message_bytes).sum::<usize>() <= MESSAGE_BYTES_MAX / 8 {
+            return Ok(chunks);
         }
         let (blobs, mut lightened) = (self.context.blobs.as_ref(), Vec::new());
         let mut packer = Packer::new(blobs, None, self.step.settings.budget);
-        for lot in lots {
-            if lot.message_bytes() == 0 {
-                lightened.extend(packer.finish()?.into_iter().chain([lot]));
+        for chunk in chunks {
+            if chunk.message_bytes() == 0 {
+                lightened.extend(packer.finish()?.into_iter().chain([chunk]));
             } else {
-                lot.batches(blobs)?.into_iter().try_for_each(|batch| packer.push(batch))?;
+                chunk.batches(blobs)?.into_iter().try_for_each(|batch| packer.push(batch))?;
             }
         }
         lightened.extend(packer.finish()?);
@@ -160,17 +160,17 @@ impl SqlRound {
                 self.answer(explain(&plan, &stages), Tally::default())?,
             )));
         }
-        let (Partial { mut lots, tally, failure }, mut step) = (whole, self.step.clone());
+        let (Partial { mut chunks, tally, failure }, mut step) = (whole, self.step.clone());
         failure.map_or(Ok(()), Err)?;
         step.tally.fuse(tally);
-        lots.sort_by_key(|(place, _)| *place);
-        let mut scattered = Some(Vec::from_iter(lots.into_iter().map(|(_, lot)| lot)));
+        chunks.sort_by_key(|(place, _)| *place);
+        let mut scattered = Some(Vec::from_iter(chunks.into_iter().map(|(_, chunk)| chunk)));
         for stage in &stages[step.done..] {
-            let lots = match (stage, scattered.take()) {
-                (Stage::Scatter(_), Some(lots)) => lots,
+            let chunks = match (stage, scattered.take()) {
+                (Stage::Scatter(_), Some(chunks)) => chunks,
                 (Stage::Scatter(_), None) => {
-                    for lots in step.results.values_mut() {
-                        *lots = self.lighten(std::mem::take(lots))?;
+                    for chunks in step.results.values_mut() {
+                        *chunks = self.lighten(std::mem::take(chunks))?;
                     }
                     step.tally.fuse(std::mem::take(&mut session.scans.tally()));
                     return round(step, &plan, Some(stage)).map(Outcome::Next);
@@ -178,7 +178,7 @@ impl SqlRound {
                 _ => self.pack(&self.resolved(&plan, stage.path(), &step.results)?, None, stop)?,
             };
             step.results.retain(|path, _| !path.starts_with(stage.path()));
-            step.results.insert(stage.path().clone(), lots);
+            step.results.insert(stage.path().clone(), chunks);
             stages::set_value(&plan, stage, &step.results, self.context.blobs.as_ref())?;
             step.done += 1;
         }
@@ -213,8 +213,8 @@ impl SqlRound {
     fn gather(&self, partials: Vec<Payload>) -> Result<Partial> {
         let mut whole = Partial::default();
         for partial in partials {
-            let Partial { lots, tally, failure } = partial.take()?;
-            whole.lots.extend(lots);
+            let Partial { chunks, tally, failure } = partial.take()?;
+            whole.chunks.extend(chunks);
             whole.tally.fuse(tally);
             whole.failure = whole.failure.or(failure);
         }
@@ -246,7 +246,7 @@ impl Round for SqlRound {
             let rows = *rows.get(place).ok_or_else(|| Error::internal("no such share"))?;
             let mut partial = Partial::default();
             match self.pack(&stages::for_task(stage, pipeline)?, Some(place), stop) {
-                Ok(lots) => partial.lots.extend(lots.into_iter().map(|lot| (place, lot))),
+                Ok(chunks) => partial.chunks.extend(chunks.into_iter().map(|chunk| (place, chunk))),
                 Err(error) if is_out_of_memory(&error) => partial.failure = Some(error),
                 Err(error) => return Err(error),
             }
@@ -257,12 +257,13 @@ impl Round for SqlRound {
 
     fn fuse(&self, partials: Vec<Payload>) -> Result<Payload> {
         let mut whole = self.gather(partials)?;
-        if whole.lots.iter().map(|(_, lot)| lot.message_bytes()).sum::<usize>() > MESSAGE_BYTES_MAX
+        if whole.chunks.iter().map(|(_, chunk)| chunk.message_bytes()).sum::<usize>()
+            > MESSAGE_BYTES_MAX
         {
-            whole.lots.sort_by_key(|(place, _)| *place);
-            let (first, lots) =
-                (whole.lots[0].0, whole.lots.into_iter().map(|(_, lot)| lot).collect());
-            whole.lots = self.lighten(lots)?.into_iter().map(|lot| (first, lot)).collect();
+            whole.chunks.sort_by_key(|(place, _)| *place);
+            let first = whole.chunks[0].0;
+            let chunks = whole.chunks.into_iter().map(|(_, chunk)| chunk).collect();
+            whole.chunks = self.lighten(chunks)?.into_iter().map(|chunk| (first, chunk)).collect();
         }
         Ok(Payload::new(whole))
     }

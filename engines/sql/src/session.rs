@@ -58,8 +58,8 @@ pub(crate) struct Session {
     pub(crate) has_plenty: bool,
     pub(crate) scans: Arc<Scans>,
     pub(crate) task: Arc<TaskContext>,
-    /// Where lots are held, if all actors are in this process.
-    pub(crate) lots: Option<Arc<dyn MemoryPool>>,
+    /// Where chunks are held, if all actors are in this process.
+    pub(crate) chunk_pool: Option<Arc<dyn MemoryPool>>,
 }
 
 fn dataset_at(place: &Place, sql: &Sql, context: &Context) -> Result<Arc<Dataset>> {
@@ -198,7 +198,7 @@ impl Session {
         let task = Arc::new(
             TaskContext::from(&state).with_runtime(runtime.build_arc().map_err(explained)?),
         );
-        let lots = context
+        let chunk_pool = context
             .store
             .is_local()
             .then(|| Arc::new(GreedyMemoryPool::new(settings.budget / PLENTY)) as _);
@@ -214,7 +214,7 @@ impl Session {
             has_plenty,
             scans,
             task,
-            lots,
+            chunk_pool,
         })
     }
 

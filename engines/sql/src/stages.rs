@@ -21,15 +21,15 @@ use datafusion::physical_plan::scalar_subquery::ScalarSubqueryExec;
 use datafusion::physical_plan::sorts::sort::SortExec;
 use datafusion::physical_plan::{ExecutionPlanProperties, Partitioning};
 
+use crate::chunks::RowChunk;
 use crate::errors::explained;
-use crate::lots::Lot;
 use crate::replay::Replay;
 use crate::tables::{Node, Scan};
 
 /// A node's address: which child to take at each level.
 pub(crate) type Path = Vec<usize>;
 /// The rows of the stages that have run.
-pub(crate) type Results = BTreeMap<Path, Vec<Lot>>;
+pub(crate) type Results = BTreeMap<Path, Vec<RowChunk>>;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Stage {
@@ -171,11 +171,11 @@ pub(crate) fn resolved(
     results: &Results,
     blobs: &Arc<dyn Blobs>,
 ) -> Result<Node> {
-    if let Some(lots) = results.get(path) {
+    if let Some(chunks) = results.get(path) {
         let replay = |of: &Node| {
             Arc::new(Replay {
                 properties: of.properties().clone(),
-                lots: lots.clone(),
+                chunks: chunks.clone(),
                 blobs: blobs.clone(),
             }) as Node
         };
@@ -213,13 +213,14 @@ pub(crate) fn set_value(
     let (Stage::Subquery(path), Some((&child, parent))) = (stage, stage.path().split_last()) else {
         return Ok(());
     };
-    let (Some(lots), Some(parent)) =
+    let (Some(chunks), Some(parent)) =
         (results.get(path), at(plan, parent)?.downcast_ref::<ScalarSubqueryExec>())
     else {
         return Ok(());
     };
     let link = &parent.subqueries()[child - 1];
-    let batches = lots.iter().take(2).map(|lot| lot.batches(blobs)).collect::<Result<Vec<_>>>()?;
+    let batches =
+        chunks.iter().take(2).map(|chunk| chunk.batches(blobs)).collect::<Result<Vec<_>>>()?;
     let value = match &batches.concat()[..] {
         [] => ScalarValue::try_from(link.plan.schema().field(0).data_type()),
         [batch] if batch.num_rows() == 1 => ScalarValue::try_from_array(batch.column(0), 0),

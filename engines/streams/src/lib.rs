@@ -3,13 +3,14 @@
 //! `input` reads events, `route` gives their triples to the engines that `query` says need them,
 //! and `windower` holds them, but for those whose date `jump` finds wrong. Closed windows run as a
 //! job of `engine`, and `report` emits them.
-//! `replay` drives all that from files, and `standing` from a cluster's messages.
+//! `replay` drives all that from files, and `running` from a cluster's messages.
 //!
 //! Internal to Crisol: it has no stable API.
 
 mod background;
 mod engine;
 mod evaluate;
+mod held;
 mod input;
 mod jump;
 mod outbox;
@@ -17,9 +18,8 @@ mod query;
 mod replay;
 mod report;
 mod route;
-mod standing;
+mod running;
 mod term;
-mod trail;
 mod window;
 mod windower;
 
@@ -27,7 +27,7 @@ pub use background::read_background;
 pub use engine::WindowsEngine;
 pub use outbox::post_file;
 pub use replay::Replay;
-pub use standing::RdfQueries;
+pub use running::RdfQueries;
 
 #[cfg(test)]
 mod tests;

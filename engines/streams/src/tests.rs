@@ -57,7 +57,7 @@ fn message((second, triples): &Event) -> String {
 struct Run {
     definition: Definition,
     messages: Vec<String>,
-    standing: Box<dyn RunningQuery>,
+    running: Box<dyn RunningQuery>,
     next: usize,
     windows: Windows,
 }
@@ -73,11 +73,11 @@ impl Run {
             memory_bytes: None,
         };
         let start = Checkpoint { inputs: vec![Position::default()], ..Checkpoint::default() };
-        let standing = RdfQueries.resume(&definition, start, 1, vec![u64::MAX]).unwrap();
+        let running = RdfQueries.resume(&definition, start, 1, vec![u64::MAX]).unwrap();
         Self {
             definition,
             messages: events.iter().map(message).collect(),
-            standing,
+            running,
             next: 0,
             windows: Windows::new(),
         }
@@ -98,7 +98,7 @@ impl Run {
                 content: rdf.unwrap_or(Content::End),
             }
         };
-        self.standing.take(0, &Vec::from_iter((self.next..end).map(delivery)));
+        self.running.take(0, &Vec::from_iter((self.next..end).map(delivery)));
         self.next = end;
         let mut emit = |WindowResult { end, answer, .. }: WindowResult| {
             assert_eq!(answer.failure, None);
@@ -107,14 +107,14 @@ impl Run {
             assert!(self.windows.insert(end.as_second(), rows).is_none(), "{end} came out twice");
             Ok(())
         };
-        self.standing.settle(&mut ask, &mut emit).unwrap();
+        self.running.settle(&mut ask, &mut emit).unwrap();
         end <= self.messages.len()
     }
 
     fn move_to_another_node(&mut self) {
-        let checkpoint = self.standing.checkpoint();
+        let checkpoint = self.running.checkpoint();
         self.next = checkpoint.inputs[0].resume as usize;
-        self.standing = RdfQueries.resume(&self.definition, checkpoint, 1, vec![u64::MAX]).unwrap();
+        self.running = RdfQueries.resume(&self.definition, checkpoint, 1, vec![u64::MAX]).unwrap();
     }
 
     fn finish(&mut self) -> Windows {
@@ -303,7 +303,7 @@ proptest! {
             }
         }
         prop_assert_eq!(moved.finish(), calm.finish());
-        prop_assert_eq!(moved.standing.checkpoint().counts, calm.standing.checkpoint().counts);
+        prop_assert_eq!(moved.running.checkpoint().counts, calm.running.checkpoint().counts);
     }
 
     #[test]
@@ -346,7 +346,7 @@ proptest! {
             }
         }
         prop_assert_eq!(moved.finish(), expected);
-        let counts = moved.standing.checkpoint().counts;
+        let counts = moved.running.checkpoint().counts;
         let set_aside = (mixed.len() - right.len()) as u64;
         prop_assert_eq!((counts.events, counts.future, counts.late), (mixed.len() as u64, set_aside, 0));
     }

@@ -125,8 +125,8 @@ impl Windower {
         let pane = schedule.pane_of(event.time);
         let is_wanted = ends(closed).next().is_some() && Some(pane) >= self.lost_before;
         if let Some((chunk, group)) = event.triples.filter(|_| is_wanted) {
-            let (missed, held) =
-                (missed.map_or(NEVER, |_| closed), self.panes.entry(pane).or_default());
+            let missed = missed.map_or(NEVER, |_| closed);
+            let held = self.panes.entry(pane).or_default();
             match held.last_mut() {
                 Some((last, it))
                     if Arc::ptr_eq(last, &chunk)
@@ -196,8 +196,8 @@ impl Windower {
                 break;
             }
             for (_, stretch) in held {
-                let (windows, after) =
-                    (self.program.schedule.on(stretch.stream), self.done.unwrap_or(NEVER));
+                let windows = self.program.schedule.on(stretch.stream);
+                let after = self.done.unwrap_or(NEVER);
                 let ends =
                     windows.filter_map(|it| it.first_end_holding(pane, after.max(stretch.missed)));
                 first = ends.chain(first).min();

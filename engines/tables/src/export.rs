@@ -7,7 +7,7 @@ use crisol_messages::{DatasetKind, Error, Result};
 use crisol_store::columns::ROW;
 use crisol_store::{Manifest, Segment, encode_table};
 
-use crate::shape::Shape;
+use crate::schema::TableSchema;
 use crate::{ingest, segments};
 
 pub const EXPORT_ENGINE: ExportEngine =
@@ -50,5 +50,5 @@ fn rebuild(manifest: &Manifest, files: Vec<RecordBatch>) -> Result<Vec<u8>> {
     let arrays = files.iter().flat_map(|file| file.columns().to_vec());
     let schema = arrow_schema::Schema::new(Vec::from_iter(fields));
     let batch = RecordBatch::try_new(schema.into(), arrays.collect()).map_err(Error::internal)?;
-    segments::encode(&Shape::of(manifest), batch)
+    segments::encode(&TableSchema::of(manifest), batch)
 }

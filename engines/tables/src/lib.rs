@@ -6,10 +6,10 @@ mod cells;
 mod export;
 mod files;
 mod ingest;
-mod layout;
+mod model;
 mod request;
+mod schema;
 mod segments;
-mod shape;
 mod stretches;
 mod tiles;
 

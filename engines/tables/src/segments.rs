@@ -13,8 +13,8 @@ use crisol_store::{ColumnFacts, Contents, KeyRange, Keys, SegmentInfo, columns, 
 use serde::{Deserialize, Serialize};
 
 use crate::cells::PERCENT;
-use crate::layout::cluster_at;
-use crate::shape::Shape;
+use crate::model::cluster_at;
+use crate::schema::TableSchema;
 use crate::tiles::{self, Arranged, Rank};
 
 const VERSION: u32 = 1;
@@ -27,7 +27,7 @@ const CLUSTER_PAGE_ROWS: usize = 8 << 10;
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Staged {
     pub(crate) info: SegmentInfo,
-    /// For each column of its shape.
+    /// For each column of its schema.
     pub(crate) facts: Vec<ColumnFacts>,
     /// Only a draft has them: see [`tiles`].
     pub(crate) milestones: Vec<Rank>,
@@ -36,7 +36,7 @@ pub(crate) struct Staged {
 /// `None` if the batch has no row.
 pub(crate) fn stage(
     context: &Context,
-    shape: &Shape,
+    schema: &TableSchema,
     arranged: Arranged,
     is_draft: bool,
 ) -> Result<Option<Staged>> {
@@ -46,25 +46,25 @@ pub(crate) fn stage(
     if rows == 0 {
         return Ok(None);
     }
-    let facts = Vec::from_iter(batch.columns()[..shape.columns.len()].iter().map(facts));
+    let facts = Vec::from_iter(batch.columns()[..schema.columns.len()].iter().map(facts));
     let mut source_bytes = rows * facts.iter().map(|facts| facts.width_bytes).sum::<u64>();
     let mut keys = Keys { row: range(columns::named(&batch, ROW)?), ..Keys::default() };
-    if milestones.is_empty() && shape.has_curve() {
-        keys.points = shape.point.as_ref().map(|point| tiles::keys(&batch, point)).transpose()?;
+    if milestones.is_empty() && schema.has_curve() {
+        keys.points = schema.point.as_ref().map(|point| tiles::keys(&batch, point)).transpose()?;
         source_bytes = source_bytes.max(rows * tiles::ROW_WEIGHT_BYTES);
-        if let Some(name) = &shape.cluster {
+        if let Some(name) = &schema.cluster {
             batch = with_clusters(&batch, name, &ranks)?;
         }
     }
-    let parquet = encode(shape, batch)?;
+    let parquet = encode(schema, batch)?;
     let indexes = context.registry.indexes(DatasetKind::Table);
     let contents = Contents { rows, source_bytes, reader: VERSION, keys };
     let info = context.dataset()?.stage_segment(parquet, contents, indexes)?;
     Ok(Some(Staged { info, facts, milestones }))
 }
 
-pub(crate) fn encode(shape: &Shape, batch: RecordBatch) -> Result<Vec<u8>> {
-    let page_rows = match (&shape.point, &shape.cluster) {
+pub(crate) fn encode(schema: &TableSchema, batch: RecordBatch) -> Result<Vec<u8>> {
+    let page_rows = match (&schema.point, &schema.cluster) {
         (Some(_), _) => POINT_PAGE_ROWS,
         (None, Some(_)) => CLUSTER_PAGE_ROWS,
         (None, None) => PAGE_ROWS,
@@ -81,12 +81,12 @@ fn with_clusters(batch: &RecordBatch, name: &str, ranks: &[Rank]) -> Result<Reco
     RecordBatch::try_new(Arc::new(Schema::new(fields)), arrays).map_err(Error::internal)
 }
 
-/// Some rows of a segment of any earlier shape, or all of them.
+/// Some rows of a segment of any earlier schema, or all of them.
 pub(crate) fn read(
     context: &Context,
     info: &SegmentInfo,
-    from: &Shape,
-    to: &Shape,
+    from: &TableSchema,
+    to: &TableSchema,
     rows: Option<&[u32]>,
 ) -> Result<RecordBatch> {
     let names = Vec::from_iter(from.columns.iter().map(|(name, _)| name.as_str()).chain([ROW]));
@@ -132,7 +132,7 @@ fn as_written(
 
 fn facts(array: &ArrayRef) -> ColumnFacts {
     ColumnFacts {
-        digits: crate::shape::Type::of(array.data_type()).digits,
+        digits: crate::schema::Type::of(array.data_type()).digits,
         has_values: array.null_count() < array.len(),
         range: range(array),
         width_bytes: (columns::memory_bytes(array) / array.len()).max(1) as u64,

@@ -16,8 +16,8 @@ use crisol_messages::{Error, Result};
 use crisol_store::columns::ROW;
 use crisol_store::{PointKeys, columns, points};
 
-use crate::layout::Layout;
-use crate::shape::Shape;
+use crate::model::ClusterModel;
+use crate::schema::TableSchema;
 
 pub(crate) const TILE_ROWS: u64 = 128 << 10;
 /// What a row counts for at least, so that compaction takes a tile for a full segment.
@@ -37,8 +37,8 @@ fn place_on_curve(point: Degrees) -> u64 {
         return u64::MAX - 1;
     }
     let last = f64::from((1_u32 << CURVE_BITS) - 1);
-    let (mut x, mut y) =
-        (((point[1] + 180.0) / 360.0 * last) as u32, ((point[0] + 90.0) / 180.0 * last) as u32);
+    let mut x = ((point[1] + 180.0) / 360.0 * last) as u32;
+    let mut y = ((point[0] + 90.0) / 180.0 * last) as u32;
     (0..CURVE_BITS).rev().fold(0, |place, bit| {
         let (right, up) = (x >> bit & 1, y >> bit & 1);
         // The lower quadrants are mirrored, without a branch that could not be predicted.
@@ -56,7 +56,7 @@ pub(crate) enum Curve<'a> {
     /// They are sorted back into the order in which they came.
     Rows,
     Earth(&'a PointColumns),
-    Clusters(&'a Layout),
+    Clusters(&'a ClusterModel),
 }
 
 /// The rows of a segment.
@@ -79,8 +79,8 @@ impl Arranged {
 }
 
 impl<'a> Curve<'a> {
-    pub(crate) fn of(shape: &'a Shape, layout: Option<&'a Layout>) -> Self {
-        layout.map(Self::Clusters).or(shape.point.as_ref().map(Self::Earth)).unwrap_or(Self::None)
+    pub(crate) fn of(schema: &'a TableSchema, model: Option<&'a ClusterModel>) -> Self {
+        model.map(Self::Clusters).or(schema.point.as_ref().map(Self::Earth)).unwrap_or(Self::None)
     }
 
     pub(crate) fn ranked(self, batch: &RecordBatch) -> Result<Vec<(Rank, u32)>> {
@@ -90,7 +90,7 @@ impl<'a> Curve<'a> {
             Self::Earth(point) => {
                 points::of_rows(batch, point)?.into_iter().map(place_on_curve).collect()
             }
-            Self::Clusters(layout) => layout.places(batch),
+            Self::Clusters(model) => model.places(batch),
         };
         let rows = columns::named(batch, ROW)?.as_primitive::<Int64Type>().values().iter().copied();
         let mut ranked = Vec::from_iter(places.into_iter().zip(rows).zip(0..));

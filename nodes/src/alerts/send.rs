@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashSet};
 use std::fmt::Display;
-use std::sync::atomic::Ordering::Relaxed;
 use std::time::Duration;
 
 use async_nats::header::NATS_MESSAGE_ID;
@@ -83,9 +82,8 @@ impl<'a> Alert<'a> {
 
 /// Sends the rows of a list, in order. After an error, any of them may or may not have arrived.
 pub(super) async fn send(link: &Link, dataset: &DatasetName, rows: &[Row]) -> Result<Forbidden> {
-    let connections = || link.client.statistics().connects.load(Relaxed);
     let send_all = async {
-        let before = connections();
+        let before = link.connection_number();
         let mut forbidden = Forbidden::default();
         let mut tried_levels = HashSet::new();
         let mut denied = link.denied();
@@ -109,7 +107,11 @@ pub(super) async fn send(link: &Link, dataset: &DatasetName, rows: &[Row]) -> Re
             }
         }
         confirm(link, denied).await?;
-        if connections() == before { Ok(forbidden) } else { Err(failed("the connection broke")) }
+        if link.connection_number() == before {
+            Ok(forbidden)
+        } else {
+            Err(failed("the connection broke"))
+        }
     };
     timeout(PATIENCE, send_all).await.map_err(failed)?
 }

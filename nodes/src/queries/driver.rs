@@ -35,7 +35,7 @@ pub(super) struct Driver<'a> {
     node: &'a QueryRunner,
     entry: &'a Entry,
     stop: watch::Receiver<()>,
-    standing: Box<dyn RunningQuery>,
+    running: Box<dyn RunningQuery>,
     feeds: Vec<Feed>,
     results: Results,
     saved: Revised<Checkpoint>,
@@ -60,14 +60,14 @@ impl<'a> Driver<'a> {
                 let stream = link.jetstream.get_stream(input_stream(&input.stream)).await?;
                 held_bytes_max.push(stream.cached_info().config.max_bytes as u64 / 2);
             }
-            let (saved, results) =
-                (entry.checkpoint(link).await?, Results::open(link, entry).await?);
+            let saved = entry.checkpoint(link).await?;
+            let results = Results::open(link, entry).await?;
             Attempt::Ok((entry.definition(link).await?, saved, results, held_bytes_max))
         })?;
         let (engine, cores) = (node.host.registry.continuous()?, node.host.roster().cores());
-        let mut standing = engine.resume(&definition, saved.0.clone(), cores, held_bytes_max)?;
+        let mut running = engine.resume(&definition, saved.0.clone(), cores, held_bytes_max)?;
         let job = (JobId::generate(), Instant::now());
-        standing.share(&JobBlobs::new(link, job.0))?;
+        running.share(&JobBlobs::new(link, job.0))?;
         let feeds = link.block_on(async {
             let inputs = entry.inputs.iter().zip(&saved.0.inputs);
             inputs
@@ -76,7 +76,7 @@ impl<'a> Driver<'a> {
         });
         let ticked = Instant::now();
         let mut driver =
-            Self { node, entry, stop, standing, feeds, results, saved, job, skew_ms: 0, ticked };
+            Self { node, entry, stop, running, feeds, results, saved, job, skew_ms: 0, ticked };
         let ended = driver.follow();
         link.block_on(JobBlobs::new(link, driver.job.0).purge());
         ended
@@ -85,7 +85,7 @@ impl<'a> Driver<'a> {
     fn follow(&mut self) -> Attempt<()> {
         let (link, mut saved_at) = (&self.node.link, Instant::now());
         while self.stop.has_changed().is_ok() {
-            let due = self.standing.tick_due();
+            let due = self.running.tick_due();
             let wait = due.map_or(TICK, |(_, at)| self.time_until(at).min(TICK));
             match link.block_on(async { timeout(wait, self.receive()).await }) {
                 Ok((input, batch)) => self.take(input, &batch?),
@@ -99,7 +99,7 @@ impl<'a> Driver<'a> {
             if self.job.1.elapsed() > JOB_LIFETIME {
                 link.block_on(JobBlobs::new(link, self.job.0).purge());
                 self.job = (JobId::generate(), Instant::now());
-                self.standing.share(&JobBlobs::new(link, self.job.0))?;
+                self.running.share(&JobBlobs::new(link, self.job.0))?;
             }
         }
         Ok(())
@@ -114,7 +114,7 @@ impl<'a> Driver<'a> {
     async fn receive(&mut self) -> (usize, Result<Vec<Stored>>) {
         poll_fn(|context| {
             for (input, feed) in self.feeds.iter_mut().enumerate() {
-                if self.standing.wants(input)
+                if self.running.wants(input)
                     && let Poll::Ready(batch) = feed.poll(context)
                 {
                     return Poll::Ready((
@@ -137,7 +137,7 @@ impl<'a> Driver<'a> {
             self.skew_ms =
                 if let Content::Tick = last.content { skew_ms } else { skew_ms.max(self.skew_ms) };
         }
-        self.standing.take(input, &deliveries);
+        self.running.take(input, &deliveries);
     }
 
     /// The time goes through the input, so that whoever reads that again closes the same windows.
@@ -147,8 +147,8 @@ impl<'a> Driver<'a> {
         };
         self.ticked = Instant::now();
         if self.node.link.is_connected() {
-            let (subject, mut headers) =
-                (input_subject(&self.entry.inputs[input].stream), HeaderMap::new());
+            let subject = input_subject(&self.entry.inputs[input].stream);
+            let mut headers = HeaderMap::new();
             headers.insert(TICK_HEADER, self.entry.id.to_string().as_str());
             self.node
                 .link
@@ -160,18 +160,18 @@ impl<'a> Driver<'a> {
     }
 
     fn settle(&mut self) -> Result<()> {
-        let Self { node, stop, standing, results, job, .. } = self;
+        let Self { node, stop, running, results, job, .. } = self;
         let mut ask = |question| node.link.block_on(evaluate(node, job.0, question, stop));
         let mut emit = |result| {
             let published = node.link.block_on(results.publish(result));
             published
                 .map_err(|cause| Error::unavailable(format!("cannot publish a result: {cause}")))
         };
-        standing.settle(&mut ask, &mut emit)
+        running.settle(&mut ask, &mut emit)
     }
 
     async fn save(&mut self) -> Attempt<()> {
-        let (link, checkpoint) = (&self.node.link, self.standing.checkpoint());
+        let (link, checkpoint) = (&self.node.link, self.running.checkpoint());
         if checkpoint == self.saved.0 {
             return Ok(());
         }

@@ -4,7 +4,6 @@ use std::task::{Context, Poll};
 use std::time::Duration;
 
 use async_nats::jetstream::consumer::{AckPolicy, DeliverPolicy, pull};
-use async_nats::jetstream::context::GetStreamErrorKind;
 use async_nats::jetstream::message::StreamMessage;
 use async_nats::jetstream::response::Response;
 use async_nats::jetstream::stream::RawMessage;
@@ -17,7 +16,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 use tokio::time::sleep;
 
-use crate::link::{Attempt, Link};
+use crate::link::{Attempt, Link, is_not_found};
 
 const PULL_MESSAGES: usize = 4096;
 /// At least, since it must take the largest message.
@@ -188,8 +187,4 @@ fn stored(message: jetstream::Message, delivered: &mut u64) -> Attempt<Stored> {
     }
     let arrived_ms = (info.published.unix_timestamp_nanos() / 1_000_000) as i64;
     Ok(Stored { sequence: info.stream_sequence, arrived_ms, message: message.message })
-}
-
-fn is_not_found(kind: &GetStreamErrorKind) -> bool {
-    matches!(kind, GetStreamErrorKind::JetStream(it) if it.error_code() == jetstream::ErrorCode::STREAM_NOT_FOUND)
 }

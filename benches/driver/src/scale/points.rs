@@ -102,23 +102,23 @@ impl<'a> Timings<'a> {
     }
 
     fn timing(&mut self, setup: Setup) -> Result<Timing> {
-        let key = (setup.allotment(), setup.jobs);
+        let key = (setup.limit(), setup.jobs);
         if let Some(&(_, timing)) = self.timed.iter().find(|(timed, _)| *timed == key) {
             return Ok(timing);
         }
         // Nodes fetch the segments that a new grouping gives them.
         if !self.runner.is_emulated() {
-            self.lap(Setup { jobs: 1, ..setup })?;
+            self.run(Setup { jobs: 1, ..setup })?;
         }
-        let mut laps = (0..self.runs.get()).map(|_| self.lap(setup)).collect::<Result<Vec<_>>>()?;
-        laps.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
-        self.timed.push((key, laps[laps.len() / 2]));
-        Ok(laps[laps.len() / 2])
+        let mut runs = (0..self.runs.get()).map(|_| self.run(setup)).collect::<Result<Vec<_>>>()?;
+        runs.sort_by(|a, b| a.seconds.total_cmp(&b.seconds));
+        self.timed.push((key, runs[runs.len() / 2]));
+        Ok(runs[runs.len() / 2])
     }
 
-    fn lap(&mut self, setup: Setup) -> Result<Timing> {
-        let lap = self.runner.lap(self.workload, setup)?;
-        for answer in lap.answers.iter().filter(|_| !self.runner.is_emulated()) {
+    fn run(&mut self, setup: Setup) -> Result<Timing> {
+        let run = self.runner.run(self.workload, setup)?;
+        for answer in run.answers.iter().filter(|_| !self.runner.is_emulated()) {
             let (found, copies) = ([answer.searched, answer.total], u64::from(setup.copies));
             let expected = self.expected.get_or_insert(found.map(|count| count / copies));
             if found != expected.map(|count| count * copies) {
@@ -126,12 +126,12 @@ impl<'a> Timings<'a> {
                     .hint("run the benchmark while nothing writes to the dataset"));
             }
         }
-        let cores = lap.answers.iter().filter_map(|answer| Some(answer.stats.usage?.cores)).max();
+        let cores = run.answers.iter().filter_map(|answer| Some(answer.stats.usage?.cores)).max();
         Ok(Timing {
-            seconds: lap.wall.as_secs_f64(),
-            items: lap.answers.iter().map(|answer| answer.searched).sum(),
+            seconds: run.wall.as_secs_f64(),
+            items: run.answers.iter().map(|answer| answer.searched).sum(),
             cores: cores.ok_or_else(|| Error::internal("a job had no task"))?,
-            useful_seconds: lap.useful_seconds,
+            useful_seconds: run.useful_seconds,
         })
     }
 }

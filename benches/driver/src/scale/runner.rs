@@ -12,7 +12,7 @@ use tempfile::TempDir;
 
 use super::ScaleArgs;
 use super::setup::Setup;
-use crate::arrivals::{Arrival, ask_on_time};
+use crate::arrivals::{TimedQuestion, ask_on_time};
 use crate::request::{Trial, Wait, Workload};
 
 const NODES_IN_PROCESS: u32 = 8;
@@ -42,7 +42,7 @@ struct Emulation {
 }
 
 /// Jobs that were asked at once.
-pub(super) struct Lap {
+pub(super) struct TimedRun {
     pub(super) wall: Duration,
     pub(super) answers: Vec<Answer>,
     /// In an emulation, the time that they were to wait. A wait that overruns is no useful work.
@@ -155,11 +155,11 @@ impl<'a> Runner<'a> {
         }
     }
 
-    pub(super) fn lap(&self, workload: &Workload, setup: Setup) -> Result<Lap> {
+    pub(super) fn run(&self, workload: &Workload, setup: Setup) -> Result<TimedRun> {
         let wait = self.emulation.as_ref().map(|emulation| emulation.wait(setup));
         let workload = wait.map_or(workload.clone(), Workload::Wait);
-        let trial = Question::from(Trial { workload, allotment: setup.allotment() });
-        let arrivals = (0..setup.jobs).map(|_| Arrival::at_once(trial.clone()));
+        let trial = Question::from(Trial { workload, allotment: setup.limit() });
+        let arrivals = (0..setup.jobs).map(|_| TimedQuestion::at_once(trial.clone()));
         let session = match &self.cluster {
             Some((session, _)) => session,
             None => &self.in_process(setup)?,
@@ -175,7 +175,7 @@ impl<'a> Runner<'a> {
             Some(wait) => answer.stats.tasks as f64 * f64::from(wait.task_micros) / 1e6,
             None => answer.stats.usage.unwrap_or_default().task_seconds(),
         };
-        Ok(Lap { wall, useful_seconds: answers.iter().map(useful_seconds).sum(), answers })
+        Ok(TimedRun { wall, useful_seconds: answers.iter().map(useful_seconds).sum(), answers })
     }
 }
 

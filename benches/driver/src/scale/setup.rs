@@ -46,7 +46,7 @@ pub(super) struct Setup {
 
 impl Setup {
     /// The same for any grouping that makes one group.
-    pub(super) fn allotment(self) -> ResourceLimit {
+    pub(super) fn limit(self) -> ResourceLimit {
         let group_size = match self.grouping {
             Grouping::Of(size) => size.get().min(self.nodes),
             Grouping::Flat => self.nodes,

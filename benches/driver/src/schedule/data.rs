@@ -23,7 +23,7 @@ const FILE_ROWS: u64 = 200_000;
 
 type Writer = fn(&mut dyn Write, u64, &mut StdRng) -> io::Result<()>;
 
-struct Recipe {
+struct DatasetSpec {
     name: &'static str,
     kind: DatasetKind,
     extension: &'static str,
@@ -33,8 +33,8 @@ struct Recipe {
     write: Writer,
 }
 
-const RECIPES: [Recipe; 4] = [
-    Recipe {
+const DATASETS: [DatasetSpec; 4] = [
+    DatasetSpec {
         name: "gazette",
         kind: DatasetKind::Documents,
         extension: "xml",
@@ -42,7 +42,7 @@ const RECIPES: [Recipe; 4] = [
         items: 24_000,
         write: document,
     },
-    Recipe {
+    DatasetSpec {
         name: "sales",
         kind: DatasetKind::Table,
         extension: "csv",
@@ -50,7 +50,7 @@ const RECIPES: [Recipe; 4] = [
         items: 3_000_000,
         write: sale,
     },
-    Recipe {
+    DatasetSpec {
         name: "places",
         kind: DatasetKind::Table,
         extension: "csv",
@@ -58,7 +58,7 @@ const RECIPES: [Recipe; 4] = [
         items: 1_000_000,
         write: place,
     },
-    Recipe {
+    DatasetSpec {
         name: "logs",
         kind: DatasetKind::Events,
         extension: "jsonl",
@@ -70,18 +70,18 @@ const RECIPES: [Recipe; 4] = [
 
 /// `size` multiplies every dataset.
 pub(super) fn ingest(session: &Session, folder: &Path, size: f64) -> Result<()> {
-    let shops = Recipe { name: "shops", header: "shop,region\n", write: shop, ..RECIPES[1] };
+    let shops = DatasetSpec { name: "shops", header: "shop,region\n", write: shop, ..DATASETS[1] };
     shops.ingest("shops", SHOPS.into(), session, folder)?;
-    for recipe in &RECIPES {
+    for spec in &DATASETS {
         for (suffix, share) in [("small", 0.05), ("large", 1.0)] {
-            let items = (recipe.items as f64 * size * share).ceil() as u64;
-            recipe.ingest(&format!("{}_{suffix}", recipe.name), items, session, folder)?;
+            let items = (spec.items as f64 * size * share).ceil() as u64;
+            spec.ingest(&format!("{}_{suffix}", spec.name), items, session, folder)?;
         }
     }
     Ok(())
 }
 
-impl Recipe {
+impl DatasetSpec {
     fn ingest(&self, dataset: &str, items: u64, session: &Session, folder: &Path) -> Result<()> {
         let folder = folder.join(dataset);
         self.write_files(items, &folder).map_err(|cause| Error::io("write in", &folder, &cause))?;

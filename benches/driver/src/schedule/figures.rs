@@ -5,13 +5,13 @@ use crisol_messages::schedule::Policy;
 use crisol_messages::{Column, Row, Section, Value};
 use serde::Serialize;
 
-use super::laps::{Alone, Job, median};
 use super::questions::KINDS;
+use super::runs::{Alone, Job, median};
 use super::wilcoxon;
 
 /// One repeat under one policy. It is a row of `schedule.csv`.
 #[derive(Serialize)]
-pub(super) struct Lap {
+pub(super) struct RunFigures {
     repeat: u32,
     policy: &'static str,
     mean_wait_ms: f64,
@@ -20,12 +20,12 @@ pub(super) struct Lap {
     longest_wait_ms: f64,
 }
 
-pub(super) type Measure = fn(&Lap) -> f64;
+pub(super) type Measure = fn(&RunFigures) -> f64;
 pub(super) const MEASURES: [(&str, Measure); 4] = [
-    ("mean_wait_ms", |lap| lap.mean_wait_ms),
-    ("mean_turnaround_ms", |lap| lap.mean_turnaround_ms),
-    ("weighted_turnaround", |lap| lap.weighted_turnaround),
-    ("longest_wait_ms", |lap| lap.longest_wait_ms),
+    ("mean_wait_ms", |run| run.mean_wait_ms),
+    ("mean_turnaround_ms", |run| run.mean_turnaround_ms),
+    ("weighted_turnaround", |run| run.weighted_turnaround),
+    ("longest_wait_ms", |run| run.longest_wait_ms),
 ];
 
 pub(super) fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
@@ -33,7 +33,7 @@ pub(super) fn mean(values: impl ExactSizeIterator<Item = f64>) -> f64 {
     values.sum::<f64>() / count
 }
 
-impl Lap {
+impl RunFigures {
     pub(super) fn of(jobs: &[Job]) -> Self {
         let waits = || jobs.iter().map(|job| (job.turnaround_ms - job.run_ms).max(0.0));
         Self {
@@ -48,9 +48,9 @@ impl Lap {
 }
 
 /// For each policy, the measure in each repeat.
-pub(super) fn by_policy(laps: &[Lap], measure: Measure) -> [Vec<f64>; 3] {
+pub(super) fn by_policy(runs: &[RunFigures], measure: Measure) -> [Vec<f64>; 3] {
     Policy::ALL
-        .map(|policy| laps.iter().filter(|lap| lap.policy == policy.name()).map(measure).collect())
+        .map(|policy| runs.iter().filter(|run| run.policy == policy.name()).map(measure).collect())
 }
 
 fn rounded(number: f64, decimals: i32) -> Value {
@@ -58,9 +58,9 @@ fn rounded(number: f64, decimals: i32) -> Value {
     Some((number * scale).round() / scale).filter(|it| it.is_finite()).into()
 }
 
-pub(super) fn policies(laps: &[Lap]) -> Section {
+pub(super) fn policies(runs: &[RunFigures]) -> Section {
     let row = |(name, measure): (&str, Measure)| {
-        let [fifo, msheft, predicted] = by_policy(laps, measure);
+        let [fifo, msheft, predicted] = by_policy(runs, measure);
         let mean = |of: &Vec<f64>| mean(of.iter().copied());
         let against = |other: &Vec<f64>| {
             let p = wilcoxon::p_value(predicted.iter().zip(other).map(|(own, other)| own - other));

@@ -2,9 +2,9 @@
 
 mod data;
 mod figures;
-mod laps;
 mod page;
 mod questions;
+mod runs;
 mod wilcoxon;
 
 use std::fs;
@@ -19,8 +19,8 @@ use crisol_messages::{Answer, Error, Result};
 use rand::SeedableRng;
 use rand::rngs::StdRng;
 
-use self::figures::Lap;
-use self::laps::{Runner, Timetable};
+use self::figures::RunFigures;
+use self::runs::{Runner, Timetable};
 use super::report::{csv, write_files};
 
 /// For each job of a repeat.
@@ -72,16 +72,16 @@ pub(super) fn run(arguments: &ScheduleArgs, global: &Global) -> Result<()> {
         size,
     )?;
 
-    let (lap_jobs, mut random) = (arguments.jobs as usize, StdRng::seed_from_u64(seed));
+    let (run_jobs, mut random) = (arguments.jobs as usize, StdRng::seed_from_u64(seed));
     let questions = questions::questions(
-        lap_jobs * (TRAINING_QUESTIONS + MEASURED_QUESTIONS),
+        run_jobs * (TRAINING_QUESTIONS + MEASURED_QUESTIONS),
         &(global.registry)(),
         &mut random,
     )?;
-    let (training, measured) = questions.split_at(lap_jobs * TRAINING_QUESTIONS);
+    let (training, measured) = questions.split_at(run_jobs * TRAINING_QUESTIONS);
     let steps = training.len()
         + Runner::steps_alone(measured.len())
-        + Policy::ALL.len() * lap_jobs * repeats as usize;
+        + Policy::ALL.len() * run_jobs * repeats as usize;
     let (mut runner, mut bar, mut done) = (Runner::new(&data, global), ProgressBar::default(), 0);
     let mut advance = |activity: &str, jobs: usize| {
         bar.show(done as u64, steps as u64, |_| activity.to_owned());
@@ -91,29 +91,29 @@ pub(super) fn run(arguments: &ScheduleArgs, global: &Global) -> Result<()> {
     let alone = runner.time_alone(measured, &mut || advance("timing each question alone", 1))?;
     let (mut jobs, mut policies) = (Vec::new(), Policy::ALL);
     for repeat in 1..=repeats {
-        let timetable = Timetable::new(&alone, lap_jobs, load, &mut random);
+        let timetable = Timetable::new(&alone, run_jobs, load, &mut random);
         for policy in policies {
-            advance(&format!("repeat {repeat}, {policy}"), lap_jobs);
-            jobs.extend(runner.lap((repeat, policy), &timetable, measured, &alone)?);
+            advance(&format!("repeat {repeat}, {policy}"), run_jobs);
+            jobs.extend(runner.run_timetable((repeat, policy), &timetable, measured, &alone)?);
         }
         // So that none always goes first.
         policies.rotate_left(1);
     }
     drop(bar);
 
-    let laps = Vec::from_iter(jobs.chunks(lap_jobs).map(Lap::of));
-    let (policies, errors) = (figures::policies(&laps), figures::errors(&alone));
+    let runs = Vec::from_iter(jobs.chunks(run_jobs).map(RunFigures::of));
+    let (policies, errors) = (figures::policies(&runs), figures::errors(&alone));
     let method = format!(
         "Measured in one process on {} cores, with data of size {size} and seed {seed}. The predictor \
-         learnt from {} questions. Each of {repeats} repeats then drew {lap_jobs} of {} others, which \
+         learnt from {} questions. Each of {repeats} repeats then drew {run_jobs} of {} others, which \
          arrived at random at a load of {load}, the same under every policy.",
         topology.cores,
         training.len(),
         measured.len()
     );
     let files = [
-        ("schedule.html", page::write(&method, &laps, &policies, &errors)?.into_bytes()),
-        ("schedule.csv", csv(&laps)?),
+        ("schedule.html", page::write(&method, &runs, &policies, &errors)?.into_bytes()),
+        ("schedule.csv", csv(&runs)?),
         ("jobs.csv", csv(&jobs)?),
         ("predictions.csv", csv(&alone)?),
     ];

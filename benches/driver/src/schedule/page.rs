@@ -4,7 +4,7 @@ use crisol_messages::schedule::Policy;
 use crisol_messages::{Result, Section};
 use plotters::prelude::*;
 
-use super::figures::{Lap, MEASURES, by_policy, mean};
+use super::figures::{MEASURES, RunFigures, by_policy, mean};
 use crate::report::{Area, COLOURS, Drawn, FONT, html_page, html_row, short, svg};
 
 const TITLE: &str = "Crisol’s queue policies";
@@ -17,14 +17,14 @@ const DEFINITIONS: &str = "Turnaround is the time from question to answer, and r
 
 pub(super) fn write(
     method: &str,
-    laps: &[Lap],
+    runs: &[RunFigures],
     policies: &Section,
     errors: &Section,
 ) -> Result<String> {
     let plots = svg(|whole| {
         let mut charts = whole.split_evenly((2, 2)).into_iter().zip(CAPTIONS).zip(MEASURES);
         charts.try_for_each(|((area, caption), (_, measure))| {
-            draw(&area, caption, &by_policy(laps, measure))
+            draw(&area, caption, &by_policy(runs, measure))
         })
     })?;
     let [policies, errors] = [policies, errors].map(table);

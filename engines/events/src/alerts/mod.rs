@@ -1,8 +1,8 @@
 //! Alerts: their rows, and the question that lists the stored ones.
 
+mod collector;
 mod counted;
 mod counting;
-mod outlet;
 mod stored;
 mod window;
 
@@ -11,9 +11,9 @@ use std::sync::LazyLock;
 use crisol_messages::ColumnType::Text;
 use crisol_messages::{Column, Row, Value};
 
+pub(crate) use self::collector::{AlertCollector, AlertOutput};
 pub(crate) use self::counted::{Counted, InnerAlerts};
 pub(crate) use self::counting::{Entry, correlate};
-pub(crate) use self::outlet::{Outlet, Shape};
 pub use self::stored::{AlertReader, AlertsEngine};
 use crate::event;
 use crate::rules::Label;

@@ -11,8 +11,8 @@ use crisol_store::{Intent, Segment, SegmentInfo};
 use crisol_survey::scope::Overlap;
 use crisol_survey::{Table, scope};
 
-use super::outlet::level_of;
-use super::{COLUMNS, LEVEL, Outlet, Shape};
+use super::collector::level_of;
+use super::{AlertCollector, AlertOutput, COLUMNS, LEVEL};
 use crate::event::VERSION;
 use crate::read::EventReader;
 use crate::request::Alerts;
@@ -106,57 +106,57 @@ impl Engine for AlertsEngine {
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
         let AsJson::<Alerts>(question) = step.take()?;
         scope::check(&question.scope, false)?;
-        Ok(Box::new(Listing { shape: Shape::new(&question.listing)?, question, context }))
+        Ok(Box::new(Listing { output: AlertOutput::new(&question.listing)?, question, context }))
     }
 }
 
 struct Listing {
     context: Context,
     question: Alerts,
-    shape: Shape,
+    output: AlertOutput,
 }
 
 impl Analysis for Listing {
     type Work = SegmentInfo;
-    type Partial = Outlet;
+    type Partial = AlertCollector;
 
     fn is_needed(&self, info: &SegmentInfo) -> bool {
         scope::overlap(&self.question.scope, &info.keys) != Overlap::None
     }
 
-    fn scan(&self, info: SegmentInfo, _: &Stop) -> Result<Outlet> {
-        let (segment, mut outlet) = (self.context.dataset()?.open_segment(&info)?, self.empty());
+    fn scan(&self, info: SegmentInfo, _: &Stop) -> Result<AlertCollector> {
+        let (segment, mut collector) = (self.context.dataset()?.open_segment(&info)?, self.empty());
         let table = Table::Stored(segment.clone());
         let rows = Vec::from_iter(
             scope::rows_within(&self.question.scope, &table)?.ones().map(|row| row as u32),
         );
-        outlet.tally.searched = rows.len() as u64;
-        for alert in table.rows(&Vec::from_iter(self.shape.names()), &rows)? {
+        collector.tally.searched = rows.len() as u64;
+        for alert in table.rows(&Vec::from_iter(self.output.names()), &rows)? {
             if level_of(&alert[LEVEL]) >= self.question.level {
-                outlet.add(&self.shape, alert, self.context.blobs.as_ref())?;
+                collector.add(&self.output, alert, self.context.blobs.as_ref())?;
             }
         }
-        outlet.tally.warnings.extend(segment.take_warnings());
-        Ok(outlet)
+        collector.tally.warnings.extend(segment.take_warnings());
+        Ok(collector)
     }
 
-    fn items(&self, outlet: &Outlet) -> u64 {
-        outlet.tally.searched
+    fn items(&self, collector: &AlertCollector) -> u64 {
+        collector.tally.searched
     }
 
-    fn empty(&self) -> Outlet {
-        Outlet::new(&self.shape)
+    fn empty(&self) -> AlertCollector {
+        AlertCollector::new(&self.output)
     }
 
-    fn fuse(&self, left: &mut Outlet, right: Outlet) -> Result<()> {
+    fn fuse(&self, left: &mut AlertCollector, right: AlertCollector) -> Result<()> {
         left.fuse(right, self.context.blobs.as_ref())
     }
 
-    fn finish(&self, whole: Outlet) -> Result<Outcome> {
+    fn finish(&self, whole: AlertCollector) -> Result<Outcome> {
         if self.question.files {
             return Ok(Outcome::Answer(Box::new(record::files(self.context.dataset()?)?)));
         }
-        let mut answer = whole.finish(&self.shape, DatasetKind::Alerts);
+        let mut answer = whole.finish(&self.output, DatasetKind::Alerts);
         // Whoever went on from an answer that was cut would never see the rest of it.
         if self.question.listing.limit.is_none_or(|limit| answer.total <= limit) {
             let next_since = self.context.manifest()?.after_all_added();

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use crisol_messages::Warning;
 use serde::{Deserialize, Serialize};
 
-use crate::alerts::Outlet;
+use crate::alerts::AlertCollector;
 
 const CHANNELS_NAMED_MAX: usize = 5;
 
@@ -37,10 +37,10 @@ impl Coverage {
     }
 
     /// If there are no alerts, names the logs that no rule was for.
-    pub(crate) fn explain(&self, outlet: &mut Outlet) {
+    pub(crate) fn explain(&self, collector: &mut AlertCollector) {
         let bare = self.channels.iter().filter(|(_, has_rule)| !**has_rule);
         let bare = Vec::from_iter(bare.map(|(channel, _)| channel.as_str()));
-        if bare.is_empty() || !outlet.is_empty() || outlet.tally.counter("rules_run") == 0 {
+        if bare.is_empty() || !collector.is_empty() || collector.tally.counter("rules_run") == 0 {
             return;
         }
         let (named, others) = bare.split_at(bare.len().min(CHANNELS_NAMED_MAX));
@@ -49,6 +49,6 @@ impl Coverage {
             message += &format!(" and {} more log(s)", others.len());
         }
         message += ", so they were not checked: see each rule's `logsource`";
-        outlet.tally.warnings.insert(Warning::new("no_rule_for_log", message));
+        collector.tally.warnings.insert(Warning::new("no_rule_for_log", message));
     }
 }

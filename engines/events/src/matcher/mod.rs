@@ -116,8 +116,8 @@ impl Matcher {
 
         let (mut view, mut marks, mut hits) = (View::new(&events), Marks::default(), Vec::new());
         for (index, &(row, route)) in routed.iter().enumerate() {
-            let (route, place) =
-                (&routes[route as usize], if is_whole { row as usize } else { index });
+            let route = &routes[route as usize];
+            let place = if is_whole { row as usize } else { index };
             view.show(place, &route.fields);
             route.each_match(&mut view, &mut marks, |rule, view| {
                 let detection = &self.rules.detections[rule.detection];

@@ -3,8 +3,8 @@
 use crisol_messages::{Error, Result};
 use csv::{Reader, ReaderBuilder, StringRecord, Trim};
 
-use super::intake::Intake;
 use super::names;
+use super::sink::EventSink;
 use crate::event::Slot;
 
 const DELIMITERS: [u8; 4] = *b",;\t|";
@@ -53,9 +53,9 @@ pub(super) fn recognises(start: &str) -> bool {
     })
 }
 
-pub(super) fn read(text: &str, intake: &mut Intake) -> Result<()> {
+pub(super) fn read(text: &str, sink: &mut EventSink) -> Result<()> {
     let open = || {
-        Sheet::open(text, intake.reading.delimiter).ok_or_else(|| {
+        Sheet::open(text, sink.reading.delimiter).ok_or_else(|| {
             Error::bad_input("no row is a header with a time and an event's id").hint(
                 "name those columns `TimeCreated` and `Id`, or export the log as .evtx or XML",
             )
@@ -66,7 +66,7 @@ pub(super) fn read(text: &str, intake: &mut Intake) -> Result<()> {
         return Err(names::own_answer());
     }
     let times = first_pass.rows.records().flatten();
-    intake.clock.settle(times.filter_map(|row| Some(row.get(first_pass.time)?.to_owned())))?;
+    sink.clock.settle(times.filter_map(|row| Some(row.get(first_pass.time)?.to_owned())))?;
 
     let named = header.iter().enumerate().filter(|(_, name)| !name.is_empty());
     let width = named.last().map_or(0, |(place, _)| place + 1);
@@ -75,20 +75,20 @@ pub(super) fn read(text: &str, intake: &mut Intake) -> Result<()> {
         if row.iter().all(|cell| cell.is_empty()) || row == header || row[0].starts_with("#TYPE ") {
             continue;
         }
-        intake.draft.clear();
+        sink.draft.clear();
         for (place, cell) in row.iter().enumerate().filter(|(_, cell)| !cell.is_empty()) {
             // Event Viewer gives the message's column no name.
             let name = header.get(place).filter(|_| place < width).unwrap_or("Message");
-            intake.lacks_fields |= name.eq_ignore_ascii_case("Message");
-            names::put(&mut intake.draft, slots.get(place).copied().flatten(), name, cell);
+            sink.lacks_fields |= name.eq_ignore_ascii_case("Message");
+            names::put(&mut sink.draft, slots.get(place).copied().flatten(), name, cell);
         }
-        if let Err(cause) = intake.accept()? {
+        if let Err(cause) = sink.accept()? {
             let line = row.position().map_or(0, |position| position.line());
-            intake.lose(1, format_args!("line {line}: {cause}"));
+            sink.lose(1, format_args!("line {line}: {cause}"));
         }
     }
     if !text.ends_with('\n') && text.bytes().filter(|&byte| byte == b'"').count() % 2 == 1 {
-        intake.doubt("it ends within a quoted cell, so it may be cut short");
+        sink.doubt("it ends within a quoted cell, so it may be cut short");
     }
     Ok(())
 }

@@ -10,8 +10,8 @@ use crisol_inputs::{FilePart, contain};
 use crisol_messages::{Error, Result};
 use evtx::{EvtxChunkData, EvtxChunkHeader, EvtxFileHeader, ParserSettings};
 
-use super::intake::Intake;
 use super::rendered;
+use super::sink::EventSink;
 use super::xml::Walker;
 
 pub(super) const HEADER_BYTES: usize = 4 << 10;
@@ -36,7 +36,7 @@ pub(super) fn count(ids: &RangeInclusive<u64>) -> u64 {
     ids.end() - ids.start() + 1
 }
 
-pub(super) fn read(bytes: &[u8], part: Option<FilePart>, intake: &mut Intake) -> Result<()> {
+pub(super) fn read(bytes: &[u8], part: Option<FilePart>, sink: &mut EventSink) -> Result<()> {
     let slots = Vec::from_iter(bytes.get(HEADER_BYTES..).unwrap_or_default().chunks(CHUNK_BYTES));
     let ids = Vec::from_iter(slots.iter().map(|slot| record_ids(slot)));
     let header = EvtxFileHeader::from_bytes(bytes).ok();
@@ -50,7 +50,7 @@ pub(super) fn read(bytes: &[u8], part: Option<FilePart>, intake: &mut Intake) ->
     let first_slot = part.map_or(0, |part| part.start as usize / CHUNK_BYTES);
     let counted_slots = header.as_ref().map_or(0, |header| usize::from(header.chunk_count));
     let settings = Arc::new(ParserSettings::new().indent(false));
-    let mut chunks = Chunks { settings, walker: Walker::default(), intake };
+    let mut chunks = Chunks { settings, walker: Walker::default(), sink };
 
     let mut index = 0;
     while index < slots.len() {
@@ -59,11 +59,11 @@ pub(super) fn read(bytes: &[u8], part: Option<FilePart>, intake: &mut Intake) ->
             let (read, is_intact) = chunks.read(slots[index].to_vec())?;
             if read < count(ids) {
                 let what = if slots[index].len() < CHUNK_BYTES { "cut short" } else { "damaged" };
-                chunks.intake.lose(count(ids) - read, format_args!("chunk {number} is {what}"));
+                chunks.sink.lose(count(ids) - read, format_args!("chunk {number} is {what}"));
             } else if !is_intact {
                 let cause =
                     format_args!("chunk {number} fails its checksum, so a value may be wrong");
-                chunks.intake.doubt(cause);
+                chunks.sink.doubt(cause);
             }
             index += 1;
             continue;
@@ -81,7 +81,7 @@ pub(super) fn read(bytes: &[u8], part: Option<FilePart>, intake: &mut Intake) ->
             Some((first, missing)) => {
                 let read = chunks.salvage(run, &(first..=first + missing - 1))?;
                 if read < missing {
-                    chunks.intake.lose(missing - read, cause);
+                    chunks.sink.lose(missing - read, cause);
                 }
             }
             // Past what the header counts, and with nothing after them, slots may never have been used.
@@ -98,7 +98,7 @@ pub(super) fn read(bytes: &[u8], part: Option<FilePart>, intake: &mut Intake) ->
                 let read = chunks.salvage(&run[..used], &(later..=u64::MAX))?;
                 if used > 0 {
                     chunks
-                        .intake
+                        .sink
                         .lose_about((used as u64 * usual).saturating_sub(read).max(1), cause);
                 }
             }
@@ -108,7 +108,7 @@ pub(super) fn read(bytes: &[u8], part: Option<FilePart>, intake: &mut Intake) ->
     let missing_slots = counted_slots.saturating_sub(first_slot + slots.len());
     if missing_slots > 0 && part.is_none_or(|part| part.end.is_none()) {
         let cause = format_args!("it is cut short, {missing_slots} chunk(s) before its end");
-        chunks.intake.lose_about(missing_slots as u64 * usual, cause);
+        chunks.sink.lose_about(missing_slots as u64 * usual, cause);
     }
     Ok(())
 }
@@ -116,7 +116,7 @@ pub(super) fn read(bytes: &[u8], part: Option<FilePart>, intake: &mut Intake) ->
 struct Chunks<'a, 'b> {
     settings: Arc<ParserSettings>,
     walker: Walker,
-    intake: &'a mut Intake<'b>,
+    sink: &'a mut EventSink<'b>,
 }
 
 impl Chunks<'_, '_> {
@@ -128,9 +128,9 @@ impl Chunks<'_, '_> {
         let mut walk = || -> Result<()> {
             let Ok(mut chunk) = data.parse(self.settings.clone()) else { return Ok(()) };
             for record in chunk.iter().flatten().filter_map(|record| record.into_xml().ok()) {
-                let (xml, draft) = (&record.data, &mut self.intake.draft);
+                let (xml, draft) = (&record.data, &mut self.sink.draft);
                 if rendered::fill(xml, draft).is_some() || self.walker.fill(xml, draft).is_ok() {
-                    read += u64::from(self.intake.accept()?.is_ok());
+                    read += u64::from(self.sink.accept()?.is_ok());
                 }
             }
             Ok(())

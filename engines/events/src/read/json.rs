@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use crisol_messages::Result;
 use serde_json::{Map, Value as Json};
 
-use super::intake::{Intake, LineCounter};
 use super::names;
+use super::sink::{EventSink, LineCounter};
 use crate::event::{Draft, Slot};
 
 const ATTRIBUTES: &str = "#attributes";
@@ -34,7 +34,7 @@ fn is_own_answer(object: &Map<String, Json>) -> bool {
 
 /// Objects, one after another or in a list. After a bad one, it goes on with the next line that
 /// starts an object and is indented alike, or with the list's next object that starts as it does.
-pub(super) fn read(text: &str, intake: &mut Intake) -> Result<()> {
+pub(super) fn read(text: &str, sink: &mut EventSink) -> Result<()> {
     let (mut lines, mut start) = (LineCounter::default(), 0);
     while let Some(gap) = text[start..].find(|it: char| !it.is_whitespace() && !"[],".contains(it))
     {
@@ -46,11 +46,10 @@ pub(super) fn read(text: &str, intake: &mut Intake) -> Result<()> {
                 return Err(names::own_answer());
             }
             Some(Ok(Json::Object(object))) => {
-                intake.lacks_fields |=
-                    object.contains_key("Properties") && object.contains_key("Id");
-                intake.draft.clear();
-                fill(&mut intake.draft, &object);
-                (intake.accept()?, start + values.byte_offset())
+                sink.lacks_fields |= object.contains_key("Properties") && object.contains_key("Id");
+                sink.draft.clear();
+                fill(&mut sink.draft, &object);
+                (sink.accept()?, start + values.byte_offset())
             }
             Some(Err(cause)) if cause.is_eof() => {
                 (Err("it is cut short".to_owned()), next_object(text, start))
@@ -58,7 +57,7 @@ pub(super) fn read(text: &str, intake: &mut Intake) -> Result<()> {
             _ => (Err("it is not a JSON object".to_owned()), next_object(text, start)),
         };
         if let Err(cause) = accepted {
-            intake.lose(1, format_args!("line {}: {cause}", lines.at(text, start)));
+            sink.lose(1, format_args!("line {}: {cause}", lines.at(text, start)));
         }
         start = end;
     }

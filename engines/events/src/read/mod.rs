@@ -4,12 +4,12 @@ mod clock;
 mod csv;
 mod cut;
 mod evtx;
-mod intake;
 mod json;
 mod names;
 mod parquet;
 mod rendered;
 mod section;
+mod sink;
 mod xml;
 
 use std::collections::BTreeMap;
@@ -21,9 +21,9 @@ use crisol_messages::{Column, DatasetKind, Error, Reading, Result};
 use crisol_store::Segment;
 
 use self::clock::Clock;
-use self::intake::Intake;
-pub(crate) use self::intake::Lots;
-use crate::event::{COLUMNS, Lot, VERSION};
+pub(crate) use self::sink::Batching;
+use self::sink::EventSink;
+use crate::event::{BatchBuilder, COLUMNS, VERSION};
 use crate::segments;
 
 pub const EXTENSIONS: &[&str] =
@@ -77,7 +77,7 @@ impl Reader for EventReader {
         visit: &mut dyn FnMut(RecordBatch) -> Result<()>,
     ) -> Result<()> {
         let visit = &mut |batch| visit(segments::in_order(&batch)?);
-        read_files(files, blobs, Lots::CHECKED, tally, visit).map(|_| ())
+        read_files(files, blobs, Batching::CHECKED, tally, visit).map(|_| ())
     }
 
     fn derive_again(&self, _: &Segment) -> Result<RecordBatch> {
@@ -94,41 +94,41 @@ pub(crate) fn check(reading: &Reading) -> Result<()> {
 pub(crate) fn read_files(
     files: &FileBatch,
     blobs: &dyn Blobs,
-    lots: Lots,
+    batching: Batching,
     tally: &mut Tally,
     visit: &mut dyn FnMut(RecordBatch) -> Result<()>,
 ) -> Result<BTreeMap<String, u64>> {
-    let (mut lot, mut counts) = (Lot::new(lots.added_at), BTreeMap::new());
+    let (mut builder, mut counts) = (BatchBuilder::new(batching.added_at), BTreeMap::new());
     files.each_file(blobs, |_, file, content| {
-        let mut intake = Intake::new(file, &files.reading, lots, &mut lot, visit)?;
+        let mut sink = EventSink::new(file, &files.reading, batching, &mut builder, visit)?;
         let read = content.and_then(|bytes| {
             tally.count("bytes_read", bytes.len() as u64);
-            read_file(file, bytes, &mut intake)
+            read_file(file, bytes, &mut sink)
         });
-        if let Some(events) = intake.close(read, tally)? {
+        if let Some(events) = sink.close(read, tally)? {
             *counts.entry(file.path.display().to_string()).or_default() += events;
         }
         Ok(())
     })?;
-    if lot.rows() > 0 {
-        visit(lot.take()?)?;
+    if builder.rows() > 0 {
+        visit(builder.take()?)?;
     }
     Ok(counts)
 }
 
-fn read_file(file: &InputFile, bytes: Vec<u8>, intake: &mut Intake) -> Result<()> {
+fn read_file(file: &InputFile, bytes: Vec<u8>, sink: &mut EventSink) -> Result<()> {
     let read_text = match file.extension().as_str() {
-        "evtx" => return evtx::read(&bytes, file.part, intake),
-        "parquet" => return parquet::read(bytes, intake),
+        "evtx" => return evtx::read(&bytes, file.part, sink),
+        "parquet" => return parquet::read(bytes, sink),
         "xml" => xml::read,
         "csv" | "tsv" => csv::read,
         _ => json::read,
     };
-    let text = decode(&bytes, encoding_of(intake.reading)?)?;
+    let text = decode(&bytes, encoding_of(sink.reading)?)?;
     // As `wevtutil` and `Export-Csv` leave it when there are no events, and a failed copy too.
     if text.trim().is_empty() {
-        intake.doubt("it is empty");
+        sink.doubt("it is empty");
         return Ok(());
     }
-    read_text(&text, intake)
+    read_text(&text, sink)
 }

@@ -7,7 +7,7 @@ use crisol_inputs::{InputFile, contain};
 use crisol_messages::{Error, Result};
 use crisol_store::{decode_parquet, parquet_columns};
 
-use super::intake::Intake;
+use super::sink::EventSink;
 use crate::event::{self, SCHEMA};
 
 pub(super) fn recognises(file: &InputFile) -> bool {
@@ -16,16 +16,16 @@ pub(super) fn recognises(file: &InputFile) -> bool {
     SCHEMA.fields().iter().all(|field| columns.contains(field.name()))
 }
 
-pub(super) fn read(bytes: Vec<u8>, intake: &mut Intake) -> Result<()> {
+pub(super) fn read(bytes: Vec<u8>, sink: &mut EventSink) -> Result<()> {
     let foreign =
         || Error::bad_input("it is not a whole file that `crisol export` wrote from events");
     let batch = contain(|| decode_parquet(bytes.into()).map_err(|_| foreign()))?;
     let arrays = SCHEMA.fields().iter().map(|field| match field.name().as_str() {
-        "added_at" => Some(event::added_at(intake.lots.added_at, batch.num_rows())),
+        "added_at" => Some(event::added_at(sink.batching.added_at, batch.num_rows())),
         name => batch.column_by_name(name).cloned(),
     });
     let arrays =
         arrays.collect::<Option<Vec<_>>>().filter(|_| batch.column_by_name("rule_id").is_none());
     let batch = RecordBatch::try_new(SCHEMA.clone(), arrays.ok_or_else(foreign)?);
-    intake.accept_batch(batch.map_err(|_| foreign())?)
+    sink.accept_batch(batch.map_err(|_| foreign())?)
 }

@@ -5,8 +5,8 @@ use quick_xml::Reader;
 use quick_xml::escape::{resolve_xml_entity, unescape};
 use quick_xml::events::{BytesStart, Event};
 
-use super::intake::{Intake, LineCounter};
 use super::section::Section;
+use super::sink::{EventSink, LineCounter};
 use crate::event::Draft;
 
 const DEPTH_MAX: usize = 100;
@@ -22,7 +22,7 @@ pub(super) fn next_event(text: &str, from: usize) -> Option<usize> {
 }
 
 /// Each event is read by itself, so that a bad one costs no other.
-pub(super) fn read(text: &str, intake: &mut Intake) -> Result<()> {
+pub(super) fn read(text: &str, sink: &mut EventSink) -> Result<()> {
     let (mut walker, mut lines) = (Walker::default(), LineCounter::default());
     let mut next = next_event(text, 0);
     if next.is_none() && !text.contains("<Events") {
@@ -33,15 +33,15 @@ pub(super) fn read(text: &str, intake: &mut Intake) -> Result<()> {
         if let Some(end) =
             sound_until.filter(|&end| is_wreckage(&text[end..next.unwrap_or(text.len())]))
         {
-            intake.lose_about(1, format_args!("line {} is damaged", lines.at(text, end)));
+            sink.lose_about(1, format_args!("line {} is damaged", lines.at(text, end)));
         }
         let Some(start) = next else { return Ok(()) };
-        let (accepted, end) = match walker.fill(&text[start..], &mut intake.draft) {
-            Ok(length) => (intake.accept()?, start + length),
+        let (accepted, end) = match walker.fill(&text[start..], &mut sink.draft) {
+            Ok(length) => (sink.accept()?, start + length),
             Err(cause) => (Err(cause), start + 1),
         };
         if let Err(cause) = accepted {
-            intake.lose(1, format_args!("the event on line {}: {cause}", lines.at(text, start)));
+            sink.lose(1, format_args!("the event on line {}: {cause}", lines.at(text, start)));
         }
         (sound_until, next) = (Some(end).filter(|&end| end > start + 1), next_event(text, end));
     }

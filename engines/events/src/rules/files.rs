@@ -50,8 +50,8 @@ pub(crate) fn into_files(rules: Rules) -> Result<Vec<RuleFile>> {
     let garbled = |cause: &dyn std::fmt::Display| {
         Error::bad_request(format!("`packed_rules` cannot be read: {cause}"))
     };
-    let (compressed, mut json) =
-        (BASE64_STANDARD.decode(packed).map_err(|it| garbled(&it))?, Vec::new());
+    let compressed = BASE64_STANDARD.decode(packed).map_err(|it| garbled(&it))?;
+    let mut json = Vec::new();
     zstd::Decoder::new(&compressed[..])
         .and_then(|content| content.take(RULES_BYTES_MAX as u64 + 1).read_to_end(&mut json))
         .map_err(|cause| garbled(&cause))?;

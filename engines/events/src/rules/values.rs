@@ -157,10 +157,8 @@ impl Line<'_> {
         if text.len() > VALUE_BYTES_MAX {
             return Err(format!("a value is over the limit of {} KiB", VALUE_BYTES_MAX >> 10));
         }
-        let (time_part, order) = (
-            self.first_of(&[Minute, Hour, Day, Week, Month, Year]),
-            self.first_of(&[Gt, Gte, Lt, Lte]),
-        );
+        let time_part = self.first_of(&[Minute, Hour, Day, Week, Month, Year]);
+        let order = self.first_of(&[Gt, Gte, Lt, Lte]);
         let is_number = matches!(value, SigmaValue::Integer(_) | SigmaValue::Float(_))
             && self.place() == Place::Whole
             && self.first_of(&[Base64, Base64Offset]).is_none();
@@ -277,10 +275,8 @@ impl Line<'_> {
     ) -> Result<Option<Condition<Arc<Test>>>, String> {
         const STAR: StringPart = StringPart::Special(SpecialChar::WildcardMulti);
         let (place, is_cased) = (self.place(), self.has(Cased));
-        let (mut is_open_start, mut is_open_end) = (
-            matches!(place, Place::End | Place::Anywhere),
-            matches!(place, Place::Start | Place::Anywhere),
-        );
+        let mut is_open_start = matches!(place, Place::End | Place::Anywhere);
+        let mut is_open_end = matches!(place, Place::Start | Place::Anywhere);
         while let [STAR, rest @ ..] = parts {
             (parts, is_open_start) = (rest, true);
         }

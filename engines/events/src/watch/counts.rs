@@ -66,19 +66,19 @@ impl Counts {
             None => !rule.kind.is_temporal(),
         });
         let known = HashSet::<_>::from_iter(events.iter().map(|kept| kept.event.identity()));
-        let mut has_news = false;
+        let mut has_new_events = false;
         for event in new {
             let event = event?;
             if !known.contains(&event.identity()) {
                 events.push(Kept { is_spent: false, is_waiting: event.is_of_inner(rule), event });
-                has_news = true;
+                has_new_events = true;
             }
         }
         for kept in events.iter_mut().filter(|kept| kept.is_waiting && inner.has(&kept.event)) {
             kept.is_waiting = false;
-            has_news = true;
+            has_new_events = true;
         }
-        if !has_news {
+        if !has_new_events {
             return Ok(Vec::new());
         }
         self.has_changed = true;

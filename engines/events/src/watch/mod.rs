@@ -2,7 +2,7 @@
 //! an alert that is stored already is not stored again, so a turn can be killed or repeated.
 
 mod counts;
-mod news;
+mod new_alerts;
 pub(crate) mod record;
 mod unpublished;
 
@@ -20,9 +20,9 @@ use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use self::counts::Counts;
-use self::news::News;
+use self::new_alerts::NewAlerts;
 use self::unpublished::Unpublished;
-use crate::alerts::{InnerAlerts, Outlet, Shape};
+use crate::alerts::{AlertCollector, AlertOutput, InnerAlerts};
 use crate::checker::{Checked, Checker, share_rules};
 use crate::request::{Rules, Stamp, Turn, Watch};
 use crate::rules::Pairing;
@@ -62,8 +62,8 @@ impl Engine for WatchEngine {
             uploader.cores()?,
             uploader.blobs(),
         )?;
-        let (rules, files) =
-            (Rules::Packed(rules::pack(watch.rules)?), Files::Uploaded(batches.upload(uploader)?));
+        let rules = Rules::Packed(rules::pack(watch.rules)?);
+        let files = Files::Uploaded(batches.upload(uploader)?);
         Ok(Watch { rules, files, ..watch }.into())
     }
 
@@ -85,7 +85,7 @@ impl Engine for WatchEngine {
             rules,
             turn.level,
             Some(Pairing { narrowed: &turn.paired, logs }),
-            Shape::whole()?,
+            AlertOutput::whole()?,
             Scope::default(),
             compares_copies,
         )?;
@@ -108,7 +108,7 @@ impl Analysis for Watching {
     }
 
     fn items(&self, checked: &Checked) -> u64 {
-        checked.outlet.tally.searched
+        checked.collector.tally.searched
     }
 
     fn empty(&self) -> Checked {
@@ -120,32 +120,32 @@ impl Analysis for Watching {
     }
 
     fn finish(&self, mut whole: Checked) -> Result<Outcome> {
-        let checker @ Checker { context, shape, .. } = &self.checker;
+        let checker @ Checker { context, output, .. } = &self.checker;
         let dataset = context.dataset()?;
         let mut findings = checker.conclude(&mut whole, &self.opening)?;
-        let outlet = std::mem::replace(&mut whole.outlet, Outlet::new(shape));
+        let collector = std::mem::replace(&mut whole.collector, AlertCollector::new(output));
         // Even if a clock has gone back, since listeners may have been told to go on from there.
         let earliest = dataset.manifest().map(Manifest::after_all_added).unwrap_or_default();
         let now = Timestamp::now().max(earliest);
-        let unpublished = self.turn.publish.then(|| Unpublished::new(dataset, shape, now));
-        let mut news = News::new(checker, outlet, unpublished, now);
-        findings.take_alerts().try_for_each(|alert| news.add(alert?))?;
+        let unpublished = self.turn.publish.then(|| Unpublished::new(dataset, output, now));
+        let mut new_alerts = NewAlerts::new(checker, collector, unpublished, now);
+        findings.take_alerts().try_for_each(|alert| new_alerts.add(alert?))?;
         let mut counts = Counts::read(dataset)?;
         let mut inner = InnerAlerts::default();
         for (place, rule) in checker.rules().correlations.iter().enumerate() {
             for alert in counts.add(rule, findings.take_counted(place), &inner)? {
                 inner.note(rule, &alert);
                 if rule.alerts {
-                    news.add(alert)?;
+                    new_alerts.add(alert)?;
                 }
             }
         }
-        let mut manifest = news.finish()?;
+        let mut manifest = new_alerts.finish()?;
 
-        let News { mut outlet, by_file, unpublished, .. } = news;
-        whole.coverage.explain(&mut outlet);
+        let NewAlerts { mut collector, by_file, unpublished, .. } = new_alerts;
+        whole.coverage.explain(&mut collector);
         let is_refused =
-            |file: &str| outlet.tally.refused.iter().any(|refusal| refusal.source == file);
+            |file: &str| collector.tally.refused.iter().any(|refusal| refusal.source == file);
         let row = |Stamp { file, bytes, modified }: &Stamp| {
             let events = *whole.events_by_file.get(file).filter(|_| !is_refused(file))?;
             let alerts = by_file.get(&file.as_str().into()).copied().unwrap_or(0);
@@ -164,7 +164,7 @@ impl Analysis for Watching {
         if !files.is_empty() || !self.turn.gone.is_empty() {
             record::stage_files(dataset, &mut manifest, &files, &self.turn.gone)?;
         }
-        let mut answer = outlet.finish(shape, DatasetKind::Events);
+        let mut answer = collector.finish(output, DatasetKind::Events);
         answer.facts.extend(unpublished.and_then(|lists| lists.finish(&mut manifest)));
         answer.stats.counters.insert("alerts_stored".to_owned(), answer.total);
         let mut columns = record::file_columns();

@@ -7,7 +7,7 @@ use crisol_messages::{Answer, DatasetKind, Error, Result, Row, Value, json};
 use crisol_store::{Dataset, Manifest, lists};
 use jiff::Timestamp;
 
-use crate::alerts::{ID, LEVEL, Outlet, Shape};
+use crate::alerts::{AlertCollector, AlertOutput, ID, LEVEL};
 use crate::segments::SEGMENT_ALERTS;
 
 /// With so many waiting, a turn takes the latest into its own, so that the manifest stays small.
@@ -26,10 +26,10 @@ pub(super) struct Unpublished<'a> {
 
 impl<'a> Unpublished<'a> {
     /// `now` is later than that of any earlier turn with alerts.
-    pub(super) fn new(dataset: &'a Dataset, shape: &Shape, now: Timestamp) -> Self {
+    pub(super) fn new(dataset: &'a Dataset, output: &AlertOutput, now: Timestamp) -> Self {
         Self {
             dataset,
-            blank: Outlet::new(shape).finish(shape, DatasetKind::Alerts),
+            blank: AlertCollector::new(output).finish(output, DatasetKind::Alerts),
             prefix: format!("{UNPUBLISHED}_{:018}", now.as_microsecond()),
             staged_count: 0,
             draft: commit::draft(dataset, DatasetKind::Alerts, Vec::new()),

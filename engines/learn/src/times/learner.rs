@@ -10,7 +10,7 @@ use std::time::Instant;
 use crisol_core::learning::Forecaster;
 use crisol_messages::schedule::{Forecast, Profile, Record};
 
-use super::{Experience, History};
+use super::{History, TimeModel};
 
 /// More are dropped, rather than hold up the coordinator.
 const WAITING_RECORDS_MAX: usize = 8192;
@@ -19,36 +19,36 @@ const REST: u32 = 50;
 
 /// By kind.
 #[derive(Default)]
-struct Experiences(Mutex<HashMap<String, Experience>>);
+struct TimeModels(Mutex<HashMap<String, TimeModel>>);
 
-impl Experiences {
-    fn lock(&self) -> MutexGuard<'_, HashMap<String, Experience>> {
+impl TimeModels {
+    fn lock(&self) -> MutexGuard<'_, HashMap<String, TimeModel>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
 
 pub struct Learner {
-    experiences: Arc<Experiences>,
+    models: Arc<TimeModels>,
     records: SyncSender<Record>,
 }
 
 impl Learner {
     /// Goes on from the history that these kinds of job have in the data folder.
     pub fn start<'a>(data: &Path, kinds: impl Iterator<Item = &'a str>) -> Self {
-        let (history, experiences) = (History::new(data, "node"), Arc::new(Experiences::default()));
-        let read = |kind: &str| (kind.to_owned(), Experience::untrained(history.read(kind)));
-        experiences.lock().extend(kinds.map(read));
+        let (history, models) = (History::new(data, "node"), Arc::new(TimeModels::default()));
+        let read = |kind: &str| (kind.to_owned(), TimeModel::untrained(history.read(kind)));
+        models.lock().extend(kinds.map(read));
         let (records, arrivals) = sync_channel(WAITING_RECORDS_MAX);
-        let student =
-            Student { history, experiences: experiences.clone(), rested_at: HashMap::new() };
-        thread::spawn(move || student.study(&arrivals));
-        Self { experiences, records }
+        let training =
+            TrainingThread { history, models: models.clone(), rested_at: HashMap::new() };
+        thread::spawn(move || training.run(&arrivals));
+        Self { models, records }
     }
 }
 
 impl Forecaster for Learner {
     fn forecast(&self, profile: &Profile) -> Option<Forecast> {
-        self.experiences.lock().get(&profile.kind)?.forecast(profile)
+        self.models.lock().get(&profile.kind)?.forecast(profile)
     }
 
     fn record(&self, record: Record) {
@@ -56,16 +56,16 @@ impl Forecaster for Learner {
     }
 }
 
-/// Alone changes the experiences, so it can train on a copy.
-struct Student {
+/// Alone changes the models, so it can train on a copy.
+struct TrainingThread {
     history: History,
-    experiences: Arc<Experiences>,
+    models: Arc<TimeModels>,
     rested_at: HashMap<String, Instant>,
 }
 
-impl Student {
-    fn study(mut self, arrivals: &Receiver<Record>) {
-        let kinds = Vec::from_iter(self.experiences.lock().keys().cloned());
+impl TrainingThread {
+    fn run(mut self, arrivals: &Receiver<Record>) {
+        let kinds = Vec::from_iter(self.models.lock().keys().cloned());
         kinds.into_iter().for_each(|kind| self.train_if_due(kind));
         let mut could_write = true;
         for record in arrivals {
@@ -75,7 +75,7 @@ impl Student {
             }
             could_write = written.is_ok();
             let kind = record.profile.kind.clone();
-            self.experiences.lock().entry(kind.clone()).or_default().add(record);
+            self.models.lock().entry(kind.clone()).or_default().add(record);
             self.train_if_due(kind);
         }
     }
@@ -85,9 +85,9 @@ impl Student {
         if self.rested_at.get(&kind).is_some_and(|&rested| started < rested) {
             return;
         }
-        let due = self.experiences.lock().get(&kind).filter(|it| it.is_due()).cloned();
-        if let Some(trained) = due.map(Experience::trained) {
-            self.experiences.lock().insert(kind.clone(), trained);
+        let due = self.models.lock().get(&kind).filter(|it| it.is_due()).cloned();
+        if let Some(trained) = due.map(TimeModel::trained) {
+            self.models.lock().insert(kind.clone(), trained);
             tracing::debug!(kind, elapsed_ms = started.elapsed().as_millis(), "network is trained");
             self.rested_at.insert(kind, Instant::now() + started.elapsed() * REST);
         }

@@ -1,8 +1,8 @@
 //! Predicting how long a job takes, from the jobs of its kind that have ended.
 
-mod experience;
 mod history;
 mod learner;
+mod model;
 mod network;
 
 use std::path::Path;
@@ -10,9 +10,9 @@ use std::path::Path;
 use crisol_core::learning::Forecaster;
 use crisol_messages::schedule::{Forecast, Profile, Record};
 
-pub use self::experience::Experience;
 use self::history::History;
 pub use self::learner::Learner;
+pub use self::model::TimeModel;
 
 /// For a process that runs one job. It has no queue to order, so it learns only for `--explain`.
 pub struct HistoryWriter(History);
@@ -26,7 +26,7 @@ impl HistoryWriter {
 impl Forecaster for HistoryWriter {
     fn forecast(&self, profile: &Profile) -> Option<Forecast> {
         let records = profile.only_explains.then(|| self.0.read(&profile.kind))?;
-        Experience::trained_on(records).forecast(profile)
+        TimeModel::trained_on(records).forecast(profile)
     }
 
     fn record(&self, record: Record) {

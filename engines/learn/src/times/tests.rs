@@ -2,8 +2,8 @@ use std::fs;
 
 use crisol_messages::schedule::Estimator;
 
-use super::experience::TRAINING_RECORDS_MIN;
 use super::history::FILE_BYTES_MAX;
+use super::model::TRAINING_RECORDS_MIN;
 use super::*;
 
 fn profile(megabytes: u64, joins: u64) -> Profile {
@@ -30,30 +30,30 @@ fn with_joins(megabytes: f64, joins: f64) -> f64 {
 
 #[test]
 fn the_network_learns_what_size_cannot_tell_and_is_seeded() {
-    let experience = Experience::trained_on(records(200, with_joins));
+    let model = TimeModel::trained_on(records(200, with_joins));
     for (megabytes, joins) in [(33, 0), (250, 1), (401, 3)] {
-        let forecast = experience.forecast(&profile(megabytes, joins)).unwrap();
+        let forecast = model.forecast(&profile(megabytes, joins)).unwrap();
         assert_eq!(forecast.by, Estimator::Network);
         assert!(forecast.error(with_joins(megabytes as f64, joins as f64)) < 0.15, "{forecast:?}");
     }
-    let again = Experience::trained_on(records(200, with_joins));
-    assert_eq!(again.forecast(&profile(5, 1)), experience.forecast(&profile(5, 1)));
-    assert_eq!(experience.forecast(&Profile { mode: "new".to_owned(), ..profile(5, 1) }), None);
+    let again = TimeModel::trained_on(records(200, with_joins));
+    assert_eq!(again.forecast(&profile(5, 1)), model.forecast(&profile(5, 1)));
+    assert_eq!(model.forecast(&Profile { mode: "new".to_owned(), ..profile(5, 1) }), None);
 }
 
 #[test]
 fn the_network_is_used_only_while_it_beats_the_estimate_by_size() {
-    let by = |experience: &Experience| experience.forecast(&profile(100, 1)).unwrap().by;
+    let by = |model: &TimeModel| model.forecast(&profile(100, 1)).unwrap().by;
     let too_few = records(TRAINING_RECORDS_MIN as u64 - 1, with_joins);
-    assert_eq!(by(&Experience::trained_on(too_few)), Estimator::Size);
+    assert_eq!(by(&TimeModel::trained_on(too_few)), Estimator::Size);
     let exactly_by_size = |megabytes, _| megabytes + 0.1;
-    assert_eq!(by(&Experience::trained_on(records(200, exactly_by_size))), Estimator::Size);
+    assert_eq!(by(&TimeModel::trained_on(records(200, exactly_by_size))), Estimator::Size);
 
-    let mut experience = Experience::trained_on(records(40, with_joins));
-    assert_eq!((by(&experience), experience.is_due()), (Estimator::Network, false));
+    let mut model = TimeModel::trained_on(records(40, with_joins));
+    assert_eq!((by(&model), model.is_due()), (Estimator::Network, false));
     // The machine has changed, and the network is out of date.
-    records(200, |megabytes, _| megabytes * 100.0).into_iter().for_each(|it| experience.add(it));
-    assert_eq!((by(&experience), experience.is_due()), (Estimator::Size, true));
+    records(200, |megabytes, _| megabytes * 100.0).into_iter().for_each(|it| model.add(it));
+    assert_eq!((by(&model), model.is_due()), (Estimator::Size, true));
 }
 
 #[test]

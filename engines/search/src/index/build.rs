@@ -3,8 +3,8 @@
 use crisol_messages::Result;
 use crisol_store::Segment;
 
+use super::block_map::BlockMap;
 use super::grams;
-use super::layout::Layout;
 use super::postings::{self, STRIPE_BLOCKS, Stripe};
 
 /// A block ends at the first line end after this many bytes. Tests want many blocks in little text.
@@ -18,7 +18,7 @@ pub(super) fn build(segment: &Segment) -> Result<Vec<u8>> {
     let bucket_bits =
         (segment.info().source_bytes / SOURCE_BYTES_PER_BUCKET).max(1).ilog2().clamp(10, 18);
     let mut builder = Builder {
-        layout: Layout { bucket_bits, ..Layout::default() },
+        block_map: BlockMap { bucket_bits, ..BlockMap::default() },
         stripes: Vec::new(),
         open_stripe: vec![0; 1 << bucket_bits],
         symbols: Vec::new(),
@@ -27,14 +27,14 @@ pub(super) fn build(segment: &Segment) -> Result<Vec<u8>> {
     let runs = segment.for_each_value(TEXT, |start, text| builder.add_document(start, text))?;
     builder.close_stripe();
 
-    let layout = Layout { runs, ..builder.layout };
-    let mut file = layout.encode();
-    postings::encode(&builder.stripes, 1 << bucket_bits, layout.block_ends.len(), &mut file);
+    let block_map = BlockMap { runs, ..builder.block_map };
+    let mut file = block_map.encode();
+    postings::encode(&builder.stripes, 1 << bucket_bits, block_map.block_ends.len(), &mut file);
     Ok(file)
 }
 
 struct Builder {
-    layout: Layout,
+    block_map: BlockMap,
     stripes: Vec<Stripe>,
     /// By bucket, a bit for each of the latest blocks. A gram costs one `|=`, repeated or not, and
     /// the lists are touched once a stripe instead of once a block.
@@ -44,28 +44,28 @@ struct Builder {
 
 impl Builder {
     fn add_document(&mut self, place: usize, text: &[u8]) {
-        self.layout
+        self.block_map
             .rows
-            .push([place, text.len(), self.layout.block_ends.len()].map(|word| word as u32));
+            .push([place, text.len(), self.block_map.block_ends.len()].map(|word| word as u32));
         let mut start = 0;
         while start <= text.len() {
             let at_least = text.len().min(start + BLOCK_BYTES_MIN);
             let end =
                 memchr::memchr(b'\n', &text[at_least..]).map_or(text.len(), |more| at_least + more);
             self.add_block(&text[start..end]);
-            self.layout.block_ends.push(end as u32);
+            self.block_map.block_ends.push(end as u32);
             start = end + 1;
         }
     }
 
     fn add_block(&mut self, text: &[u8]) {
-        let block = self.layout.block_ends.len();
+        let block = self.block_map.block_ends.len();
         if block / STRIPE_BLOCKS > self.stripes.len() {
             self.close_stripe();
         }
         let (text, _) = encoding_rs::UTF_8.decode_without_bom_handling(text);
         grams::fold(&text, &mut self.symbols);
-        let (bit, bucket_bits) = (1 << (block % STRIPE_BLOCKS), self.layout.bucket_bits);
+        let (bit, bucket_bits) = (1 << (block % STRIPE_BLOCKS), self.block_map.bucket_bits);
         for gram in self.symbols.array_windows() {
             self.open_stripe[grams::bucket(gram, bucket_bits) as usize] |= bit;
         }

@@ -7,7 +7,7 @@ use crisol_messages::{Error, ErrorCode, Result};
 use crisol_store::SideFile;
 use fixedbitset::FixedBitSet;
 
-use super::layout::{Layout, WORD_BYTES};
+use super::block_map::{BlockMap, WORD_BYTES};
 use super::plan::{LineNeed, Need, Requirement};
 use super::{grams, postings};
 
@@ -16,7 +16,7 @@ const GRAMS_PER_STRING_MAX: usize = 24;
 
 pub(crate) struct Lookup<'a> {
     file: &'a SideFile,
-    layout: Arc<Layout>,
+    block_map: Arc<BlockMap>,
     buffer: Vec<u8>,
 }
 
@@ -32,16 +32,16 @@ impl Candidates {
     }
 
     /// The stretches of a document that must be searched, or `None` for all of it.
-    pub(crate) fn spans(&self, layout: &Layout, row: usize) -> Option<Vec<Range<usize>>> {
+    pub(crate) fn spans(&self, block_map: &BlockMap, row: usize) -> Option<Vec<Range<usize>>> {
         if !self.rows[row] {
             return Some(Vec::new());
         }
         let blocks = self.blocks.as_ref()?;
         Some(
-            layout
+            block_map
                 .blocks_of(row)
                 .filter(|&block| blocks[block])
-                .map(|block| layout.span(row, block))
+                .map(|block| block_map.span(row, block))
                 .collect(),
         )
     }
@@ -50,11 +50,11 @@ impl Candidates {
 impl<'a> Lookup<'a> {
     pub(crate) fn open(file: &'a SideFile) -> Result<Self> {
         let mut buffer = Vec::new();
-        Ok(Self { file, layout: file.parsed(|| Layout::read(file, &mut buffer))?, buffer })
+        Ok(Self { file, block_map: file.parsed(|| BlockMap::read(file, &mut buffer))?, buffer })
     }
 
-    pub(crate) fn into_layout(self) -> Arc<Layout> {
-        self.layout
+    pub(crate) fn into_block_map(self) -> Arc<BlockMap> {
+        self.block_map
     }
 
     /// The candidates among `rows`.
@@ -74,15 +74,15 @@ impl<'a> Lookup<'a> {
 
     /// Keeps the rows that have a block that may meet `line`, and gives those blocks.
     fn narrow_rows(&mut self, line: &LineNeed, rows: &mut FixedBitSet) -> Result<FixedBitSet> {
-        let mut blocks = FixedBitSet::with_capacity(self.layout.block_ends.len());
+        let mut blocks = FixedBitSet::with_capacity(self.block_map.block_ends.len());
         blocks.insert_range(..);
-        rows.zeroes().for_each(|row| blocks.remove_range(self.layout.blocks_of(row)));
+        rows.zeroes().for_each(|row| blocks.remove_range(self.block_map.blocks_of(row)));
         narrow(line, &mut blocks, &mut |string, blocks| self.narrow_blocks(string, blocks))?;
 
         rows.clear();
         let mut row = 0;
         for block in blocks.ones() {
-            while self.layout.blocks_of(row).end <= block {
+            while self.block_map.blocks_of(row).end <= block {
                 row += 1;
             }
             rows.insert(row);
@@ -95,11 +95,12 @@ impl<'a> Lookup<'a> {
             if blocks.is_clear() {
                 break;
             }
-            let entry = self.layout.table_start()
-                + u64::from(grams::bucket(gram, self.layout.bucket_bits)) * WORD_BYTES;
+            let entry = self.block_map.table_start()
+                + u64::from(grams::bucket(gram, self.block_map.bucket_bits)) * WORD_BYTES;
             let (ends, _) =
                 self.file.read(entry..entry + 2 * WORD_BYTES, &mut self.buffer)?.as_chunks();
-            let place = |offset| self.layout.lists_start() + u64::from(u32::from_le_bytes(offset));
+            let place =
+                |offset| self.block_map.lists_start() + u64::from(u32::from_le_bytes(offset));
             let [start, end] = [ends[0], ends[1]].map(place);
             postings::intersect(blocks, self.file.read(start..end, &mut self.buffer)?).ok_or_else(
                 || Error::new(ErrorCode::DamagedIndex, "a list of blocks is damaged"),

@@ -3,9 +3,9 @@
 //! A block is whole lines of one document, about 4 KB of them. Nearly every pattern matches within
 //! a line, so all that it requires must be in one block, and blocks need no overlap.
 
+mod block_map;
 mod build;
 mod grams;
-mod layout;
 mod lookup;
 mod plan;
 mod postings;
@@ -13,8 +13,8 @@ mod postings;
 use crisol_messages::Result;
 use crisol_store::{DatasetKind, Segment, SideIndex};
 
+pub(crate) use self::block_map::BlockMap;
 pub(crate) use self::build::TEXT;
-pub(crate) use self::layout::Layout;
 pub(crate) use self::lookup::{Candidates, Lookup};
 pub(crate) use self::plan::Requirement;
 

@@ -111,7 +111,7 @@ mod tests {
     use proptest::prelude::*;
     use proptest::test_runner::RngSeed;
 
-    use super::super::layout::words;
+    use super::super::block_map::words;
     use super::*;
 
     proptest! {

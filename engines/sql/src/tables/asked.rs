@@ -132,10 +132,8 @@ impl AskedExec {
     }
 
     fn with(asking: Arc<Asking>, groups: Vec<Vec<SegmentInfo>>) -> Self {
-        let (equivalences, partitioning) = (
-            EquivalenceProperties::new(asking.schema.clone()),
-            Partitioning::UnknownPartitioning(groups.len()),
-        );
+        let equivalences = EquivalenceProperties::new(asking.schema.clone());
+        let partitioning = Partitioning::UnknownPartitioning(groups.len());
         let properties = Arc::new(PlanProperties::new(
             equivalences,
             partitioning,

@@ -115,10 +115,8 @@ impl Table {
         limit: Option<usize>,
     ) -> Result<Node> {
         let manifest = self.manifest()?;
-        let (mut patterns, partitions) = (
-            Vec::from_iter(filters.iter().filter_map(|it| self.pattern(it))),
-            state.config().target_partitions(),
-        );
+        let mut patterns = Vec::from_iter(filters.iter().filter_map(|it| self.pattern(it)));
+        let partitions = state.config().target_partitions();
         let reader =
             self.context.registry.reader(manifest.kind).map_or(0, |reader| reader.version());
         let reads_added_at =

@@ -32,10 +32,8 @@ fn like(pattern: &str) -> Option<String> {
     parts.push(r"\z".to_owned());
     parts.dedup_by(|a, b| a == ".*" && b == ".*");
     let is_open = |place: usize| parts[place] == ".*";
-    let (start, end) = (
-        if is_open(1) { 2 } else { 0 },
-        parts.len() - if is_open(parts.len() - 2) { 2 } else { 0 },
-    );
+    let start = if is_open(1) { 2 } else { 0 };
+    let end = parts.len() - if is_open(parts.len() - 2) { 2 } else { 0 };
     Some(parts[start.min(end)..end].concat())
 }
 

@@ -71,7 +71,7 @@ impl Found {
     }
 
     pub(crate) fn fuse(&mut self, other: Self, program: &Program) {
-        self.solutions.fuse(other.solutions, &program.stages.shape);
+        self.solutions.fuse(other.solutions, &program.stages.modifiers);
         let aggregates = program.stages.grouping.as_ref().map_or(&[][..], |it| &it.aggregates);
         for (key, partials) in other.groups {
             match self.groups.entry(key) {
@@ -151,7 +151,7 @@ fn find(
     end: i64,
     rows_before: usize,
 ) -> Result<Found> {
-    let (shape, mut solutions) = (&program.stages.shape, Solutions::default());
+    let (modifiers, mut solutions) = (&program.stages.modifiers, Solutions::default());
     let (mut groups, mut key) =
         (FxHashMap::<Vec<Option<u32>>, Vec<Partial>>::default(), Vec::new());
     dataset.solve(&functions::evaluator(end), &program.query, |numbers| {
@@ -162,7 +162,7 @@ fn find(
             return Ok(());
         }
         match &program.stages.grouping {
-            None => solutions.add(shape, dataset, numbers),
+            None => solutions.add(modifiers, dataset, numbers),
             Some(Grouping { keys, aggregates, .. }) => {
                 key.clear();
                 key.extend(keys.iter().map(|&slot| numbers[slot]));
@@ -179,7 +179,7 @@ fn find(
         }
         check_rows(rows_before + solutions.len() + groups.len())
     })?;
-    solutions.trim(shape);
+    solutions.trim(modifiers);
     let texts = |key: Vec<Option<u32>>| key.into_iter().map(|it| dataset.text(it)).collect();
     Ok(Found { solutions, groups: groups.into_iter().map(|(key, it)| (texts(key), it)).collect() })
 }
@@ -202,7 +202,7 @@ fn accumulate(
 
 /// The window's rows, in order.
 pub(crate) fn finish(program: &Program, end: i64, found: Found) -> Result<Vec<Terms>> {
-    let (shape, Found { mut solutions, mut groups }) = (&program.stages.shape, found);
+    let (modifiers, Found { mut solutions, mut groups }) = (&program.stages.modifiers, found);
     if let Some(grouping @ Grouping { keys, aggregates, .. }) = &program.stages.grouping {
         if keys.is_empty() && groups.is_empty() {
             groups.insert(Vec::new(), aggregates.iter().map(Aggregate::start).collect());
@@ -220,15 +220,15 @@ pub(crate) fn finish(program: &Program, end: i64, found: Found) -> Result<Vec<Te
         let (vocabulary, stop) = (Vocabulary::new(&program.background), Stop::default());
         let dataset = Dataset::new(&vocabulary, &stop);
         dataset.solve(&evaluator, &query, |numbers| {
-            solutions.add(shape, &dataset, numbers);
+            solutions.add(modifiers, &dataset, numbers);
             Ok(())
         })?;
     }
-    let rows = solutions.finish(shape);
+    let rows = solutions.finish(modifiers);
     Ok(match &program.template {
         Some(template) => {
             let window = (program.operator == Operator::Rstream).then_some(end);
-            construct::construct(template, &shape.variables, &rows, window)
+            construct::construct(template, &modifiers.variables, &rows, window)
         }
         None => rows,
     })

@@ -40,7 +40,7 @@ impl Program {
         if self.split.needs.iter().all(|need| need.terms.iter().any(Option::is_some)) {
             add("triples", "any other".to_owned(), "dropped".to_owned());
         }
-        let shape = &self.stages.shape;
+        let modifiers = &self.stages.modifiers;
         let cuts_early = self.stages.grouping.is_none();
         let early = if cuts_early {
             "on each engine, and again on the fusioner"
@@ -49,9 +49,9 @@ impl Program {
         };
         let steps = [
             (!cuts_early, "aggregates", "in part on each engine, and merged on the fusioner"),
-            (shape.is_distinct, "DISTINCT", early),
-            (!shape.order.is_empty(), "ORDER BY", early),
-            (shape.limit.is_some(), "LIMIT", early),
+            (modifiers.is_distinct, "DISTINCT", early),
+            (!modifiers.order.is_empty(), "ORDER BY", early),
+            (modifiers.limit.is_some(), "LIMIT", early),
             (self.template.is_some(), "CONSTRUCT", "on the fusioner"),
         ];
         for (_, what, how) in steps.into_iter().filter(|(is_used, ..)| *is_used) {

@@ -55,7 +55,7 @@ impl Program {
     pub(crate) fn columns(&self) -> Vec<&str> {
         match self.template {
             Some(_) => TRIPLE_COLUMNS.to_vec(),
-            None => self.stages.shape.variables.iter().map(|it| it.as_str()).collect(),
+            None => self.stages.modifiers.variables.iter().map(|it| it.as_str()).collect(),
         }
     }
 }

@@ -50,7 +50,7 @@ impl Selection {
 }
 
 /// How solutions become an answer's rows.
-pub(crate) struct Shape {
+pub(crate) struct Modifiers {
     pub(crate) variables: Vec<Variable>,
     pub(crate) slots: Vec<usize>,
     /// The slots to order by, each with whether it descends.
@@ -87,7 +87,7 @@ pub(crate) struct Stages {
     pub(crate) engines: Selection,
     pub(crate) grouping: Option<Grouping>,
     /// Of the solutions of the grouping, if there is one.
-    pub(crate) shape: Shape,
+    pub(crate) modifiers: Modifiers,
     pub(crate) reads_clock: bool,
 }
 
@@ -116,7 +116,7 @@ pub(super) fn cut(mut pattern: GraphPattern) -> Result<Stages> {
         OrderExpression::Desc(expression) => (last.compute(expression), true),
     };
     let order = order.into_iter().map(key).collect();
-    let shape = Shape { variables, slots, order, is_distinct, offset, limit };
+    let modifiers = Modifiers { variables, slots, order, is_distinct, offset, limit };
     let (mut engines, grouping) = match take_group(&mut last.pattern) {
         None => (last, None),
         Some((inner, keys, aggregates)) => {
@@ -128,7 +128,7 @@ pub(super) fn cut(mut pattern: GraphPattern) -> Result<Stages> {
         }
     };
     each_pattern(&mut engines.pattern, &mut prepare);
-    Ok(Stages { engines, grouping, shape, reads_clock })
+    Ok(Stages { engines, grouping, modifiers, reads_clock })
 }
 
 /// Makes `NOW()` the window's end, so that a window gives the same whenever it runs. True if there is one.

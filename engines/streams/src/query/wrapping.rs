@@ -305,10 +305,8 @@ impl<'a> Reader<'a> {
 
     fn expected(&self, what: &str) -> Error {
         let before = &self.text[..self.peek().map_or(self.text.len(), |token| token.start)];
-        let (line, column) = (
-            before.split('\n').count(),
-            before.chars().rev().take_while(|&c| c != '\n').count() + 1,
-        );
+        let line = before.split('\n').count();
+        let column = before.chars().rev().take_while(|&c| c != '\n').count() + 1;
         unreadable(self.text, &format!("{line}:{column}"), &format!("expected {what}"))
     }
 }

@@ -16,4 +16,4 @@ pub(crate) use self::amount::PERCENT;
 pub(crate) use self::evidence::Evidence;
 pub(crate) use self::finish::{Finishing, finish};
 pub(crate) use self::rules::{Case, Habits, Rule};
-pub(crate) use self::spelling::{Figure, Glance, Spelling, is_number_or_boolean};
+pub(crate) use self::spelling::{CellKind, Figure, Spelling, is_number_or_boolean};

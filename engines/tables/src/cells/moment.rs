@@ -207,8 +207,8 @@ impl<'a> Cursor<'a> {
     fn time(&mut self) -> Option<Time> {
         let mut hour = self.two_digits()?;
         let mark = [":", "."].into_iter().find(|mark| self.eat(mark))?;
-        let (minute, second) =
-            (self.two_digits()?, if self.eat(mark) { self.two_digits()? } else { 0 });
+        let minute = self.two_digits()?;
+        let second = if self.eat(mark) { self.two_digits()? } else { 0 };
         let (fraction, digits) =
             if self.eat(".") || self.eat(",") { self.number()? } else { (0, 0) };
         let _ = self.eat(" ") || self.eat("\u{202f}");

@@ -17,7 +17,7 @@ pub(super) type Markers = u32;
 
 /// What one cell seems to be by itself.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Glance {
+pub(crate) enum CellKind {
     Number,
     /// A number with a unit or brackets, which can also be a name, as `25%` is.
     Amount,
@@ -73,18 +73,18 @@ impl Spelling {
     }
 
     /// `None` if it is no value.
-    pub(crate) fn glance(&self, cell: &str) -> Option<Glance> {
+    pub(crate) fn cell_kind(&self, cell: &str) -> Option<CellKind> {
         let is_number = |digits| Mark::BOTH.iter().any(|&it| number::form(digits, it).is_some());
         let is_date = |order| self.calendar.read(cell, order).is_some();
         (!cell.is_empty() && self.marker(cell) == 0).then(|| {
             if is_number(cell) {
-                Glance::Number
+                CellKind::Number
             } else if Order::BOTH.into_iter().any(is_date) {
-                Glance::Date
+                CellKind::Date
             } else if Amount::parse(cell).is_some_and(|amount| is_number(amount.digits)) {
-                Glance::Amount
+                CellKind::Amount
             } else {
-                Glance::Text
+                CellKind::Text
             }
         })
     }

@@ -17,8 +17,8 @@ pub(super) fn read(text: &str, dialect: &Dialect, part: &Part) -> Result<Grid> {
     let rows_usual = (part.slots as usize).min(text.len() / names.len().max(1) + 1);
     let builder = |_| StringBuilder::with_capacity(rows_usual, text.len() / names.len());
     let mut columns = Vec::from_iter(names.iter().map(builder));
-    let (mut reader, mut record) =
-        (reader(text, dialect.delimiter, dialect.quoting), StringRecord::new());
+    let mut reader = reader(text, dialect.delimiter, dialect.quoting);
+    let mut record = StringRecord::new();
     let mut rows = 0;
     while reader.read_record(&mut record).map_err(unreadable)? {
         // Files that were joined end to end repeat their header.

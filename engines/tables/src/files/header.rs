@@ -4,7 +4,7 @@ use crisol_messages::{Error, Result};
 
 use super::lines::Line;
 use super::one_column::{self, Verdict};
-use crate::cells::{Glance, Spelling};
+use crate::cells::{CellKind, Spelling};
 
 fn median(mut sizes: Vec<usize>) -> usize {
     sizes.sort_unstable();
@@ -41,27 +41,29 @@ fn below_titles(lines: &[Line], spelling: &Spelling) -> Result<usize> {
     let first_wide = lines.iter().position(is_wide).unwrap_or(0);
 
     // The columns that hold only numbers, or only dates, tell names from values.
-    let glance = |line: &Line, column| spelling.glance(line.cell(column));
+    let cell_kind = |line: &Line, column| spelling.cell_kind(line.cell(column));
     let wide_body = Vec::from_iter(body.iter().filter(|line| is_wide(line)));
     let kind_of = |column| {
-        let mut kinds = wide_body.iter().filter_map(|line| glance(line, column));
-        let kind = kinds.next().filter(|kind| *kind != Glance::Text)?;
+        let mut kinds = wide_body.iter().filter_map(|line| cell_kind(line, column));
+        let kind = kinds.next().filter(|kind| *kind != CellKind::Text)?;
         kinds.all(|other| other == kind).then_some((column, kind))
     };
     let typed = Vec::from_iter((0..width).filter_map(kind_of));
     let is_values = |line: &Line| {
-        let fits =
-            |&(column, kind): &(usize, Glance)| glance(line, column).is_none_or(|it| it == kind);
-        let is_value = |&(column, _): &(usize, Glance)| {
+        let fits = |&(column, kind): &(usize, CellKind)| {
+            cell_kind(line, column).is_none_or(|it| it == kind)
+        };
+        let is_value = |&(column, _): &(usize, CellKind)| {
             let names_a_year = line.has_year(column) && !body.iter().any(|it| it.has_year(column));
-            glance(line, column).is_some() && !names_a_year
+            cell_kind(line, column).is_some() && !names_a_year
         };
         is_wide(line) && typed.iter().all(fits) && typed.iter().any(is_value)
     };
     let is_names = |line: &Line| {
         (0..line.width()).all(|at| {
             line.has_year(at)
-                || glance(line, at).is_none_or(|it| matches!(it, Glance::Text | Glance::Amount))
+                || cell_kind(line, at)
+                    .is_none_or(|it| matches!(it, CellKind::Text | CellKind::Amount))
         })
     };
     let values = lines.iter().position(is_values);
@@ -90,8 +92,8 @@ fn below_titles(lines: &[Line], spelling: &Spelling) -> Result<usize> {
         let is_wider = lines[header].cells.len().min(lines[header].width() + 1) < line.width()
             || lines[header].cells.len() < line.width();
         // A row of `NA` or `-` is one of values that are missing.
-        let is_name = |&(column, _): &(usize, Glance)| {
-            glance(line, column).is_some() && line.cell(column).contains(char::is_alphanumeric)
+        let is_name = |&(column, _): &(usize, CellKind)| {
+            cell_kind(line, column).is_some() && line.cell(column).contains(char::is_alphanumeric)
         };
         // Above the names, a row can name groups of columns, each at its first.
         let is_under_groups = !lines[header].cell(0).is_empty()

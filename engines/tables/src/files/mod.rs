@@ -22,7 +22,6 @@ mod quotes;
 mod sheet_area;
 mod totals;
 
-use std::io::Read;
 use std::path::PathBuf;
 
 use bytes::Bytes;
@@ -48,7 +47,7 @@ const PART_BYTES_MIN: u64 = 4 << 20;
 
 /// The files of one ingest. A client of another version may send it, so that is done in JSON.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(crate) struct Delivery {
+pub(crate) struct CutFiles {
     pub(crate) files: Vec<(TableFile, Vec<Part>)>,
     pub(crate) reading: Reading,
     /// The paths that the user named, in full.
@@ -66,7 +65,7 @@ pub(crate) struct TableFile {
     pub(crate) format: Format,
 }
 
-impl Delivery {
+impl CutFiles {
     pub(crate) fn prepare(
         paths: &[PathBuf],
         reading: &Reading,
@@ -93,7 +92,7 @@ impl Delivery {
             .next_multiple_of(readers.cores.max(1) as u64);
         let cutter =
             Cutter { reading, readers, part_bytes: (total_bytes / parts + 1).max(PART_BYTES_MIN) };
-        let mut delivery = Self { files: Vec::new(), reading: reading.clone(), sources, tally };
+        let mut cut_files = Self { files: Vec::new(), reading: reading.clone(), sources, tally };
         let mut done_bytes = 0;
         for file in files {
             report(Progress {
@@ -103,15 +102,15 @@ impl Delivery {
                 forecast: None,
             });
             done_bytes += file.content_bytes();
-            match cut_file(&file, &cutter, &mut delivery.tally) {
-                Ok(cut) => delivery.files.push(cut),
+            match cut_file(&file, &cutter, &mut cut_files.tally) {
+                Ok(cut) => cut_files.files.push(cut),
                 Err(error) if is_of_the_file(&error) => {
-                    delivery.tally.refused.insert(file.refusal(error));
+                    cut_files.tally.refused.insert(file.refusal(error));
                 }
                 Err(error) => return Err(error),
             }
         }
-        Ok(delivery)
+        Ok(cut_files)
     }
 
     pub(crate) fn upload(&self, blobs: &dyn Blobs) -> Result<BlobId> {
@@ -119,9 +118,9 @@ impl Delivery {
     }
 
     pub(crate) fn uploaded(blob: BlobId, blobs: &dyn Blobs) -> Result<Self> {
-        let delivery: Self = serde_json::from_slice(&blobs.get(blob)?).map_err(garbled)?;
-        let is_sound = delivery.files.iter().flat_map(|(_, parts)| parts).all(Part::is_sent);
-        is_sound.then_some(delivery).ok_or_else(|| garbled("it names a path"))
+        let cut_files: Self = serde_json::from_slice(&blobs.get(blob)?).map_err(garbled)?;
+        let is_sound = cut_files.files.iter().flat_map(|(_, parts)| parts).all(Part::is_sent);
+        is_sound.then_some(cut_files).ok_or_else(|| garbled("it names a path"))
     }
 }
 

@@ -2,7 +2,7 @@
 //! To take the second for the first would lose the rows above such a value.
 
 use super::lines::Line;
-use crate::cells::{Glance, Spelling};
+use crate::cells::{CellKind, Spelling};
 
 /// So many lines in a row that split alike are a table, and no chance.
 const TABLE_LINES_MIN: usize = 3;
@@ -37,8 +37,8 @@ pub(super) fn judge(lines: &[Line], header: usize, spelling: &Spelling) -> Verdi
     let (names, below) = (&lines[header], &lines[header + 1..]);
     let split = Vec::from_iter(below.iter().filter(|line| line.width() > 1));
     let has_values = |column: usize| {
-        let kinds = split.iter().filter_map(|line| spelling.glance(line.cell(column)));
-        let (values, words): (Vec<_>, Vec<_>) = kinds.partition(|kind| *kind != Glance::Text);
+        let kinds = split.iter().filter_map(|line| spelling.cell_kind(line.cell(column)));
+        let (values, words): (Vec<_>, Vec<_>) = kinds.partition(|kind| *kind != CellKind::Text);
         values.len() > words.len()
     };
     let is_typed = (0..names.width()).any(has_values);
@@ -71,7 +71,8 @@ pub(super) fn judge(lines: &[Line], header: usize, spelling: &Spelling) -> Verdi
 /// Whether whole lines are values such as `1,5`, `$1,200` or `March 4, 2031`, under a name.
 pub(super) fn has_whole_values(sample: &str, delimiters: &[u8], spelling: &Spelling) -> bool {
     let lines = sample.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
-    let is_value = |line: &&str| spelling.glance(line).is_some_and(|kind| kind != Glance::Text);
+    let is_value =
+        |line: &&str| spelling.cell_kind(line).is_some_and(|kind| kind != CellKind::Text);
     let (values, words): (Vec<_>, Vec<_>) = lines.clone().take(200).partition(is_value);
     let has_delimiter = |line: &&str| line.bytes().any(|byte| delimiters.contains(&byte));
     lines.take(1).all(|first| !has_delimiter(&first))

@@ -1,4 +1,4 @@
-//! `cluster-rows`, up to the rewrite: a round that samples the table, and one for each lesson.
+//! `cluster-rows`, up to the rewrite: a round that samples the table, and the rounds of training.
 
 use std::collections::BTreeMap;
 
@@ -16,23 +16,23 @@ use twox_hash::XxHash3_64;
 
 use super::revision;
 use super::skipping::Report;
-use super::steps::{Clustering, Course, Step};
-use crate::layout::{INPUTS_MAX, Order, Sample};
+use super::steps::{Clustering, Step, Training};
+use crate::model::{INPUTS_MAX, Order, Sample};
 use crate::request::{CLUSTER_COLUMN, ClusterRows, Method};
-use crate::shape::Shape;
+use crate::schema::TableSchema;
 
 const SAMPLE_ROWS: u64 = 16 << 10;
 const NAME_BYTES_MAX: usize = 128;
 
 pub(super) fn plan(asked: &ClusterRows, context: &Context) -> Result<Plan> {
-    let mut shape = Shape::of(context.manifest()?);
-    shape.cluster = Some(new_name(asked, &shape)?);
-    let (sample, mut warnings) = empty_sample(&asked.columns, &shape)?;
-    if shape.point.is_some() {
+    let mut schema = TableSchema::of(context.manifest()?);
+    schema.cluster = Some(new_name(asked, &schema)?);
+    let (sample, mut warnings) = empty_sample(&asked.columns, &schema)?;
+    if schema.point.is_some() {
         let message = "the table was laid out by its points, so `near` and `within` may now open more segments";
         warnings.push(Warning::new("points_scattered", message));
     }
-    let clustering = Clustering { method: asked.method, seed: asked.seed, shape, warnings };
+    let clustering = Clustering { method: asked.method, seed: asked.seed, schema, warnings };
     Ok(Plan {
         step: Payload::new(Step::Sample(clustering, sample)),
         units: segment_units(context.dataset()?, |segment| segment),
@@ -40,14 +40,14 @@ pub(super) fn plan(asked: &ClusterRows, context: &Context) -> Result<Plan> {
     })
 }
 
-fn new_name(asked: &ClusterRows, shape: &Shape) -> Result<String> {
+fn new_name(asked: &ClusterRows, schema: &TableSchema) -> Result<String> {
     let name =
-        asked.name.as_ref().or(shape.cluster.as_ref()).map_or(CLUSTER_COLUMN, |it| it.trim());
+        asked.name.as_ref().or(schema.cluster.as_ref()).map_or(CLUSTER_COLUMN, |it| it.trim());
     if name.is_empty() || name.starts_with('_') || name.len() > NAME_BYTES_MAX {
         return Err(Error::bad_request("the new column cannot have that name")
             .hint(format!("give --as up to {NAME_BYTES_MAX} bytes that do not start with _")));
     }
-    match shape.columns.iter().find(|(own, _)| own.to_lowercase() == name.to_lowercase()) {
+    match schema.columns.iter().find(|(own, _)| own.to_lowercase() == name.to_lowercase()) {
         Some((own, _)) => {
             Err(Error::bad_request(format!("the table has a column `{own}` of its own"))
                 .hint("give the new column another name with --as"))
@@ -57,18 +57,19 @@ fn new_name(asked: &ClusterRows, shape: &Shape) -> Result<String> {
 }
 
 /// It has the chosen columns, and then others on which filters are to be tried.
-fn empty_sample(named: &[String], shape: &Shape) -> Result<(Sample, Vec<Warning>)> {
-    let ordered =
-        |place: usize| Some((shape.columns[place].0.clone(), Order::of(shape.stored(place).kind)?));
-    let all = Vec::from_iter((0..shape.columns.len()).filter_map(ordered));
+fn empty_sample(named: &[String], schema: &TableSchema) -> Result<(Sample, Vec<Warning>)> {
+    let ordered = |place: usize| {
+        Some((schema.columns[place].0.clone(), Order::of(schema.stored(place).kind)?))
+    };
+    let all = Vec::from_iter((0..schema.columns.len()).filter_map(ordered));
     let (mut columns, mut warnings) = (Vec::new(), Vec::new());
     // A column's own name may hold a comma.
-    let names = named.iter().flat_map(|list| match shape.place(list) {
+    let names = named.iter().flat_map(|list| match schema.place(list) {
         Some(_) => vec![list.as_str()],
         None => list.split(',').map(str::trim).collect(),
     });
     for name in names {
-        let column = shape.place(name).and_then(ordered).ok_or_else(|| {
+        let column = schema.place(name).and_then(ordered).ok_or_else(|| {
             let names = Vec::from_iter(all.iter().map(|(name, _)| name.as_str()));
             Error::new(
                 ErrorCode::UnknownColumn,
@@ -97,17 +98,17 @@ impl Clustering {
     fn rewrite(
         mut self,
         sample: &Sample,
-        taught: Autoencoder,
+        trained: Autoencoder,
         context: &Context,
     ) -> Result<Outcome> {
-        let layout = sample.layout(self.method, taught.encoder);
-        if layout.columns().is_empty() {
+        let model = sample.model(self.method, trained.encoder);
+        if model.columns().is_empty() {
             let message = "no column tells the rows apart (of a text, only 64 bytes count), \
                 so all are in cluster 0, as later ones will be";
             self.warnings.push(Warning::new("one_cluster", message));
         }
-        let report = Report::new(&layout, sample, taught.losses, self.warnings);
-        revision::clustering(context, self.shape, layout, report).map(Outcome::Next)
+        let report = Report::new(&model, sample, trained.losses, self.warnings);
+        revision::clustering(context, self.schema, model, report).map(Outcome::Next)
     }
 }
 
@@ -124,7 +125,7 @@ impl Analysis for SampleRound {
 
     fn describe(&self, profile: &mut Profile) {
         profile.mode = self.clustering.method.name().to_owned();
-        profile.columns = self.clustering.shape.columns.len() as u64;
+        profile.columns = self.clustering.schema.columns.len() as u64;
         profile.count("inputs", self.sample.chosen);
     }
 
@@ -166,45 +167,46 @@ impl Analysis for SampleRound {
         {
             None => clustering.rewrite(&sample, Autoencoder::default(), &self.context),
             Some(examples) => {
-                let (sample, examples) =
-                    (Parcel::of(&sample, blobs)?, Parcel::of(&examples, blobs)?);
-                Course { clustering, sample, examples }
-                    .lesson(Autoencoder::default(), &self.context)
+                let sample = Parcel::of(&sample, blobs)?;
+                let examples = Parcel::of(&examples, blobs)?;
+                Training { clustering, sample, examples }
+                    .next_round(Autoencoder::default(), &self.context)
             }
         }
     }
 }
 
-impl Course {
-    fn lesson(self, pupil: Autoencoder, context: &Context) -> Result<Outcome> {
-        let (done, lessons) = (pupil.losses.len(), context.registry.trainer()?.lessons());
+impl Training {
+    fn next_round(self, autoencoder: Autoencoder, context: &Context) -> Result<Outcome> {
+        let (done, lessons) = (autoencoder.losses.len(), context.registry.trainer()?.lessons());
         if done == lessons {
             return self.clustering.rewrite(
                 &self.sample.open(context.blobs.as_ref())?,
-                pupil,
+                autoencoder,
                 context,
             );
         }
-        let activity = pupil.losses.last().map_or("training".to_owned(), |(trained, loss)| {
-            format!("training, {done} of {lessons} done: loss {loss:.4} on {trained}")
-        });
-        let units = vec![Unit { key: 0, bytes: 1, work: Payload::new(pupil) }];
-        Ok(Outcome::Next(Plan { step: Payload::new(Step::Lesson(self)), units, activity }))
+        let activity =
+            autoencoder.losses.last().map_or("training".to_owned(), |(trained, loss)| {
+                format!("training, {done} of {lessons} done: loss {loss:.4} on {trained}")
+            });
+        let units = vec![Unit { key: 0, bytes: 1, work: Payload::new(autoencoder) }];
+        Ok(Outcome::Next(Plan { step: Payload::new(Step::Train(self)), units, activity }))
     }
 }
 
-pub(super) struct LessonRound {
+pub(super) struct TrainingRound {
     pub(super) context: Context,
-    pub(super) course: Course,
+    pub(super) training: Training,
 }
 
-impl Analysis for LessonRound {
+impl Analysis for TrainingRound {
     type Work = Autoencoder;
     type Partial = Option<Autoencoder>;
 
-    fn scan(&self, pupil: Autoencoder, stop: &Stop) -> Result<Self::Partial> {
-        let examples: Examples = self.course.examples.open(self.context.blobs.as_ref())?;
-        self.context.registry.trainer()?.teach(pupil, &examples, stop).map(Some)
+    fn scan(&self, autoencoder: Autoencoder, stop: &Stop) -> Result<Self::Partial> {
+        let examples: Examples = self.training.examples.open(self.context.blobs.as_ref())?;
+        self.context.registry.trainer()?.teach(autoencoder, &examples, stop).map(Some)
     }
 
     fn empty(&self) -> Self::Partial {
@@ -216,8 +218,8 @@ impl Analysis for LessonRound {
         Ok(())
     }
 
-    fn finish(&self, pupil: Self::Partial) -> Result<Outcome> {
-        let pupil = pupil.ok_or_else(|| Error::internal("a lesson was not given"))?;
-        self.course.clone().lesson(pupil, &self.context)
+    fn finish(&self, autoencoder: Self::Partial) -> Result<Outcome> {
+        let autoencoder = autoencoder.ok_or_else(|| Error::internal("a lesson was not given"))?;
+        self.training.clone().next_round(autoencoder, &self.context)
     }
 }

@@ -1,16 +1,16 @@
 //! `ingest` and `compact` for tables, in up to three rounds.
 //!
-//! 1. **Intake.** Workers read each part, gather evidence of its types, and stage it as that
+//! 1. **Reading.** Workers read each part, gather evidence of its types, and stage it as that
 //!    evidence alone suggests. Most parts of most files are right at once.
-//! 2. **Mending.** With the types settled, parts that guessed wrong are read again, and stored
+//! 2. **Rewriting.** With the types settled, parts that guessed wrong are read again, and stored
 //!    segments are rewritten if they lose rows or their columns change.
 //! 3. **Arranging.** Small segments are merged, and points or clusters are laid out in tiles.
 //!
-//! `cluster-rows` first makes a layout, and then mends and arranges every segment.
+//! `cluster-rows` first makes a model, and then rewrites and arranges every segment.
 
 mod clustering;
-mod intake;
-mod ledger;
+mod file_list;
+mod read_files;
 mod revision;
 mod rewrite;
 mod settle;
@@ -26,14 +26,14 @@ use crisol_messages::work::Plan;
 use crisol_messages::{DatasetKind, Endpoint, Error, Payload, Question, Result};
 use crisol_store::Intent;
 
-use self::clustering::{LessonRound, SampleRound};
-use self::intake::IntakeRound;
-pub(crate) use self::ledger::{LIST as FILES_LIST, stored_files};
+use self::clustering::{SampleRound, TrainingRound};
+pub(crate) use self::file_list::{LIST as FILES_LIST, stored_files};
+use self::read_files::ReadRound;
 use self::rewrite::RewriteRound;
 use self::skipping::SkippingRound;
 use self::steps::Step;
-use crate::files::{Delivery, Readers};
-use crate::layout::Layout;
+use crate::files::{CutFiles, Readers};
+use crate::model::ClusterModel;
 use crate::request::ClusterRows;
 
 pub struct IngestEngine;
@@ -65,7 +65,7 @@ impl Engine for IngestEngine {
             };
             let readers =
                 Readers { cores: uploader.cores()?, blobs: uploader.blobs(), are_remote: true };
-            Delivery::prepare(paths, reading, readers, &|progress| uploader.report(progress))?
+            CutFiles::prepare(paths, reading, readers, &|progress| uploader.report(progress))?
                 .upload(uploader.blobs())
         })
     }
@@ -78,38 +78,39 @@ impl Engine for IngestEngine {
             _ => return revision::compaction(context),
         };
         let blobs = context.blobs.as_ref();
-        let delivery = match files {
-            Files::Paths { paths, reading } => Delivery::prepare(
+        let cut_files = match files {
+            Files::Paths { paths, reading } => CutFiles::prepare(
                 paths,
                 reading,
                 Readers { cores: context.cores, blobs, are_remote: false },
                 &|_| (),
             )?,
-            Files::Uploaded(blob) => Delivery::uploaded(*blob, blobs)?,
+            Files::Uploaded(blob) => CutFiles::uploaded(*blob, blobs)?,
             Files::Crawled(_) => return Err(Error::internal("a crawl brings no table")),
         };
-        intake::plan(delivery, table, context)
+        read_files::plan(cut_files, table, context)
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
-        let (blobs, stored_layout) = (context.blobs.as_ref(), || Layout::read(context.dataset()?));
+        let blobs = context.blobs.as_ref();
+        let stored_model = || ClusterModel::read(context.dataset()?);
         Ok(match step.take()? {
-            Step::Intake(step) => Box::new(IntakeRound { layout: stored_layout()?, context, step }),
+            Step::Read(step) => Box::new(ReadRound { model: stored_model()?, context, step }),
             Step::Rewrite(step) => {
-                let layout = match &step.new_layout {
+                let model = match &step.new_model {
                     Some(new) => Some(new.open(blobs)?),
-                    None if step.shape.cluster.is_none() => None,
-                    None => stored_layout()?,
+                    None if step.schema.cluster.is_none() => None,
+                    None => stored_model()?,
                 };
-                Box::new(RewriteRound { context, step, layout })
+                Box::new(RewriteRound { context, step, model })
             }
             Step::Sample(clustering, sample) => {
                 Box::new(SampleRound { context, clustering, sample })
             }
-            Step::Lesson(course) => Box::new(LessonRound { context, course }),
+            Step::Train(training) => Box::new(TrainingRound { context, training }),
             Step::Skipping(report, commit) => {
-                let (report, shape) = report.open(blobs)?;
-                Box::new(SkippingRound { context, report, shape, commit })
+                let (report, schema) = report.open(blobs)?;
+                Box::new(SkippingRound { context, report, schema, commit })
             }
         })
     }

@@ -13,22 +13,22 @@ use crisol_store::{ColumnFacts, Dataset, KeyRange, SegmentInfo, TableFacts, poin
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::ledger::{self, Entry};
+use super::file_list::{self, Entry};
 use super::skipping::Report;
-use super::steps::{Chore, Rewrite, Step};
-use crate::layout::{CLUSTERS, Layout};
+use super::steps::{Rewrite, RewriteTask, Step};
+use crate::model::{CLUSTERS, ClusterModel};
+use crate::schema::TableSchema;
 use crate::segments::Staged;
-use crate::shape::Shape;
 use crate::stretches::stretches;
 use crate::tiles::TILE_ROWS;
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Revision {
-    pub(super) shape: Shape,
+    pub(super) schema: TableSchema,
     /// Stored segments that stay as they are.
     kept: Vec<SegmentInfo>,
     pub(super) staged: Vec<Staged>,
-    /// What is staged in mending is a draft for tiles.
+    /// What is staged in rewriting is a draft for tiles.
     pub(super) is_tiled: bool,
     is_arranged: bool,
     /// `None` for `compact`, which leaves the list of files alone.
@@ -42,48 +42,50 @@ pub(super) struct Revision {
     pub(super) unchanged: u64,
     pub(super) tally: Tally,
     /// Only for `cluster-rows`.
-    clustering: Option<(Layout, Report)>,
+    clustering: Option<(ClusterModel, Report)>,
     is_unclustering: bool,
 }
 
 pub(super) fn compaction(context: &Context) -> Result<Plan> {
     let (dataset, manifest) = (context.dataset()?, context.manifest()?);
     let mut revision = Revision {
-        shape: Shape::of(manifest),
+        schema: TableSchema::of(manifest),
         kept: dataset.segments().to_vec(),
         ..Revision::default()
     };
-    let mut chores = Vec::new();
+    let mut tasks = Vec::new();
     // Files that were added one by one each cover the whole curve.
-    revision.is_tiled = revision.shape.has_curve() && manifest.rows() > TILE_ROWS;
+    revision.is_tiled = revision.schema.has_curve() && manifest.rows() > TILE_ROWS;
     if revision.is_tiled {
-        chores.extend(revision.kept.drain(..).map(|segment| Chore::Reshape(segment, Vec::new())));
+        tasks.extend(
+            revision.kept.drain(..).map(|segment| RewriteTask::Reshape(segment, Vec::new())),
+        );
     }
-    revision.plan(context, &Reading::default(), chores)
+    revision.plan(context, &Reading::default(), tasks)
 }
 
 pub(super) fn clustering(
     context: &Context,
-    shape: Shape,
-    layout: Layout,
+    schema: TableSchema,
+    model: ClusterModel,
     report: Report,
 ) -> Result<Plan> {
     let segments = context.dataset()?.segments().iter().cloned();
-    let chores = segments.map(|segment| Chore::Reshape(segment, Vec::new())).collect();
+    let tasks = segments.map(|segment| RewriteTask::Reshape(segment, Vec::new())).collect();
     let revision = Revision {
-        shape,
+        schema,
         is_tiled: true,
-        clustering: Some((layout, report)),
+        clustering: Some((model, report)),
         ..Revision::default()
     };
-    revision.plan(context, &Reading::default(), chores)
+    revision.plan(context, &Reading::default(), tasks)
 }
 
 /// `cluster-rows --undo`: the rows go back to the order that an ingest gives them.
 pub(super) fn unclustering(context: &Context) -> Result<Plan> {
     let dataset = context.dataset()?;
-    let mut shape = Shape::of(context.manifest()?);
-    if shape.cluster.take().is_none() {
+    let mut schema = TableSchema::of(context.manifest()?);
+    if schema.cluster.take().is_none() {
         return Err(Error::bad_request(format!(
             "the rows of `{}` are not clustered",
             dataset.name()
@@ -91,20 +93,21 @@ pub(super) fn unclustering(context: &Context) -> Result<Plan> {
         .hint("there is nothing to undo"));
     }
     let segments = dataset.segments().iter().cloned();
-    let chores = segments.map(|segment| Chore::Reshape(segment, Vec::new())).collect();
-    let revision = Revision { shape, is_tiled: true, is_unclustering: true, ..Revision::default() };
-    revision.plan(context, &Reading::default(), chores)
+    let tasks = segments.map(|segment| RewriteTask::Reshape(segment, Vec::new())).collect();
+    let revision =
+        Revision { schema, is_tiled: true, is_unclustering: true, ..Revision::default() };
+    revision.plan(context, &Reading::default(), tasks)
 }
 
 impl Revision {
     pub(super) fn new(
         dataset: &Dataset,
-        shape: Shape,
+        schema: TableSchema,
         entries: Vec<Entry>,
         sources: Vec<String>,
     ) -> Self {
         Self {
-            shape,
+            schema,
             kept: dataset.segments().to_vec(),
             entries: Some(entries),
             sources,
@@ -113,13 +116,13 @@ impl Revision {
     }
 
     /// Takes out the files that are replaced, and gives what must then be done to stored segments.
-    pub(super) fn take_out(&mut self, leaving: &[Entry], stored: &Shape) -> Vec<Chore> {
+    pub(super) fn take_out(&mut self, leaving: &[Entry], stored: &TableSchema) -> Vec<RewriteTask> {
         let entries = self.entries.get_or_insert_default();
         entries.retain(|entry| !leaving.contains(entry));
         if entries.is_empty() && !leaving.is_empty() {
             self.kept.clear();
         }
-        let (is_reshaped, mut chores) = (!stored.stores_as(&self.shape), Vec::new());
+        let (is_reshaped, mut tasks) = (!stored.stores_as(&self.schema), Vec::new());
         self.is_tiled |=
             is_reshaped && self.kept.iter().map(|segment| segment.rows).sum::<u64>() > TILE_ROWS;
         self.kept.retain(|segment| {
@@ -128,11 +131,11 @@ impl Revision {
             let gone = Vec::from_iter(slots.filter(|slots| slots.start <= max && min < slots.end));
             let is_kept = gone.is_empty() && !is_reshaped;
             if !is_kept && !gone.iter().any(|slots| slots.contains(&min) && slots.contains(&max)) {
-                chores.push(Chore::Reshape(segment.clone(), gone));
+                tasks.push(RewriteTask::Reshape(segment.clone(), gone));
             }
             is_kept
         });
-        chores
+        tasks
     }
 
     pub(super) fn record(&mut self, entry: Entry, copies: u64) {
@@ -141,53 +144,53 @@ impl Revision {
         self.entries.get_or_insert_default().push(entry);
     }
 
-    fn plan(self, context: &Context, reading: &Reading, chores: Vec<Chore>) -> Result<Plan> {
-        let (shape, is_draft) = (self.shape.clone(), self.is_tiled && !self.is_arranged);
+    fn plan(self, context: &Context, reading: &Reading, tasks: Vec<RewriteTask>) -> Result<Plan> {
+        let (schema, is_draft) = (self.schema.clone(), self.is_tiled && !self.is_arranged);
         let (blobs, reading) = (context.blobs.as_ref(), reading.clone());
-        let new_layout =
-            self.clustering.as_ref().map(|(layout, _)| Parcel::of(layout, blobs)).transpose()?;
+        let new_model =
+            self.clustering.as_ref().map(|(model, _)| Parcel::of(model, blobs)).transpose()?;
         let revision = Parcel::of(&self, blobs)?;
         // Points that are too few for tiles stay as they came.
         let is_in_row_order = self.is_unclustering
-            && (shape.point.is_none() || context.manifest()?.rows() <= TILE_ROWS);
+            && (schema.point.is_none() || context.manifest()?.rows() <= TILE_ROWS);
         let step = Step::Rewrite(Rewrite {
-            shape,
+            schema,
             reading,
             is_draft,
             is_in_row_order,
-            new_layout,
+            new_model,
             revision,
         });
         let activity = if self.is_arranged { "arranging" } else { "rewriting" }.to_owned();
         Ok(Plan {
             step: Payload::new(step),
-            units: chores.into_iter().map(Chore::into_unit).collect(),
+            units: tasks.into_iter().map(RewriteTask::into_unit).collect(),
             activity,
         })
     }
 
-    pub(super) fn mend(
+    pub(super) fn rewrite(
         self,
         context: &Context,
         reading: &Reading,
-        chores: Vec<Chore>,
+        tasks: Vec<RewriteTask>,
     ) -> Result<Outcome> {
-        if chores.is_empty() {
+        if tasks.is_empty() {
             self.advance(context)
         } else {
-            self.plan(context, reading, chores).map(Outcome::Next)
+            self.plan(context, reading, tasks).map(Outcome::Next)
         }
     }
 
-    /// After the chores of a round, or without any.
+    /// After the tasks of a round, or without any.
     pub(super) fn advance(mut self, context: &Context) -> Result<Outcome> {
         if std::mem::replace(&mut self.is_arranged, true) {
             return self.commit(context);
         }
         let drafts =
             Vec::from_iter(self.staged.extract_if(.., |staged| !staged.milestones.is_empty()));
-        let mut chores =
-            Vec::from_iter(stretches(&drafts, context.cores).into_iter().map(Chore::Tile));
+        let mut tasks =
+            Vec::from_iter(stretches(&drafts, context.cores).into_iter().map(RewriteTask::Tile));
         let mut whole = Vec::from_iter(
             self.kept.iter().chain(self.staged.iter().map(|staged| &staged.info)).cloned(),
         );
@@ -197,9 +200,9 @@ impl Revision {
         {
             self.kept.retain(|segment| !small.contains(&segment));
             self.staged.retain(|staged| !small.contains(&&staged.info));
-            chores.push(Chore::Merge(small.into_iter().cloned().collect()));
+            tasks.push(RewriteTask::Merge(small.into_iter().cloned().collect()));
         }
-        self.mend(context, &Reading::default(), chores)
+        self.rewrite(context, &Reading::default(), tasks)
     }
 
     fn facts(&self, stored: Option<&TableFacts>) -> BTreeMap<String, ColumnFacts> {
@@ -207,9 +210,9 @@ impl Revision {
             let old =
                 stored.filter(|_| !self.kept.is_empty()).and_then(|table| table.columns.get(name));
             let mut facts = ColumnFacts {
-                digits: self.shape.stored(place).digits,
+                digits: self.schema.stored(place).digits,
                 has_values: kind.is_some(),
-                has_zone: self.shape.stored(place).has_zone,
+                has_zone: self.schema.stored(place).has_zone,
                 ..ColumnFacts::default()
             };
             for part in old.into_iter().chain(self.staged.iter().map(|staged| &staged.facts[place]))
@@ -223,42 +226,42 @@ impl Revision {
         let range = Some(KeyRange { min: 0, max: CLUSTERS as i64 - 1 });
         let of_clusters =
             ColumnFacts { has_values: true, range, width_bytes: 8, ..ColumnFacts::default() };
-        let clusters = self.shape.cluster.clone().map(|name| (name, of_clusters));
-        self.shape.columns.iter().enumerate().map(facts).chain(clusters).collect()
+        let clusters = self.schema.cluster.clone().map(|name| (name, of_clusters));
+        self.schema.columns.iter().enumerate().map(facts).chain(clusters).collect()
     }
 
     fn commit(mut self, context: &Context) -> Result<Outcome> {
         let dataset = context.dataset()?;
         let mut manifest = commit::draft(dataset, DatasetKind::Table, Vec::new());
-        let columns_before = Shape::of(&manifest).columns.len();
+        let columns_before = TableSchema::of(&manifest).columns.len();
         let (rows_before, stored) = (manifest.rows(), manifest.table.take());
         let ends = self.entries.iter().flatten().map(|entry| entry.slots.end);
         let next_row = ends.chain(stored.as_ref().map(|table| table.next_row)).max().unwrap_or(0);
         let is_read_anew = match &self.entries {
-            Some(entries) => entries.iter().all(|entry| entry.reader >= ledger::READER),
+            Some(entries) => entries.iter().all(|entry| entry.reader >= file_list::READER),
             None => stored.as_ref().is_some_and(|table| table.is_read_anew),
         };
         manifest.table = Some(TableFacts {
             is_read_anew,
             next_row,
             columns: self.facts(stored.as_ref()),
-            point: self.shape.point.clone(),
-            cluster: self.shape.cluster.clone(),
-            units: self.shape.units.clone(),
-            strays: self.shape.strays.clone(),
+            point: self.schema.point.clone(),
+            cluster: self.schema.cluster.clone(),
+            units: self.schema.units.clone(),
+            strays: self.schema.strays.clone(),
         });
         let column = |(place, (name, _)): (usize, &(String, _))| {
-            Column::new(name, self.shape.stored(place).kind)
+            Column::new(name, self.schema.stored(place).kind)
         };
-        manifest.columns = self.shape.columns.iter().enumerate().map(column).collect();
+        manifest.columns = self.schema.columns.iter().enumerate().map(column).collect();
         let is_changed = self.has_new_files || !self.staged.is_empty();
         let added_columns =
             manifest.columns.iter().skip(columns_before).filter(|_| rows_before > 0);
-        let added_columns = added_columns.filter(|column| !self.shape.holds_strays(&column.name));
+        let added_columns = added_columns.filter(|column| !self.schema.holds_strays(&column.name));
         let added_columns = Vec::from_iter(added_columns.map(|column| column.name.clone()));
         manifest
             .columns
-            .extend(self.shape.cluster.iter().map(|name| Column::new(name, ColumnType::Integer)));
+            .extend(self.schema.cluster.iter().map(|name| Column::new(name, ColumnType::Integer)));
         manifest.segments = self
             .kept
             .into_iter()
@@ -277,7 +280,7 @@ impl Revision {
             None => compaction::answer(dataset.segments(), &manifest),
             Some(entries) => {
                 if self.has_new_files {
-                    ledger::stage(dataset, &mut manifest, entries)?;
+                    file_list::stage(dataset, &mut manifest, entries)?;
                     sources::record(dataset, &mut manifest, &self.sources, Timestamp::now())?;
                 }
                 self.tally
@@ -297,17 +300,17 @@ impl Revision {
                 })
             }
         };
-        if let Some((layout, _)) = &self.clustering {
-            layout.stage(dataset, &mut manifest)?;
+        if let Some((model, _)) = &self.clustering {
+            model.stage(dataset, &mut manifest)?;
         } else if self.is_unclustering {
-            Layout::remove(&mut manifest);
+            ClusterModel::remove(&mut manifest);
         } else if !is_changed {
             return Ok(Outcome::Answer(Box::new(answer)));
         }
         let commit = commit::of(dataset, &manifest, answer)?;
         match self.clustering {
             Some((_, report)) => {
-                report.plan(self.shape, &manifest.segments, &commit, context).map(Outcome::Next)
+                report.plan(self.schema, &manifest.segments, &commit, context).map(Outcome::Next)
             }
             None => Ok(commit.into()),
         }

@@ -1,4 +1,4 @@
-//! The later rounds, in which every task stages segments of the settled shape.
+//! The later rounds, in which every task stages segments of the settled schema.
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
@@ -12,44 +12,45 @@ use crisol_store::columns::ROW;
 use crisol_store::{SegmentInfo, columns};
 
 use super::revision::Revision;
-use super::steps::{Chore, Piece, Rewrite};
-use crate::layout::Layout;
+use super::steps::{Piece, Rewrite, RewriteTask};
+use crate::model::ClusterModel;
+use crate::schema::TableSchema;
 use crate::segments::{self, Staged};
-use crate::shape::Shape;
 use crate::tiles::{Arranged, Curve};
 
 pub(super) struct RewriteRound {
     pub(super) context: Context,
     pub(super) step: Rewrite,
-    pub(super) layout: Option<Layout>,
+    pub(super) model: Option<ClusterModel>,
 }
 
 impl RewriteRound {
-    fn rows_of(&self, chore: Chore) -> Result<Vec<Arranged>> {
-        let (context, Rewrite { shape, reading, .. }) = (&self.context, &self.step);
+    fn rows_of(&self, task: RewriteTask) -> Result<Vec<Arranged>> {
+        let (context, Rewrite { schema, reading, .. }) = (&self.context, &self.step);
         let read = |segment: &SegmentInfo, rows: Option<&[u32]>| {
-            segments::read(context, segment, shape, shape, rows)
+            segments::read(context, segment, schema, schema, rows)
         };
         let join = |batches: Result<Vec<RecordBatch>>| {
-            concat_batches(&shape.schema(), &batches?).map_err(Error::internal)
+            concat_batches(&schema.arrow_schema(), &batches?).map_err(Error::internal)
         };
         let curve = match self.step.is_in_row_order {
             true => Curve::Rows,
-            false => Curve::of(shape, self.layout.as_ref()),
+            false => Curve::of(schema, self.model.as_ref()),
         };
-        let batch = match chore {
-            Chore::Read(Piece { format, part, first_row }, recipe) => recipe.read(
-                part.read(&format, context.blobs.as_ref())?,
-                shape,
-                &format.spelling(reading)?,
-                first_row,
-            )?,
-            Chore::Reshape(segment, gone) => {
+        let batch = match task {
+            RewriteTask::Read(Piece { format, part, first_row }, column_rules) => column_rules
+                .read(
+                    part.read(&format, context.blobs.as_ref())?,
+                    schema,
+                    &format.spelling(reading)?,
+                    first_row,
+                )?,
+            RewriteTask::Reshape(segment, gone) => {
                 let batch = segments::read(
                     context,
                     &segment,
-                    &Shape::of(context.manifest()?),
-                    shape,
+                    &TableSchema::of(context.manifest()?),
+                    schema,
                     None,
                 )?;
                 let rows = columns::named(&batch, ROW)?.as_primitive::<Int64Type>();
@@ -58,8 +59,10 @@ impl RewriteRound {
                 });
                 filter_record_batch(&batch, &stays).map_err(Error::internal)?
             }
-            Chore::Merge(small) => join(small.iter().map(|segment| read(segment, None)).collect())?,
-            Chore::Tile(stretch) => {
+            RewriteTask::Merge(small) => {
+                join(small.iter().map(|segment| read(segment, None)).collect())?
+            }
+            RewriteTask::Tile(stretch) => {
                 let drafts = stretch
                     .drafts
                     .iter()
@@ -72,16 +75,16 @@ impl RewriteRound {
 }
 
 impl Analysis for RewriteRound {
-    type Work = Chore;
+    type Work = RewriteTask;
     type Partial = Vec<Staged>;
 
-    fn scan(&self, chore: Chore, stop: &Stop) -> Result<Vec<Staged>> {
+    fn scan(&self, task: RewriteTask, stop: &Stop) -> Result<Vec<Staged>> {
         let mut staged = Vec::new();
-        for rows in self.rows_of(chore)? {
+        for rows in self.rows_of(task)? {
             stop.check()?;
             staged.extend(segments::stage(
                 &self.context,
-                &self.step.shape,
+                &self.step.schema,
                 rows,
                 self.step.is_draft,
             )?);

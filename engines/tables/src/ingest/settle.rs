@@ -1,4 +1,4 @@
-//! Between intake and mending: the table's new shape, and what does not have it yet.
+//! Between reading and rewriting: the table's new schema, and what does not have it yet.
 
 use std::collections::BTreeMap;
 
@@ -10,25 +10,25 @@ use crisol_messages::{ColumnType, Error, Refusal, Result, Warning};
 use crisol_store::Dataset;
 use serde::{Deserialize, Serialize};
 
-use super::ledger::{Entry, Ledger, READER};
+use super::file_list::{Entry, FileList, READER};
 use super::revision::Revision;
-use super::steps::{Chore, Intake, Piece};
-use super::typing::{Recipe, Survey};
+use super::steps::{Piece, ReadStep, RewriteTask};
+use super::typing::{ColumnRules, Survey};
 use crate::cells::Habits;
 use crate::files::{Part, TableFile};
+use crate::schema::TableSchema;
 use crate::segments::Staged;
-use crate::shape::Shape;
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Arrivals {
-    pub(super) files: Vec<Arrival>,
+pub(super) struct NewFiles {
+    pub(super) files: Vec<NewFile>,
     pub(super) unchanged: u64,
     pub(super) sources: Vec<String>,
     pub(super) tally: Tally,
 }
 
 #[derive(Serialize, Deserialize)]
-pub(super) struct Arrival {
+pub(super) struct NewFile {
     pub(super) file: TableFile,
     pub(super) entry: Entry,
     pub(super) replaces: Vec<Entry>,
@@ -41,91 +41,98 @@ pub(super) struct Arrival {
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Taken {
+pub(super) struct ReadPart {
     pub(super) survey: Survey,
     pub(super) rows: u64,
     /// None if its own evidence settles nothing.
-    pub(super) guess: Option<(Shape, Recipe, Option<Staged>)>,
+    pub(super) guess: Option<(TableSchema, ColumnRules, Option<Staged>)>,
 }
 
 /// By each part's first `_row`.
-pub(super) type Takings = BTreeMap<i64, Result<Taken>>;
+pub(super) type ReadParts = BTreeMap<i64, Result<ReadPart>>;
 
 /// A table whose files are all replaced starts afresh, but for its clusters and the columns of its point.
-pub(super) fn shape_that_stays(dataset: &Dataset, entries: &[Entry], leaving: &[Entry]) -> Shape {
+pub(super) fn schema_that_stays(
+    dataset: &Dataset,
+    entries: &[Entry],
+    leaving: &[Entry],
+) -> TableSchema {
     let has_files_left = entries.is_empty() || entries.iter().any(|entry| !leaving.contains(entry));
-    let stored = dataset.manifest().map(Shape::of).unwrap_or_default();
-    if has_files_left { stored } else { Shape { cluster: stored.cluster, ..Shape::default() } }
+    let stored = dataset.manifest().map(TableSchema::of).unwrap_or_default();
+    if has_files_left {
+        stored
+    } else {
+        TableSchema { cluster: stored.cluster, ..TableSchema::default() }
+    }
 }
 
 /// A file of which every part could be read.
 struct Read {
-    arrival: Arrival,
-    takings: Vec<Taken>,
+    new_file: NewFile,
+    read_parts: Vec<ReadPart>,
     survey: Survey,
 }
 
-fn refuse(tally: &mut Tally, arrival: &Arrival, cause: &Error) {
+fn refuse(tally: &mut Tally, new_file: &NewFile, cause: &Error) {
     tally
         .refused
-        .insert(Refusal { source: arrival.file.source.clone(), message: cause.to_string() });
+        .insert(Refusal { source: new_file.file.source.clone(), message: cause.to_string() });
 }
 
 pub(super) fn settle(
     context: &Context,
-    step: &Intake,
-    arrivals: Arrivals,
-    mut takings: Takings,
+    step: &ReadStep,
+    new_files: NewFiles,
+    mut read_parts: ReadParts,
 ) -> Result<Outcome> {
-    let (Arrivals { files, unchanged, sources, mut tally }, dataset) =
-        (arrivals, context.dataset()?);
+    let (NewFiles { files, unchanged, sources, mut tally }, dataset) =
+        (new_files, context.dataset()?);
     let mut read = Vec::new();
-    for arrival in files {
+    for new_file in files {
         let missing = || Err(Error::internal("a part was not read"));
-        let parts = arrival
+        let parts = new_file
             .parts
             .iter()
-            .map(|(first_row, _)| takings.remove(first_row).unwrap_or_else(missing));
+            .map(|(first_row, _)| read_parts.remove(first_row).unwrap_or_else(missing));
         match parts.collect::<Result<Vec<_>>>() {
-            Ok(takings) => {
+            Ok(read_parts) => {
                 let mut survey = Survey::default();
-                takings.iter().for_each(|taken| survey.extend(&taken.survey));
-                read.push(Read { arrival, takings, survey });
+                read_parts.iter().for_each(|read_part| survey.extend(&read_part.survey));
+                read.push(Read { new_file, read_parts, survey });
             }
-            Err(cause) => refuse(&mut tally, &arrival, &cause),
+            Err(cause) => refuse(&mut tally, &new_file, &cause),
         }
     }
 
-    // A refused file replaces nothing, which changes the shape that the others must join.
-    let (entries, habits) = (
-        Ledger::read(dataset)?.entries,
-        Habits::of(read.iter().flat_map(|it| it.survey.evidence())),
-    );
-    let (leaving, before, mut shape, mut recipes) = loop {
+    // A refused file replaces nothing, which changes the schema that the others must join.
+    let entries = FileList::read(dataset)?.entries;
+    let habits = Habits::of(read.iter().flat_map(|it| it.survey.evidence()));
+    let (leaving, before, mut schema, mut file_rules) = loop {
         let leaving =
-            Vec::from_iter(read.iter().flat_map(|file| file.arrival.replaces.iter().cloned()));
-        let before = shape_that_stays(dataset, &entries, &leaving);
-        let (mut shape, mut recipes, files) = (before.clone(), Vec::new(), read.len());
-        read.retain(|Read { arrival, survey, .. }| {
-            let recipe = survey.join(&mut shape, &arrival.file.format, &step.reading, habits);
-            recipe
-                .map(|recipe| recipes.push(recipe))
-                .inspect_err(|cause| refuse(&mut tally, arrival, cause))
+            Vec::from_iter(read.iter().flat_map(|file| file.new_file.replaces.iter().cloned()));
+        let before = schema_that_stays(dataset, &entries, &leaving);
+        let (mut schema, mut file_rules, files) = (before.clone(), Vec::new(), read.len());
+        read.retain(|Read { new_file, survey, .. }| {
+            let column_rules =
+                survey.join(&mut schema, &new_file.file.format, &step.reading, habits);
+            column_rules
+                .map(|column_rules| file_rules.push(column_rules))
+                .inspect_err(|cause| refuse(&mut tally, new_file, cause))
                 .is_ok()
         });
         if read.len() == files {
-            break (leaving, before, shape, recipes);
+            break (leaving, before, schema, file_rules);
         }
     };
-    recipes.iter().for_each(|recipe| recipe.add_strays_columns(&mut shape));
-    let stored = dataset.manifest().map(Shape::of).unwrap_or_default();
-    if !shape.columns.is_empty() {
-        let is_still_there = |point: &_| shape.clone().find_point(Some(point)).is_ok();
+    file_rules.iter().for_each(|column_rules| column_rules.add_strays_columns(&mut schema));
+    let stored = dataset.manifest().map(TableSchema::of).unwrap_or_default();
+    if !schema.columns.is_empty() {
+        let is_still_there = |point: &_| schema.clone().find_point(Some(point)).is_ok();
         let point = step.options.point.clone().or(stored.point.clone().filter(is_still_there));
-        shape.find_point(point.as_ref())?;
+        schema.find_point(point.as_ref())?;
     }
-    tally.warnings.extend(type_changes(&before, &shape));
-    if let (Some(old), Some(new)) = (&stored.point, &shape.point)
+    tally.warnings.extend(type_changes(&before, &schema));
+    if let (Some(old), Some(new)) = (&stored.point, &schema.point)
         && old != new
         && entries.len() + read.len() > leaving.len() + 1
     {
@@ -146,58 +153,62 @@ pub(super) fn settle(
     }
 
     let has_outdated_files = entries.iter().any(|it| it.reader < READER && !leaving.contains(it));
-    let mut revision = Revision::new(dataset, shape, entries, sources);
+    let mut revision = Revision::new(dataset, schema, entries, sources);
     revision.is_tiled = step.is_large;
     revision.unchanged = unchanged;
-    let mut chores = revision.take_out(&leaving, &stored);
-    for (Read { arrival, takings, survey }, recipe) in read.into_iter().zip(&mut recipes) {
-        let Arrival { file, mut entry, replaces, is_outdated, copies, parts } = arrival;
+    let mut tasks = revision.take_out(&leaving, &stored);
+    for (Read { new_file, read_parts, survey }, column_rules) in
+        read.into_iter().zip(&mut file_rules)
+    {
+        let NewFile { file, mut entry, replaces, is_outdated, copies, parts } = new_file;
         // Earlier rules may have made that column text, and it narrows only if every file is read again.
-        if let Some(place) = recipe.held_to_text(&revision.shape).filter(|_| has_outdated_files) {
+        if let Some(place) =
+            column_rules.held_to_text(&revision.schema).filter(|_| has_outdated_files)
+        {
             entry.reader = READER - 1;
             let message = format!(
                 "`{}` stays text, as an earlier version stored it so for other files; ingest all \
                  of the table's files again in one command",
-                revision.shape.columns[place].0
+                revision.schema.columns[place].0
             );
             tally.warnings.insert(Warning::new("reader_outdated", message));
         }
         let warnings =
-            survey.finish(recipe, &revision.shape, &file.format.spelling(&step.reading)?);
+            survey.finish(column_rules, &revision.schema, &file.format.spelling(&step.reading)?);
         tally.warnings.extend(warnings.into_iter().chain(missing_columns(
-            &revision.shape,
-            recipe.places(),
+            &revision.schema,
+            column_rules.places(),
             &file.source,
         )));
-        let rows = takings.iter().map(|taken| taken.rows).sum();
+        let rows = read_parts.iter().map(|read_part| read_part.rows).sum();
         if is_outdated
             && replaces.iter().all(|old| old.rows == rows)
-            && stored.stores_as(&revision.shape)
+            && stored.stores_as(&revision.schema)
         {
             revision.rows_as_before += rows;
         }
         revision.record(Entry { rows, ..entry }, copies);
-        for ((first_row, part), taken) in parts.into_iter().zip(takings) {
+        for ((first_row, part), read_part) in parts.into_iter().zip(read_parts) {
             tally.count("bytes_ingested", part.bytes);
-            match taken.guess {
-                Some((shape, guessed, staged))
-                    if shape.stores_as(&revision.shape)
-                        && taken.survey.reads_alike(&guessed, recipe) =>
+            match read_part.guess {
+                Some((schema, guessed, staged))
+                    if schema.stores_as(&revision.schema)
+                        && read_part.survey.reads_alike(&guessed, column_rules) =>
                 {
                     revision.staged.extend(staged);
                 }
-                _ => chores.push(Chore::Read(
+                _ => tasks.push(RewriteTask::Read(
                     Piece { format: file.format.clone(), part, first_row },
-                    recipe.clone(),
+                    column_rules.clone(),
                 )),
             }
         }
     }
     revision.tally = tally;
-    revision.mend(context, &step.reading, chores)
+    revision.rewrite(context, &step.reading, tasks)
 }
 
-fn type_changes(before: &Shape, after: &Shape) -> impl Iterator<Item = Warning> {
+fn type_changes(before: &TableSchema, after: &TableSchema) -> impl Iterator<Item = Warning> {
     before.columns.iter().zip(&after.columns).filter_map(|((name, old), (_, new))| {
         let (old, new) = (old.as_ref()?.kind, new.as_ref()?.kind);
         let message =
@@ -207,13 +218,13 @@ fn type_changes(before: &Shape, after: &Shape) -> impl Iterator<Item = Warning> 
 }
 
 fn missing_columns(
-    shape: &Shape,
+    schema: &TableSchema,
     places: impl Iterator<Item = usize>,
     source: &str,
 ) -> Option<Warning> {
-    let mut names = Vec::from_iter(shape.columns.iter().map(|(name, _)| Some(name.as_str())));
+    let mut names = Vec::from_iter(schema.columns.iter().map(|(name, _)| Some(name.as_str())));
     places.for_each(|place| names[place] = None);
-    let names = Vec::from_iter(names.into_iter().flatten().filter(|it| !shape.holds_strays(it)));
+    let names = Vec::from_iter(names.into_iter().flatten().filter(|it| !schema.holds_strays(it)));
     let message = format!(
         "{source} lacks columns of the table, which are null in its rows: {}",
         names.join(", ")

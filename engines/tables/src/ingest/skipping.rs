@@ -14,15 +14,15 @@ use parquet::arrow::arrow_reader::statistics::StatisticsConverter;
 use serde::{Deserialize, Serialize};
 
 use super::steps::Step;
-use crate::layout::{CLUSTERS, Layout, Order, Sample};
-use crate::shape::Shape;
+use crate::model::{CLUSTERS, ClusterModel, Order, Sample};
+use crate::schema::TableSchema;
 
 const FILTERS_PER_COLUMN: usize = 32;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Report {
     method: String,
-    /// Those that the layout goes by.
+    /// Those that the model goes by.
     columns: Vec<String>,
     filters: Vec<Filters>,
     losses: Vec<(String, f32)>,
@@ -39,7 +39,7 @@ struct Filters {
 
 impl Report {
     pub(super) fn new(
-        layout: &Layout,
+        model: &ClusterModel,
         sample: &Sample,
         losses: Vec<(String, f32)>,
         warnings: Vec<Warning>,
@@ -55,8 +55,8 @@ impl Report {
         };
         let filters = sample.columns.iter().enumerate().filter_map(filters).collect();
         Self {
-            method: layout.method.name().to_owned(),
-            columns: layout.columns(),
+            method: model.method.name().to_owned(),
+            columns: model.columns(),
             filters,
             losses,
             warnings,
@@ -66,7 +66,7 @@ impl Report {
     /// `commit` lists the `new` segments.
     pub(super) fn plan(
         self,
-        shape: Shape,
+        schema: TableSchema,
         new: &[SegmentInfo],
         commit: &Commit,
         context: &Context,
@@ -76,7 +76,7 @@ impl Report {
         let old = context.dataset()?.segments().iter().map(|segment| unit(BEFORE, segment));
         let units = old.chain(new.iter().map(|segment| unit(AFTER, segment))).collect();
         let blobs = context.blobs.as_ref();
-        let step = Step::Skipping(Parcel::of(&(self, shape), blobs)?, Parcel::of(commit, blobs)?);
+        let step = Step::Skipping(Parcel::of(&(self, schema), blobs)?, Parcel::of(commit, blobs)?);
         Ok(Plan { step: Payload::new(step), units, activity: "measuring".to_owned() })
     }
 }
@@ -96,7 +96,7 @@ pub(super) struct Counted {
 pub(super) struct SkippingRound {
     pub(super) context: Context,
     pub(super) report: Report,
-    pub(super) shape: Shape,
+    pub(super) schema: TableSchema,
     pub(super) commit: Parcel,
 }
 
@@ -106,7 +106,7 @@ impl SkippingRound {
         segment: &Segment,
         Filters { column, order, values }: &Filters,
     ) -> Result<u64> {
-        let (footer, schema) = (segment.statistics()?, self.shape.schema());
+        let (footer, schema) = (segment.statistics()?, self.schema.arrow_schema());
         let bounds = || {
             let statistics = StatisticsConverter::try_new(
                 column,
@@ -138,8 +138,8 @@ impl SkippingRound {
             })
         };
         let by_column = || filters.iter().map(|filters| &filters.column).zip(&skipped);
-        let of_layout = by_column().filter(|(column, _)| columns.contains(column));
-        let [before, after] = shares(&Vec::from_iter(of_layout.map(|(_, skipped)| skipped)));
+        let of_model = by_column().filter(|(column, _)| columns.contains(column));
+        let [before, after] = shares(&Vec::from_iter(of_model.map(|(_, skipped)| skipped)));
         if after < before {
             let message = "these columns' filters skip less than they did; name the few that matter with --columns";
             warnings.push(Warning::new("skips_less", message));
@@ -200,7 +200,7 @@ impl Analysis for SkippingRound {
         for (filters, skipped) in self.report.filters.iter().zip(&mut counted.skipped) {
             skipped[side] = self.skipped(&segment, filters)?;
         }
-        if let (AFTER, Some(name)) = (side, &self.shape.cluster) {
+        if let (AFTER, Some(name)) = (side, &self.schema.cluster) {
             let batch = segment.read(&[name], None)?;
             let clusters = columns::named(&batch, name)?.as_primitive::<Int64Type>().values();
             clusters.iter().for_each(|&cluster| counted.sizes[cluster as usize] += 1);

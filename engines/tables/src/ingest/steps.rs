@@ -9,33 +9,33 @@ use crisol_messages::{Payload, Reading, Warning};
 use crisol_store::SegmentInfo;
 use serde::{Deserialize, Serialize};
 
-use super::typing::Recipe;
+use super::typing::ColumnRules;
 use crate::files::{Format, Part};
-use crate::layout::Sample;
+use crate::model::Sample;
 use crate::request::Method;
-use crate::shape::Shape;
+use crate::schema::TableSchema;
 use crate::stretches::Stretch;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Step {
-    Intake(Intake),
+    Read(ReadStep),
     Rewrite(Rewrite),
     Sample(Clustering, Sample),
-    Lesson(Course),
-    /// With the report and its shape, and the commit that waits for it.
+    Train(Training),
+    /// With the report and its schema, and the commit that waits for it.
     Skipping(Parcel, Parcel),
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Intake {
+pub(super) struct ReadStep {
     pub(super) reading: Reading,
     pub(super) options: TableOptions,
     /// What the files are expected to join.
-    pub(super) shape: Shape,
+    pub(super) schema: TableSchema,
     /// There are enough rows to be tiled, if they have points or clusters.
     pub(super) is_large: bool,
-    /// Of `Arrivals`.
-    pub(super) arrivals: Parcel,
+    /// Of `NewFiles`.
+    pub(super) new_files: Parcel,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -47,26 +47,26 @@ pub(super) struct Piece {
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct Rewrite {
-    pub(super) shape: Shape,
+    pub(super) schema: TableSchema,
     pub(super) reading: Reading,
     pub(super) is_draft: bool,
     pub(super) is_in_row_order: bool,
     /// In place of the stored one.
-    pub(super) new_layout: Option<Parcel>,
+    pub(super) new_model: Option<Parcel>,
     /// Of a `Revision`.
     pub(super) revision: Parcel,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) enum Chore {
-    Read(Piece, Recipe),
+pub(super) enum RewriteTask {
+    Read(Piece, ColumnRules),
     /// A stored segment, without the rows whose `_row` is in these ranges.
     Reshape(SegmentInfo, Vec<Range<i64>>),
     Merge(Vec<SegmentInfo>),
     Tile(Stretch),
 }
 
-impl Chore {
+impl RewriteTask {
     pub(super) fn into_unit(self) -> Unit {
         let (key, bytes) = match &self {
             Self::Read(piece, _) => (piece.first_row as u64, piece.part.bytes),
@@ -88,12 +88,12 @@ pub(super) struct Clustering {
     pub(super) method: Method,
     pub(super) seed: u64,
     /// With the new column's name.
-    pub(super) shape: Shape,
+    pub(super) schema: TableSchema,
     pub(super) warnings: Vec<Warning>,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Course {
+pub(super) struct Training {
     pub(super) clustering: Clustering,
     pub(super) sample: Parcel,
     pub(super) examples: Parcel,

@@ -1,4 +1,4 @@
-//! From what files hold to the table's shape, and to a recipe that reads each file into it.
+//! From what files hold to the table's schema, and to the rules that read each file into it.
 
 use std::collections::{BTreeSet, HashMap};
 use std::sync::Arc;
@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::cells::{self, Case, Evidence, Finishing, Habits, Rule, Spelling};
 use crate::files::{COLUMNS_MAX, Format, Grid, GridColumn, Origin};
-use crate::shape::{Shape, Type, is_long};
+use crate::schema::{TableSchema, Type, is_long};
 
 /// What a file, or a part of one, shows of its columns.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -32,7 +32,7 @@ struct Seen {
 
 /// By a column's name in the file: its place in the table, and its rule.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct Recipe(HashMap<String, (usize, Rule)>);
+pub(super) struct ColumnRules(HashMap<String, (usize, Rule)>);
 
 fn names(grid: &Grid) -> Vec<String> {
     distinct_names(grid.columns.iter().map(|column| column.name.clone()).collect(), &[ROW])
@@ -79,16 +79,16 @@ impl Survey {
         self.0.iter().filter(|seen| !seen.is_unnamed || seen.evidence.has_values())
     }
 
-    /// Widens the shape to hold the file. After an error, it is as it was.
+    /// Widens the schema to hold the file. After an error, it is as it was.
     pub(super) fn join(
         &self,
-        shape: &mut Shape,
+        schema: &mut TableSchema,
         format: &Format,
         reading: &Reading,
         others: Habits,
-    ) -> Result<Recipe> {
-        let (spelling, habits) =
-            (format.spelling(reading)?, Habits::of(self.evidence()).or(others));
+    ) -> Result<ColumnRules> {
+        let spelling = format.spelling(reading)?;
+        let habits = Habits::of(self.evidence()).or(others);
         let is_named = |seen: &Seen, name: &String| name == "*" || is_same_name(&seen.name, name);
         if let Some(name) =
             reading.texts.iter().find(|name| !self.0.iter().any(|seen| is_named(seen, name)))
@@ -98,7 +98,7 @@ impl Survey {
                 .hint(format!("choose among: {}", names.join(", "))));
         }
         let is_cluster = |seen: &&Seen| {
-            shape.cluster.iter().any(|name| name.to_lowercase() == seen.name.to_lowercase())
+            schema.cluster.iter().any(|name| name.to_lowercase() == seen.name.to_lowercase())
         };
         if let Some(Seen { name, .. }) = self.kept().find(is_cluster) {
             return Err(Error::bad_input(format!(
@@ -106,17 +106,17 @@ impl Survey {
             ))
             .hint("remove that column, or rename the table's with `crisol cluster-rows --as`"));
         }
-        let (mut wider, mut recipe, mut shared) = (shape.clone(), Recipe::default(), 0);
+        let (mut wider, mut column_rules, mut shared) = (schema.clone(), ColumnRules::default(), 0);
         for seen in self.kept() {
             // Two columns of a file that differ only by case stay two.
             let is_free = |&place: &usize| {
-                let known = &shape.columns[place].0;
+                let known = &schema.columns[place].0;
                 *known == seen.name
                     || !self.0.iter().any(|other| other.name == *known)
-                        && !recipe.0.values().any(|(taken, _)| *taken == place)
+                        && !column_rules.0.values().any(|(taken, _)| *taken == place)
             };
             let place =
-                shape.place(&seen.name).filter(is_free).inspect(|_| shared += 1).unwrap_or_else(
+                schema.place(&seen.name).filter(is_free).inspect(|_| shared += 1).unwrap_or_else(
                     || {
                         wider.columns.push((seen.name.clone(), None));
                         wider.columns.len() - 1
@@ -143,11 +143,12 @@ impl Survey {
                 });
                 wider.widen(place, Type { is_long: seen.has_long, has_zone, ..own }, &rule.unit);
             }
-            recipe.0.insert(seen.name.clone(), (place, rule));
+            column_rules.0.insert(seen.name.clone(), (place, rule));
         }
-        let strays_places = recipe.with_strays().filter_map(|place| wider.strays_place(place));
+        let strays_places =
+            column_rules.with_strays().filter_map(|place| wider.strays_place(place));
         if let Some(taken) =
-            strays_places.filter(|taken| recipe.places().any(|it| it == *taken)).min()
+            strays_places.filter(|taken| column_rules.places().any(|it| it == *taken)).min()
         {
             return Err(Error::bad_input(format!(
                 "its column `{}` has the name of one that holds the table's stray cells",
@@ -161,44 +162,45 @@ impl Survey {
             ))
             .hint("give it a table of its own"));
         }
-        if recipe.0.is_empty() {
+        if column_rules.0.is_empty() {
             return Err(Error::bad_input("it is empty").hint("a table needs at least one column"));
         }
-        if shared == 0 && !shape.columns.is_empty() {
-            let names = Vec::from_iter(shape.columns.iter().take(8).map(|(name, _)| name.as_str()));
+        if shared == 0 && !schema.columns.is_empty() {
+            let names =
+                Vec::from_iter(schema.columns.iter().take(8).map(|(name, _)| name.as_str()));
             return Err(Error::bad_input(format!(
                 "it has none of the table's columns, such as {}",
                 names.join(", ")
             ))
             .hint("ingest it into a dataset of its own"));
         }
-        *shape = wider;
-        Ok(recipe)
+        *schema = wider;
+        Ok(column_rules)
     }
 
     /// Once every file has joined.
     pub(super) fn finish(
         &self,
-        recipe: &mut Recipe,
-        shape: &Shape,
+        column_rules: &mut ColumnRules,
+        schema: &TableSchema,
         spelling: &Spelling,
     ) -> Vec<Warning> {
         let by_name: HashMap<&str, &Seen> =
             self.kept().map(|seen| (seen.name.as_str(), seen)).collect();
-        let columns = recipe.0.iter_mut().filter_map(|(name, (place, rule))| {
+        let columns = column_rules.0.iter_mut().filter_map(|(name, (place, rule))| {
             Some(Finishing {
                 name,
                 cells: &by_name.get(name.as_str())?.evidence,
                 rule,
-                is_stored_as_text: shape.stored(*place).kind == ColumnType::Text,
-                strays_column: shape.strays.get(&shape.columns[*place].0).map(String::as_str),
+                is_stored_as_text: schema.stored(*place).kind == ColumnType::Text,
+                strays_column: schema.strays.get(&schema.columns[*place].0).map(String::as_str),
             })
         });
         cells::finish(columns.collect(), spelling)
     }
 
-    /// Whether two recipes for one shape make the same rows of this part.
-    pub(super) fn reads_alike(&self, one: &Recipe, other: &Recipe) -> bool {
+    /// Whether two sets of rules for one schema make the same rows of this part.
+    pub(super) fn reads_alike(&self, one: &ColumnRules, other: &ColumnRules) -> bool {
         self.kept().all(|seen| match (one.0.get(&seen.name), other.0.get(&seen.name)) {
             (Some((place, rule)), Some((other_place, other))) => {
                 place == other_place && rule.agrees(other, &seen.evidence)
@@ -208,7 +210,7 @@ impl Survey {
     }
 }
 
-impl Recipe {
+impl ColumnRules {
     pub(super) fn places(&self) -> impl Iterator<Item = usize> {
         self.0.values().map(|(place, _)| *place)
     }
@@ -218,18 +220,18 @@ impl Recipe {
     }
 
     /// Once every file has joined, so that no file's own column can take such a name.
-    pub(super) fn add_strays_columns(&self, shape: &mut Shape) {
+    pub(super) fn add_strays_columns(&self, schema: &mut TableSchema) {
         for place in BTreeSet::from_iter(self.with_strays()) {
-            if shape.stored(place).kind != ColumnType::Text {
-                shape.add_strays_column(place);
+            if schema.stored(place).kind != ColumnType::Text {
+                schema.add_strays_column(place);
             }
         }
     }
 
     /// The first column that is numbers or dates in the file, and text in the table.
-    pub(super) fn held_to_text(&self, shape: &Shape) -> Option<usize> {
+    pub(super) fn held_to_text(&self, schema: &TableSchema) -> Option<usize> {
         let is_held = |(place, rule): &&(usize, Rule)| {
-            shape.stored(*place).kind == ColumnType::Text
+            schema.stored(*place).kind == ColumnType::Text
                 && rule.kind.is_some_and(|kind| kind != ColumnType::Text)
         };
         self.0.values().filter(is_held).map(|(place, _)| *place).min()
@@ -238,11 +240,11 @@ impl Recipe {
     pub(super) fn read(
         &self,
         grid: Grid,
-        shape: &Shape,
+        schema: &TableSchema,
         spelling: &Spelling,
         first_row: i64,
     ) -> Result<RecordBatch> {
-        let mut arrays = vec![None; shape.columns.len()];
+        let mut arrays = vec![None; schema.columns.len()];
         for (name, GridColumn { cells, origin, .. }) in names(&grid).into_iter().zip(grid.columns) {
             let Some(&(place, ref rule)) = self.0.get(&name) else { continue };
             let in_column = |cause: Error| Error {
@@ -252,17 +254,17 @@ impl Recipe {
             let values = match origin {
                 Origin::Typed => spelling.in_zone(cells.clone()).map_err(in_column)?,
                 _ => rule
-                    .read(cells.as_string(), shape.stored(place).kind, spelling)
+                    .read(cells.as_string(), schema.stored(place).kind, spelling)
                     .map_err(in_column)?,
             };
             if rule.strays > 0 {
-                let texts = shape.strays_place(place);
+                let texts = schema.strays_place(place);
                 let texts = texts.ok_or_else(|| Error::internal("stray cells have no column"))?;
                 arrays[texts] = Some(spelling.strays(cells.as_string(), &values));
             }
             arrays[place] = Some(values);
         }
         let rows = Int64Array::from_iter_values(first_row..first_row + grid.rows as i64);
-        shape.assemble(|place| arrays[place].clone(), Arc::new(rows))
+        schema.assemble(|place| arrays[place].clone(), Arc::new(rows))
     }
 }

@@ -9,7 +9,6 @@ use datafusion::logical_expr::Expr;
 use super::operand::Operand;
 use crate::errors::refusal;
 use crate::functions::kernel::{Kernel, Output, Row};
-use crate::functions::library::names;
 use crate::functions::native::NATIVE;
 use crate::functions::values::kinds::{self, INTERVAL, Kind};
 

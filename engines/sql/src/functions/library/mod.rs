@@ -19,7 +19,7 @@ mod texts;
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use super::binding::call::{Function, function};
+use super::binding::call::Function;
 
 static BY_NAME: LazyLock<HashMap<&str, &Function>> = LazyLock::new(|| {
     let all = [

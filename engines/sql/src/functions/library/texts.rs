@@ -13,7 +13,7 @@ use unicode_normalization::char::is_combining_mark;
 use unicode_segmentation::UnicodeSegmentation;
 
 use super::patterns::sought;
-use super::places::index;
+use super::places::{characters, index};
 use crate::errors::refusal;
 use crate::functions::binding::call::As::{Integer, Text};
 use crate::functions::binding::call::{Call, Function, MANY, function, native};

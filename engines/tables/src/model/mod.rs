@@ -26,7 +26,7 @@ const PLACE_BITS: usize = 63;
 const LIST: &str = "layout";
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Layout {
+pub(crate) struct ClusterModel {
     pub(crate) method: Method,
     inputs: Vec<Input>,
     /// Sigmoid layers, and a scale for each axis of their code. `sort` has neither.
@@ -84,7 +84,7 @@ fn encode(encoder: &[Layer], units: &mut Vec<f32>, spare: &mut Vec<f32>) {
     }
 }
 
-impl Layout {
+impl ClusterModel {
     pub(crate) fn columns(&self) -> Vec<String> {
         self.inputs.iter().map(|input| input.column.clone()).collect()
     }

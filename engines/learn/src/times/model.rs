@@ -17,7 +17,7 @@ const OVERHEAD_BYTES: f64 = 1e5;
 const TIME_MAX_MS: f64 = 24.0 * 3600e3;
 
 #[derive(Clone, Default)]
-pub struct Experience {
+pub struct TimeModel {
     records: VecDeque<Record>,
     network: Option<Network>,
     /// For each job, how much closer the network came than the estimate by size.
@@ -25,12 +25,12 @@ pub struct Experience {
     since_training: usize,
 }
 
-impl Experience {
+impl TimeModel {
     /// The records go from the oldest to the latest.
     pub(super) fn untrained(records: Vec<Record>) -> Self {
-        let mut experience = Self::default();
-        records.into_iter().for_each(|record| experience.add(record));
-        experience
+        let mut model = Self::default();
+        records.into_iter().for_each(|record| model.add(record));
+        model
     }
 
     pub fn trained_on(records: Vec<Record>) -> Self {

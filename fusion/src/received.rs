@@ -1,11 +1,11 @@
 /// Records which of a known number of parts have arrived, so that a repeat is never fused twice.
 #[derive(Clone, Debug)]
-pub struct Ledger {
+pub struct ReceivedParts {
     arrived: Vec<bool>,
     missing: usize,
 }
 
-impl Ledger {
+impl ReceivedParts {
     pub fn new(parts: u32) -> Self {
         Self { arrived: vec![false; parts as usize], missing: parts as usize }
     }

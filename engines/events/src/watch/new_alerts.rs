@@ -9,13 +9,13 @@ use crisol_store::{ADDED_AT, Manifest, SegmentInfo, columns};
 use jiff::Timestamp;
 
 use super::unpublished::Unpublished;
-use crate::alerts::{COLUMNS, ID, Outlet, RULE_ID, SOURCE, event_of};
+use crate::alerts::{AlertCollector, COLUMNS, ID, RULE_ID, SOURCE, event_of};
 use crate::checker::Checker;
 use crate::copies::Fullness;
 use crate::segments::SEGMENT_ALERTS;
 use crate::{duplicates, segments};
 
-pub(super) struct News<'a> {
+pub(super) struct NewAlerts<'a> {
     checker: &'a Checker,
     now: Timestamp,
     waiting: Vec<Row>,
@@ -23,7 +23,7 @@ pub(super) struct News<'a> {
     /// By the file of a stored segment, its alerts that have come again with a fuller event.
     replaced: BTreeMap<String, Vec<u32>>,
     /// The alerts that were not stored before.
-    pub(super) outlet: Outlet,
+    pub(super) collector: AlertCollector,
     pub(super) by_file: BTreeMap<Value, u64>,
     /// `None` without a cluster.
     pub(super) unpublished: Option<Unpublished<'a>>,
@@ -33,10 +33,10 @@ fn batch_of(alerts: &[Row]) -> Result<RecordBatch> {
     columns::batch(&columns::schema(&COLUMNS, &["id", "text"]), &COLUMNS, alerts)
 }
 
-impl<'a> News<'a> {
+impl<'a> NewAlerts<'a> {
     pub(super) fn new(
         checker: &'a Checker,
-        outlet: Outlet,
+        collector: AlertCollector,
         unpublished: Option<Unpublished<'a>>,
         now: Timestamp,
     ) -> Self {
@@ -46,7 +46,7 @@ impl<'a> News<'a> {
             waiting: Vec::new(),
             staged: Vec::new(),
             replaced: BTreeMap::new(),
-            outlet,
+            collector,
             by_file: BTreeMap::new(),
             unpublished,
         }
@@ -87,7 +87,7 @@ impl<'a> News<'a> {
     }
 
     fn stage(&mut self) -> Result<()> {
-        let Checker { context, shape, .. } = self.checker;
+        let Checker { context, output, .. } = self.checker;
         let mut alerts = std::mem::take(&mut self.waiting);
         alerts.sort_by(|a, b| a[ID].cmp(&b[ID]));
         alerts.dedup_by(|a, b| a[ID] == b[ID]);
@@ -107,7 +107,7 @@ impl<'a> News<'a> {
         for mut alert in new {
             *self.by_file.entry(alert[SOURCE].clone()).or_default() += 1;
             alert.truncate(SOURCE + 1);
-            self.outlet.add(shape, alert, context.blobs.as_ref())?;
+            self.collector.add(output, alert, context.blobs.as_ref())?;
         }
         Ok(())
     }

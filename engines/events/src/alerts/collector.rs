@@ -27,7 +27,7 @@ const SHOWN: [&str; 11] = [
     "source",
 ];
 
-pub(crate) struct Shape {
+pub(crate) struct AlertOutput {
     /// What an alert's row holds.
     pub(crate) held: Vec<Column>,
     shown: Vec<usize>,
@@ -35,7 +35,7 @@ pub(crate) struct Shape {
     limit: Option<u64>,
 }
 
-impl Shape {
+impl AlertOutput {
     pub(crate) fn new(listing: &Listing) -> Result<Self> {
         let mut held = COLUMNS[..FIRST.len()].to_vec();
         let mut slot = |column: &Column| {
@@ -77,8 +77,8 @@ impl Shape {
     }
 }
 
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Outlet {
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub(crate) struct AlertCollector {
     pub(crate) tally: Tally,
     rows: SortedRows,
     counts: Counts,
@@ -86,20 +86,24 @@ pub(crate) struct Outlet {
     by_rule: BTreeMap<[Value; 4], u64>,
 }
 
-impl Outlet {
-    pub(crate) fn new(shape: &Shape) -> Self {
-        let (tally, counts, by_rule) = Default::default();
-        Self { tally, rows: SortedRows::new(shape.limit), counts, by_rule }
+impl AlertCollector {
+    pub(crate) fn new(output: &AlertOutput) -> Self {
+        Self { rows: SortedRows::new(output.limit), ..Self::default() }
     }
 
-    pub(crate) fn add(&mut self, shape: &Shape, mut alert: Row, blobs: &dyn Blobs) -> Result<()> {
+    pub(crate) fn add(
+        &mut self,
+        output: &AlertOutput,
+        mut alert: Row,
+        blobs: &dyn Blobs,
+    ) -> Result<()> {
         let rule = [LEVEL, RULE, RULE_ID, AUTHOR].map(|slot| std::mem::take(&mut alert[slot]));
         match self.by_rule.get_mut(&rule) {
             Some(count) => *count += 1,
             None => _ = self.by_rule.insert(rule.clone(), 1),
         }
         [alert[LEVEL], alert[RULE], alert[RULE_ID], alert[AUTHOR]] = rule;
-        let Some((by, _)) = &shape.by else { return self.rows.push(alert, blobs) };
+        let Some((by, _)) = &output.by else { return self.rows.push(alert, blobs) };
         let date = alert[TIME].as_instant().map(|time| Offset::UTC.to_datetime(time).date());
         let keys = by.keys(&alert, &[date.map_or(Value::Null, Value::Date)]);
         keys.into_iter().try_for_each(|key| self.counts.add(key, 1))
@@ -119,16 +123,16 @@ impl Outlet {
         self.by_rule.is_empty()
     }
 
-    pub(crate) fn finish(mut self, shape: &Shape, kind: DatasetKind) -> Answer {
+    pub(crate) fn finish(mut self, output: &AlertOutput, kind: DatasetKind) -> Answer {
         let total = self.by_rule.values().sum();
         self.tally.count("hits", total);
-        let mut answer = match &shape.by {
+        let mut answer = match &output.by {
             None => {
-                let columns = shape.shown.iter().map(|&slot| shape.held[slot].clone()).collect();
+                let columns = output.shown.iter().map(|&slot| output.held[slot].clone()).collect();
                 Answer {
                     total,
                     columns,
-                    slots: shape.shown.clone(),
+                    slots: output.shown.clone(),
                     rows: self.rows.finish(),
                     ..Answer::default()
                 }
@@ -137,7 +141,7 @@ impl Outlet {
                 let columns = vec![column.clone(), Column::new("count", Integer)];
                 let mut answer =
                     Answer { counted: true, ..Answer::table(columns, by.rows(self.counts)) };
-                answer.rows.limit = shape.limit;
+                answer.rows.limit = output.limit;
                 answer
             }
         };

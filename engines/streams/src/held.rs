@@ -5,7 +5,7 @@ use std::collections::VecDeque;
 use crisol_messages::streams::Clock;
 
 /// The messages of an input that have gone into windows, and must stay in it.
-pub(crate) struct Trail {
+pub(crate) struct HeldMessages {
     marks: VecDeque<Mark>,
     pub(crate) held_bytes: u64,
     pub(crate) held_bytes_max: u64,
@@ -19,7 +19,7 @@ pub(crate) struct Mark {
     bytes: u64,
 }
 
-impl Trail {
+impl HeldMessages {
     pub(crate) fn new(held_bytes_max: u64) -> Self {
         Self { marks: VecDeque::new(), held_bytes: 0, held_bytes_max }
     }

@@ -9,33 +9,33 @@ use crisol_messages::{Error, Reading, Result, Warning};
 use jiff::Timestamp;
 
 use super::clock::Clock;
-use crate::event::{Draft, Lot, Slot};
+use crate::event::{BatchBuilder, Draft, Slot};
 use crate::rules::channel_of_provider;
 use crate::segments::ROW_OVERHEAD_BYTES;
 
 /// How events are gathered into batches.
 #[derive(Clone, Copy)]
-pub(crate) struct Lots {
+pub(crate) struct Batching {
     pub(crate) bytes_max: usize,
     pub(crate) added_at: Option<Timestamp>,
 }
 
-impl Lots {
+impl Batching {
     /// Small enough to be in the processor's cache still when they are checked.
     pub(crate) const CHECKED: Self = Self { bytes_max: 2 << 20, added_at: None };
 }
 
 /// For one file.
-pub(super) struct Intake<'a> {
+pub(super) struct EventSink<'a> {
     pub(super) draft: Draft,
     pub(super) clock: Clock,
     pub(super) reading: &'a Reading,
-    pub(super) lots: Lots,
+    pub(super) batching: Batching,
     /// Set for an export that has messages in place of named fields.
     pub(super) lacks_fields: bool,
     file: &'a InputFile,
     source: String,
-    lot: &'a mut Lot,
+    builder: &'a mut BatchBuilder,
     visit: &'a mut dyn FnMut(RecordBatch) -> Result<()>,
     /// An error of `visit` is the job's, and not the file's.
     failure: Option<Error>,
@@ -46,23 +46,23 @@ pub(super) struct Intake<'a> {
     doubt: Option<String>,
 }
 
-impl<'a> Intake<'a> {
+impl<'a> EventSink<'a> {
     pub(super) fn new(
         file: &'a InputFile,
         reading: &'a Reading,
-        lots: Lots,
-        lot: &'a mut Lot,
+        batching: Batching,
+        builder: &'a mut BatchBuilder,
         visit: &'a mut dyn FnMut(RecordBatch) -> Result<()>,
     ) -> Result<Self> {
-        lot.start_file();
+        builder.start_file();
         Ok(Self {
             draft: Draft::default(),
             clock: Clock::new(reading)?,
             reading,
-            lots,
+            batching,
             file,
             source: file.path.display().to_string(),
-            lot,
+            builder,
             visit,
             lacks_fields: false,
             failure: None,
@@ -89,10 +89,12 @@ impl<'a> Intake<'a> {
             self.draft
                 .set(Slot::Channel, self.reading.channel.as_deref().or(implied).unwrap_or(""));
         }
-        self.lot.push(&self.draft, time, &self.source);
+        self.builder.push(&self.draft, time, &self.source);
         self.events += 1;
-        if self.lot.text_bytes() + self.lot.rows() * ROW_OVERHEAD_BYTES >= self.lots.bytes_max {
-            let batch = self.lot.take()?;
+        if self.builder.text_bytes() + self.builder.rows() * ROW_OVERHEAD_BYTES
+            >= self.batching.bytes_max
+        {
+            let batch = self.builder.take()?;
             self.hand_on(batch)?;
         }
         Ok(Ok(()))

@@ -15,12 +15,12 @@ use crisol_messages::{Result, codec};
 use twox_hash::XxHash3_64;
 
 use crate::engine::Source;
+use crate::held::HeldMessages;
 use crate::input::message::{self, Message};
 use crate::input::{Event, Sink, scoped};
 use crate::jump::{Dated, Later, Verdict};
 use crate::report::{Reporter, warnings};
 use crate::route::Chunk;
-use crate::trail::Trail;
 use crate::window::instant;
 use crate::windower::Windower;
 
@@ -48,7 +48,7 @@ impl ContinuousQueries for RdfQueries {
         (windower.done, windower.lost_before) = (checkpoint.resume_after, checkpoint.lost_before);
         windower.counts = checkpoint.counts;
         let input = |(position, held_bytes_max): (Position, u64)| Input {
-            trail: Trail::new(held_bytes_max),
+            held: HeldMessages::new(held_bytes_max),
             waiting: VecDeque::new(),
             next: position.resume,
             uncounted: position.uncounted,
@@ -80,7 +80,7 @@ struct Running {
 }
 
 struct Input {
-    trail: Trail,
+    held: HeldMessages,
     /// The first has an event that waits for later ones to show whether its date is right.
     waiting: VecDeque<Received>,
     next: u64,
@@ -121,7 +121,7 @@ enum Read {
 impl Input {
     fn is_over_its_room(&self) -> bool {
         let waiting_bytes: u64 = self.waiting.iter().map(|message| message.bytes).sum();
-        self.trail.held_bytes + waiting_bytes > self.trail.held_bytes_max
+        self.held.held_bytes + waiting_bytes > self.held.held_bytes_max
     }
 
     /// What the waiting messages say of the time. They stay in the input, so only so many can wait.
@@ -134,7 +134,7 @@ impl Input {
                 read => (&[][..], matches!(read, Read::End)),
             };
             bytes += message.bytes;
-            let is_last = is_end || bytes > self.trail.held_bytes_max / 4;
+            let is_last = is_end || bytes > self.held.held_bytes_max / 4;
             times.iter().map(|&time| Later::Time(time)).chain(is_last.then_some(Later::Nothing))
         })
     }
@@ -209,8 +209,8 @@ impl Running {
                 Read::End => self.windower.end(input),
                 _ => {}
             }
-            let Input { trail, unjudged, .. } = &mut self.inputs[input];
-            trail.add(message.bytes);
+            let Input { held, unjudged, .. } = &mut self.inputs[input];
+            held.add(message.bytes);
             *unjudged = (message.sequence + 1, 0).max(*unjudged);
         }
     }
@@ -247,7 +247,7 @@ impl Running {
                     windower.add(input, event, Some(arrived));
                     windower.inputs[input].1.is_stamped = is_stamped;
                     let pane = windower.program.schedule.pane_of(time);
-                    state.trail.need(sequence, clock_before, pane);
+                    state.held.need(sequence, clock_before, pane);
                 }
                 Verdict::SetAside => windower.set_aside(&event),
             }
@@ -270,7 +270,7 @@ impl Running {
         let schedule = &self.windower.program.schedule;
         let needed_from = self.resume_after.map(|after| schedule.start(schedule.end_after(after)));
         let time = needed_from.max(self.windower.lost_before);
-        self.inputs.iter_mut().for_each(|input| input.trail.release_before(time));
+        self.inputs.iter_mut().for_each(|input| input.held.release_before(time));
     }
 
     /// Gives up the oldest windows until the rest fit. Were it to wait instead, the events that
@@ -279,7 +279,7 @@ impl Running {
         loop {
             let is_over_memory = self.windower.is_over_memory();
             let over = self.inputs.iter().filter(|it| is_over_memory || it.is_over_its_room());
-            let Some(oldest) = over.filter_map(|it| Some(it.trail.first()?.last_pane)).min() else {
+            let Some(oldest) = over.filter_map(|it| Some(it.held.first()?.last_pane)).min() else {
                 return;
             };
             self.windower.lose_before(oldest + 1);
@@ -361,7 +361,7 @@ impl RunningQuery for Running {
 
     fn checkpoint(&self) -> Checkpoint {
         let position = |(input, &(_, now)): (&Input, &(usize, Clock))| {
-            let held = input.trail.first().map(|mark| (mark.sequence, mark.clock_before));
+            let held = input.held.first().map(|mark| (mark.sequence, mark.clock_before));
             let waiting =
                 input.waiting.front().map(|it| (it.sequence, it.clock_before.unwrap_or(now)));
             let (resume, clock) = held.or(waiting).unwrap_or((input.next, now));

@@ -8,7 +8,7 @@ use std::time::Duration;
 use crisol_cli::{Global, Session};
 use crisol_core::Registry;
 use crisol_core::learning::Forecaster;
-use crisol_learn::Experience;
+use crisol_learn::TimeModel;
 use crisol_messages::schedule::{Estimator, Forecast, Policy, Profile, Record};
 use crisol_messages::{Answer, Error, Result};
 use rand::RngExt;
@@ -17,7 +17,7 @@ use rand::seq::IndexedRandom;
 use serde::Serialize;
 
 use super::questions::Asked;
-use crate::arrivals::{Arrival, ask_on_time};
+use crate::arrivals::{TimedQuestion, ask_on_time};
 
 const RUNS_ALONE: usize = 3;
 const URGENT_SHARE: f64 = 0.1;
@@ -25,13 +25,13 @@ const URGENT_SHARE: f64 = 0.1;
 /// It learns only when it is told to, so the questions that are measured stay unseen.
 #[derive(Default)]
 struct FixedForecaster {
-    experiences: HashMap<String, Experience>,
+    models: HashMap<String, TimeModel>,
     latest: Mutex<Option<Record>>,
 }
 
 impl Forecaster for FixedForecaster {
     fn forecast(&self, profile: &Profile) -> Option<Forecast> {
-        self.experiences.get(&profile.kind)?.forecast(profile)
+        self.models.get(&profile.kind)?.forecast(profile)
     }
 
     fn record(&self, record: Record) {
@@ -107,7 +107,7 @@ impl<'a> Runner<'a> {
         let run = |asked: &Asked| {
             step();
             let answer =
-                ask_on_time(&session, [Arrival::at_once(asked.question.clone())])?.remove(0);
+                ask_on_time(&session, [TimedQuestion::at_once(asked.question.clone())])?.remove(0);
             let record =
                 self.forecaster.latest.lock().unwrap_or_else(PoisonError::into_inner).take();
             Ok((answer, record.ok_or_else(|| Error::internal("a job left no record"))?))
@@ -120,12 +120,10 @@ impl<'a> Runner<'a> {
         for (_, record) in self.run(questions, step)? {
             by_kind.entry(record.profile.kind.clone()).or_default().push(record);
         }
-        let experiences =
-            by_kind.into_iter().map(|(kind, records)| (kind, Experience::trained_on(records)));
-        self.forecaster = Arc::new(FixedForecaster {
-            experiences: experiences.collect(),
-            ..FixedForecaster::default()
-        });
+        let models =
+            by_kind.into_iter().map(|(kind, records)| (kind, TimeModel::trained_on(records)));
+        self.forecaster =
+            Arc::new(FixedForecaster { models: models.collect(), ..FixedForecaster::default() });
         Ok(())
     }
 
@@ -142,8 +140,8 @@ impl<'a> Runner<'a> {
             (0..RUNS_ALONE).map(|_| self.run(questions, step)).collect::<Result<Vec<_>>>()?;
         let alone = |(place, asked): (usize, &Asked)| {
             let (answer, Record { profile, .. }) = &runs[0][place];
-            let experience = self.forecaster.experiences.get(&profile.kind);
-            let estimate = |by| experience?.estimate(by, profile).map(Forecast::ms);
+            let model = self.forecaster.models.get(&profile.kind);
+            let estimate = |by| model?.estimate(by, profile).map(Forecast::ms);
             Alone {
                 kind: asked.kind,
                 mode: profile.mode.clone(),
@@ -158,14 +156,14 @@ impl<'a> Runner<'a> {
         Ok(questions.iter().enumerate().map(alone).collect())
     }
 
-    pub(super) fn lap(
+    pub(super) fn run_timetable(
         &self,
         (repeat, policy): (u32, Policy),
         Timetable(timetable): &Timetable,
         questions: &[Asked],
         alone: &[Alone],
     ) -> Result<Vec<Job>> {
-        let arrival = |&(pick, after, priority): &(usize, Duration, i32)| Arrival {
+        let arrival = |&(pick, after, priority): &(usize, Duration, i32)| TimedQuestion {
             after,
             question: questions[pick].question.clone(),
             priority,
@@ -177,8 +175,8 @@ impl<'a> Runner<'a> {
             if answer.total != total {
                 return Err(Error::internal("an answer changed under load"));
             }
-            let (arrival_ms, turnaround_ms) =
-                (after.as_micros() as f64 / 1000.0, answer.stats.elapsed_ms);
+            let arrival_ms = after.as_micros() as f64 / 1000.0;
+            let turnaround_ms = answer.stats.elapsed_ms;
             jobs.push(Job {
                 repeat,
                 policy: policy.name(),

@@ -48,13 +48,13 @@ pub(crate) fn stored_files(
     Ok(rows.iter().map(|row| format!("{} {}", row[0], row[1])).collect())
 }
 
-pub(super) struct Ledger {
+pub(super) struct FileList {
     pub(super) entries: Vec<Entry>,
     /// Damaged segments were dropped, so no entry is known to have all its rows.
     has_lost_rows: bool,
 }
 
-pub(super) enum Standing<'a> {
+pub(super) enum FileStatus<'a> {
     /// With the entries that it replaces.
     Read(Vec<Entry>),
     /// Earlier rules read this very file, with the same options.
@@ -69,7 +69,7 @@ fn columns() -> Vec<Column> {
     Column::list(&[&texts[..], &integers].concat())
 }
 
-impl Ledger {
+impl FileList {
     pub(super) fn read(dataset: &Dataset) -> Result<Self> {
         let entry = |row: Row| {
             let [first, end, rows] = [3, 4, 5].map(|at| row[at].as_integer().unwrap_or(0));
@@ -97,12 +97,12 @@ impl Ledger {
         Ok(Self { entries, has_lost_rows })
     }
 
-    pub(super) fn standing(
+    pub(super) fn status(
         &self,
         file: &TableFile,
         reading: &str,
         revision: Revision,
-    ) -> Standing<'_> {
+    ) -> FileStatus<'_> {
         let namesakes =
             Vec::from_iter(self.entries.iter().filter(|entry| entry.name == file.name).cloned());
         let twins = self.entries.iter().filter(|entry| entry.digest == file.digest);
@@ -111,31 +111,31 @@ impl Ledger {
             (Some(same), Revision::Replace)
                 if same.reading != reading || namesakes.iter().any(|it| it != same) =>
             {
-                Standing::Read(
+                FileStatus::Read(
                     namesakes.into_iter().filter(|it| it != same).chain([same.clone()]).collect(),
                 )
             }
-            (Some(same), _) if self.has_lost_rows => Standing::Read(vec![same.clone()]),
+            (Some(same), _) if self.has_lost_rows => FileStatus::Read(vec![same.clone()]),
             (Some(same), _)
                 if same.reader < READER && same.name == file.name && same.reading == reading =>
             {
-                Standing::Outdated(same)
+                FileStatus::Outdated(same)
             }
-            (Some(same), _) => Standing::Unchanged(same),
+            (Some(same), _) => FileStatus::Unchanged(same),
             (None, Revision::Refuse | Revision::Replace)
                 if namesakes.is_empty() && self.entries.iter().any(|it| it.digest.is_empty()) =>
             {
-                Standing::Refused(
+                FileStatus::Refused(
                     Error::bad_input("the table lost its list of files, so it may have this one already")
                         .hint("add --append if the file is new; or drop the table, and ingest all of its files again"),
                 )
             }
-            (None, Revision::Refuse) if !namesakes.is_empty() => Standing::Refused(
+            (None, Revision::Refuse) if !namesakes.is_empty() => FileStatus::Refused(
                 Error::bad_input("the table has a file of this name, with other content")
                     .hint("add --replace to swap its rows for these, or --append to keep both"),
             ),
-            (None, Revision::Replace) => Standing::Read(namesakes),
-            (None, _) => Standing::Read(Vec::new()),
+            (None, Revision::Replace) => FileStatus::Read(namesakes),
+            (None, _) => FileStatus::Read(Vec::new()),
         }
     }
 }

@@ -89,7 +89,7 @@ impl Type {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-pub(crate) struct Shape {
+pub(crate) struct TableSchema {
     /// One with no value yet has no type, and is stored as text.
     pub(crate) columns: Vec<(String, Option<Type>)>,
     pub(crate) point: Option<PointColumns>,
@@ -101,7 +101,7 @@ pub(crate) struct Shape {
     pub(crate) strays: BTreeMap<String, String>,
 }
 
-impl Shape {
+impl TableSchema {
     pub(crate) fn of(manifest: &Manifest) -> Self {
         let table = manifest.table.clone().unwrap_or_default();
         let column = |column: &crisol_messages::Column| {
@@ -140,7 +140,7 @@ impl Shape {
     }
 
     /// Of a segment, whose last column is `_row`, but without its clusters.
-    pub(crate) fn schema(&self) -> SchemaRef {
+    pub(crate) fn arrow_schema(&self) -> SchemaRef {
         let field =
             |place: usize| Field::new(&self.columns[place].0, self.stored(place).data_type(), true);
         let fields =
@@ -150,7 +150,7 @@ impl Shape {
 
     /// Whether a segment of one is a segment of the other.
     pub(crate) fn stores_as(&self, other: &Self) -> bool {
-        self.point == other.point && self.schema() == other.schema()
+        self.point == other.point && self.arrow_schema() == other.arrow_schema()
     }
 
     /// The column of that name, or else the only one that differs from it by case or spaces.
@@ -246,7 +246,7 @@ impl Shape {
         column: impl Fn(usize) -> Option<ArrayRef>,
         rows: ArrayRef,
     ) -> Result<RecordBatch> {
-        let schema = self.schema();
+        let schema = self.arrow_schema();
         let array = |place: usize| {
             let (name, to) = (schema.field(place).name(), schema.field(place).data_type());
             match column(place).filter(|found| found.logical_null_count() < found.len()) {

@@ -1,6 +1,5 @@
 //! The columns of an answer, and which stored columns they are read from.
 
-use crisol_fusion::Blobs;
 use crisol_messages::tables::PointColumns;
 use crisol_messages::{Answer, Column, ColumnType, DatasetKind, Error, Result};
 use crisol_store::{Manifest, columns};
@@ -14,7 +13,7 @@ const PLACE_SLOT: usize = 0;
 const DISTANCE_SLOT: usize = 1;
 pub(crate) const FIRST_STORED_SLOT: usize = 3;
 
-pub(crate) struct Shape {
+pub(crate) struct AnswerColumns {
     /// The columns to read of each hit.
     pub(crate) stored: Vec<String>,
     pub(crate) by: Option<CountBy>,
@@ -23,7 +22,7 @@ pub(crate) struct Shape {
     pub(crate) limit: Option<u64>,
 }
 
-impl Shape {
+impl AnswerColumns {
     pub(crate) fn new(spec: &Spec, manifest: &Manifest) -> Result<Self> {
         let point = manifest.table.as_ref().and_then(|table| table.point.as_ref());
         let point = point.ok_or_else(|| {

@@ -19,7 +19,7 @@ pub(super) const WORD_BYTES: u64 = 4;
 const HEADER_WORDS: usize = 4;
 
 #[derive(Default)]
-pub(crate) struct Layout {
+pub(crate) struct BlockMap {
     pub(super) bucket_bits: u32,
     pub(super) runs: Vec<Run>,
     pub(super) rows: Vec<[u32; 3]>,
@@ -34,7 +34,7 @@ fn triples(bytes: &[u8]) -> impl Iterator<Item = [u32; 3]> {
     bytes.as_chunks().0.as_chunks().0.iter().map(|words| words.map(u32::from_le_bytes))
 }
 
-impl Layout {
+impl BlockMap {
     pub(super) fn encode(&self) -> Vec<u8> {
         let [runs, rows, blocks] =
             [self.runs.len(), self.rows.len(), self.block_ends.len()].map(|n| n as u32);

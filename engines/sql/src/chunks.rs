@@ -22,7 +22,7 @@ const MESSAGE_BYTES_MAX: usize = 64 << 10;
 const BLOB_BYTES_MAX: usize = 4 << 20;
 
 #[derive(Clone, Serialize, Deserialize)]
-pub(crate) enum Lot {
+pub(crate) enum RowChunk {
     Encoded(Arc<Vec<u8>>),
     Sent(BlobId),
     #[serde(skip)]
@@ -32,7 +32,7 @@ pub(crate) enum Lot {
     ),
 }
 
-impl Lot {
+impl RowChunk {
     pub(crate) fn batches(&self, blobs: &dyn Blobs) -> Result<Vec<RecordBatch>> {
         let decode = |bytes: &[u8]| {
             StreamReader::try_new(bytes, None).and_then(Iterator::collect).map_err(Error::internal)
@@ -49,15 +49,15 @@ impl Lot {
     }
 }
 
-/// Gathers batches into lots, in order.
+/// Gathers batches into chunks, in order.
 pub(crate) struct Packer<'a> {
     blobs: &'a dyn Blobs,
-    /// Set if the lots will never leave this process.
+    /// Set if the chunks will never leave this process.
     pool: Option<Arc<dyn MemoryPool>>,
     blob_bytes: usize,
     waiting: Vec<RecordBatch>,
     waiting_bytes: usize,
-    lots: Vec<Lot>,
+    chunks: Vec<RowChunk>,
     pub(crate) spilled_bytes: u64,
 }
 
@@ -74,7 +74,7 @@ impl<'a> Packer<'a> {
             blob_bytes,
             waiting: Vec::new(),
             waiting_bytes: 0,
-            lots: Vec::new(),
+            chunks: Vec::new(),
             spilled_bytes: 0,
         }
     }
@@ -90,17 +90,17 @@ impl<'a> Packer<'a> {
         if self.waiting_bytes >= self.blob_bytes { self.seal() } else { Ok(()) }
     }
 
-    pub(crate) fn finish(&mut self) -> Result<Vec<Lot>> {
-        self.seal().map(|()| std::mem::take(&mut self.lots))
+    pub(crate) fn finish(&mut self) -> Result<Vec<RowChunk>> {
+        self.seal().map(|()| std::mem::take(&mut self.chunks))
     }
 
     fn seal(&mut self) -> Result<()> {
-        let (batches, bytes) =
-            (std::mem::take(&mut self.waiting), std::mem::take(&mut self.waiting_bytes));
+        let batches = std::mem::take(&mut self.waiting);
+        let bytes = std::mem::take(&mut self.waiting_bytes);
         let Some(first) = batches.first() else { return Ok(()) };
         let reservation = self.pool.as_ref().map(|pool| MemoryConsumer::new("lots").register(pool));
         if let Some(reservation) = reservation.filter(|it| it.try_grow(bytes).is_ok()) {
-            self.lots.push(Lot::Held(batches, Arc::new(reservation)));
+            self.chunks.push(RowChunk::Held(batches, Arc::new(reservation)));
             return Ok(());
         }
         let encode = || {
@@ -109,11 +109,11 @@ impl<'a> Packer<'a> {
             writer.into_inner()
         };
         let encoded = encode().map_err(Error::internal)?;
-        self.lots.push(if encoded.len() <= MESSAGE_BYTES_MAX && self.pool.is_none() {
-            Lot::Encoded(Arc::new(encoded))
+        self.chunks.push(if encoded.len() <= MESSAGE_BYTES_MAX && self.pool.is_none() {
+            RowChunk::Encoded(Arc::new(encoded))
         } else {
             self.spilled_bytes += if self.pool.is_some() { encoded.len() as u64 } else { 0 };
-            Lot::Sent(blocking(|| self.blobs.put(&encoded))?)
+            RowChunk::Sent(blocking(|| self.blobs.put(&encoded))?)
         });
         Ok(())
     }

@@ -1,10 +1,10 @@
-//! From a sample of a table to its layout.
+//! From a sample of a table to its model.
 
 use crisol_core::learning::{CODE_WIDTH, Examples, Layer};
 use crisol_messages::{Row, Value};
 use serde::{Deserialize, Serialize};
 
-use super::{Input, Layout, Order, Scale, encode};
+use super::{ClusterModel, Input, Order, Scale, encode};
 use crate::request::Method;
 
 /// A text column with more values is ranked as a number is, which is also how statistics see it.
@@ -16,7 +16,7 @@ const FEW_AXES_STEPS_MAX: usize = 4096;
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Sample {
     pub(crate) columns: Vec<(String, Order)>,
-    /// How many of them, from the first, the layout is to go by.
+    /// How many of them, from the first, the model is to go by.
     pub(crate) chosen: usize,
     /// In order of ingestion.
     pub(crate) rows: Vec<Row>,
@@ -56,7 +56,7 @@ impl Sample {
     }
 
     /// With no encoder, the curve goes through the columns themselves.
-    pub(crate) fn layout(&self, method: Method, encoder: Vec<Layer>) -> Layout {
+    pub(crate) fn model(&self, method: Method, encoder: Vec<Layer>) -> ClusterModel {
         let mut axes = Vec::new();
         if let Some(Examples { values, width, .. }) =
             self.examples(0).filter(|_| !encoder.is_empty())
@@ -69,6 +69,6 @@ impl Sample {
             axes.extend(codes.into_iter().map(|axis| Scale::of(Order::Number, axis, STEPS_MAX)));
         }
         let inputs = self.inputs().into_iter().map(|(_, input)| input).collect();
-        Layout { method, inputs, encoder, axes }
+        ClusterModel { method, inputs, encoder, axes }
     }
 }
