@@ -14,7 +14,7 @@ use crate::machine::{Action, Actions, Machine, TICK};
 pub(crate) struct Shell<M> {
     machine: M,
     host: Arc<Host>,
-    /// Chores wait here for a thread, in order.
+    /// Blocking calls wait here for a thread, in order.
     threads: Arc<Semaphore>,
     is_idle: bool,
 }

@@ -20,7 +20,7 @@ const PART_BYTES_MAX: usize = 512 << 10;
 const LAST: u8 = 0;
 const MORE: u8 = 1;
 
-/// A plain stream of things of any size.
+/// A plain stream of things of any size. Its names are part of the stored format.
 #[derive(Clone, Copy)]
 pub(crate) struct ScratchStream {
     pub(crate) stream: &'static str,
@@ -179,7 +179,7 @@ impl crisol_service::PageStore for Scratch {
         self.link.payload_bytes_max()
     }
 
-    fn lifetime(&self) -> std::time::Duration {
+    fn lifetime(&self) -> Duration {
         self.place.lifetime
     }
 

@@ -190,8 +190,8 @@ impl Analysis for ReadRound {
         Ok(StagedEvents { tally, staged, replaced })
     }
 
-    fn items(&self, events: &StagedEvents) -> u64 {
-        events.tally.searched
+    fn items(&self, staged: &StagedEvents) -> u64 {
+        staged.tally.searched
     }
 
     fn empty(&self) -> StagedEvents {

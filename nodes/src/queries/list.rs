@@ -10,6 +10,8 @@ use serde::{Deserialize, Serialize};
 use crate::link::{Attempt, Link};
 use crate::scratch::{DEFINITIONS, Scratch};
 
+/// A key-value bucket.
+pub(crate) const QUERIES: &str = "crisol-queries";
 const FORMAT: u32 = 1;
 const LIST_KEY: &str = "roll";
 const REMOVALS_MAX: usize = 8;
@@ -19,7 +21,6 @@ const RESULTS_BYTES: i64 = 64 << 20;
 pub(crate) const TICK_HEADER: &str = "Crisol-Tick";
 pub(crate) const END_HEADER: &str = "Crisol-End";
 pub(crate) const SCOPE_HEADER: &str = "Crisol-Scope";
-pub(crate) const QUERIES: &str = "crisol-queries";
 
 /// Every query, under one key, so that each change is one compare-and-set.
 #[derive(Clone, Serialize, Deserialize)]

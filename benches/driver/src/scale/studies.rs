@@ -80,7 +80,7 @@ impl Axes {
             Grouping::Of(size) => format!("groups of {size}"),
             Grouping::Flat => "flat".to_owned(),
         };
-        let layouts =
+        let groupings =
             self.groupings.iter().map(|&of| (name(of), by_nodes(Setup { grouping: of, ..one })));
         let unfused = Setup { group_fusioners: false, ..one };
         let unfused = (format!("{}, no group fusioners", name(grouping)), by_nodes(unfused));
@@ -94,7 +94,7 @@ impl Axes {
                 title: "More nodes, and how they are grouped",
                 x_label: "nodes",
                 x: |setup| setup.nodes,
-                series: layouts.chain([unfused]).collect(),
+                series: groupings.chain([unfused]).collect(),
             },
             Study {
                 name: "jobs",

@@ -56,7 +56,7 @@ impl Forecaster for Learner {
     }
 }
 
-/// Alone changes the models, so it can train on a copy.
+/// Nothing else changes the models, so it can train on a copy.
 struct TrainingThread {
     history: History,
     models: Arc<TimeModels>,

@@ -31,7 +31,7 @@ pub(crate) fn make_orderless(function: &mut AggregateFunction) {
 
 /// Has [`product`] work out a `*` or a `/`. Oxigraph is quicker, so it goes first where the
 /// operands cost nothing to read twice.
-pub(crate) fn mend_product(expression: &mut Expression) {
+pub(crate) fn replace_product(expression: &mut Expression) {
     let (name, operands) = match expression {
         Expression::Multiply(a, b) => (PRODUCT, vec![(**a).clone(), (**b).clone()]),
         Expression::Divide(a, b) => (QUOTIENT, vec![(**a).clone(), (**b).clone()]),

@@ -93,7 +93,7 @@ pub(crate) struct Stages {
 
 pub(super) fn cut(mut pattern: GraphPattern) -> Result<Stages> {
     let reads_clock = pin_clock(&mut pattern);
-    all_expressions(&mut pattern, &mut functions::mend_product);
+    all_expressions(&mut pattern, &mut functions::replace_product);
     let (mut is_distinct, mut offset, mut limit, mut order) = (false, 0, None, Vec::new());
     if let GraphPattern::Slice { inner, start, length } = pattern {
         (pattern, offset, limit) = (*inner, start, length);

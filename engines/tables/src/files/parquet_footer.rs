@@ -1,4 +1,4 @@
-//! The footer of a Parquet file, with the faults of some writers mended. Other readers pass over
+//! The footer of a Parquet file, with the faults of some writers repaired. Other readers pass over
 //! these, and the `parquet` crate does not.
 
 use parquet::errors::{ParquetError, Result};
@@ -13,7 +13,8 @@ const TAIL_BYTES: usize = 8;
 pub(super) fn read(file: &impl ChunkReader) -> Result<ParquetMetaData> {
     let parsed = ParquetMetaDataReader::new().parse_and_finish(file);
     let footer = parsed.or_else(|cause| without_extensions(file).ok_or(cause))?;
-    let groups = footer.row_groups().iter().cloned().map(mend_group).collect::<Result<Vec<_>>>()?;
+    let groups =
+        footer.row_groups().iter().cloned().map(repair_group).collect::<Result<Vec<_>>>()?;
     // Early writers left the file's own count at 0.
     let rows = groups.iter().try_fold(0_i64, |rows, group| rows.checked_add(group.num_rows()));
     let rows = rows.ok_or_else(|| ParquetError::General("it has too many rows".to_owned()))?;
@@ -30,7 +31,7 @@ pub(super) fn read(file: &impl ChunkReader) -> Result<ParquetMetaData> {
 }
 
 /// Some writers give the offset 0 for a dictionary that is not there.
-fn mend_group(group: RowGroupMetaData) -> Result<RowGroupMetaData> {
+fn repair_group(group: RowGroupMetaData) -> Result<RowGroupMetaData> {
     let rewrite = |chunk: ColumnChunkMetaData| match chunk.dictionary_page_offset() {
         Some(0) => chunk.into_builder().set_dictionary_page_offset(None).build(),
         _ => Ok(chunk),

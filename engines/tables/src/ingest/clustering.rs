@@ -14,9 +14,9 @@ use crisol_store::columns::ROW;
 use crisol_store::{SegmentInfo, columns};
 use twox_hash::XxHash3_64;
 
-use super::revision;
 use super::skipping::Report;
 use super::steps::{Clustering, Step, Training};
+use super::update;
 use crate::model::{INPUTS_MAX, Order, Sample};
 use crate::request::{CLUSTER_COLUMN, ClusterRows, Method};
 use crate::schema::TableSchema;
@@ -108,7 +108,7 @@ impl Clustering {
             self.warnings.push(Warning::new("one_cluster", message));
         }
         let report = Report::new(&model, sample, trained.losses, self.warnings);
-        revision::clustering(context, self.schema, model, report).map(Outcome::Next)
+        update::clustering(context, self.schema, model, report).map(Outcome::Next)
     }
 }
 

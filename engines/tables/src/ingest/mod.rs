@@ -11,12 +11,12 @@
 mod clustering;
 mod file_list;
 mod read_files;
-mod revision;
 mod rewrite;
 mod settle;
 mod skipping;
 mod steps;
 mod typing;
+mod update;
 
 use crisol_core::{Claim, Context, Engine, Round};
 use crisol_ingest as ingest;
@@ -73,9 +73,9 @@ impl Engine for IngestEngine {
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
         let (files, table) = match (question.get(), question.get::<ClusterRows>()) {
             (Some(Ingest { files, table, .. }), _) => (files, table),
-            (_, Some(asked)) if asked.undo => return revision::unclustering(context),
+            (_, Some(asked)) if asked.undo => return update::unclustering(context),
             (_, Some(asked)) => return clustering::plan(asked, context),
-            _ => return revision::compaction(context),
+            _ => return update::compaction(context),
         };
         let blobs = context.blobs.as_ref();
         let cut_files = match files {

@@ -11,8 +11,8 @@ use crisol_messages::{Error, Result};
 use crisol_store::columns::ROW;
 use crisol_store::{SegmentInfo, columns};
 
-use super::revision::Revision;
 use super::steps::{Piece, Rewrite, RewriteTask};
+use super::update::TableUpdate;
 use crate::model::ClusterModel;
 use crate::schema::TableSchema;
 use crate::segments::{self, Staged};
@@ -102,8 +102,8 @@ impl Analysis for RewriteRound {
     }
 
     fn finish(&self, staged: Vec<Staged>) -> Result<Outcome> {
-        let mut revision: Revision = self.step.revision.open(self.context.blobs.as_ref())?;
-        revision.staged.extend(staged);
-        revision.advance(&self.context)
+        let mut update: TableUpdate = self.step.update.open(self.context.blobs.as_ref())?;
+        update.staged.extend(staged);
+        update.advance(&self.context)
     }
 }

@@ -4,16 +4,16 @@ use std::collections::BTreeMap;
 
 use crisol_core::Context;
 use crisol_fusion::Tally;
-use crisol_ingest::Revision as Wish;
+use crisol_ingest::Revision;
 use crisol_messages::work::Outcome;
 use crisol_messages::{ColumnType, Error, Refusal, Result, Warning};
 use crisol_store::Dataset;
 use serde::{Deserialize, Serialize};
 
 use super::file_list::{Entry, FileList, READER};
-use super::revision::Revision;
 use super::steps::{Piece, ReadStep, RewriteTask};
 use super::typing::{ColumnRules, Survey};
+use super::update::TableUpdate;
 use crate::cells::Habits;
 use crate::files::{Part, TableFile};
 use crate::schema::TableSchema;
@@ -142,7 +142,7 @@ pub(super) fn settle(
         );
         tally.warnings.insert(Warning::new("point_changed", message));
     }
-    if step.options.revision == Wish::Replace
+    if step.options.revision == Revision::Replace
         && leaving.is_empty()
         && !entries.is_empty()
         && !read.is_empty()
@@ -153,49 +153,49 @@ pub(super) fn settle(
     }
 
     let has_outdated_files = entries.iter().any(|it| it.reader < READER && !leaving.contains(it));
-    let mut revision = Revision::new(dataset, schema, entries, sources);
-    revision.is_tiled = step.is_large;
-    revision.unchanged = unchanged;
-    let mut tasks = revision.take_out(&leaving, &stored);
+    let mut update = TableUpdate::new(dataset, schema, entries, sources);
+    update.is_tiled = step.is_large;
+    update.unchanged = unchanged;
+    let mut tasks = update.take_out(&leaving, &stored);
     for (Read { new_file, read_parts, survey }, column_rules) in
         read.into_iter().zip(&mut file_rules)
     {
         let NewFile { file, mut entry, replaces, is_outdated, copies, parts } = new_file;
         // Earlier rules may have made that column text, and it narrows only if every file is read again.
         if let Some(place) =
-            column_rules.held_to_text(&revision.schema).filter(|_| has_outdated_files)
+            column_rules.held_to_text(&update.schema).filter(|_| has_outdated_files)
         {
             entry.reader = READER - 1;
             let message = format!(
                 "`{}` stays text, as an earlier version stored it so for other files; ingest all \
                  of the table's files again in one command",
-                revision.schema.columns[place].0
+                update.schema.columns[place].0
             );
             tally.warnings.insert(Warning::new("reader_outdated", message));
         }
         let warnings =
-            survey.finish(column_rules, &revision.schema, &file.format.spelling(&step.reading)?);
+            survey.finish(column_rules, &update.schema, &file.format.spelling(&step.reading)?);
         tally.warnings.extend(warnings.into_iter().chain(missing_columns(
-            &revision.schema,
+            &update.schema,
             column_rules.places(),
             &file.source,
         )));
         let rows = read_parts.iter().map(|read_part| read_part.rows).sum();
         if is_outdated
             && replaces.iter().all(|old| old.rows == rows)
-            && stored.stores_as(&revision.schema)
+            && stored.stores_as(&update.schema)
         {
-            revision.rows_as_before += rows;
+            update.rows_as_before += rows;
         }
-        revision.record(Entry { rows, ..entry }, copies);
+        update.record(Entry { rows, ..entry }, copies);
         for ((first_row, part), read_part) in parts.into_iter().zip(read_parts) {
             tally.count("bytes_ingested", part.bytes);
             match read_part.guess {
                 Some((schema, guessed, staged))
-                    if schema.stores_as(&revision.schema)
+                    if schema.stores_as(&update.schema)
                         && read_part.survey.reads_alike(&guessed, column_rules) =>
                 {
-                    revision.staged.extend(staged);
+                    update.staged.extend(staged);
                 }
                 _ => tasks.push(RewriteTask::Read(
                     Piece { format: file.format.clone(), part, first_row },
@@ -204,8 +204,8 @@ pub(super) fn settle(
             }
         }
     }
-    revision.tally = tally;
-    revision.rewrite(context, &step.reading, tasks)
+    update.tally = tally;
+    update.rewrite(context, &step.reading, tasks)
 }
 
 fn type_changes(before: &TableSchema, after: &TableSchema) -> impl Iterator<Item = Warning> {

@@ -53,8 +53,8 @@ pub(super) struct Rewrite {
     pub(super) is_in_row_order: bool,
     /// In place of the stored one.
     pub(super) new_model: Option<Parcel>,
-    /// Of a `Revision`.
-    pub(super) revision: Parcel,
+    /// Of a `TableUpdate`.
+    pub(super) update: Parcel,
 }
 
 #[derive(Clone, Serialize, Deserialize)]

@@ -1,4 +1,4 @@
-//! A call of a function, whose arguments are converted as the function asks for them.
+//! A function and a call of it, whose arguments are converted as the function asks for them.
 
 use std::ops::RangeInclusive;
 

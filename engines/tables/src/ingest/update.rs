@@ -23,7 +23,7 @@ use crate::stretches::stretches;
 use crate::tiles::TILE_ROWS;
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Revision {
+pub(super) struct TableUpdate {
     pub(super) schema: TableSchema,
     /// Stored segments that stay as they are.
     kept: Vec<SegmentInfo>,
@@ -48,20 +48,19 @@ pub(super) struct Revision {
 
 pub(super) fn compaction(context: &Context) -> Result<Plan> {
     let (dataset, manifest) = (context.dataset()?, context.manifest()?);
-    let mut revision = Revision {
+    let mut update = TableUpdate {
         schema: TableSchema::of(manifest),
         kept: dataset.segments().to_vec(),
-        ..Revision::default()
+        ..TableUpdate::default()
     };
     let mut tasks = Vec::new();
     // Files that were added one by one each cover the whole curve.
-    revision.is_tiled = revision.schema.has_curve() && manifest.rows() > TILE_ROWS;
-    if revision.is_tiled {
-        tasks.extend(
-            revision.kept.drain(..).map(|segment| RewriteTask::Reshape(segment, Vec::new())),
-        );
+    update.is_tiled = update.schema.has_curve() && manifest.rows() > TILE_ROWS;
+    if update.is_tiled {
+        tasks
+            .extend(update.kept.drain(..).map(|segment| RewriteTask::Reshape(segment, Vec::new())));
     }
-    revision.plan(context, &Reading::default(), tasks)
+    update.plan(context, &Reading::default(), tasks)
 }
 
 pub(super) fn clustering(
@@ -72,13 +71,13 @@ pub(super) fn clustering(
 ) -> Result<Plan> {
     let segments = context.dataset()?.segments().iter().cloned();
     let tasks = segments.map(|segment| RewriteTask::Reshape(segment, Vec::new())).collect();
-    let revision = Revision {
+    let update = TableUpdate {
         schema,
         is_tiled: true,
         clustering: Some((model, report)),
-        ..Revision::default()
+        ..TableUpdate::default()
     };
-    revision.plan(context, &Reading::default(), tasks)
+    update.plan(context, &Reading::default(), tasks)
 }
 
 /// `cluster-rows --undo`: the rows go back to the order that an ingest gives them.
@@ -94,12 +93,12 @@ pub(super) fn unclustering(context: &Context) -> Result<Plan> {
     }
     let segments = dataset.segments().iter().cloned();
     let tasks = segments.map(|segment| RewriteTask::Reshape(segment, Vec::new())).collect();
-    let revision =
-        Revision { schema, is_tiled: true, is_unclustering: true, ..Revision::default() };
-    revision.plan(context, &Reading::default(), tasks)
+    let update =
+        TableUpdate { schema, is_tiled: true, is_unclustering: true, ..TableUpdate::default() };
+    update.plan(context, &Reading::default(), tasks)
 }
 
-impl Revision {
+impl TableUpdate {
     pub(super) fn new(
         dataset: &Dataset,
         schema: TableSchema,
@@ -149,7 +148,7 @@ impl Revision {
         let (blobs, reading) = (context.blobs.as_ref(), reading.clone());
         let new_model =
             self.clustering.as_ref().map(|(model, _)| Parcel::of(model, blobs)).transpose()?;
-        let revision = Parcel::of(&self, blobs)?;
+        let update = Parcel::of(&self, blobs)?;
         // Points that are too few for tiles stay as they came.
         let is_in_row_order = self.is_unclustering
             && (schema.point.is_none() || context.manifest()?.rows() <= TILE_ROWS);
@@ -159,7 +158,7 @@ impl Revision {
             is_draft,
             is_in_row_order,
             new_model,
-            revision,
+            update,
         });
         let activity = if self.is_arranged { "arranging" } else { "rewriting" }.to_owned();
         Ok(Plan {
