@@ -8,9 +8,10 @@ use crisol_messages::work::{Outcome, Plan};
 use crisol_store::{Segment, points};
 use serde::{Deserialize, Serialize};
 
+use crate::findings::Findings;
 use crate::index::{self, Reach, rows_of};
-use crate::job::{Goal, Hit, Job, Stage};
-use crate::shape::Findings;
+use crate::job::{Hit, Job, Stage};
+use crate::spec::Goal;
 use crate::sphere::{Distance, is_in_box, vector};
 
 const TASK_PLACES: usize = 16 << 10;
@@ -52,7 +53,7 @@ fn radius(goal: Goal) -> Distance {
 pub(crate) fn fetch(job: &Job, hits: Vec<Hit>, mut earlier: Tally) -> Result<Plan> {
     earlier.count(HITS, hits.len() as u64);
     let mut by_segment = vec![Vec::new(); job.patches.len()];
-    for hit in hits.into_iter().take(job.shape.rows_needed()) {
+    for hit in hits.into_iter().take(job.columns.rows_needed()) {
         by_segment[hit.segment as usize].push(hit);
     }
     job.plan(Stage::Gather { earlier }, &by_segment, HELD_HITS_MAX, Work::Fetch)
@@ -64,10 +65,6 @@ pub(crate) struct GatherRound {
 }
 
 impl GatherRound {
-    fn read(&self, segment: &Segment, hits: &[Hit], findings: &mut Findings) -> Result<()> {
-        self.job.shape.add(&self.job, segment, hits, findings)
-    }
-
     fn search(
         &self,
         (number, segment): (u32, &Segment),
@@ -75,14 +72,14 @@ impl GatherRound {
         findings: &mut Findings,
         stop: &Stop,
     ) -> Result<()> {
-        let (passes, mut hits) = (self.job.sieve(segment)?, Vec::new());
+        let (passes, mut hits) = (self.job.row_filter(segment)?, Vec::new());
         let hit = |place, (distance, row)| Hit { place, distance, row, segment: number };
-        let mut room = self.job.shape.rows_needed();
+        let mut room = self.job.columns.rows_needed();
         let mut flush = |hits: &mut Vec<Hit>| {
             findings.tally.count(HITS, hits.len() as u64);
             hits.truncate(room);
             room -= hits.len();
-            self.read(segment, &std::mem::take(hits), findings)
+            findings.add(&self.job, segment, &std::mem::take(hits))
         };
         if let Goal::Box(edges) = self.job.spec.goal {
             let inside =
@@ -120,13 +117,13 @@ impl Analysis for GatherRound {
     }
 
     fn scan(&self, work: Work, stop: &Stop) -> Result<Findings> {
-        let (Work::Search(number, errands) | Work::Fetch(number, errands)) = &work;
+        let (Work::Search(number, lookups) | Work::Fetch(number, lookups)) = &work;
         let (blobs, segment) = (self.job.context.blobs.as_ref(), self.job.open(*number)?);
         let mut findings = self.empty();
         if let Work::Search(..) = work {
-            self.search((*number, &segment), &errands.open::<Vec<_>>(blobs)?, &mut findings, stop)?;
+            self.search((*number, &segment), &lookups.open::<Vec<_>>(blobs)?, &mut findings, stop)?;
         } else {
-            self.read(&segment, &errands.open::<Vec<_>>(blobs)?, &mut findings)?;
+            findings.add(&self.job, &segment, &lookups.open::<Vec<_>>(blobs)?)?;
         }
         findings.tally.searched = segment.info().rows;
         findings.tally.count("segments_opened", 1);
@@ -151,10 +148,10 @@ impl Analysis for GatherRound {
         let mut tally = std::mem::take(&mut whole.tally);
         tally.fuse(self.earlier.clone());
         tally.warnings.extend(points::warnings(manifest));
-        let is_read = |name: &str| self.job.filters_by(name) || self.job.shape.counts_by(name);
+        let is_read = |name: &str| self.job.filters_by(name) || self.job.columns.counts_by(name);
         tally.warnings.extend(crisol_store::columns::table_warnings(manifest, is_read));
         tally.searched = manifest.rows();
-        let answer = self.job.shape.answer(&self.job, tally.counter(HITS), whole)?;
+        let answer = whole.answer(&self.job, tally.counter(HITS))?;
         Ok(Outcome::Answer(Box::new(tally.finish(answer))))
     }
 }

@@ -1,7 +1,6 @@
 //! What all the rounds of one question share.
 
 use std::sync::OnceLock;
-use std::time::SystemTime;
 
 use arrow_array::Array;
 use crisol_core::{Context, RowFilter};
@@ -9,18 +8,24 @@ use crisol_fusion::{Parcel, Tally};
 use crisol_messages::points::Degrees;
 use crisol_messages::schedule::Profile;
 use crisol_messages::work::{Plan, Unit};
-use crisol_messages::{Error, Payload, Result, codec};
+use crisol_messages::{Error, Payload, Result};
 use crisol_store::columns::ROW;
 use crisol_store::{Segment, SegmentInfo};
 use serde::{Deserialize, Serialize};
 
-use crate::area::{Area, Place, Places};
+use crate::answer_columns::AnswerColumns;
+use crate::area::Place;
 use crate::index::{RowId, read_all};
-use crate::places;
-use crate::request::PointOptions;
-use crate::seek::Seek;
-use crate::shape::Shape;
+use crate::spec::{Goal, Spec};
 use crate::sphere::{Distance, Patch, vector};
+
+#[derive(Clone, Serialize, Deserialize)]
+pub(crate) struct Seek {
+    pub(crate) k: usize,
+    /// A `SeekState`.
+    pub(crate) state: Parcel,
+    pub(crate) earlier: Tally,
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Step {
@@ -32,72 +37,6 @@ pub(crate) struct Step {
 pub(crate) enum Stage {
     Seek(Seek),
     Gather { earlier: Tally },
-}
-
-#[derive(Clone, Copy, Serialize, Deserialize)]
-pub(crate) enum Goal {
-    Nearest(usize),
-    Circle(Distance),
-    Box([f64; 4]),
-}
-
-/// A question that has been checked.
-#[derive(Clone, Serialize, Deserialize)]
-pub(crate) struct Spec {
-    pub(crate) goal: Goal,
-    places: Parcel,
-    /// Rows say which place they answer, by its number and perhaps its name.
-    pub(crate) is_numbered: bool,
-    pub(crate) is_named: bool,
-    condition: Option<String>,
-    now: SystemTime,
-    pub(crate) by: Option<String>,
-    pub(crate) limit: Option<u64>,
-}
-
-impl Spec {
-    pub(crate) fn new(mut area: Area, options: &PointOptions, context: &Context) -> Result<Self> {
-        let (condition, by) = (options.condition.clone(), options.by.clone());
-        let limit = options.limit;
-        if let Some(places) = area.places_mut()
-            && let Places::Uploaded(blob) = *places
-        {
-            *places = Places::Many(codec::decode(&context.blobs.get(blob)?)?);
-        }
-        places::check(&area)?;
-        let (goal, places) = match area {
-            // All of a table needs no seeking, and can then be of any size.
-            Area::Nearest { places, k } if k >= context.manifest()?.rows() => {
-                (Goal::Circle(Distance::ANY), Some(places))
-            }
-            Area::Nearest { places, k } => (Goal::Nearest(k as usize), Some(places)),
-            Area::Circle { places, radius_km } => {
-                (Goal::Circle(Distance::of_km(radius_km)), Some(places))
-            }
-            Area::Box(edges) => (Goal::Box(edges), None),
-        };
-        let (is_numbered, places) = match places {
-            Some(Places::One(at)) => (false, vec![Place { at, name: None }]),
-            Some(Places::Many(places)) => (true, places),
-            _ => (false, Vec::new()),
-        };
-        let is_named = places.iter().any(|place| place.name.is_some());
-        let places = Parcel::of(&places, context.blobs.as_ref())?;
-        Ok(Self {
-            goal,
-            places,
-            is_numbered,
-            is_named,
-            condition,
-            now: SystemTime::now(),
-            by,
-            limit,
-        })
-    }
-
-    pub(crate) fn k(&self) -> Option<usize> {
-        if let Goal::Nearest(k) = self.goal { Some(k) } else { None }
-    }
 }
 
 /// A row that answers a place. They sort as the answer does.
@@ -112,7 +51,7 @@ pub(crate) struct Hit {
 pub(crate) struct Job {
     pub(crate) spec: Spec,
     pub(crate) context: Context,
-    pub(crate) shape: Shape,
+    pub(crate) columns: AnswerColumns,
     /// Each segment's bounds.
     pub(crate) patches: Vec<Vec<Patch>>,
     filter: Option<Box<dyn RowFilter>>,
@@ -122,7 +61,7 @@ pub(crate) struct Job {
 impl Job {
     pub(crate) fn new(spec: Spec, context: Context) -> Result<Self> {
         let manifest = context.manifest()?;
-        let shape = Shape::new(&spec, manifest)?;
+        let columns = AnswerColumns::new(&spec, manifest)?;
         let compile = |condition: &String| {
             let filters = context.registry.filters.as_ref();
             let filters = filters.ok_or_else(|| Error::internal("nothing compiles conditions"))?;
@@ -134,7 +73,7 @@ impl Job {
             boxes.copied().map(Patch::of_millionths).collect()
         };
         let patches = manifest.segments.iter().map(patches).collect();
-        Ok(Self { spec, context, shape, patches, filter, places: OnceLock::new() })
+        Ok(Self { spec, context, columns, patches, filter, places: OnceLock::new() })
     }
 
     pub(crate) fn places(&self) -> Result<&[Place]> {
@@ -180,7 +119,7 @@ impl Job {
     }
 
     /// Tells the rows of a segment that pass `--where`.
-    pub(crate) fn sieve(&self, segment: &Segment) -> Result<impl Fn(RowId) -> bool + use<>> {
+    pub(crate) fn row_filter(&self, segment: &Segment) -> Result<impl Fn(RowId) -> bool + use<>> {
         let judge = |filter: &dyn RowFilter| {
             let names = Vec::from_iter(filter.columns().iter().map(String::as_str));
             filter.passes(&read_all(segment, if names.is_empty() { &[ROW] } else { &names })?)
@@ -192,19 +131,19 @@ impl Job {
         })
     }
 
-    /// A round with tasks for each segment that has errands, so many at most to a task.
+    /// A round with tasks for each segment that has lookups, so many at most to a task.
     pub(crate) fn plan<T: Serialize, W: Serialize + Send + Sync + 'static>(
         &self,
         stage: Stage,
-        errands: &[Vec<T>],
-        task_errands_max: usize,
+        lookups: &[Vec<T>],
+        task_lookups_max: usize,
         work: impl Fn(u32, Parcel) -> W,
     ) -> Result<Plan> {
         let mut units = Vec::new();
-        for ((segment, info), errands) in (0..).zip(self.context.dataset()?.segments()).zip(errands)
+        for ((segment, info), lookups) in (0..).zip(self.context.dataset()?.segments()).zip(lookups)
         {
-            for errands in errands.chunks(task_errands_max) {
-                let work = work(segment, Parcel::of(&errands, self.context.blobs.as_ref())?);
+            for lookups in lookups.chunks(task_lookups_max) {
+                let work = work(segment, Parcel::of(&lookups, self.context.blobs.as_ref())?);
                 units.push(Unit {
                     key: info.key(),
                     bytes: info.source_bytes,

@@ -16,7 +16,6 @@ use crate::evaluate::{Stretch, Work};
 use crate::input::Event;
 use crate::jump::Judge;
 use crate::query::Program;
-use crate::report::Details;
 use crate::route::{Chunk, Meter, Router};
 
 /// Past this many empty windows in a row, even a query that gives rows for them skips to the next event.
@@ -26,6 +25,14 @@ const LATENESS_MS_MAX: u64 = 366 * 24 * 3600 * 1000;
 const BATCH_WINDOWS_MAX: usize = 1024;
 const BATCH_TRIPLES: usize = 1 << 20;
 const NEVER: i64 = i64::MIN;
+
+/// What warnings say beside their counts.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Details {
+    /// The least lateness at which no event so far would have been late.
+    pub(crate) lateness_needed: i64,
+    pub(crate) last_set_aside: Option<i64>,
+}
 
 /// Windows that have closed, with their triples.
 pub(crate) struct Batch {
@@ -83,7 +90,8 @@ impl Windower {
     }
 
     pub(crate) fn router(&self, input: usize) -> Router<'_> {
-        Router::new(&self.program, self.inputs[input].0, self.engines, self.meter.clone())
+        let routes = &self.program.routes[self.inputs[input].0];
+        Router::new(&self.program.background, routes, self.engines, self.meter.clone())
     }
 
     pub(crate) fn is_over_memory(&self) -> bool {
@@ -117,8 +125,8 @@ impl Windower {
         let pane = schedule.pane_of(event.time);
         let is_wanted = ends(closed).next().is_some() && Some(pane) >= self.lost_before;
         if let Some((chunk, group)) = event.triples.filter(|_| is_wanted) {
-            let (missed, held) =
-                (missed.map_or(NEVER, |_| closed), self.panes.entry(pane).or_default());
+            let missed = missed.map_or(NEVER, |_| closed);
+            let held = self.panes.entry(pane).or_default();
             match held.last_mut() {
                 Some((last, it))
                     if Arc::ptr_eq(last, &chunk)
@@ -188,8 +196,8 @@ impl Windower {
                 break;
             }
             for (_, stretch) in held {
-                let (windows, after) =
-                    (self.program.schedule.on(stretch.stream), self.done.unwrap_or(NEVER));
+                let windows = self.program.schedule.on(stretch.stream);
+                let after = self.done.unwrap_or(NEVER);
                 let ends =
                     windows.filter_map(|it| it.first_end_holding(pane, after.max(stretch.missed)));
                 first = ends.chain(first).min();

@@ -15,18 +15,15 @@ use jiff::Timestamp;
 use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
-use super::QueryRunner;
 use super::feed::{Feed, Stored};
+pub(crate) use super::list::{END_HEADER, SCOPE_HEADER, TICK_HEADER};
 use super::list::{Entry, QueryList, Revised, input_stream, input_subject};
 use super::overflow::{self, OVERFLOW_TICK};
 use super::results::Results;
+use super::runner::QueryRunner;
 use crate::link::Attempt;
 use crate::scratch::JobBlobs;
 
-/// Holds the id of the query that sent it.
-pub(crate) const TICK_HEADER: &str = "Crisol-Tick";
-pub(crate) const END_HEADER: &str = "Crisol-End";
-pub(crate) const SCOPE_HEADER: &str = "Crisol-Scope";
 /// Gives a tick time to come back.
 const TICK_PAUSE: Duration = Duration::from_millis(50);
 /// Well within the lifetime of blobs.
@@ -38,7 +35,7 @@ pub(super) struct Driver<'a> {
     node: &'a QueryRunner,
     entry: &'a Entry,
     stop: watch::Receiver<()>,
-    standing: Box<dyn RunningQuery>,
+    running: Box<dyn RunningQuery>,
     feeds: Vec<Feed>,
     results: Results,
     saved: Revised<Checkpoint>,
@@ -63,14 +60,14 @@ impl<'a> Driver<'a> {
                 let stream = link.jetstream.get_stream(input_stream(&input.stream)).await?;
                 held_bytes_max.push(stream.cached_info().config.max_bytes as u64 / 2);
             }
-            let (saved, results) =
-                (entry.checkpoint(link).await?, Results::open(link, entry).await?);
+            let saved = entry.checkpoint(link).await?;
+            let results = Results::open(link, entry).await?;
             Attempt::Ok((entry.definition(link).await?, saved, results, held_bytes_max))
         })?;
         let (engine, cores) = (node.host.registry.continuous()?, node.host.roster().cores());
-        let mut standing = engine.resume(&definition, saved.0.clone(), cores, held_bytes_max)?;
+        let mut running = engine.resume(&definition, saved.0.clone(), cores, held_bytes_max)?;
         let job = (JobId::generate(), Instant::now());
-        standing.share(&JobBlobs::new(link, job.0))?;
+        running.share(&JobBlobs::new(link, job.0))?;
         let feeds = link.block_on(async {
             let inputs = entry.inputs.iter().zip(&saved.0.inputs);
             inputs
@@ -79,7 +76,7 @@ impl<'a> Driver<'a> {
         });
         let ticked = Instant::now();
         let mut driver =
-            Self { node, entry, stop, standing, feeds, results, saved, job, skew_ms: 0, ticked };
+            Self { node, entry, stop, running, feeds, results, saved, job, skew_ms: 0, ticked };
         let ended = driver.follow();
         link.block_on(JobBlobs::new(link, driver.job.0).purge());
         ended
@@ -88,7 +85,7 @@ impl<'a> Driver<'a> {
     fn follow(&mut self) -> Attempt<()> {
         let (link, mut saved_at) = (&self.node.link, Instant::now());
         while self.stop.has_changed().is_ok() {
-            let due = self.standing.tick_due();
+            let due = self.running.tick_due();
             let wait = due.map_or(TICK, |(_, at)| self.time_until(at).min(TICK));
             match link.block_on(async { timeout(wait, self.receive()).await }) {
                 Ok((input, batch)) => self.take(input, &batch?),
@@ -102,7 +99,7 @@ impl<'a> Driver<'a> {
             if self.job.1.elapsed() > JOB_LIFETIME {
                 link.block_on(JobBlobs::new(link, self.job.0).purge());
                 self.job = (JobId::generate(), Instant::now());
-                self.standing.share(&JobBlobs::new(link, self.job.0))?;
+                self.running.share(&JobBlobs::new(link, self.job.0))?;
             }
         }
         Ok(())
@@ -117,7 +114,7 @@ impl<'a> Driver<'a> {
     async fn receive(&mut self) -> (usize, Result<Vec<Stored>>) {
         poll_fn(|context| {
             for (input, feed) in self.feeds.iter_mut().enumerate() {
-                if self.standing.wants(input)
+                if self.running.wants(input)
                     && let Poll::Ready(batch) = feed.poll(context)
                 {
                     return Poll::Ready((
@@ -140,7 +137,7 @@ impl<'a> Driver<'a> {
             self.skew_ms =
                 if let Content::Tick = last.content { skew_ms } else { skew_ms.max(self.skew_ms) };
         }
-        self.standing.take(input, &deliveries);
+        self.running.take(input, &deliveries);
     }
 
     /// The time goes through the input, so that whoever reads that again closes the same windows.
@@ -150,8 +147,8 @@ impl<'a> Driver<'a> {
         };
         self.ticked = Instant::now();
         if self.node.link.is_connected() {
-            let (subject, mut headers) =
-                (input_subject(&self.entry.inputs[input].stream), HeaderMap::new());
+            let subject = input_subject(&self.entry.inputs[input].stream);
+            let mut headers = HeaderMap::new();
             headers.insert(TICK_HEADER, self.entry.id.to_string().as_str());
             self.node
                 .link
@@ -163,18 +160,18 @@ impl<'a> Driver<'a> {
     }
 
     fn settle(&mut self) -> Result<()> {
-        let Self { node, stop, standing, results, job, .. } = self;
+        let Self { node, stop, running, results, job, .. } = self;
         let mut ask = |question| node.link.block_on(evaluate(node, job.0, question, stop));
         let mut emit = |result| {
             let published = node.link.block_on(results.publish(result));
             published
                 .map_err(|cause| Error::unavailable(format!("cannot publish a result: {cause}")))
         };
-        standing.settle(&mut ask, &mut emit)
+        running.settle(&mut ask, &mut emit)
     }
 
     async fn save(&mut self) -> Attempt<()> {
-        let (link, checkpoint) = (&self.node.link, self.standing.checkpoint());
+        let (link, checkpoint) = (&self.node.link, self.running.checkpoint());
         if checkpoint == self.saved.0 {
             return Ok(());
         }

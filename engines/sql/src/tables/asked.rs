@@ -23,7 +23,7 @@ use datafusion::physical_plan::{
 use futures_util::stream::{self, StreamExt, TryStreamExt};
 use serde_json::json;
 
-use super::{Node, Scans};
+use super::scans::{Node, Scans};
 use crate::errors::carried;
 use crate::query::View;
 use crate::runtime::blocking;
@@ -132,10 +132,8 @@ impl AskedExec {
     }
 
     fn with(asking: Arc<Asking>, groups: Vec<Vec<SegmentInfo>>) -> Self {
-        let (equivalences, partitioning) = (
-            EquivalenceProperties::new(asking.schema.clone()),
-            Partitioning::UnknownPartitioning(groups.len()),
-        );
+        let equivalences = EquivalenceProperties::new(asking.schema.clone());
+        let partitioning = Partitioning::UnknownPartitioning(groups.len());
         let properties = Arc::new(PlanProperties::new(
             equivalences,
             partitioning,

@@ -6,17 +6,19 @@ use arrow_array::builder::StringBuilder;
 use crisol_messages::{Error, Result};
 use csv::StringRecord;
 
+use super::Part;
 use super::dialect::{Dialect, reader};
-use super::part::line_ends;
-use super::{Grid, GridColumn, Origin, Part, unreadable};
+use super::grid::{Grid, GridColumn, Origin};
+use super::limits::unreadable;
+use super::lines::line_ends;
 
 pub(super) fn read(text: &str, dialect: &Dialect, part: &Part) -> Result<Grid> {
     let Dialect { names, is_padded, .. } = dialect;
     let rows_usual = (part.slots as usize).min(text.len() / names.len().max(1) + 1);
     let builder = |_| StringBuilder::with_capacity(rows_usual, text.len() / names.len());
     let mut columns = Vec::from_iter(names.iter().map(builder));
-    let (mut reader, mut record) =
-        (reader(text, dialect.delimiter, dialect.quoting), StringRecord::new());
+    let mut reader = reader(text, dialect.delimiter, dialect.quoting);
+    let mut record = StringRecord::new();
     let mut rows = 0;
     while reader.read_record(&mut record).map_err(unreadable)? {
         // Files that were joined end to end repeat their header.

@@ -14,7 +14,9 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use super::cut::{Cut, Cutter, Text};
-use super::{COLUMNS_MAX, Grid, GridColumn, Origin, json_keys, unreadable};
+use super::grid::{Grid, GridColumn, Origin};
+use super::json_keys;
+use super::limits::{COLUMNS_MAX, unreadable};
 use crate::cells::is_number_or_boolean;
 
 const COLLECTION: &str = r#""type":"FeatureCollection""#;
@@ -175,7 +177,7 @@ impl<'a> Fields<'a> {
                         .map(|&it| ("altitude".into(), it)),
                 );
             }
-            _ => row.0.extend(self.get("geometry").map(|shape| ("geometry".into(), shape))),
+            _ => row.0.extend(self.get("geometry").map(|schema| ("geometry".into(), schema))),
         }
         Ok(row)
     }

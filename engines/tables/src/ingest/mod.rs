@@ -1,52 +1,42 @@
 //! `ingest` and `compact` for tables, in up to three rounds.
 //!
-//! 1. **Intake.** Workers read each part, gather evidence of its types, and stage it as that
+//! 1. **Reading.** Workers read each part, gather evidence of its types, and stage it as that
 //!    evidence alone suggests. Most parts of most files are right at once.
-//! 2. **Mending.** With the types settled, parts that guessed wrong are read again, and stored
+//! 2. **Rewriting.** With the types settled, parts that guessed wrong are read again, and stored
 //!    segments are rewritten if they lose rows or their columns change.
 //! 3. **Arranging.** Small segments are merged, and points or clusters are laid out in tiles.
 //!
-//! `cluster-rows` first makes a layout, and then mends and arranges every segment.
+//! `cluster-rows` first makes a model, and then rewrites and arranges every segment.
 
 mod clustering;
-mod intake;
-mod ledger;
-mod revision;
+mod file_list;
+mod read_files;
 mod rewrite;
 mod settle;
 mod skipping;
+mod steps;
 mod typing;
+mod update;
 
 use crisol_core::{Claim, Context, Engine, Round};
-use crisol_fusion::Parcel;
 use crisol_ingest as ingest;
 use crisol_ingest::{Files, Ingest};
 use crisol_inputs::Uploader;
 use crisol_messages::work::Plan;
 use crisol_messages::{DatasetKind, Endpoint, Error, Payload, Question, Result};
 use crisol_store::Intent;
-use serde::{Deserialize, Serialize};
 
-use self::clustering::{Clustering, Course, LessonRound, SampleRound};
-use self::intake::{Intake, IntakeRound};
-pub(crate) use self::ledger::{LIST as FILES_LIST, stored_files};
-use self::rewrite::{Rewrite, RewriteRound};
+use self::clustering::{SampleRound, TrainingRound};
+pub(crate) use self::file_list::{LIST as FILES_LIST, stored_files};
+use self::read_files::ReadRound;
+use self::rewrite::RewriteRound;
 use self::skipping::SkippingRound;
-use crate::files::{Delivery, Readers};
-use crate::layout::{Layout, Sample};
+use self::steps::Step;
+use crate::files::{CutFiles, Readers};
+use crate::model::ClusterModel;
 use crate::request::ClusterRows;
 
 pub struct IngestEngine;
-
-#[derive(Clone, Serialize, Deserialize)]
-enum Step {
-    Intake(Intake),
-    Rewrite(Rewrite),
-    Sample(Clustering, Sample),
-    Lesson(Course),
-    /// With the report and its shape, and the commit that waits for it.
-    Skipping(Parcel, Parcel),
-}
 
 impl Engine for IngestEngine {
     fn name(&self) -> &'static str {
@@ -75,7 +65,7 @@ impl Engine for IngestEngine {
             };
             let readers =
                 Readers { cores: uploader.cores()?, blobs: uploader.blobs(), are_remote: true };
-            Delivery::prepare(paths, reading, readers, &|progress| uploader.report(progress))?
+            CutFiles::prepare(paths, reading, readers, &|progress| uploader.report(progress))?
                 .upload(uploader.blobs())
         })
     }
@@ -83,43 +73,44 @@ impl Engine for IngestEngine {
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
         let (files, table) = match (question.get(), question.get::<ClusterRows>()) {
             (Some(Ingest { files, table, .. }), _) => (files, table),
-            (_, Some(asked)) if asked.undo => return revision::unclustering(context),
+            (_, Some(asked)) if asked.undo => return update::unclustering(context),
             (_, Some(asked)) => return clustering::plan(asked, context),
-            _ => return revision::compaction(context),
+            _ => return update::compaction(context),
         };
         let blobs = context.blobs.as_ref();
-        let delivery = match files {
-            Files::Paths { paths, reading } => Delivery::prepare(
+        let cut_files = match files {
+            Files::Paths { paths, reading } => CutFiles::prepare(
                 paths,
                 reading,
                 Readers { cores: context.cores, blobs, are_remote: false },
                 &|_| (),
             )?,
-            Files::Uploaded(blob) => Delivery::uploaded(*blob, blobs)?,
+            Files::Uploaded(blob) => CutFiles::uploaded(*blob, blobs)?,
             Files::Crawled(_) => return Err(Error::internal("a crawl brings no table")),
         };
-        intake::plan(delivery, table, context)
+        read_files::plan(cut_files, table, context)
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
-        let (blobs, stored_layout) = (context.blobs.as_ref(), || Layout::read(context.dataset()?));
+        let blobs = context.blobs.as_ref();
+        let stored_model = || ClusterModel::read(context.dataset()?);
         Ok(match step.take()? {
-            Step::Intake(step) => Box::new(IntakeRound { layout: stored_layout()?, context, step }),
+            Step::Read(step) => Box::new(ReadRound { model: stored_model()?, context, step }),
             Step::Rewrite(step) => {
-                let layout = match &step.new_layout {
+                let model = match &step.new_model {
                     Some(new) => Some(new.open(blobs)?),
-                    None if step.shape.cluster.is_none() => None,
-                    None => stored_layout()?,
+                    None if step.schema.cluster.is_none() => None,
+                    None => stored_model()?,
                 };
-                Box::new(RewriteRound { context, step, layout })
+                Box::new(RewriteRound { context, step, model })
             }
             Step::Sample(clustering, sample) => {
                 Box::new(SampleRound { context, clustering, sample })
             }
-            Step::Lesson(course) => Box::new(LessonRound { context, course }),
+            Step::Train(training) => Box::new(TrainingRound { context, training }),
             Step::Skipping(report, commit) => {
-                let (report, shape) = report.open(blobs)?;
-                Box::new(SkippingRound { context, report, shape, commit })
+                let (report, schema) = report.open(blobs)?;
+                Box::new(SkippingRound { context, report, schema, commit })
             }
         })
     }

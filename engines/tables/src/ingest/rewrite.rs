@@ -1,6 +1,4 @@
-//! The later rounds, in which every task stages segments of the settled shape.
-
-use std::ops::Range;
+//! The later rounds, in which every task stages segments of the settled schema.
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
@@ -8,91 +6,51 @@ use arrow_array::{BooleanArray, RecordBatch};
 use arrow_select::concat::concat_batches;
 use arrow_select::filter::filter_record_batch;
 use crisol_core::{Analysis, Context, Stop};
-use crisol_fusion::Parcel;
-use crisol_messages::work::{Outcome, Unit};
-use crisol_messages::{Error, Payload, Reading, Result};
+use crisol_messages::work::Outcome;
+use crisol_messages::{Error, Result};
 use crisol_store::columns::ROW;
 use crisol_store::{SegmentInfo, columns};
-use serde::{Deserialize, Serialize};
 
-use super::intake::Piece;
-use super::revision::Revision;
-use super::typing::Recipe;
-use crate::layout::Layout;
+use super::steps::{Piece, Rewrite, RewriteTask};
+use super::update::TableUpdate;
+use crate::model::ClusterModel;
+use crate::schema::TableSchema;
 use crate::segments::{self, Staged};
-use crate::shape::Shape;
-use crate::tiles::{Arranged, Curve, Stretch};
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) struct Rewrite {
-    pub(super) shape: Shape,
-    pub(super) reading: Reading,
-    pub(super) is_draft: bool,
-    pub(super) is_in_row_order: bool,
-    /// In place of the stored one.
-    pub(super) new_layout: Option<Parcel>,
-    /// Of a [`Revision`].
-    pub(super) revision: Parcel,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub(super) enum Chore {
-    Read(Piece, Recipe),
-    /// A stored segment, without the rows whose `_row` is in these ranges.
-    Reshape(SegmentInfo, Vec<Range<i64>>),
-    Merge(Vec<SegmentInfo>),
-    Tile(Stretch),
-}
-
-impl Chore {
-    pub(super) fn into_unit(self) -> Unit {
-        let (key, bytes) = match &self {
-            Self::Read(piece, _) => (piece.first_row as u64, piece.part.bytes),
-            Self::Reshape(segment, _) => (segment.key(), segment.source_bytes),
-            Self::Merge(small) => (small[0].key(), small.iter().map(|it| it.source_bytes).sum()),
-            Self::Tile(Stretch { drafts, .. }) => {
-                let bytes = |(draft, rows): &(SegmentInfo, Range<u32>)| {
-                    draft.source_bytes / draft.rows * rows.len() as u64
-                };
-                (drafts[0].0.key() ^ u64::from(drafts[0].1.start), drafts.iter().map(bytes).sum())
-            }
-        };
-        Unit { key, bytes, work: Payload::new(self) }
-    }
-}
+use crate::tiles::{Arranged, Curve};
 
 pub(super) struct RewriteRound {
     pub(super) context: Context,
     pub(super) step: Rewrite,
-    pub(super) layout: Option<Layout>,
+    pub(super) model: Option<ClusterModel>,
 }
 
 impl RewriteRound {
-    fn rows_of(&self, chore: Chore) -> Result<Vec<Arranged>> {
-        let (context, Rewrite { shape, reading, .. }) = (&self.context, &self.step);
+    fn rows_of(&self, task: RewriteTask) -> Result<Vec<Arranged>> {
+        let (context, Rewrite { schema, reading, .. }) = (&self.context, &self.step);
         let read = |segment: &SegmentInfo, rows: Option<&[u32]>| {
-            segments::read(context, segment, shape, shape, rows)
+            segments::read(context, segment, schema, schema, rows)
         };
         let join = |batches: Result<Vec<RecordBatch>>| {
-            concat_batches(&shape.schema(), &batches?).map_err(Error::internal)
+            concat_batches(&schema.arrow_schema(), &batches?).map_err(Error::internal)
         };
         let curve = match self.step.is_in_row_order {
             true => Curve::Rows,
-            false => Curve::of(shape, self.layout.as_ref()),
+            false => Curve::of(schema, self.model.as_ref()),
         };
-        let batch = match chore {
-            Chore::Read(Piece { format, part, first_row }, recipe) => recipe.read(
-                part.read(&format, context.blobs.as_ref())?,
-                shape,
-                &format.spelling(reading)?,
-                first_row,
-            )?,
-            Chore::Reshape(segment, gone) => {
+        let batch = match task {
+            RewriteTask::Read(Piece { format, part, first_row }, column_rules) => column_rules
+                .read(
+                    part.read(&format, context.blobs.as_ref())?,
+                    schema,
+                    &format.spelling(reading)?,
+                    first_row,
+                )?,
+            RewriteTask::Reshape(segment, gone) => {
                 let batch = segments::read(
                     context,
                     &segment,
-                    &Shape::of(context.manifest()?),
-                    shape,
+                    &TableSchema::of(context.manifest()?),
+                    schema,
                     None,
                 )?;
                 let rows = columns::named(&batch, ROW)?.as_primitive::<Int64Type>();
@@ -101,8 +59,10 @@ impl RewriteRound {
                 });
                 filter_record_batch(&batch, &stays).map_err(Error::internal)?
             }
-            Chore::Merge(small) => join(small.iter().map(|segment| read(segment, None)).collect())?,
-            Chore::Tile(stretch) => {
+            RewriteTask::Merge(small) => {
+                join(small.iter().map(|segment| read(segment, None)).collect())?
+            }
+            RewriteTask::Tile(stretch) => {
                 let drafts = stretch
                     .drafts
                     .iter()
@@ -115,16 +75,16 @@ impl RewriteRound {
 }
 
 impl Analysis for RewriteRound {
-    type Work = Chore;
+    type Work = RewriteTask;
     type Partial = Vec<Staged>;
 
-    fn scan(&self, chore: Chore, stop: &Stop) -> Result<Vec<Staged>> {
+    fn scan(&self, task: RewriteTask, stop: &Stop) -> Result<Vec<Staged>> {
         let mut staged = Vec::new();
-        for rows in self.rows_of(chore)? {
+        for rows in self.rows_of(task)? {
             stop.check()?;
             staged.extend(segments::stage(
                 &self.context,
-                &self.step.shape,
+                &self.step.schema,
                 rows,
                 self.step.is_draft,
             )?);
@@ -142,8 +102,8 @@ impl Analysis for RewriteRound {
     }
 
     fn finish(&self, staged: Vec<Staged>) -> Result<Outcome> {
-        let mut revision: Revision = self.step.revision.open(self.context.blobs.as_ref())?;
-        revision.staged.extend(staged);
-        revision.advance(&self.context)
+        let mut update: TableUpdate = self.step.update.open(self.context.blobs.as_ref())?;
+        update.staged.extend(staged);
+        update.advance(&self.context)
     }
 }
