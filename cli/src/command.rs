@@ -6,7 +6,7 @@ use crisol_messages::{Endpoint, Error, Result};
 use crate::source::find_source;
 use crate::{Exit, Global, Session};
 
-type Run = dyn Fn(&ArgMatches, Global) -> Result<Exit>;
+pub(crate) type Run = dyn Fn(&ArgMatches, Global) -> Result<Exit>;
 
 pub struct Command {
     pub(crate) definition: clap::Command,

@@ -1,5 +1,6 @@
 //! From typed words to the command that they name.
 
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -9,6 +10,7 @@ use crisol_core::Registry;
 use crisol_messages::{Endpoint, Error, ErrorCode, Result};
 use crisol_service::requests::endpoints;
 
+use crate::command::Run;
 use crate::output::{self, Format};
 use crate::{Command, Exit, Global, commands, left_out, manuals};
 
@@ -26,9 +28,11 @@ Exit codes: 0 done, 1 search matched nothing, 2 bad usage or input, 3 could not 
 
 /// The engines and the commands of one build.
 pub struct Program {
+    /// It also gives the help, the man pages and the completions.
+    pub definition: clap::Command,
     registry: fn() -> Registry,
     endpoints: Vec<Endpoint>,
-    commands: Vec<Command>,
+    runs: HashMap<String, Box<Run>>,
 }
 
 impl Program {
@@ -36,13 +40,8 @@ impl Program {
         let endpoints = endpoints(&registry());
         let asking = endpoints.iter().copied().filter_map(Command::asking);
         let commands = commands::filling().into_iter().chain(asking).chain(commands::others());
-        let commands = commands.chain(more).chain(left_out::commands()).collect();
-        Self { registry, endpoints, commands }
-    }
-
-    /// It also gives the help, the man pages and the completions.
-    pub fn definition(&self) -> clap::Command {
-        let program = Global::augment_args(clap::Command::new("crisol"))
+        let mut program = Global::augment_args(clap::Command::new("crisol"))
+            .bin_name("crisol")
             .version(env!("CARGO_PKG_VERSION"))
             .about(ABOUT)
             .long_about(None)
@@ -50,17 +49,21 @@ impl Program {
             .max_term_width(100)
             .subcommand_required(true)
             .arg_required_else_help(true)
-            .next_display_order(0)
-            .subcommands(self.commands.iter().map(|command| command.definition.clone()));
-        manuals::define(program, &self.endpoints)
+            .next_display_order(0);
+        let mut runs = HashMap::new();
+        for Command { definition, run } in commands.chain(more).chain(left_out::commands()) {
+            runs.insert(definition.get_name().to_owned(), run);
+            program = program.subcommand(definition);
+        }
+        Self { definition: manuals::define(program, &endpoints), registry, endpoints, runs }
     }
 
-    pub fn main(self) -> ExitCode {
+    pub fn main(mut self) -> ExitCode {
         // Lets tests inject faults. It does nothing in any other build.
         let _faults = fail::FailScenario::setup();
         // Unhandled, a write past `ulimit -f` kills the process; handled, it is an error like a full disk.
         let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
-        let parsed = self.definition().try_get_matches();
+        let parsed = self.definition.try_get_matches_from_mut(std::env::args_os());
         let exit = match parsed.and_then(|words| Ok((Global::from_arg_matches(&words)?, words))) {
             Ok((global, words)) => {
                 let format = global.format;
@@ -77,7 +80,7 @@ impl Program {
         ExitCode::from(exit as u8)
     }
 
-    fn run(&self, words: &ArgMatches, mut global: Global) -> Result<Exit> {
+    fn run(self, words: &ArgMatches, mut global: Global) -> Result<Exit> {
         let (name, own) = words.subcommand().ok_or_else(|| Error::internal("no command"))?;
         global.registry = self.registry;
         global.access.data.clone_from(&global.data);
@@ -85,9 +88,9 @@ impl Program {
             return Err(Error::bad_request("--cores takes a list only in `crisol bench`")
                 .hint("give one number"));
         }
-        match self.commands.iter().find(|command| command.definition.get_name() == name) {
-            Some(command) => (command.run)(own, global),
-            None => manuals::run(words, self.definition(), &self.endpoints).map(|()| Exit::Done),
+        match self.runs.get(name) {
+            Some(run) => run(own, global),
+            None => manuals::run(words, self.definition, &self.endpoints).map(|()| Exit::Done),
         }
     }
 }
