@@ -13,11 +13,12 @@ use datafusion::logical_expr::ExprSchemable;
 use datafusion::logical_expr::simplify::SimplifyContext;
 use datafusion::optimizer::simplify_expressions::ExprSimplifier;
 use datafusion::physical_expr::PhysicalExpr;
-use datafusion::sql::sqlparser::ast::{Expr, ExprWithAlias, visit_expressions};
+use datafusion::sql::sqlparser::ast::{Expr, ExprWithAlias};
 use datafusion::sql::sqlparser::tokenizer::Token;
 
 use crate::errors::{explained, unreadable};
 use crate::functions::{Binder, state_builder};
+use crate::query::walk::visit_expressions;
 use crate::query::{check, is_repeatable, marks, names, parser};
 use crate::runtime::with_deep_stack;
 use crate::tables::has_zone;

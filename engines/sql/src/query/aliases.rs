@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 use crisol_messages::{Error, Result};
 use datafusion::sql::sqlparser::ast::{
     Expr, GroupByExpr, Ident, OrderBy, OrderByKind, Query, Select, SelectItem, SetExpr,
-    TableFactor, VisitMut, VisitorMut, visit_expressions,
+    TableFactor, VisitMut,
 };
 
 use super::limits::too_large;
@@ -15,6 +15,7 @@ use super::marks::call;
 use super::{names, parser};
 use crate::errors::unreadable;
 use crate::functions::{COLUMN_OR, STORED, is_aggregate, is_random};
+use crate::query::walk::{Editor, edit, visit_expressions};
 
 /// Each alias may use the one before it twice.
 const COPIED_PARTS_MAX: usize = 50_000;
@@ -23,10 +24,8 @@ const COPIED_PARTS_MAX: usize = 50_000;
 pub(crate) fn name_items(query: &mut Query, twins: &[String]) {
     struct Namer<'a>(&'a [String]);
 
-    impl VisitorMut for Namer<'_> {
-        type Break = ();
-
-        fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<()> {
+    impl Editor for Namer<'_> {
+        fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Error> {
             let mut taken = HashSet::new();
             for item in &mut select.projection {
                 let (expr, name) = match &*item {
@@ -65,12 +64,12 @@ pub(crate) fn name_items(query: &mut Query, twins: &[String]) {
         }
     }
 
-    let _ = query.visit(&mut Namer(twins));
+    let _ = edit(query, &mut Namer(twins));
 }
 
 /// Names must have been folded.
 pub(crate) fn resolve(query: &mut Query) -> Result<()> {
-    query.visit(&mut Resolver { copied: 0 }).break_value().map_or(Ok(()), Err)
+    edit(query, &mut Resolver { copied: 0 }).break_value().map_or(Ok(()), Err)
 }
 
 fn is_aggregated(expr: &Expr) -> bool {
@@ -95,25 +94,23 @@ pub(super) fn replace_names(
         aggregates: usize,
     }
 
-    impl<F: FnMut(&Ident, bool) -> Option<Expr>> VisitorMut for Replacer<F> {
-        type Break = ();
-
-        fn pre_visit_query(&mut self, _: &mut Query) -> ControlFlow<()> {
+    impl<F: FnMut(&Ident, bool) -> Option<Expr>> Editor for Replacer<F> {
+        fn pre_visit_query(&mut self, _: &mut Query) -> ControlFlow<Error> {
             self.queries += 1;
             ControlFlow::Continue(())
         }
 
-        fn post_visit_query(&mut self, _: &mut Query) -> ControlFlow<()> {
+        fn post_visit_query(&mut self, _: &mut Query) -> ControlFlow<Error> {
             self.queries -= 1;
             ControlFlow::Continue(())
         }
 
-        fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
+        fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
             self.aggregates += usize::from(is_aggregated(expr));
             ControlFlow::Continue(())
         }
 
-        fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
+        fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
             self.aggregates -= usize::from(is_aggregated(expr));
             if let (0, Expr::Identifier(name)) = (self.queries, &*expr)
                 && let Some(other) = (self.replace)(name, self.aggregates > 0)
@@ -124,7 +121,7 @@ pub(super) fn replace_names(
         }
     }
 
-    let _ = tree.visit(&mut Replacer { replace, queries: 0, aggregates: 0 });
+    let _ = edit(tree, &mut Replacer { replace, queries: 0, aggregates: 0 });
 }
 
 fn aliases(select: &Select) -> impl Iterator<Item = (&Ident, &Expr)> {
@@ -215,9 +212,7 @@ impl Resolver {
     }
 }
 
-impl VisitorMut for Resolver {
-    type Break = Error;
-
+impl Editor for Resolver {
     fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Error> {
         resolve_order(query).map_or_else(ControlFlow::Break, ControlFlow::Continue)
     }

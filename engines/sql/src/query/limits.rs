@@ -4,11 +4,12 @@ use std::collections::HashMap;
 use std::ops::ControlFlow;
 
 use crisol_messages::{Error, ErrorCode, Result};
-use datafusion::sql::sqlparser::ast::{Expr, Query, Select, TableFactor, Visit, Visitor};
+use datafusion::sql::sqlparser::ast::{Expr, Query, Select, TableFactor, Visit};
 use datafusion::sql::sqlparser::tokenizer::{TokenWithSpan, Tokenizer};
 
 use super::dialect::Grammar;
 use crate::errors::unreadable;
+use crate::query::walk::{Inspector, inspect};
 
 const TEXT_BYTES_MAX: usize = 256 << 10;
 /// Of brackets and subqueries. The parser also counts the statement, the query and the innermost value.
@@ -33,7 +34,7 @@ pub(super) fn tokens(text: &str) -> Result<Vec<TokenWithSpan>> {
 }
 
 pub(crate) fn check(tree: &impl Visit) -> Result<()> {
-    tree.visit(&mut Census::default()).break_value().map_or(Ok(()), Err)
+    inspect(tree, &mut Census::default()).break_value().map_or(Ok(()), Err)
 }
 
 #[derive(Default)]
@@ -58,9 +59,7 @@ impl Census {
     }
 }
 
-impl Visitor for Census {
-    type Break = Error;
-
+impl Inspector for Census {
     fn pre_visit_expr(&mut self, _: &Expr) -> ControlFlow<Error> {
         self.levels += 1;
         if self.levels > EXPRESSION_LEVELS_MAX {

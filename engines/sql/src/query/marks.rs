@@ -4,21 +4,23 @@
 use std::collections::HashSet;
 use std::ops::ControlFlow;
 
+use crisol_messages::Error;
 use datafusion::sql::sqlparser::ast::{
     AccessExpr, CastKind, CeilFloorKind, DataType, DateTimeField, ExactNumberInfo, Expr, Function,
     FunctionArg, FunctionArgExpr, FunctionArgumentList, FunctionArguments, GroupByExpr, Ident,
     Interval, JoinOperator, LimitClause, NamedWindowExpr, ObjectName, OrderBySort, Query, Select,
-    Subscript, TrimWhereField, UnaryOperator, Value, VisitMut, VisitorMut, WindowFrameBound,
-    WindowSpec, WindowType,
+    Subscript, TrimWhereField, UnaryOperator, Value, VisitMut, WindowFrameBound, WindowSpec,
+    WindowType,
 };
 
 use crate::functions::{TYPED, is_aggregate};
+use crate::query::walk::{Editor, edit};
 
 /// A number with more digits is a double.
 const DECIMAL_DIGITS_MAX: usize = 38;
 
 pub(crate) fn mark(tree: &mut impl VisitMut) {
-    let _ = tree.visit(&mut Marker::default());
+    let _ = edit(tree, &mut Marker::default());
 }
 
 pub(super) fn call(name: &str, arguments: impl IntoIterator<Item = Expr>) -> Expr {
@@ -86,10 +88,8 @@ impl Marker {
     }
 }
 
-impl VisitorMut for Marker {
-    type Break = ();
-
-    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<()> {
+impl Editor for Marker {
+    fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Error> {
         let offset = match &query.limit_clause {
             None => None,
             Some(LimitClause::LimitOffset { limit: None, offset, .. }) => offset.clone(),
@@ -103,7 +103,7 @@ impl VisitorMut for Marker {
         ControlFlow::Continue(())
     }
 
-    fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<()> {
+    fn pre_visit_select(&mut self, select: &mut Select) -> ControlFlow<Error> {
         for window in &mut select.named_window {
             if let NamedWindowExpr::WindowSpec(window) = &mut window.1 {
                 self.keep_bounds(window);
@@ -126,14 +126,14 @@ impl VisitorMut for Marker {
         ControlFlow::Continue(())
     }
 
-    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
+    fn pre_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
         if let Expr::Function(Function { over: Some(WindowType::WindowSpec(window)), .. }) = expr {
             self.keep_bounds(window);
         }
         ControlFlow::Continue(())
     }
 
-    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<()> {
+    fn post_visit_expr(&mut self, expr: &mut Expr) -> ControlFlow<Error> {
         if !self.bounds.remove(&(&raw const *expr)) {
             *expr = marked(std::mem::replace(expr, Expr::value(Value::Null)));
         }

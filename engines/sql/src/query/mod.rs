@@ -8,6 +8,7 @@ pub(crate) mod names;
 mod pitfalls;
 mod sources;
 pub(crate) mod using;
+pub(crate) mod walk;
 
 use std::collections::BTreeMap;
 use std::ops::ControlFlow;
@@ -15,9 +16,8 @@ use std::ops::ControlFlow;
 use crisol_messages::{DatasetName, Error, Result};
 use datafusion::sql::parser::Statement as Planned;
 use datafusion::sql::resolve::resolve_table_references;
-use datafusion::sql::sqlparser::ast::{
-    self, BinaryOperator, Expr, SetExpr, Statement, VisitMut, visit_expressions,
-};
+use datafusion::sql::sqlparser::ast;
+use datafusion::sql::sqlparser::ast::{BinaryOperator, Expr, SetExpr, Statement};
 use datafusion::sql::sqlparser::parser::Parser;
 use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer, TokenizerError};
 
@@ -26,6 +26,7 @@ pub(crate) use self::dialect::{DESCRIBED, SUMMARIZED};
 pub(crate) use self::sources::{Place, Source, TABLE_FUNCTIONS, View};
 use crate::errors::{explained, unreadable};
 use crate::functions;
+use crate::query::walk::{edit, visit_expressions};
 
 pub(crate) struct Query {
     pub(crate) body: Box<ast::Query>,
@@ -66,7 +67,7 @@ impl Query {
         let Statement::Query(mut body) = statement else { return Err(read_only()) };
         check(body.as_ref())?;
         let mut finder = sources::Finder::of(&body);
-        if let ControlFlow::Break(error) = body.visit(&mut finder) {
+        if let ControlFlow::Break(error) = edit(&mut body, &mut finder) {
             return Err(error);
         }
         let mut sources = finder.sources;

@@ -6,16 +6,15 @@
 use std::collections::HashMap;
 use std::ops::ControlFlow;
 
-use datafusion::sql::sqlparser::ast::{
-    Expr, Ident, Query, SelectItem, SetExpr, VisitMut, VisitorMut,
-};
+use crisol_messages::Error;
+use datafusion::sql::sqlparser::ast::{Expr, Ident, Query, SelectItem, SetExpr, VisitMut};
+
+use crate::query::walk::{Editor, edit};
 
 struct EachName<F>(F);
 
-impl<F: FnMut(&mut Ident)> VisitorMut for EachName<F> {
-    type Break = ();
-
-    fn pre_visit_ident(&mut self, name: &mut Ident) -> ControlFlow<()> {
+impl<F: FnMut(&mut Ident)> Editor for EachName<F> {
+    fn pre_visit_ident(&mut self, name: &mut Ident) -> ControlFlow<Error> {
         self.0(name);
         ControlFlow::Continue(())
     }
@@ -44,21 +43,27 @@ pub(crate) fn fold(name: &str, twins: &[String]) -> String {
 }
 
 pub(crate) fn folded<T: VisitMut>(mut tree: T, twins: &[String]) -> T {
-    let _ = tree.visit(&mut EachName(|name: &mut Ident| {
-        name.value = fold(&name.value, twins);
-        if twins.contains(&name.value) {
-            name.quote_style = Some('"');
-        }
-    }));
+    let _ = edit(
+        &mut tree,
+        &mut EachName(|name: &mut Ident| {
+            name.value = fold(&name.value, twins);
+            if twins.contains(&name.value) {
+                name.quote_style = Some('"');
+            }
+        }),
+    );
     tree
 }
 
 /// Every name in it, by its key, as first typed.
 pub(crate) fn typed(mut tree: impl VisitMut) -> HashMap<String, String> {
     let mut typed = HashMap::new();
-    let _ = tree.visit(&mut EachName(|name: &mut Ident| {
-        typed.entry(key(&name.value)).or_insert_with(|| name.value.clone());
-    }));
+    let _ = edit(
+        &mut tree,
+        &mut EachName(|name: &mut Ident| {
+            typed.entry(key(&name.value)).or_insert_with(|| name.value.clone());
+        }),
+    );
     typed
 }
 

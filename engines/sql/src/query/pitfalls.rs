@@ -5,14 +5,15 @@ use std::ops::ControlFlow;
 use crisol_messages::{Error, Result};
 use datafusion::sql::sqlparser::ast::{
     BinaryOperator, Expr, JoinConstraint, JoinOperator, Query, Select, SetExpr, SetOperator,
-    SetQuantifier, Visit, Visitor,
+    SetQuantifier, Visit,
 };
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 
 use super::dialect::is_word;
+use crate::query::walk::{Inspector, inspect};
 
 pub(crate) fn check(tree: &impl Visit) -> Result<()> {
-    tree.visit(&mut Pitfalls).break_value().map_or(Ok(()), Err)
+    inspect(tree, &mut Pitfalls).break_value().map_or(Ok(()), Err)
 }
 
 /// DuckDB's forms for which the parser's own message would not say what to write.
@@ -56,9 +57,7 @@ fn counts_copies(body: &SetExpr) -> bool {
     is_all && *op != SetOperator::Union || counts_copies(left) || counts_copies(right)
 }
 
-impl Visitor for Pitfalls {
-    type Break = Error;
-
+impl Inspector for Pitfalls {
     fn pre_visit_query(&mut self, query: &Query) -> ControlFlow<Error> {
         if counts_copies(&query.body) {
             return ControlFlow::Break(

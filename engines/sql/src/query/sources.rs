@@ -6,8 +6,10 @@ use std::ops::ControlFlow;
 use crisol_messages::{DatasetName, Error, Result};
 use datafusion::sql::sqlparser::ast::{
     Expr, FunctionArg, FunctionArgExpr, Ident, ObjectName, Query, TableAlias, TableAliasColumnDef,
-    TableFactor, Value, VisitorMut,
+    TableFactor, Value,
 };
+
+use crate::query::walk::Editor;
 
 pub(crate) const TABLE_FUNCTIONS: [&str; 5] =
     ["signatures", "pardons", "nationality", "faults", "matches"];
@@ -122,9 +124,7 @@ fn named(name: String) -> TableAlias {
     TableAlias { explicit: true, name: Ident::with_quote('"', name), columns: Vec::new(), at: None }
 }
 
-impl VisitorMut for Finder {
-    type Break = Error;
-
+impl Editor for Finder {
     fn post_visit_table_factor(&mut self, table: &mut TableFactor) -> ControlFlow<Error> {
         self.rename(table).map_or_else(ControlFlow::Break, ControlFlow::Continue)
     }

@@ -10,15 +10,16 @@ use crisol_messages::{Error, Result};
 use datafusion::sql::sqlparser::ast::{
     ExcludeSelectItem, Expr, Ident, JoinConstraint, JoinOperator, ObjectName, Query,
     ReplaceSelectElement, ReplaceSelectItem, Select, SelectItem, SelectItemQualifiedWildcardKind,
-    SetExpr, TableFactor, TableWithJoins, VisitMut, VisitorMut, WildcardAdditionalOptions,
+    SetExpr, TableFactor, TableWithJoins, WildcardAdditionalOptions,
 };
 
 use super::aliases::replace_names;
 use super::marks::call;
+use crate::query::walk::{Editor, edit};
 
 /// Names must have been folded.
 pub(crate) fn spell_out(query: &mut Query) -> Result<()> {
-    query.visit(&mut Speller).break_value().map_or(Ok(()), Err)
+    edit(query, &mut Speller).break_value().map_or(Ok(()), Err)
 }
 
 struct Shared {
@@ -227,9 +228,7 @@ fn spell_order(query: &mut Query) -> Result<()> {
 
 struct Speller;
 
-impl VisitorMut for Speller {
-    type Break = Error;
-
+impl Editor for Speller {
     fn pre_visit_query(&mut self, query: &mut Query) -> ControlFlow<Error> {
         spell_order(query).map_or_else(ControlFlow::Break, ControlFlow::Continue)
     }
