@@ -12,8 +12,9 @@ use futures_util::{FutureExt, StreamExt};
 
 use super::Bus;
 
+/// A channel allocates all its room at once, so its messages are boxed.
 const CAPACITY: usize = 1024;
-/// A channel allocates all its room at once, and every job has one of these.
+/// Every job has one of these.
 const CLIENT_CAPACITY: usize = 4;
 
 /// Channels between the actors of one process. Nothing is serialised.
@@ -22,7 +23,7 @@ pub struct InProcessBus(Mutex<Routes>);
 
 #[derive(Default)]
 struct Routes {
-    mailboxes: HashMap<Address, Sender<Message>>,
+    mailboxes: HashMap<Address, Sender<Box<Message>>>,
     blobs: HashMap<JobId, Weak<SpillFile>>,
 }
 
@@ -39,14 +40,14 @@ impl Bus for InProcessBus {
         let mailboxes = &mut self.routes().mailboxes;
         mailboxes.retain(|_, mailbox| !mailbox.is_closed());
         mailboxes.insert(address, sender);
-        receiver.boxed()
+        receiver.map(|message| *message).boxed()
     }
 
     fn send(&self, to: Address, message: Message) -> BoxFuture<'static, ()> {
         let mailbox = self.routes().mailboxes.get(&to).cloned();
         async move {
             if let Some(mailbox) = mailbox {
-                let _ = mailbox.send(message).await;
+                let _ = mailbox.send(Box::new(message)).await;
             }
         }
         .boxed()
