@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::builder::PossibleValuesParser;
+use clap::builder::{PossibleValue, PossibleValuesParser};
 use clap::{FromArgMatches, Subcommand};
 use clap_complete::Shell;
 use crisol_messages::replies::{NamedSchema, SCHEMAS};
@@ -36,7 +36,9 @@ fn schemas(endpoints: &[Endpoint]) -> impl Iterator<Item = NamedSchema> {
 }
 
 pub(crate) fn define(program: clap::Command, endpoints: &[Endpoint]) -> clap::Command {
-    let names = PossibleValuesParser::new(schemas(endpoints).map(|(name, _)| name));
+    let names = PossibleValuesParser::new(
+        schemas(endpoints).map(|(name, _)| PossibleValue::new(name).alias(name.replace('_', "-"))),
+    );
     let manuals = Manual::augment_subcommands(clap::Command::default());
     let manuals = manuals
         .mut_subcommand("schema", |schema| schema.mut_arg("name", |name| name.value_parser(names)));
@@ -52,7 +54,7 @@ pub(crate) fn run(
 ) -> Result<()> {
     match Manual::from_arg_matches(matches).map_err(Error::internal)? {
         Manual::Schema { name } => {
-            let found = schemas(endpoints).find(|(known, _)| *known == name);
+            let found = schemas(endpoints).find(|(known, _)| *known == name.replace('-', "_"));
             let (_, schema) = found.ok_or_else(|| Error::internal("an unknown schema"))?;
             print_bytes(format!("{:#}\n", schema().as_value()).as_bytes())
         }

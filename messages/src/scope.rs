@@ -28,7 +28,7 @@ pub struct Scope {
     #[serde(deserialize_with = "spelling::instant")]
     #[schemars(with = "Option<Typed>")]
     pub added_since: Option<Timestamp>,
-    /// Only the documents that a later commit added or changed; `crisol describe` shows the latest.
+    /// For documents: only those that a later commit added or changed; `crisol describe` shows the latest.
     #[arg(long, value_name = "N")]
     pub after_commit: Option<u64>,
 }

@@ -218,10 +218,7 @@ impl LocalService {
         let mut reply = match question.get::<NextCommit>() {
             Some(request) => {
                 report(Progress { activity: "waiting".to_owned(), ..Progress::default() });
-                let answer = tokio::select! {
-                    answer = next_commit::wait(&self.host.store, request) => answer?,
-                    error = stop => return Err(error),
-                };
+                let answer = next_commit::wait(&self.host.store, request, stop).await?;
                 JobReply { job: job.id, answer, blobs: bus.blobs(job.id), usage: [].into() }
             }
             None => ask(bus, self.coordinator, job.id, asked, handling, stop, report).await?,

@@ -73,6 +73,16 @@ impl Dataset {
         self.manifest().map_or(0, |manifest| manifest.commit)
     }
 
+    /// Refuses a number that it has not reached, which must be of another dataset.
+    pub fn check_commit(&self, number: u64) -> Result<()> {
+        let (name, latest) = (self.name(), self.commit());
+        if number <= latest {
+            return Ok(());
+        }
+        Err(Error::bad_request(format!("`{name}` has no commit {number}: its latest is {latest}"))
+            .hint("a dataset that is dropped and made again counts from 1 again"))
+    }
+
     pub fn segments(&self) -> &[SegmentInfo] {
         self.manifest.as_ref().map_or(&[], |manifest| &manifest.segments)
     }

@@ -51,11 +51,11 @@ fn a_list_is_the_same_with_its_headings_sound_damaged_or_missing() {
     let path = workspace.stored("indexes", "headings").remove(0);
     for question in [["search", "corto|Decreto", "boe"], ["search", "", "boe"]] {
         let (sound, bytes) = (workspace.ask(&question), fs::read(&path).unwrap());
-        for (harm, warnings) in HARMS.into_iter().zip([1, 1, 0]) {
+        for harm in HARMS {
             harm(&path);
             let answer = workspace.ask(&question);
             assert_eq!(essence(&answer), essence(&sound));
-            assert_eq!(warning_codes(&answer), vec!["index_rebuilt"; warnings]);
+            assert_eq!(warning_codes(&answer), ["index_rebuilt"]);
         }
         workspace.run(&["verify", "boe"]).exits(0);
         assert!(fs::read(&path).unwrap() == bytes);

@@ -1,6 +1,7 @@
 """The builds that users make. `scripts/test-install` runs these."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -29,6 +30,17 @@ def test_the_script_builds_an_engine_when_a_command_first_needs_it(tmp_path):
     alerts = run(script, *detect, folder=tmp_path)
     assert alerts.stdout == "level,count\nhigh,3\nmedium,2\n"
     assert "building" not in alerts.stderr
+
+
+def test_a_log_among_documents_is_not_passed_over_for_want_of_its_engine(tmp_path):
+    mixed = shutil.copytree(EXAMPLES / "gazette", tmp_path / "mixed")
+    shutil.copy(EXAMPLES / "events/System.xml", mixed / "0.xml")
+    Path(os.environ["CARGO_TARGET_DIR"], "quick-features").unlink(missing_ok=True)
+    ran = subprocess.run(
+        [ROOT / "scripts/crisol", "search", "e", mixed], capture_output=True, text=True
+    )
+    assert "building the engine for event logs" in ran.stderr
+    assert "events" in ran.stdout.splitlines()[-1]
 
 
 def test_cargo_installs_everything_from_a_url(tmp_path):

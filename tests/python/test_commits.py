@@ -95,6 +95,8 @@ def test_next_commit_waits_for_a_write(desk_anywhere):
     assert desk.ask("next-commit", "boe", "--after", "0")["rows"] == [{"commit": 1}]
     late = desk.ask("next-commit", "boe", "--after", "1", "--timeout", "300ms", exits=None)
     assert late["error"]["code"] == "timeout"
+    assert "no commit after 1" in late["error"]["message"]
+    assert "its latest is 1" in desk.refusal("next-commit", "boe", "--after", "99")
 
     with desk.start(
         "next-commit", "boe", "--after", "1", "--timeout", "1m", "--format", "json"

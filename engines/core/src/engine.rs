@@ -190,16 +190,17 @@ impl Registry {
     }
 
     pub fn kind_of(&self, paths: &[PathBuf], reading: &Reading) -> Result<Option<Guess>> {
-        let guess = Guess::of(&self.readers, paths, reading);
-        // Only the reader of event logs can tell that a file is none.
-        let is_plain_text = |extension: String| ["txt", "md"].contains(&extension.as_str());
-        if !self.left_out.is_empty()
-            && !guess.is_some_and(|guess| guess.is_sure)
-            && !files_below(paths).all(|file| is_plain_text(file.extension()))
-        {
-            self.require(DatasetKind::Events)?;
+        if self.left_out.contains(&DatasetKind::Events) {
+            // The first file that a reader recognises decides, and the missing one may know this one.
+            let is_plain_text = |extension: String| ["txt", "md"].contains(&extension.as_str());
+            let first = files_below(paths).find(|file| !is_plain_text(file.extension()));
+            let is_known =
+                |path| Guess::of(&self.readers, &[path], reading).is_some_and(|it| it.is_sure);
+            if first.is_some_and(|file| !is_known(file.path)) {
+                self.require(DatasetKind::Events)?;
+            }
         }
-        Ok(guess)
+        Ok(Guess::of(&self.readers, paths, reading))
     }
 
     /// On a client: the question that a cluster is to get, after any files have been sent.

@@ -37,15 +37,7 @@ fn check_commit(after: u64, context: &Context) -> Result<()> {
         return Err(Error::bad_request("--after-commit needs a dataset of documents")
             .hint("ingest files first; for events and alerts, use --added-since"));
     }
-    let dataset = context.dataset()?;
-    if after > dataset.commit() {
-        let (name, latest) = (dataset.name(), dataset.commit());
-        return Err(Error::bad_request(format!(
-            "`{name}` has no commit {after}: its latest is {latest}"
-        ))
-        .hint("a dataset that is dropped and made again counts from 1 again"));
-    }
-    Ok(())
+    context.dataset()?.check_commit(after)
 }
 
 pub fn overlap(scope: &Scope, keys: &Keys) -> Overlap {
