@@ -49,7 +49,9 @@ fn a_request_survives_being_sent_again() {
         let sent = question.encode(&options).unwrap();
         let (again, options_again) = parse(name, str::from_utf8(&sent).unwrap()).unwrap();
         assert_eq!(format!("{again:?}"), format!("{question:?}"));
-        assert_eq!(JobOptions { limit: options.limit, ..options_again }, options);
+        // A default limit is sent as if it had been given.
+        let limit = options.limit.and(options_again.limit);
+        assert_eq!(JobOptions { limit, ..options_again }, options);
     }
 }
 
