@@ -37,9 +37,7 @@ impl DayState {
         };
         Ok(Self {
             status,
-            was_read_early: !day
-                .checked_at
-                .map_or(Ok(true), |at| gazette.is_settled(day.date, at))?,
+            was_read_early: day.was_read_early(gazette)?,
             withheld: day.withheld.len() as u64,
             without_xml: day.without_xml.len() as u64,
         })

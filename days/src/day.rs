@@ -55,6 +55,11 @@ impl Day {
         }
     }
 
+    /// Whether its summary was read while another edition could still come.
+    pub fn was_read_early(&self, gazette: &'static dyn Gazette) -> Result<bool> {
+        self.checked_at.map_or(Ok(false), |at| Ok(!gazette.is_settled(self.date, at)?))
+    }
+
     pub fn status(&self, gazette: &'static dyn Gazette) -> DayStatus {
         match self.checked_at {
             _ if self.date < gazette.first_day() && !self.has_gazette() => DayStatus::BeforeArchive,

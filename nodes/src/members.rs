@@ -14,8 +14,7 @@ use serde::{Deserialize, Serialize};
 use tokio::time::MissedTickBehavior;
 
 use crate::link::Link;
-pub(crate) use crate::node_info::NodeInfo;
-use crate::node_info::State;
+use crate::node_info::{NodeInfo, State};
 use crate::rollouts::Rollouts;
 
 /// It has no version in it, so that nodes of any two versions see each other.

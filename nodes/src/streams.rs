@@ -8,8 +8,7 @@ use crisol_store::Identity;
 
 use crate::link::{Attempt, Link, is_not_found};
 use crate::queries::list::{QUERIES, QueryList, input_stream, results_stream};
-pub(crate) use crate::scratch::PAGES;
-use crate::scratch::{BLOBS, DEFINITIONS, ScratchStream};
+use crate::scratch::{BLOBS, DEFINITIONS, PAGES, ScratchStream};
 
 /// Key-value buckets, and an object store.
 pub(crate) const CATALOG: &str = "crisol-catalog";

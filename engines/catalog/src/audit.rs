@@ -96,11 +96,11 @@ impl Audit {
     /// The days whose summary was not final when it was read, and would be now.
     fn read_too_early(&self) -> Result<Vec<Date>> {
         let mut early = Vec::new();
-        for (date, checked_at) in self.days().filter_map(|day| Some((day.date, day.checked_at?))) {
-            if !self.gazette.is_settled(date, checked_at)?
-                && self.gazette.is_settled(date, Timestamp::now())?
+        for day in self.days() {
+            if day.was_read_early(self.gazette)?
+                && self.gazette.is_settled(day.date, Timestamp::now())?
             {
-                early.push(date);
+                early.push(day.date);
             }
         }
         Ok(early)

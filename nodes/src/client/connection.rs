@@ -21,7 +21,8 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 
 use super::exchange::follow;
 use super::reply::request;
-use crate::members::{BEAT_TICKS, Heartbeat, NodeInfo};
+use crate::members::{BEAT_TICKS, Heartbeat};
+use crate::node_info::NodeInfo;
 use crate::peers::NatsPeers;
 use crate::scratch::JobBlobs;
 use crate::vault::NatsVault;

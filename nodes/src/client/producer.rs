@@ -10,8 +10,9 @@ use crisol_messages::{Error, ErrorCode, JobId, Result};
 use tokio::time::{Instant, sleep};
 
 use super::connection::{Client, until};
-use crate::queries::driver::{END_HEADER, SCOPE_HEADER, TICK_HEADER};
-use crate::queries::list::{QueryList, input_stream, input_subject};
+use crate::queries::list::{
+    END_HEADER, QueryList, SCOPE_HEADER, TICK_HEADER, input_stream, input_subject,
+};
 use crate::queries::overflow::room_for_sending;
 
 const MESSAGE_BYTES_MAX: usize = 512 << 10;

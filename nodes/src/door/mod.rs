@@ -24,8 +24,8 @@ use crate::broadcast::is_safe_reply;
 use crate::environment::InCluster;
 use crate::monitor::Monitor;
 use crate::parts::NodeParts;
+use crate::scratch::PAGES;
 use crate::scratch::{JobBlobs, Scratch};
-use crate::streams::PAGES;
 
 const PASSING_ON_TICKS: u32 = 8;
 

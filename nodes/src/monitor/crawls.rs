@@ -71,7 +71,7 @@ impl CrawlHealth {
         for year in [last_year - 1, last_year] {
             for day in days::read_year(dataset, year)?.values() {
                 if let Some(at) = day.checked_at
-                    && !coverage.gazette.is_settled(day.date, at)?
+                    && day.was_read_early(coverage.gazette)?
                 {
                     self.checked_at_seconds = self.checked_at_seconds.max(at.as_second());
                 }

@@ -16,8 +16,9 @@ use tokio::sync::watch;
 use tokio::time::{sleep, timeout};
 
 use super::feed::{Feed, Stored};
-pub(crate) use super::list::{END_HEADER, SCOPE_HEADER, TICK_HEADER};
-use super::list::{Entry, QueryList, Revised, input_stream, input_subject};
+use super::list::{
+    END_HEADER, Entry, QueryList, Revised, SCOPE_HEADER, TICK_HEADER, input_stream, input_subject,
+};
 use super::overflow::{self, OVERFLOW_TICK};
 use super::results::Results;
 use super::runner::QueryRunner;

@@ -5,7 +5,7 @@
 //! moment, and that is safe: results and checkpoints are written by compare-and-set.
 
 mod admin;
-pub(crate) mod driver;
+mod driver;
 pub(crate) mod feed;
 pub(crate) mod list;
 pub(crate) mod overflow;

@@ -177,7 +177,7 @@ impl<'a> Fields<'a> {
                         .map(|&it| ("altitude".into(), it)),
                 );
             }
-            _ => row.0.extend(self.get("geometry").map(|schema| ("geometry".into(), schema))),
+            _ => row.0.extend(self.get("geometry").map(|shape| ("geometry".into(), shape))),
         }
         Ok(row)
     }

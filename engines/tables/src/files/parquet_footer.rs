@@ -32,12 +32,12 @@ pub(super) fn read(file: &impl ChunkReader) -> Result<ParquetMetaData> {
 
 /// Some writers give the offset 0 for a dictionary that is not there.
 fn repair_group(group: RowGroupMetaData) -> Result<RowGroupMetaData> {
-    let rewrite = |chunk: ColumnChunkMetaData| match chunk.dictionary_page_offset() {
+    let repair = |chunk: ColumnChunkMetaData| match chunk.dictionary_page_offset() {
         Some(0) => chunk.into_builder().set_dictionary_page_offset(None).build(),
         _ => Ok(chunk),
     };
     let mut group = group.into_builder();
-    let chunks = group.take_columns().into_iter().map(rewrite).collect::<Result<_>>()?;
+    let chunks = group.take_columns().into_iter().map(repair).collect::<Result<_>>()?;
     group.set_column_metadata(chunks).build()
 }
 
