@@ -6,7 +6,10 @@ use crisol_messages::DatasetKind;
 pub(crate) fn registry() -> Registry {
     Registry {
         engines: vec![
+            Box::new(crisol_search::FindEngine),
             Box::new(crisol_search::SearchEngine),
+            Box::new(crisol_gazette::ShowEngine),
+            Box::new(crisol_search::ScreenEngine),
             Box::new(crisol_gazette::ReportEngine),
             Box::new(crisol_gazette::DaysEngine),
             Box::new(crisol_catalog::CatalogEngine),

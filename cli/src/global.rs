@@ -1,15 +1,15 @@
 //! The options of every command.
 
 use std::num::NonZeroU32;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use clap::Args;
+use clap::{Args, ValueEnum};
 use crisol_core::Registry;
 use crisol_messages::{Error, JobOptions, Result, Secret};
 use crisol_service::Topology;
 
 use crate::access::AccessArgs;
-use crate::output::Format;
+use crate::output::{Format, destination, endless_workbook};
 
 pub(crate) const CORES_MAX: i64 = 1024;
 
@@ -19,9 +19,18 @@ pub struct Global {
     /// The folder that holds the datasets [default: `crisol` in the platform's data folder]
     #[arg(long, global = true, env = "CRISOL_DATA", value_name = "DIR")]
     pub data: Option<PathBuf>,
-    /// How to print the answer
-    #[arg(long, global = true, default_value = "table", ignore_case = true)]
+    /// How to print the answer [default: table, or what the name of --output suggests]
+    #[arg(
+        long,
+        global = true,
+        default_value = "table",
+        ignore_case = true,
+        hide_default_value = true
+    )]
     pub format: Format,
+    /// Write the answer to this file instead of printing it
+    #[arg(long, global = true, value_name = "FILE")]
+    pub output: Option<PathBuf>,
     #[command(flatten)]
     pub options: JobOptions,
     /// How many of this machine's cores to use [default: all]
@@ -42,6 +51,26 @@ pub struct Global {
 impl Global {
     pub fn server(&self) -> Option<&Secret> {
         self.access.server()
+    }
+
+    /// Settles where answers go and in what format. `is_format_given` says that the user chose one.
+    pub(crate) fn choose_output(&mut self, is_format_given: bool) -> Result<()> {
+        if let Some(path) = self.output.as_ref().filter(|path| *path != Path::new("-")) {
+            destination::choose_file(path)?;
+            let suggested =
+                path.extension().and_then(|it| Format::from_str(it.to_str()?, true).ok());
+            self.format = suggested.filter(|_| !is_format_given).unwrap_or(self.format);
+        }
+        if self.format == Format::Xlsx && destination::is_terminal() {
+            return Err(Error::bad_request("a workbook cannot be shown on a terminal")
+                .hint("name a file with --output, as in --output rows.xlsx"));
+        }
+        Ok(())
+    }
+
+    /// For a command that gives one answer after another.
+    pub(crate) fn refuse_workbook(&self) -> Result<()> {
+        if self.format == Format::Xlsx { Err(endless_workbook()) } else { Ok(()) }
     }
 
     pub fn data_folder(&self) -> Result<PathBuf> {

@@ -5,6 +5,7 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 use std::sync::Arc;
 
+use clap::parser::ValueSource;
 use clap::{ArgMatches, Args, FromArgMatches};
 use crisol_core::Registry;
 use crisol_messages::{Endpoint, Error, ErrorCode, Result};
@@ -18,13 +19,16 @@ const ABOUT: &str = "Search and report on official gazettes, on every core at ha
 const EXAMPLES: &str = r#"Examples:
   crisol crawl 2015-03
   crisol ingest boe ~/Downloads/boe
+  crisol find '"carta de naturaleza"' boe
+  crisol show BOE-A-2006-20764 boe
+  crisol screen names.txt boe --output hits.xlsx
+  crisol report awards boe --by winner
   crisol search 'Real Decreto.* indult.*' boe
-  crisol report signatures boe --by minister
   crisol sql "select minister, count(*) from signatures('boe') group by 1"
   crisol near examples/tables/wells.csv --at 40.4,-3.7 -k 5
   crisol detect Security.evtx --rules examples/rules
 
-Exit codes: 0 done, 1 search matched nothing, 2 bad usage or input, 3 could not finish."#;
+Exit codes: 0 done, 1 nothing matched, 2 bad usage or input, 3 could not finish."#;
 
 /// The engines and the commands of one build.
 pub struct Program {
@@ -38,8 +42,10 @@ pub struct Program {
 impl Program {
     pub fn new(registry: fn() -> Registry, more: Vec<Command>) -> Self {
         let endpoints = endpoints(&registry());
-        let asking = endpoints.iter().copied().filter_map(Command::asking);
-        let commands = commands::filling().into_iter().chain(asking).chain(commands::others());
+        let mut asking = endpoints.iter().copied().filter_map(Command::asking);
+        // The help lists the first engine's command, and then those that go with it.
+        let first = commands::filling().into_iter().chain(asking.next()).chain(commands::reading());
+        let commands = first.chain(asking).chain(commands::others());
         let mut program = Global::augment_args(clap::Command::new("crisol"))
             .bin_name("crisol")
             .version(env!("CARGO_PKG_VERSION"))
@@ -65,9 +71,13 @@ impl Program {
         let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
         let parsed = self.definition.try_get_matches_from_mut(std::env::args_os());
         let exit = match parsed.and_then(|words| Ok((Global::from_arg_matches(&words)?, words))) {
-            Ok((global, words)) => {
+            Ok((mut global, words)) => {
+                let is_format_given =
+                    words.value_source("format") == Some(ValueSource::CommandLine);
+                let chosen = global.choose_output(is_format_given);
                 let format = global.format;
-                self.run(&words, global).unwrap_or_else(|error| fail_with(error, format))
+                let exit = chosen.and_then(|()| self.run(&words, global));
+                exit.unwrap_or_else(|error| fail_with(error, format))
             }
             Err(usage) => {
                 let _ = usage.print();

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use crisol_actors::too_late;
 use crisol_ingest::{Files, Ingest, Revision, TableOptions};
 use crisol_messages::tables::{PointColumns, SCRATCH_DATASET};
-use crisol_messages::{Answer, DatasetKind, Error, ErrorCode, Question, Reading, Result};
+use crisol_messages::{Answer, DatasetKind, Error, ErrorCode, Question, Reading, Result, Warning};
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use tempfile::TempDir;
@@ -64,15 +64,17 @@ impl Scratch {
         self.folder.path()
     }
 
+    pub(crate) fn warnings(&self) -> impl Iterator<Item = &Warning> {
+        // Only a question about points leaves such rows out, and it says so itself.
+        self.ingested.warnings.iter().filter(|warning| {
+            !["rows_without_point", "coordinates_swapped"].contains(&warning.code.as_str())
+        })
+    }
+
     /// What reading the files had to say.
     fn add_troubles(&self, answer: &mut Answer) {
-        let Answer { refused, warnings, .. } = &self.ingested;
-        // Only a question about points leaves such rows out, and it says so itself.
-        let said = warnings.iter().filter(|warning| {
-            !["rows_without_point", "coordinates_swapped"].contains(&warning.code.as_str())
-        });
-        answer.warnings.extend(said.cloned());
-        answer.refused.extend(refused.iter().cloned());
+        answer.warnings.extend(self.warnings().cloned());
+        answer.refused.extend(self.ingested.refused.iter().cloned());
     }
 }
 

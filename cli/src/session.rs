@@ -152,7 +152,10 @@ impl Session {
         let print = |rows: Rows| print_answer(job, &answer, shown, rows, format, kind);
         if shown >= READ_AHEAD_ROWS_MIN { read_ahead(rows, print) } else { print(&mut rows) }?;
         Ok(match exit_of(&answer) {
-            Exit::Done if answer.total == 0 && matches!(kind, RowKind::Hits | RowKind::Matches) => {
+            Exit::Done
+                if answer.total == 0
+                    && matches!(kind, RowKind::Hits | RowKind::Matches | RowKind::Names) =>
+            {
                 Exit::NoMatch
             }
             exit => exit,

@@ -98,6 +98,9 @@ fields! {
     Minister "_minister" Text,
     Delegated "_delegated" Boolean,
     Signer "_signer" Text,
+    Appointments "_appointments" Text,
+    Awards "_awards" Text,
+    References "_references" Text,
     NoText "_no_text" Boolean,
     Commit "_commit" Integer,
 }

@@ -5,6 +5,7 @@ use jiff::Timestamp;
 use jiff::civil::Date;
 
 use crate::Publisher;
+use crate::blocks::Block;
 use crate::document::Document;
 
 /// An edition can come late, so a summary is final only if it was read this long after its day.
@@ -28,6 +29,18 @@ pub trait Gazette: Sync {
 
     /// Where the public reads a document.
     fn address(&self, id: &str) -> String;
+
+    /// What goes before an address that its files give as a path.
+    fn site(&self) -> &'static str;
+
+    /// The id, in any case, in any of the publisher's addresses of a document.
+    fn id_in<'a>(&self, address: &'a str) -> Option<&'a str>;
+
+    /// The name by which other acts cite the one with this title.
+    fn name_in<'a>(&self, title: &'a str) -> Option<&'a str>;
+
+    /// The body of one of its XML files.
+    fn blocks(&self, source: &str) -> Result<Vec<Block>>;
 
     /// Whether an XML file that starts so is one of its own.
     fn recognises(&self, start: &str) -> bool;

@@ -3,15 +3,19 @@
 //!
 //! Internal to Crisol: it has no stable API.
 
+pub mod blocks;
 mod boe;
+pub mod companies;
 pub mod document;
 mod gazette;
+mod html;
 mod lines;
 pub mod names;
 mod pattern;
 pub mod plain;
 mod publisher;
 mod raised;
+pub mod reports;
 mod xml;
 
 use crisol_messages::{Error, Result};

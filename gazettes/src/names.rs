@@ -19,6 +19,12 @@ pub fn person_key(name: &str) -> String {
     name_key(&name).replace(' ', "")
 }
 
+/// The same, for names that may be in the order of official lists: `Vega Soto, Ana de la`.
+pub fn unordered_person_key(name: &str) -> String {
+    let (surnames, given) = name.split_once(',').unwrap_or((name, ""));
+    person_key(&format!("{given} {surnames}"))
+}
+
 /// Any stretch of the name, or some of its words in order, as when a middle name is left out.
 pub fn names_match(typed: &str, name: &str) -> bool {
     let mut words = name.split(' ');

@@ -6,6 +6,7 @@ use crisol_messages::{Error, Result, Value};
 
 use super::lines::{Lines, after_marker};
 use crate::Gazette;
+use crate::blocks::{Block, Cell};
 use crate::document::{Document, Field};
 use crate::pattern::pattern;
 
@@ -46,6 +47,42 @@ pub fn derive(document: &mut Document, source: &str, gazette: &dyn Gazette) -> R
     gazette.read_plain_act(document, &words, !is_markdown);
     document[Field::Text] = text.into();
     Ok(())
+}
+
+/// The body of a plain file, from its `text`.
+pub fn blocks(text: &str, is_markdown: bool) -> Vec<Block> {
+    let mut blocks = Vec::new();
+    let is_title = |first: &str| first.chars().count() <= TITLE_CHARS_MAX;
+    for line in text.lines().skip(text.lines().next().is_some_and(is_title).into()) {
+        let level = line.len() - line.trim_start_matches('#').len();
+        if is_markdown && (1..=6).contains(&level) {
+            blocks
+                .push(Block::Heading { level: level as u8, text: line[level..].trim().to_owned() });
+        } else if is_markdown && line.starts_with('|') {
+            add_table_line(&mut blocks, line);
+        } else {
+            blocks.push(Block::Paragraph { indent: 0, text: line.to_owned() });
+        }
+    }
+    blocks
+}
+
+fn add_table_line(blocks: &mut Vec<Block>, line: &str) {
+    let cell =
+        |text: &str| Cell::Own { paragraphs: vec![text.trim().to_owned()], is_header: false };
+    let row = line[1..].strip_suffix('|').unwrap_or(&line[1..]).split('|').map(cell).collect();
+    match blocks.last_mut() {
+        // The rule under a header.
+        Some(Block::Table(rows))
+            if line.contains('-') && line.chars().all(|c| "|-: ".contains(c)) =>
+        {
+            for cell in rows.last_mut().into_iter().flatten() {
+                *cell = Cell::Own { paragraphs: cell.paragraphs().to_vec(), is_header: true };
+            }
+        }
+        Some(Block::Table(rows)) => rows.push(row),
+        _ => blocks.push(Block::Table(vec![row])),
+    }
 }
 
 /// A quotation keeps its `>`, so that a signature in it is not taken for the act's own.

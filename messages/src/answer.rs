@@ -1,4 +1,5 @@
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -49,9 +50,25 @@ impl Answer {
         }
     }
 
+    /// Replaces its rows with the first of some that are in order and start with the columns' values.
+    pub fn set_table(&mut self, columns: Vec<Column>, rows: Vec<Row>, limit: Option<u64>) {
+        Self { total: self.total, slots: self.slots, columns: self.columns, rows: self.rows, .. } =
+            Self::table(columns, rows);
+        self.rows.inline.truncate(limit.map_or(usize::MAX, |limit| limit as usize));
+        self.highlight = None;
+    }
+
     /// Where a column's value is in a row.
     pub fn slot(&self, name: &str) -> Option<usize> {
         self.slots.get(self.columns.iter().position(|column| column.name == name)?).copied()
+    }
+
+    pub fn fact(&self, name: &str) -> Option<&Value> {
+        self.facts.iter().find(|(known, _)| known == name).map(|(_, value)| value)
+    }
+
+    pub fn section(&self, name: &str) -> Option<&Section> {
+        self.sections.iter().find(|section| section.name == name)
     }
 
     /// How many rows reading `rows` gives.
@@ -78,13 +95,38 @@ pub struct Chunk {
     pub blob: BlobId,
 }
 
-/// The slots that place a match in its context.
+/// The slots that place the matches in their context.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize, JsonSchema)]
 pub struct Highlight {
-    pub matched: usize,
     pub context: usize,
-    /// Holds the match's byte offset in the context.
-    pub offset: usize,
+    /// Holds each match's range of bytes in the context, as in `0-4 12-19`.
+    pub marks: usize,
+}
+
+impl Highlight {
+    pub fn write_marks(marks: impl IntoIterator<Item = Range<usize>>) -> Value {
+        let marks = marks.into_iter().map(|mark| format!("{}-{}", mark.start, mark.end));
+        Vec::from_iter(marks).join(" ").into()
+    }
+
+    /// A row's context in pieces, each with whether it is a match.
+    pub fn pieces(self, row: &Row) -> Vec<(&str, bool)> {
+        let [context, marks] =
+            [self.context, self.marks].map(|slot| row[slot].as_text().unwrap_or_default());
+        let read = |mark: &str| {
+            let (start, end) = mark.split_once('-')?;
+            Some((start.parse().ok()?, end.parse().ok()?))
+        };
+        let (mut pieces, mut done) = (Vec::new(), 0);
+        for (start, end) in marks.split(' ').filter_map(read) {
+            if let Some((before, matched)) = context.get(done..start).zip(context.get(start..end)) {
+                pieces.extend([(before, false), (matched, true)]);
+                done = end;
+            }
+        }
+        pieces.push((&context[done..], false));
+        pieces
+    }
 }
 
 /// A small table beside the main one.
@@ -93,6 +135,14 @@ pub struct Section {
     pub name: String,
     pub columns: Vec<Column>,
     pub rows: Vec<Row>,
+}
+
+impl Section {
+    /// Null if there is no such column.
+    pub fn cell<'a>(&self, row: &'a Row, name: &str) -> &'a Value {
+        let place = self.columns.iter().position(|column| column.name == name);
+        place.map_or(&Value::Null, |place| &row[place])
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -118,6 +168,11 @@ pub struct Warning {
 impl Warning {
     pub fn new(code: &str, message: impl Into<String>) -> Self {
         Self { code: code.to_owned(), message: message.into() }
+    }
+
+    /// Advice on how to ask, as opposed to something that the answer may lack.
+    pub fn is_hint(&self) -> bool {
+        self.code.starts_with("hint_")
     }
 }
 

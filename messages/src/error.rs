@@ -23,6 +23,7 @@ pub enum ErrorCode {
     BadInput,
     UnknownDataset,
     UnknownColumn,
+    UnknownDocument,
     TooLarge,
     NewerFormat,
     Damaged,
@@ -68,6 +69,7 @@ impl ErrorCode {
             | Self::BadInput
             | Self::UnknownDataset
             | Self::UnknownColumn
+            | Self::UnknownDocument
             | Self::UnknownJob
             | Self::TooLarge
             | Self::LeftOut

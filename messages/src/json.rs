@@ -31,7 +31,7 @@ pub struct Display {
     pub shown: Option<u64>,
     /// Whether the last column is a count.
     pub counted: bool,
-    /// The offset of each match is then an added last column.
+    /// The marks are then an added last column.
     pub highlight: Option<Highlight>,
     /// Latitude and longitude.
     pub point: Option<(usize, usize)>,
@@ -41,16 +41,12 @@ impl Display {
     /// Adds to the answer the column that it needs.
     pub fn of(answer: &mut Answer, shown: u64) -> Self {
         if let Some(highlight) = answer.highlight {
-            answer.columns.push(Column::new("_offset", ColumnType::Integer));
-            answer.slots.push(highlight.offset);
+            answer.columns.push(Column::new("_marks", ColumnType::Text));
+            answer.slots.push(highlight.marks);
         }
         let place = |slot| answer.slots.iter().position(|&shown| shown == slot);
-        let highlight = answer.highlight.and_then(|Highlight { matched, context, offset }| {
-            Some(Highlight {
-                matched: place(matched)?,
-                context: place(context)?,
-                offset: place(offset)?,
-            })
+        let highlight = answer.highlight.and_then(|Highlight { context, marks }| {
+            Some(Highlight { context: place(context)?, marks: place(marks)? })
         });
         let point = answer.point.and_then(|(lat, lon)| place(lat).zip(place(lon)));
         Self { kind: answer.kind, shown: Some(shown), counted: answer.counted, highlight, point }

@@ -123,6 +123,8 @@ fn type_of(raw: &RawValue) -> ColumnType {
     match raw.get() {
         json if json.parse::<i64>().is_ok() => ColumnType::Integer,
         json if json.parse::<f64>().is_ok() => ColumnType::Float,
+        "true" | "false" => ColumnType::Boolean,
+        json if json.starts_with('[') => ColumnType::List,
         _ => ColumnType::Text,
     }
 }

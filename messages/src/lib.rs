@@ -41,7 +41,7 @@ pub use payload::Payload;
 pub use period::{Period, parse_delay_ms, parse_duration, parse_instant};
 pub use question::{CallerRole, Handler, Question, Request, RequestType, RowKind};
 pub use reading::Reading;
-pub use scope::{Listing, Scope};
+pub use scope::{Filters, Listing, Scope};
 pub use secret::Secret;
 pub use source::Source;
 pub use tables::parse_size;

@@ -13,7 +13,7 @@ use crate::{JobId, parse_duration};
 #[derive(Clone, Copy, Debug, Default, PartialEq, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct JobOptions {
-    /// Show at most N rows; counts still cover everything [default: 100 for search, else all].
+    /// Show at most N rows; counts still cover everything [default: 100 for find and search, else all].
     #[arg(long, global = true, value_name = "N")]
     pub limit: Option<u64>,
     /// Show every row.

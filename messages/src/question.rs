@@ -98,7 +98,15 @@ pub enum RowKind {
     Hits,
     /// The same, with a row for each match.
     Matches,
+    /// The same, with a row for each name of a list and each document that has it.
+    Names,
+    /// The names of a list that no document has.
+    MissingNames,
     Documents,
+    /// What a report reads in documents, of which one can give several.
+    Entries,
+    /// The headings, paragraphs and tables of one document.
+    Blocks,
     Rows,
     Alerts,
     /// The alerts of one turn of a watch.

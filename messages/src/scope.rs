@@ -48,6 +48,17 @@ impl Scope {
     }
 }
 
+/// Which values the rows must have.
+#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct Filters {
+    /// Keep the rows with this whole value, in any case and with or without accents; two on one column mean either.
+    #[arg(long, value_name = "COLUMN=VALUE")]
+    #[serde(deserialize_with = "spelling::several", skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Option<Several>")]
+    pub filter: Vec<String>,
+}
+
 /// How the rows that a question finds are given back.
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]

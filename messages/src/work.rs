@@ -12,7 +12,7 @@ use crate::{Answer, DatasetName, Error, GroupId, JobId, NodeId, Payload, Questio
 
 /// Nodes work together only if they have the same number. Raise it on any change to what one node
 /// sends another: these types, an engine's steps, work or partials, or a reader's version.
-pub const PROTOCOL: u32 = 6;
+pub const PROTOCOL: u32 = 7;
 
 /// One scatter and fusion of a job. Most jobs need only one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -140,6 +140,12 @@ pub struct Commit {
     /// What to run on the new state if another writer got there first.
     /// Without it, the question starts again.
     pub on_conflict: Option<Plan>,
+}
+
+impl From<Answer> for Outcome {
+    fn from(answer: Answer) -> Self {
+        Self::Answer(Box::new(answer))
+    }
 }
 
 impl From<Commit> for Outcome {

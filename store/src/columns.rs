@@ -137,8 +137,9 @@ fn array<'a>(kind: ColumnType, values: impl Iterator<Item = &'a Value> + Clone) 
             collect!(TimestampMicrosecondArray, Instant(at) => at.as_microsecond())
                 .with_timezone("UTC"),
         ),
-        // Only a table stores decimals, and never through rows of values.
-        ColumnType::Text | ColumnType::Decimal => {
+        // A decimal's scale is not known here, so it stays as its digits.
+        ColumnType::Decimal => Arc::new(collect!(StringArray, Decimal(digits) => digits)),
+        ColumnType::Text => {
             let bytes = values.clone().filter_map(Value::as_text).map(str::len).sum();
             let mut texts = StringBuilder::with_capacity(values.size_hint().0, bytes);
             texts.extend(values.map(Value::as_text));

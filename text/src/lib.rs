@@ -1,4 +1,6 @@
-//! One spelling for letters that a reader takes for the same, in stored text and in patterns.
+//! One spelling for letters and words that a reader takes for the same, in stored text and in questions.
 
+pub mod folded;
 pub mod letters;
 pub mod patterns;
+pub mod words;

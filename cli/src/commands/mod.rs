@@ -10,6 +10,8 @@ mod node;
 mod places;
 #[cfg(feature = "tables")]
 mod points;
+mod screen;
+mod show;
 #[cfg(feature = "tables")]
 mod sql;
 #[cfg(feature = "streams")]
@@ -28,6 +30,10 @@ pub(crate) fn filling() -> Vec<Command> {
         Command::new("crawl", crawl::run),
         Command::new("ingest", ingest::run),
     ]
+}
+
+pub(crate) fn reading() -> Vec<Command> {
+    vec![Command::new("show", show::run), screen::command()]
 }
 
 pub(crate) fn others() -> Vec<Command> {

@@ -1,13 +1,11 @@
 use std::borrow::Cow;
 use std::fmt::Write as _;
-use std::fs::File;
 use std::io::{self, Write};
-use std::os::fd::AsFd;
 
-use crisol_messages::{Answer, Changes, Column, ColumnType, Row, Value};
+use crisol_messages::{Answer, ColumnType, Row, Value};
 
-use super::Rows;
 use super::text::printable_except;
+use super::{Rows, destination};
 
 /// Rows are held back up to this much, to see how many decimals their instants need.
 const PREVIEW_BYTES_MAX: usize = 64 << 20;
@@ -53,12 +51,6 @@ fn decimals(value: &Value) -> usize {
     }
 }
 
-/// Excel takes a file for UTF-8 only if it starts with a byte order mark, which would be in a pipe's way.
-fn needs_byte_order_mark() -> io::Result<bool> {
-    let stdout = File::from(io::stdout().as_fd().try_clone_to_owned()?).metadata()?;
-    Ok(stdout.is_file() && stdout.len() == 0)
-}
-
 /// All the instants of a column have as many decimals, so that they sort as text.
 fn write_rows(
     out: &mut dyn Write,
@@ -67,7 +59,8 @@ fn write_rows(
     decimals: &[usize],
     has_header: bool,
 ) -> io::Result<()> {
-    if has_header && needs_byte_order_mark().unwrap_or(false) {
+    // Excel takes a file for UTF-8 only if it starts with a byte order mark, which would be in a pipe's way.
+    if has_header && destination::is_new_file() {
         out.write_all("\u{feff}".as_bytes())?;
     }
     // The crate's own conversion would hide a closed pipe.
@@ -114,18 +107,6 @@ fn cell<'a>(value: &Value, least_decimals: usize, buffer: &'a mut String) -> Cow
     let is_formula = text.trim_start().starts_with(['=', '+', '-', '@', '＝', '＋', '－', '＠'])
         && !text.strip_prefix('-').is_some_and(is_number);
     if is_formula { format!("'{text}").into() } else { text }
-}
-
-pub(super) fn write_changes(
-    out: &mut dyn Write,
-    answer: &Answer,
-    changes: Changes,
-) -> io::Result<()> {
-    let (Changes { added, replaced, unchanged }, refused) = (changes, answer.refused.len() as u64);
-    let columns = ["added", "replaced", "unchanged", "refused"]
-        .map(|name| Column::new(name, ColumnType::Integer));
-    let row = [added, replaced, unchanged, refused].map(Value::from).to_vec();
-    write(out, &Answer::table(columns.to_vec(), Vec::new()), &mut std::iter::once(Ok(row)))
 }
 
 #[cfg(test)]

@@ -2,21 +2,31 @@
 
 mod alerts;
 mod csv;
+pub(crate) mod destination;
+mod document;
+mod hits;
 mod human;
+mod pager;
+mod summary;
 mod table;
 mod text;
+mod workbook;
 
-use std::io::{self, BufWriter, ErrorKind, Write, stderr, stdout};
+use std::io::{self, ErrorKind, Write, stderr, stdout};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::ValueEnum;
 use console::{Style, Term};
 use crisol_messages::json::{self, Rows};
-use crisol_messages::{Answer, Error, ErrorCode, JobId, Result, RowKind};
+use crisol_messages::{
+    Answer, Changes, Column, ColumnType, Error, ErrorCode, JobId, Result, Row, RowKind, Value,
+    Warning,
+};
 
+use self::summary::cut_notice;
 use self::table::Table;
 pub(crate) use self::text::counted;
-use self::text::{cut_notice, printable};
+use self::text::printable;
 
 #[derive(Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum Format {
@@ -25,6 +35,7 @@ pub enum Format {
     Jsonl,
     Csv,
     Geojson,
+    Xlsx,
 }
 
 /// `rows` gives `shown` rows.
@@ -36,21 +47,64 @@ pub(crate) fn print_answer(
     format: Format,
     row_kind: RowKind,
 ) -> Result<()> {
-    let printed = print(|out| match (format, answer.changes) {
+    let write = |out: &mut dyn Write| match (format, answer.changes) {
         (Format::Json | Format::Jsonl | Format::Geojson, Some(changes)) => {
             json::write_changes(out, answer, changes)
         }
         (Format::Json, None) => json::write_answer(out, job, answer, rows, shown),
         (Format::Jsonl, None) => json::write_lines(out, answer, rows),
         (Format::Geojson, None) => json::write_features(out, answer, rows),
-        (Format::Csv, Some(changes)) => csv::write_changes(out, answer, changes),
+        (Format::Csv | Format::Xlsx, Some(changes)) => {
+            let (table, row) = changes_as_table(answer, changes);
+            let rows = &mut std::iter::once(Ok(row));
+            match format {
+                Format::Csv => csv::write(out, &table, rows),
+                _ => workbook::write(out, &table, rows, 1, notes(answer, answer.total)),
+            }
+        }
         (Format::Csv, None) => csv::write(out, answer, rows),
+        (Format::Xlsx, None) => workbook::write(out, answer, rows, shown, notes(answer, shown)),
         (Format::Table, _) => {
             human::Page { answer, row_kind, shown, width: terminal_width() }.write(out, rows)
         }
-    });
+    };
+    let is_paged =
+        format == Format::Table && row_kind == RowKind::Blocks && destination::is_terminal();
+    let printed = outcome(if is_paged { pager::write(write) } else { destination::write(write) });
     print_ending(answer, if printed == Ok(Printed::Whole) { shown } else { answer.total }, format);
     printed.map(|_| ())
+}
+
+fn changes_as_table(answer: &Answer, changes: Changes) -> (Answer, Row) {
+    let Changes { added, replaced, unchanged } = changes;
+    let names = ["added", "replaced", "unchanged", "refused"];
+    let columns = names.map(|name| Column::new(name, ColumnType::Integer)).to_vec();
+    let row = [added, replaced, unchanged, answer.refused.len() as u64].map(Value::from).to_vec();
+    (Answer::table(columns, Vec::new()), row)
+}
+
+/// A workbook is passed on without the terminal's messages, so it keeps what its rows may lack.
+fn notes(answer: &Answer, shown: u64) -> Vec<Row> {
+    let note = |name: &str, text: String| vec![name.into(), text.into()];
+    let cut = cut_notice(answer, shown).map(|notice| note("note", notice));
+    let warnings = answer.warnings.iter().filter(|warning| !warning.is_hint());
+    let warnings = warnings.map(|warning| note("warning", warning.message.clone()));
+    let refused =
+        answer.refused.iter().map(|it| note("refused", format!("{}: {}", it.source, it.message)));
+    let failure = answer.failure.iter().map(|failure| note("error", failure.to_string()));
+    let facts = answer
+        .facts
+        .iter()
+        .filter(|(name, _)| !["cursor", "skipped", "together"].contains(&name.as_str()));
+    let facts = facts.map(|(name, value)| vec![name.as_str().into(), value.clone()]);
+    cut.into_iter().chain(warnings).chain(refused).chain(failure).chain(facts).collect()
+}
+
+pub(crate) fn endless_workbook() -> Error {
+    Error::bad_request(
+        "a workbook holds one whole answer, and this command gives one after another",
+    )
+    .hint("use --format csv")
 }
 
 /// Some rows of an answer that comes bit by bit.
@@ -68,20 +122,22 @@ pub(crate) fn print_more_rows(
         }
         Format::Json | Format::Jsonl => json::write_lines(out, answer, rows),
         Format::Geojson => json::write_features(out, answer, rows),
+        Format::Xlsx => Err(io::Error::other(endless_workbook())),
     });
     printed.map(|_| ())
 }
 
 /// What follows the rows, on stderr.
 pub(crate) fn print_ending(answer: &Answer, shown: u64, format: Format) {
-    if matches!(format, Format::Jsonl | Format::Csv | Format::Geojson) && shown < answer.total {
-        print_note(&cut_notice(shown, answer.total));
+    if !matches!(format, Format::Table | Format::Json) {
+        cut_notice(answer, shown).iter().for_each(|notice| print_note(notice));
     }
     print_troubles(answer, format);
 }
 
 fn terminal_width() -> Option<usize> {
-    Term::stdout().size_checked().map(|(_, columns)| usize::from(columns))
+    let size = destination::is_terminal().then(|| Term::stdout().size_checked()).flatten();
+    size.map(|(_, columns)| usize::from(columns))
 }
 
 /// For an answer that the command made itself.
@@ -99,7 +155,10 @@ fn print_troubles(answer: &Answer, format: Format) {
         );
     }
     for warning in answer.warnings.iter().filter(|_| format != Format::Json) {
-        print_warning(&warning.message);
+        match warning {
+            Warning { message, .. } if warning.is_hint() => print_hint(message),
+            Warning { message, .. } => print_warning(message),
+        }
     }
     if let Some(failure) = &answer.failure {
         print_error(failure, Format::Table);
@@ -123,10 +182,14 @@ pub(crate) fn print_warning(message: &str) {
     note("warning", &Style::new().yellow().bold(), message);
 }
 
+fn print_hint(message: &str) {
+    note("hint", &Style::new().cyan().bold(), message);
+}
+
 pub(crate) fn print_error(error: &Error, format: Format) {
     note("error", &Style::new().red().bold(), &error.message);
     if let Some(hint) = &error.hint {
-        note("hint", &Style::new().cyan().bold(), hint);
+        print_hint(hint);
     }
     if format == Format::Json {
         print_error_as_json(error);
@@ -135,7 +198,7 @@ pub(crate) fn print_error(error: &Error, format: Format) {
 
 pub(crate) fn print_error_as_json(error: &Error) {
     // If stdout fails too, stderr has had the error already.
-    let _ = print(|out| json::write_error(out, error, false));
+    let _ = destination::buffered(stdout().lock(), |out| json::write_error(out, error, false));
 }
 
 pub(crate) fn print_bytes(bytes: &[u8]) -> Result<()> {
@@ -157,8 +220,11 @@ pub(crate) fn is_stdout_closed() -> bool {
 }
 
 fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Printed> {
-    let mut out = BufWriter::with_capacity(64 << 10, stdout().lock());
-    match write(&mut out).and_then(|()| out.flush()) {
+    outcome(destination::write(write))
+}
+
+fn outcome(written: io::Result<()>) -> Result<Printed> {
+    match written {
         Ok(()) => Ok(Printed::Whole),
         Err(cause) if cause.kind() == ErrorKind::BrokenPipe => {
             IS_STDOUT_CLOSED.store(true, Ordering::Relaxed);
@@ -166,7 +232,7 @@ fn print(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<Printed
         }
         // Fetching the rows can fail too, with an error of its own.
         Err(cause) => Err(cause.downcast().unwrap_or_else(|cause| {
-            Error::new(ErrorCode::Io, format!("cannot print the answer: {cause}"))
+            Error::new(ErrorCode::Io, format!("cannot {}: {cause}", destination::name()))
         })),
     }
 }

@@ -39,7 +39,3 @@ pub(super) fn grouped(count: u64) -> String {
 pub(crate) fn counted(count: u64, one: &str, many: &str) -> String {
     format!("{} {}", grouped(count), if count == 1 { one } else { many })
 }
-
-pub(super) fn cut_notice(shown: u64, total: u64) -> String {
-    format!("showing the first {} of {} rows; --all shows them all", grouped(shown), grouped(total))
-}

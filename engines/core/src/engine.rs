@@ -66,6 +66,12 @@ pub trait Engine: Send + Sync {
     /// Lays out the first round, on the coordinator.
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan>;
 
+    /// For another engine that reads the rows, as SQL does: a single round in which the partial of
+    /// each unit can be finished by itself.
+    fn plan_rows(&self, question: &Question, context: &Context) -> Result<Plan> {
+        self.plan(question, context)
+    }
+
     /// Cuts a write's first round into plans that each end with a commit of their own, so that a job
     /// that is killed keeps most of its work. They run one after another, and their answers add up.
     fn in_parts(&self, plan: Plan, _cores: usize) -> Result<Vec<Plan>> {

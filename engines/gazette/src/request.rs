@@ -1,17 +1,21 @@
-//! The requests of `crisol report` and `crisol days`.
+//! The requests of `crisol report`, `crisol show` and `crisol days`.
 
 use clap::{Args, ValueEnum};
 use crisol_messages::spelling::{self, Typed};
 use crisol_messages::{
-    DatasetName, Listing, Period, Request, RequestType, Result, RowKind, Scope, Source,
+    DatasetName, Error, Filters, Listing, Period, Request, RequestType, Result, RowKind, Scope,
+    Source,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-/// List pardons, letters of naturalisation, signed decrees, or documents with images.
+/// List appointments, contracts, links between acts, pardons, signed decrees and more.
 #[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
 #[command(after_help = "\
 Examples:
+  crisol report appointments boe --filter action=dismissed
+  crisol report awards boe --by winner --limit 20
+  crisol report references boe --changes 'Ley 35/2006'
   crisol report pardons boe --from 2015 --to 2015
   crisol report signatures boe --by minister
   crisol report signatures boe --minister 'vega soto'
@@ -28,9 +32,15 @@ pub struct Report {
     #[arg(long)]
     #[serde(default)]
     pub all_acts: bool,
+    /// references: only what has changed this act, given by its name, id or address.
+    #[arg(long, value_name = "ACT")]
+    pub changes: Option<String>,
     #[command(flatten)]
     #[serde(flatten)]
     pub scope: Scope,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub filters: Filters,
     #[command(flatten)]
     #[serde(flatten)]
     pub listing: Listing,
@@ -50,6 +60,12 @@ pub enum ReportKind {
     Signatures,
     /// Documents with an image in place of a table or formula
     Faults,
+    /// Who was appointed or dismissed, and the post
+    Appointments,
+    /// Who won which contract from whom, and for how much
+    Awards,
+    /// Which act changes, repeals or cites which
+    References,
 }
 
 impl ReportKind {
@@ -70,11 +86,81 @@ impl Request for Report {
     }
 
     fn complete(&mut self, limit: Option<u64>) -> Result<()> {
+        if self.kind != ReportKind::Signatures && (self.all_acts || self.minister.is_some()) {
+            return Err(Error::bad_request(
+                "--minister and --all-acts belong to the signatures report",
+            )
+            .hint("leave them out, or run `crisol report signatures`"));
+        }
+        self.changes.as_deref().map_or(Ok(()), |act| self.check_changes(act))?;
         self.listing.complete(limit)
     }
 
     fn row_kind(&self) -> RowKind {
-        RowKind::Documents
+        use ReportKind::{Appointments, Awards, References};
+        if matches!(self.kind, Appointments | Awards | References) {
+            RowKind::Entries
+        } else {
+            RowKind::Documents
+        }
+    }
+}
+
+impl Report {
+    fn check_changes(&self, act: &str) -> Result<()> {
+        let Scope { added_since, after_commit, .. } = self.scope;
+        if self.kind != ReportKind::References {
+            Err(Error::bad_request("--changes belongs to the references report")
+                .hint("leave it out, or run `crisol report references`"))
+        } else if self.scope.has_period() || added_since.is_some() || after_commit.is_some() {
+            // An act lists its later changes itself, so a period would hide some that are within it.
+            Err(Error::bad_request("--changes cannot be kept to a period")
+                .hint("leave the period out; the rows come oldest first"))
+        } else if !act.contains(|c: char| c.is_ascii_digit()) {
+            Err(Error::bad_request(format!("`{act:.100}` has no number or date")).hint(
+                "give --changes a name such as 'Ley 35/2006', or an id that `crisol find` shows",
+            ))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Read a document, with the acts that it changes or is changed by.
+#[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
+#[command(after_help = "\
+Examples:
+  crisol show BOE-A-2006-20764 boe
+  crisol show 'https://www.boe.es/buscar/act.php?id=BOE-A-2006-20764' boe")]
+pub struct Show {
+    /// Its id, in any case, or the publisher's address of it.
+    pub id: String,
+    /// Give a row for each heading, paragraph and row of a table, instead of one for the document.
+    #[arg(long)]
+    #[serde(default)]
+    pub blocks: bool,
+    #[arg(skip)]
+    #[schemars(skip)]
+    pub limit: Option<u64>,
+    #[command(flatten)]
+    #[serde(rename = "dataset")]
+    pub source: Source,
+}
+
+impl Request for Show {
+    const TYPE: RequestType = RequestType::for_readers("show");
+
+    fn dataset(&self) -> Option<&DatasetName> {
+        self.source.dataset()
+    }
+
+    fn complete(&mut self, limit: Option<u64>) -> Result<()> {
+        self.limit = limit;
+        Ok(())
+    }
+
+    fn row_kind(&self) -> RowKind {
+        if self.blocks { RowKind::Blocks } else { RowKind::Other }
     }
 }
 

@@ -5,22 +5,21 @@ use std::sync::Arc;
 
 use crisol_core::Stop;
 use crisol_inputs::{Reader, stored_columns};
-use crisol_messages::ColumnType::{Bytes, Integer, Text};
+use crisol_messages::ColumnType::{Bytes, Text};
 use crisol_messages::schedule::Profile;
-use crisol_messages::{Column, Error, ErrorCode, Highlight, Result, Row};
-use crisol_store::{RunReader, Segment, SideIndex, columns};
+use crisol_messages::{Column, Error, ErrorCode, Result, Row};
+use crisol_store::{Segment, SideIndex, columns};
 use crisol_survey::{Finder, RowLayout, Sink, Table, find_column};
 use fixedbitset::FixedBitSet;
 use regex_syntax::hir::Hir;
 
+use crate::context;
 use crate::index::{BlockMap, Candidates, Lookup, NgramIndex, Requirement, TEXT};
 use crate::pattern::Pattern;
 use crate::request::Search;
 use crate::texts::{ColumnTexts, IndexedTexts, Texts};
 
 const CONDITIONS_MAX: usize = 32;
-/// On each side of a match, within its line.
-const CONTEXT_BYTES: usize = 80;
 const SHOWN: [&str; 5] = ["id", "date", "title", "match", "context"];
 
 pub(crate) struct SearchFinder {
@@ -93,22 +92,14 @@ impl SearchFinder {
                     }
                     candidates.push(found);
                 }
-                Ok((lookup.into_block_map(), candidates, rows))
+                Ok((lookup.block_map(), candidates, rows))
             })?;
 
         let is_scan = rows.count_ones(..) * 2 > rows.len() && !candidates[0].has_blocks();
-        let mut texts = IndexedTexts {
-            block_map: &block_map,
-            reader: RunReader::new(segment, block_map.runs(), is_scan)?,
-            bytes_examined: 0,
-        };
+        let mut texts = IndexedTexts::new(segment, &block_map, is_scan)?;
         let spans = |term: usize, row: usize| candidates[term].spans(&block_map, row);
         self.verify(&rows, &mut texts, &spans, sink)?;
-        sink.tally().count("bytes_decoded", texts.reader.bytes_decoded());
-        // Several patterns can examine the same text.
-        let examined = texts.bytes_examined.min(block_map.text_bytes());
-        sink.tally().count("bytes_examined", examined as u64);
-        sink.tally().count("bytes_skipped", (block_map.text_bytes() - examined) as u64);
+        texts.count(sink.tally());
         Ok(())
     }
 
@@ -144,7 +135,7 @@ impl SearchFinder {
                     if self.only_matching && found.is_empty() {
                         return Ok(ControlFlow::Continue(()));
                     }
-                    sink.hit(row, offset + found.start, || self.values(text, found))?;
+                    sink.hit(row, offset + found.start, || self.values(text, found.clone()))?;
                     Ok(if self.only_matching {
                         ControlFlow::Continue(())
                     } else {
@@ -158,12 +149,7 @@ impl SearchFinder {
 
     fn values(&self, text: &[u8], found: Range<usize>) -> Row {
         let part = |range: Range<usize>| String::from_utf8_lossy(&text[range]).into_owned();
-        let context = context(text, &found);
-        let mut values: Row = vec![
-            part(found.clone()).into(),
-            part(context.clone()).into(),
-            (found.start - context.start).into(),
-        ];
+        let mut values = context::values(text, &found, std::slice::from_ref(&found));
         if self.only_matching {
             values.extend(
                 self.terms[0]
@@ -200,31 +186,13 @@ fn each_match(
     Ok(())
 }
 
-/// The match with some of its line on each side, cut between words where it can be.
-fn context(text: &[u8], found: &Range<usize>) -> Range<usize> {
-    let is_inside_character = |at: &usize| text.get(*at).is_some_and(|byte| byte & 0xc0 == 0x80);
-    let earliest = found.start.saturating_sub(CONTEXT_BYTES);
-    let before = &text[earliest..found.start];
-    let start = match memchr::memrchr(b'\n', before) {
-        None if earliest == 0 => 0,
-        cut => earliest + cut.or_else(|| memchr::memchr(b' ', before)).map_or(0, |at| at + 1),
-    };
-    let after = &text[found.end..text.len().min(found.end + CONTEXT_BYTES)];
-    let end = match memchr::memchr(b'\n', after) {
-        None if after.len() < CONTEXT_BYTES => text.len(),
-        cut => found.end + cut.or_else(|| memchr::memrchr(b' ', after)).unwrap_or(after.len()),
-    };
-    let start = (start..found.start).find(|at| !is_inside_character(at)).unwrap_or(found.start);
-    start..(found.end..=end).rfind(|at| !is_inside_character(at)).unwrap_or(found.end)
-}
-
 impl Finder for SearchFinder {
     fn layout(&self) -> RowLayout {
-        let mut own = Column::list(&[("match", Text), ("context", Text), ("_offset", Integer)]);
+        let mut own = context::columns();
         own.extend(self.group_names().map(|name| Column::new(name, Text)));
         let shown =
             self.shown.iter().copied().chain(self.group_names()).map(str::to_owned).collect();
-        RowLayout { own, shown, highlight: Some(Highlight { matched: 0, context: 1, offset: 2 }) }
+        RowLayout { own, shown, highlight: Some(context::HIGHLIGHT), ..RowLayout::default() }
     }
 
     fn needs_text(&self) -> bool {

@@ -1,11 +1,15 @@
-//! Regex search. The scan is the truth, and the n-gram index may only skip work.
+//! Searching the text of documents: for words, for a list of names, or for a regex. The scan is the truth, and the n-gram index may only skip work.
 //!
 //! Internal to Crisol: it has no stable API.
 
+mod context;
+mod find;
 mod finder;
 mod index;
+mod passages;
 mod pattern;
 mod request;
+mod screen;
 mod texts;
 
 use crisol_core::{Claim, Context, Engine, Registry, Round};
@@ -15,8 +19,10 @@ use crisol_messages::{DatasetKind, Endpoint, Payload, Question, Result, Source};
 use crisol_survey as survey;
 use crisol_survey::{Step, Survey};
 
+pub use self::find::FindEngine;
 use self::finder::SearchFinder;
 pub use self::index::NgramIndex;
+pub use self::screen::{NAMES_MAX, Screen, ScreenEngine, too_many_names};
 use crate::request::Search;
 
 pub struct SearchEngine;

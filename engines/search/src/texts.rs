@@ -4,8 +4,9 @@ use std::ops::Range;
 
 use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
+use crisol_fusion::Tally;
 use crisol_messages::{Result, Value};
-use crisol_store::{RunReader, columns};
+use crisol_store::{RunReader, Segment, columns};
 
 use crate::index::BlockMap;
 
@@ -46,9 +47,30 @@ impl Texts for ColumnTexts {
 
 /// The `text` column, decoded only around the blocks that are asked for.
 pub(crate) struct IndexedTexts<'a> {
-    pub(crate) block_map: &'a BlockMap,
-    pub(crate) reader: RunReader<'a>,
-    pub(crate) bytes_examined: usize,
+    block_map: &'a BlockMap,
+    reader: RunReader<'a>,
+    bytes_examined: usize,
+}
+
+impl<'a> IndexedTexts<'a> {
+    /// `is_scan` says that nearly all of it will be read.
+    pub(crate) fn new(
+        segment: &'a Segment,
+        block_map: &'a BlockMap,
+        is_scan: bool,
+    ) -> Result<Self> {
+        let reader = RunReader::new(segment, block_map.runs(), is_scan)?;
+        Ok(Self { block_map, reader, bytes_examined: 0 })
+    }
+
+    pub(crate) fn count(&self, tally: &mut Tally) {
+        tally.count("bytes_decoded", self.reader.bytes_decoded());
+        // The same text can be examined several times.
+        let all = self.block_map.text_bytes();
+        let examined = self.bytes_examined.min(all);
+        tally.count("bytes_examined", examined as u64);
+        tally.count("bytes_skipped", (all - examined) as u64);
+    }
 }
 
 impl Texts for IndexedTexts<'_> {

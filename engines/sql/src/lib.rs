@@ -64,7 +64,7 @@ pub fn words() -> Vec<String> {
     let keywords = "select distinct from where group by having order limit offset join left right inner \
                     full cross using with recursive union except intersect between like ilike null case \
                     when then else over partition exists cast interval asc desc";
-    let own = keywords.split(' ').chain(query::TABLE_FUNCTIONS).map(str::to_owned);
+    let own = keywords.split(' ').chain(query::REPORTS).chain(query::SEARCHES).map(str::to_owned);
     own.chain(functions::names()).collect()
 }
 

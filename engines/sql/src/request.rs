@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
   crisol sql "select match, count(*) from matches('boe', 'Ley \d+/\d{4}') group by 1"
   crisol sql "select * from 'sales.xlsx' limit 5"
 
-Every dataset is a table. So are pardons(), nationality(), signatures(), faults() and matches()."#)]
+Every dataset is a table. So are find(), screen(), show(), matches() and each report, as in awards('boe')."#)]
 pub struct Sql {
     /// One SELECT.
     pub query: String,

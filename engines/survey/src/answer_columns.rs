@@ -8,8 +8,10 @@ use crisol_messages::{
 use jiff::ToSpan;
 use jiff::civil::Date;
 
+use super::order::{Order, SORT_VALUES};
+
 /// A listed row starts with its sort key: date, id, and position within the document. The finder's
-/// own values follow, and then the other stored ones.
+/// own values follow, and then the other stored ones. With an [`Order`], its values go before all that.
 pub(super) const KEY_COLUMNS: [&str; 2] = ["date", "id"];
 const FIRST_OWN_SLOT: usize = KEY_COLUMNS.len() + 1;
 
@@ -22,11 +24,20 @@ pub struct RowLayout {
     pub shown: Vec<String>,
     /// In positions of `own`.
     pub highlight: Option<Highlight>,
+    /// Set by a finder that gives its hits to [`crate::Sink::rank`].
+    pub order: Option<Order>,
+    /// Whether those hits are also counted by year, section, department and rank.
+    pub has_facets: bool,
+    /// Whether each hit is [noted](crate::Sink::note) under its rank.
+    pub notes_ranks: bool,
 }
 
 pub(super) struct AnswerColumns {
     pub(super) limit: Option<u64>,
     pub(super) by: Option<CountBy>,
+    pub(super) order: Option<Order>,
+    pub(super) has_facets: bool,
+    pub(super) notes_ranks: bool,
     /// The stored columns that each hit needs.
     pub(super) stored: Vec<String>,
     columns: Vec<Column>,
@@ -103,40 +114,55 @@ pub fn find_column(columns: &[Column], name: &str, option: &str) -> Result<usize
     })
 }
 
+/// A column, a year or a month that a user named, with the stored column that it needs.
+pub(super) fn counted_column(
+    name: &str,
+    own: &[Column],
+    stored: &[Column],
+    option: &str,
+) -> Result<(Column, CountBy, Option<String>)> {
+    let periods = Column::list(&[("year", ColumnType::Integer), ("month", ColumnType::Text)]);
+    let mut known = [own, stored, &periods].concat();
+    let position = find_column(&known, name, option)?;
+    let column = known.swap_remove(position);
+    let year = own.len() + stored.len();
+    let (by, stored) = match position {
+        _ if position < own.len() => (CountBy::Own(position), None),
+        _ if position < year => (CountBy::Stored, Some(column.name.clone())),
+        _ if position == year => (CountBy::Year, Some("date".to_owned())),
+        _ => (CountBy::Month, Some("date".to_owned())),
+    };
+    Ok((column, by, stored))
+}
+
 impl AnswerColumns {
     pub(super) fn new(layout: RowLayout, listing: &Listing, stored: &[Column]) -> Result<Self> {
         let known = [&layout.own, stored].concat();
         let mut output = Self {
             limit: listing.limit,
             by: None,
+            order: layout.order.clone(),
+            has_facets: layout.has_facets,
+            notes_ranks: layout.notes_ranks,
             stored: Vec::new(),
             columns: Vec::new(),
             slots: Vec::new(),
             highlight: None,
         };
         match &listing.by {
-            Some(by) => output.count_by(by, known, layout.own.len())?,
+            Some(by) => output.count_by(by, &layout.own, stored)?,
             None => output.list(layout, &listing.with, &known)?,
         }
         Ok(output)
     }
 
-    fn count_by(&mut self, name: &str, mut known: Vec<Column>, own: usize) -> Result<()> {
-        let year = known.len();
-        known.extend(Column::list(&[("year", ColumnType::Integer), ("month", ColumnType::Text)]));
-        let position = find_column(&known, name, "--by")?;
-        let mut column = known.swap_remove(position);
+    fn count_by(&mut self, name: &str, own: &[Column], stored: &[Column]) -> Result<()> {
+        let (mut column, by, stored) = counted_column(name, own, stored, "--by")?;
         if column.name == "count" {
             return Err(
                 Error::bad_request("--by cannot use a group named `count`").hint("rename it")
             );
         }
-        let (by, stored) = match position {
-            _ if position < own => (CountBy::Own(position), None),
-            _ if position < year => (CountBy::Stored, Some(column.name.clone())),
-            _ if position == year => (CountBy::Year, Some("date".to_owned())),
-            _ => (CountBy::Month, Some("date".to_owned())),
-        };
         if column.kind == ColumnType::List {
             column.kind = ColumnType::Text;
         }
@@ -148,6 +174,7 @@ impl AnswerColumns {
 
     fn list(&mut self, layout: RowLayout, extra: &[String], known: &[Column]) -> Result<()> {
         self.stored = KEY_COLUMNS.map(str::to_owned).to_vec();
+        let first_slot = if self.order.is_some() { SORT_VALUES } else { 0 };
         for name in layout.shown.iter().chain(extra) {
             let position = find_column(known, name, "--with")?;
             let column = &known[position];
@@ -163,12 +190,11 @@ impl AnswerColumns {
                 layout.own.len() + self.stored.len()
             };
             self.columns.push(column.clone());
-            self.slots.push(slot);
+            self.slots.push(first_slot + slot);
         }
         self.highlight = layout.highlight.map(|own| Highlight {
-            matched: FIRST_OWN_SLOT + own.matched,
-            context: FIRST_OWN_SLOT + own.context,
-            offset: FIRST_OWN_SLOT + own.offset,
+            context: first_slot + FIRST_OWN_SLOT + own.context,
+            marks: first_slot + FIRST_OWN_SLOT + own.marks,
         });
         Ok(())
     }

@@ -10,13 +10,13 @@ use crisol_messages::{Error, Result, Row, Value};
 use crisol_store::{DatasetKind, Segment, SideIndex, columns};
 use jiff::civil::Date;
 
-const NAMES: [&str; 4] = ["date", "id", "title", "url"];
+const NAMES: [&str; 7] = ["date", "id", "title", "url", "section", "department", "rank"];
 const ENTRY_BYTES_MAX: usize = 4 << 10;
 /// Past this many of a segment's rows, Parquet is as fast.
 const ROWS_MAX: usize = 100;
 const WORD_BYTES: usize = size_of::<u32>();
 
-type Entry<Text> = (Option<Date>, [Option<Text>; 3]);
+type Entry<Text> = (Option<Date>, [Option<Text>; NAMES.len() - 1]);
 
 pub struct HeadingIndex;
 
@@ -26,7 +26,7 @@ impl SideIndex for HeadingIndex {
     }
 
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn serves(&self, kind: DatasetKind) -> bool {
@@ -38,7 +38,8 @@ impl SideIndex for HeadingIndex {
         let table_bytes = (rows.len() + 1) * WORD_BYTES;
         let (mut ends, mut entries) = (vec![table_bytes], Vec::new());
         for row in &rows {
-            let entry: Entry<&str> = (row[0].as_date(), [1, 2, 3].map(|at| row[at].as_text()));
+            let entry: Entry<&str> =
+                (row[0].as_date(), std::array::from_fn(|at| row[at + 1].as_text()));
             let entry = serde_json::to_vec(&entry).map_err(Error::internal)?;
             if entry.len() <= ENTRY_BYTES_MAX {
                 entries.extend(entry);
@@ -65,10 +66,10 @@ pub(super) fn read(segment: &Segment, names: &[&str], rows: &[u32]) -> Result<Op
             if start == end {
                 return Ok(None);
             }
-            let (date, [id, title, url]): Entry<String> =
+            let (date, texts): Entry<String> =
                 serde_json::from_slice(file.read(start..end, &mut buffer)?)
                     .map_err(Error::internal)?;
-            let values: [Value; 4] = [date.into(), id.into(), title.into(), url.into()];
+            let values = Vec::from_iter([date.into()].into_iter().chain(texts.map(Value::from)));
             found.push(places.iter().map(|&place| values[place].clone()).collect());
         }
         Ok(Some(found))

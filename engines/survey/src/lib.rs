@@ -1,10 +1,13 @@
-//! Questions that pick documents and then list or count them, as search and the reports do.
+//! Questions that pick documents and then list or count them, as `find`, `search` and the reports do.
 //!
 //! An engine brings a [`Finder`]. The rest is the same for all: reading a dataset or files in
-//! place, `--from` and `--to`, `--by`, `--with`, `--limit`, order and fusion.
+//! place, `--from` and `--to`, `--filter`, `--by`, `--with`, `--limit`, order and fusion.
 
 mod answer_columns;
+mod facets;
+mod filters;
 mod headings;
+mod order;
 mod row_budget;
 pub mod scope;
 mod sink;
@@ -14,14 +17,14 @@ pub mod unseen;
 use crisol_core::{Analysis, Claim, Context, Stop, segment_units};
 use crisol_days as days;
 use crisol_days::Coverage;
-use crisol_fusion::{Counts, SortedRows, Tally};
+use crisol_fusion::{Counts, RowReader, SortedRows, Tally};
 use crisol_inputs::{FileBatch, Inputs, stored_columns};
 use crisol_messages::codec::AsJson;
 use crisol_messages::events::BATCH_EVENTS;
 use crisol_messages::schedule::Profile;
 use crisol_messages::work::{Outcome, Plan};
 use crisol_messages::{
-    Answer, Error, Listing, Payload, Period, Result, Scope, Source, Value, Warning,
+    Answer, Error, Filters, Listing, Payload, Period, Result, Scope, Source, Value, Warning,
 };
 use crisol_store::{DatasetKind, Intent, SegmentInfo, columns};
 use fixedbitset::FixedBitSet;
@@ -29,10 +32,12 @@ use serde::{Deserialize, Serialize};
 
 use self::answer_columns::AnswerColumns;
 pub use self::answer_columns::{CountBy, RowLayout, find_column};
+use self::filters::ColumnFilters;
 pub use self::headings::HeadingIndex;
+pub use self::order::{HitKey, Order};
 use self::row_budget::RowBudget;
 use self::scope::Overlap;
-pub use self::sink::{Findings, Sink};
+pub use self::sink::{Findings, Ranked, Sink};
 pub use self::table::Table;
 
 /// About 50 ms of parsing.
@@ -54,6 +59,36 @@ pub trait Finder: Send + Sync {
 
     /// Gives the sink what it finds among `rows`, in ascending order of row.
     fn find(&self, table: &Table, rows: &FixedBitSet, sink: &mut Sink) -> Result<()>;
+
+    /// Adds to the answer, or starts another round.
+    fn conclude(&self, found: Found, _context: &Context) -> Result<Outcome> {
+        Ok(found.answer.into())
+    }
+}
+
+/// What all the tasks of a survey have found.
+pub struct Found {
+    pub answer: Answer,
+    /// See [`Sink::note`].
+    pub notes: Counts,
+    /// How many hits come before the listed ones.
+    pub skipped: u64,
+}
+
+impl Found {
+    /// For a list with an [`Order`]: its last listed hit, if others follow.
+    pub fn last_key(&self, context: &Context) -> Result<Option<HitKey>> {
+        let answer = &self.answer;
+        if answer.counted || self.skipped + answer.shown() >= answer.total {
+            return Ok(None);
+        }
+        let last = match answer.rows.chunks.is_empty() {
+            true => answer.rows.inline.last().cloned(),
+            false => RowReader::new(answer.rows.clone(), context.blobs.as_ref())
+                .try_fold(None, |_, row| row.map(Some))?,
+        };
+        Ok(last.as_ref().map(HitKey::of))
+    }
 }
 
 /// The step of a survey's only round.
@@ -112,6 +147,7 @@ pub struct Survey<F> {
     kind: DatasetKind,
     finder: F,
     scope: Scope,
+    filters: ColumnFilters,
     output: AnswerColumns,
     budget: RowBudget,
     reader_version: u32,
@@ -131,17 +167,26 @@ impl<F: Finder> Survey<F> {
         let reader = context.registry.reader(kind)?;
         let output = AnswerColumns::new(finder.layout(), listing, &stored_columns(reader))?;
         let reader_version = reader.version();
-        let budget = RowBudget::new(listing.limit);
+        let budget = RowBudget::new(listing.limit, output.order.clone().unwrap_or_default());
         Ok(Self {
             context,
             kind,
             finder,
             scope,
+            filters: ColumnFilters::default(),
             output,
             budget,
             reader_version,
             opening_tally: tally,
         })
+    }
+
+    pub fn filtered(mut self, filters: &Filters) -> Result<Self> {
+        if !filters.filter.is_empty() {
+            let stored = stored_columns(self.context.registry.reader(self.kind)?);
+            self.filters = ColumnFilters::new(filters, &self.finder.layout().own, &stored)?;
+        }
+        Ok(self)
     }
 
     fn scan_segment(&self, info: &SegmentInfo, findings: &mut Findings, stop: &Stop) -> Result<()> {
@@ -166,17 +211,21 @@ impl<F: Finder> Survey<F> {
     }
 
     fn scan_table(&self, table: &Table, findings: &mut Findings, stop: &Stop) -> Result<()> {
-        let rows = scope::rows_within(&self.scope, table)?;
+        let mut rows = scope::rows_within(&self.scope, table)?;
+        if !rows.is_clear() {
+            findings.has_any_in_scope = true;
+            self.filters.narrow(table, &mut rows, &mut findings.filter_use)?;
+        }
         findings.tally.searched += rows.count_ones(..) as u64;
         if self.kind == DatasetKind::Documents {
             self.note_unseen(table, &rows, findings)?;
         }
         let room = self.budget.room(table);
-        let mut sink =
-            Sink::new(table, &self.output, room, findings, self.context.blobs.as_ref(), stop);
+        let blobs = self.context.blobs.as_ref();
+        let mut sink = Sink::new(table, &self.output, &self.filters, room, findings, blobs, stop);
         self.finder.find(table, &rows, &mut sink)?;
-        let (listed, last_date) = sink.close()?;
-        self.budget.record(table, listed, last_date);
+        let (listed, last_place) = sink.close()?;
+        self.budget.record(table, listed, last_place);
         Ok(())
     }
 
@@ -191,8 +240,8 @@ impl<F: Finder> Survey<F> {
             Table::Stored(segment) => Some(&segment.info().keys),
             Table::Read(_) => None,
         };
-        let mut count = |counter, rows: &FixedBitSet, column, value| {
-            let count = table.count(rows, column, &value)?;
+        let mut count = |counter, rows: &FixedBitSet, column, value: Value| {
+            let count = table.count(rows, column, |found| *found == value)?;
             if count > 0 {
                 findings.tally.count(counter, count);
             }
@@ -232,7 +281,7 @@ impl<F: Finder> Survey<F> {
         if self.kind != DatasetKind::Documents || !self.scope.has_period() {
             return Ok(Vec::new());
         }
-        let is_empty = whole.tally.searched == 0
+        let is_empty = !whole.has_any_in_scope
             && self.scope.added_since.is_none()
             && self.scope.after_commit.is_none();
         let runs = unseen::date_runs(runs);
@@ -289,23 +338,20 @@ impl<F: Finder> Analysis for Survey<F> {
     }
 
     fn empty(&self) -> Findings {
-        let rows = SortedRows::new(self.output.limit);
-        let counts = Counts::default();
-        Findings { tally: Tally::default(), hits: 0, rows, counts, date_runs: Vec::new() }
+        Findings { rows: SortedRows::new(self.output.limit), ..Findings::default() }
     }
 
     fn fuse(&self, left: &mut Findings, right: Findings) -> Result<()> {
-        left.tally.fuse(right.tally);
-        left.hits += right.hits;
-        left.date_runs.extend(right.date_runs);
-        left.counts.fuse(right.counts)?;
-        left.rows.fuse(right.rows, self.context.blobs.as_ref())
+        left.fuse(right, self.context.blobs.as_ref())
     }
 
     fn finish(&self, mut whole: Findings) -> Result<Outcome> {
         whole.tally.fuse(self.opening_tally.clone());
         let warnings = [self.gaps(&whole)?, unseen::counted(&whole.tally)].concat();
         whole.tally.warnings.extend(warnings);
+        if whole.has_any_in_scope {
+            whole.tally.warnings.extend(self.filters.warnings(&whole.filter_use));
+        }
         if let Some(column) = self.output.own_counted_column() {
             whole.counts = self.finder.regroup(column, whole.counts)?;
         }
@@ -314,6 +360,14 @@ impl<F: Finder> Analysis for Survey<F> {
             Answer { kind: self.kind, ..self.output.answer(whole.hits, whole.rows, whole.counts) };
         let mut answer = whole.tally.finish(answer);
         self.context.note_commit(&mut answer);
-        Ok(Outcome::Answer(Box::new(answer)))
+        if whole.skipped > 0 {
+            let following = whole.hits - whole.skipped;
+            answer.rows.limit = Some(answer.rows.limit.map_or(following, |it| it.min(following)));
+        }
+        if self.output.has_facets {
+            answer.sections = whole.facets.into_sections();
+        }
+        let found = Found { answer, notes: whole.notes, skipped: whole.skipped };
+        self.finder.conclude(found, &self.context)
     }
 }

@@ -3,9 +3,7 @@
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
-use jiff::civil::Date;
-
-use super::Table;
+use super::{Order, Table};
 
 /// What one node's tasks have listed so far.
 ///
@@ -14,27 +12,32 @@ use super::Table;
 /// the answer never depends on what is known here.
 pub(super) struct RowBudget {
     limit: u64,
-    listed: Mutex<HashMap<u64, (Date, u64)>>,
+    order: Order,
+    /// By segment, the [place](Order::place_of) of its last listed hit, and how many it listed.
+    listed: Mutex<HashMap<u64, (i64, u64)>>,
 }
 
 impl RowBudget {
-    pub(super) fn new(limit: Option<u64>) -> Self {
-        Self { limit: limit.unwrap_or(u64::MAX), listed: Mutex::default() }
+    pub(super) fn new(limit: Option<u64>, order: Order) -> Self {
+        Self { limit: limit.unwrap_or(u64::MAX), order, listed: Mutex::default() }
     }
 
     /// How many of a table's first hits may still be shown.
     pub(super) fn room(&self, table: &Table) -> u64 {
-        let Table::Stored(segment) = table else { return self.limit };
-        let first_date = segment.info().keys.date.as_ref().map_or(Date::MAX, |dates| dates.min);
+        let (Table::Stored(segment), false) = (table, self.order.has_ranks) else {
+            return self.limit;
+        };
+        let dates = segment.info().keys.date.iter().flat_map(|dates| [dates.min, dates.max]);
+        let first = dates.map(|date| self.order.place_of(Some(date))).min().unwrap_or(i64::MAX);
         let listed = self.listed.lock().unwrap_or_else(PoisonError::into_inner);
-        let earlier = listed.values().filter(|(last_date, _)| *last_date < first_date);
+        let earlier = listed.values().filter(|(last, _)| *last < first);
         self.limit.saturating_sub(earlier.map(|(_, hits)| hits).sum())
     }
 
-    pub(super) fn record(&self, table: &Table, hits: u64, last_date: Option<Date>) {
-        if let (Table::Stored(segment), Some(last_date)) = (table, last_date) {
+    pub(super) fn record(&self, table: &Table, hits: u64, last_place: Option<i64>) {
+        if let (Table::Stored(segment), Some(last_place)) = (table, last_place) {
             let mut listed = self.listed.lock().unwrap_or_else(PoisonError::into_inner);
-            listed.insert(segment.info().key(), (last_date, hits));
+            listed.insert(segment.info().key(), (last_place, hits));
         }
     }
 }

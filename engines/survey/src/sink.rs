@@ -2,43 +2,76 @@
 
 use crisol_core::Stop;
 use crisol_fusion::{Blobs, Counts, SortedRows, Tally};
-use crisol_messages::{Period, Result, Row, Value};
-use jiff::civil::Date;
+use crisol_messages::{Error, Period, Result, Row, Value};
 use serde::{Deserialize, Serialize};
 
-use super::Table;
 use super::answer_columns::{AnswerColumns, CountBy, KEY_COLUMNS};
+use super::facets::Facets;
+use super::filters::{ColumnFilters, FilterUse};
+use super::order::SORT_VALUES;
+use super::{Order, Table};
 
 /// Hits wait until there are this many bytes of them, so that stored columns are read in bulk.
 const WAITING_BYTES_MAX: usize = 4 << 20;
 
 /// What a task has found.
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Findings {
     pub(super) tally: Tally,
+    /// Whether any document was in scope, before the filters.
+    pub(super) has_any_in_scope: bool,
     pub(super) hits: u64,
+    /// The hits that belong to earlier pages.
+    pub(super) skipped: u64,
     pub(super) rows: SortedRows,
     pub(super) counts: Counts,
+    pub(super) facets: Facets,
+    pub(super) notes: Counts,
+    pub(super) filter_use: FilterUse,
     /// The dates of the documents that no manifest speaks for, if there is a period.
     pub(super) date_runs: Vec<Period>,
+}
+
+impl Findings {
+    pub(super) fn fuse(&mut self, other: Self, blobs: &dyn Blobs) -> Result<()> {
+        self.tally.fuse(other.tally);
+        self.has_any_in_scope |= other.has_any_in_scope;
+        self.hits += other.hits;
+        self.skipped += other.skipped;
+        self.date_runs.extend(other.date_runs);
+        self.filter_use.fuse(other.filter_use);
+        self.counts.fuse(other.counts)?;
+        self.facets.fuse(other.facets)?;
+        self.notes.fuse(other.notes)?;
+        self.rows.fuse(other.rows, blobs)
+    }
+}
+
+/// A hit for [`Sink::rank`]. A lower rank comes first.
+pub struct Ranked<T> {
+    pub rank: i64,
+    pub row: usize,
+    pub detail: T,
 }
 
 /// Takes one table's hits and turns them into listed rows or counts.
 pub struct Sink<'a> {
     table: &'a Table,
     output: &'a AnswerColumns,
+    filters: &'a ColumnFilters,
     findings: &'a mut Findings,
     blobs: &'a dyn Blobs,
     pub stop: &'a Stop,
-    /// How many hits can be shown. A table is in the answer's order, so they are its first ones.
+    /// How many hits can be shown.
     room: u64,
     taken: u64,
-    last_date: Option<Date>,
+    last_place: Option<i64>,
     waiting: Vec<Hit>,
     waiting_bytes: usize,
 }
 
 struct Hit {
+    rank: i64,
     row: u32,
     position: usize,
     own: Row,
@@ -50,23 +83,23 @@ impl<'a> Sink<'a> {
     pub(super) fn new(
         table: &'a Table,
         output: &'a AnswerColumns,
+        filters: &'a ColumnFilters,
         room: u64,
         findings: &'a mut Findings,
         blobs: &'a dyn Blobs,
         stop: &'a Stop,
     ) -> Self {
-        let room = if output.by.is_some() { u64::MAX } else { room };
-        let waiting = Vec::new();
         Self {
             table,
             output,
+            filters,
             findings,
             blobs,
             stop,
-            room,
+            room: if output.by.is_some() { u64::MAX } else { room },
             taken: 0,
-            last_date: None,
-            waiting,
+            last_place: None,
+            waiting: Vec::new(),
             waiting_bytes: 0,
         }
     }
@@ -75,12 +108,101 @@ impl<'a> Sink<'a> {
         &mut self.findings.tally
     }
 
-    /// `position` orders the hits of one document. `own` is called only if its values are needed.
-    pub fn hit(&mut self, row: usize, position: usize, own: impl FnOnce() -> Row) -> Result<()> {
+    /// Counts something for [`crate::Finder::conclude`].
+    pub fn note(&mut self, key: Value, count: u64) -> Result<()> {
+        self.findings.notes.add(key, count)
+    }
+
+    /// For a list in the table's own order, whose first hits are those shown. `position` orders the
+    /// hits of one document. `own` is called only if its values are needed.
+    pub fn hit(&mut self, row: usize, position: usize, own: impl Fn() -> Row) -> Result<()> {
+        if self.filters.has_own() && !self.filters.keep_own(&own(), &mut self.findings.filter_use) {
+            return Ok(());
+        }
         self.findings.hits += 1;
         if self.taken == self.room {
             return Ok(());
         }
+        self.take(0, row, position, || Ok(own()))
+    }
+
+    /// For a list with an [`Order`]: takes all the table's hits at once, in ascending order of row.
+    /// `own` is called only for those whose values are needed.
+    pub fn rank<T>(
+        &mut self,
+        mut hits: Vec<Ranked<T>>,
+        mut own: impl FnMut(&Ranked<T>) -> Result<Row>,
+    ) -> Result<()> {
+        let order = self.output.order.as_ref().ok_or_else(|| Error::internal("no order"))?;
+        if self.filters.has_own() {
+            for hit in std::mem::take(&mut hits) {
+                if self.filters.keep_own(&own(&hit)?, &mut self.findings.filter_use) {
+                    hits.push(hit);
+                }
+            }
+        }
+        self.findings.hits += hits.len() as u64;
+        if self.output.notes_ranks {
+            hits.iter().try_for_each(|hit| self.note(Value::Integer(hit.rank), 1))?;
+        }
+        if self.output.has_facets {
+            let rows = Vec::from_iter(hits.iter().map(|hit| hit.row as u32));
+            self.findings.facets.count(self.table, &rows)?;
+        }
+        if self.output.by.is_none() {
+            self.keep_page(&mut hits, order)?;
+        }
+        for (position, hit) in hits.iter().enumerate() {
+            self.stop.check()?;
+            self.take(hit.rank, hit.row, position, || own(hit))?;
+        }
+        Ok(())
+    }
+
+    /// Keeps the hits that can be on the page.
+    fn keep_page<T>(&mut self, hits: &mut Vec<Ranked<T>>, order: &Order) -> Result<()> {
+        let dated_rows = self.table.dated_rows()?;
+        let direction = if order.is_newest_first { -1 } else { 1 };
+        hits.sort_by_key(|hit| (hit.rank, hit.row >= dated_rows, hit.row as isize * direction));
+        let skipped = self.count_earlier(hits, order)?;
+        self.findings.skipped += skipped as u64;
+        hits.drain(..skipped);
+        hits.truncate(self.room.try_into().unwrap_or(usize::MAX));
+        hits.sort_by_key(|hit| hit.row);
+        Ok(())
+    }
+
+    /// How many of some sorted hits come before the page. A binary search reads few of their keys.
+    fn count_earlier<T>(&self, hits: &[Ranked<T>], order: &Order) -> Result<usize> {
+        let Some(after) = &order.after else { return Ok(0) };
+        let last = order.sort_values(after.rank, &after.date.into(), &after.id.as_str().into());
+        let is_earlier = |hit: &Ranked<T>| -> Result<bool> {
+            if hit.rank != after.rank {
+                return Ok(hit.rank < after.rank);
+            }
+            let key = &self.table.rows(&KEY_COLUMNS, &[hit.row as u32])?[0];
+            Ok(order.sort_values(hit.rank, &key[0], &key[1]) <= last)
+        };
+        // Nearly every segment lies wholly on one side.
+        let (mut low, mut high) = match (hits.first(), hits.last()) {
+            (Some(first), _) if !is_earlier(first)? => (0, 0),
+            (_, Some(last)) if is_earlier(last)? => (hits.len(), hits.len()),
+            _ => (0, hits.len()),
+        };
+        while low < high {
+            let middle = low.midpoint(high);
+            if is_earlier(&hits[middle])? { low = middle + 1 } else { high = middle }
+        }
+        Ok(low)
+    }
+
+    fn take(
+        &mut self,
+        rank: i64,
+        row: usize,
+        position: usize,
+        own: impl FnOnce() -> Result<Row>,
+    ) -> Result<()> {
         self.taken += 1;
         let needs_own = matches!(self.output.by, None | Some(CountBy::Own(_)));
         if let Some(last) = self.waiting.last_mut().filter(|it| !needs_own && it.row == row as u32)
@@ -88,16 +210,16 @@ impl<'a> Sink<'a> {
             last.count += 1;
             return Ok(());
         }
-        let own = if needs_own { own() } else { Row::new() };
+        let own = if needs_own { own()? } else { Row::new() };
         self.waiting_bytes += size_of::<Hit>() + own.iter().map(Value::weight_bytes).sum::<usize>();
-        self.waiting.push(Hit { row: row as u32, position, own, count: 1 });
+        self.waiting.push(Hit { rank, row: row as u32, position, own, count: 1 });
         if self.waiting_bytes >= WAITING_BYTES_MAX { self.flush() } else { Ok(()) }
     }
 
-    /// How many rows were listed, and the date of the last.
-    pub(super) fn close(mut self) -> Result<(u64, Option<Date>)> {
+    /// How many rows were listed, and the [place](Order::place_of) of the last one's date.
+    pub(super) fn close(mut self) -> Result<(u64, Option<i64>)> {
         self.flush()?;
-        Ok((self.taken, self.last_date))
+        Ok((self.taken, self.last_place))
     }
 
     fn flush(&mut self) -> Result<()> {
@@ -123,8 +245,11 @@ impl<'a> Sink<'a> {
                 .try_for_each(|key| self.findings.counts.add(key, hit.count));
         }
         let (key, rest) = stored.split_at(KEY_COLUMNS.len());
-        self.last_date = key[0].as_date();
-        let mut row = Row::with_capacity(stored.len() + 1 + hit.own.len());
+        let order = self.output.order.as_ref();
+        let place = order.unwrap_or(&Order::default()).place_of(key[0].as_date());
+        self.last_place = self.last_place.max(Some(place));
+        let mut row = Row::with_capacity(SORT_VALUES + stored.len() + 1 + hit.own.len());
+        row.extend(order.into_iter().flat_map(|it| it.sort_values(hit.rank, &key[0], &key[1])));
         row.extend_from_slice(key);
         row.push(hit.position.into());
         row.extend(hit.own);

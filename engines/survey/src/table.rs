@@ -20,6 +20,15 @@ impl Table {
         }
     }
 
+    /// The rest, which come last, have no date.
+    pub(super) fn dated_rows(&self) -> Result<usize> {
+        let undated = match self {
+            Self::Stored(segment) => segment.info().keys.undated_rows as usize,
+            Self::Read(batch) => columns::named(batch, "date")?.null_count(),
+        };
+        Ok(self.row_count() - undated)
+    }
+
     /// A batch of every row that has at least the named columns.
     pub fn columns(&self, names: &[&str]) -> Result<RecordBatch> {
         match self {
@@ -30,11 +39,16 @@ impl Table {
         }
     }
 
-    /// How many of some rows have a value in a column.
-    pub(super) fn count(&self, rows: &FixedBitSet, name: &str, value: &Value) -> Result<u64> {
+    /// How many of some rows have such a value in a column.
+    pub fn count(
+        &self,
+        rows: &FixedBitSet,
+        name: &str,
+        is_such: impl Fn(&Value) -> bool,
+    ) -> Result<u64> {
         let batch = self.columns(&[name])?;
         let array = columns::named(&batch, name)?;
-        Ok(rows.ones().filter(|&row| columns::value(array, row) == *value).count() as u64)
+        Ok(rows.ones().filter(|&row| is_such(&columns::value(array, row))).count() as u64)
     }
 
     /// The named columns of some rows, which must ascend.

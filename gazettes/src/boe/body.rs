@@ -5,6 +5,7 @@ use std::ops::Range;
 use crisol_messages::Result;
 
 use super::acts::SignedText;
+use crate::html::is_block;
 use crate::lines::Lines;
 use crate::xml::Parser;
 
@@ -95,28 +96,4 @@ impl Body {
             _ => {}
         }
     }
-}
-
-fn is_block(name: &str) -> bool {
-    matches!(
-        name,
-        "p" | "dt"
-            | "dd"
-            | "dl"
-            | "table"
-            | "caption"
-            | "blockquote"
-            | "div"
-            | "pre"
-            | "hr"
-            | "ul"
-            | "ol"
-            | "li"
-            | "h1"
-            | "h2"
-            | "h3"
-            | "h4"
-            | "h5"
-            | "h6"
-    )
 }

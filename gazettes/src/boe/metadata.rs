@@ -3,8 +3,10 @@
 
 use crisol_messages::{ColumnType, Period, Result, Value};
 
+use super::references;
 use crate::document::{Document, Field};
 use crate::lines::Lines;
+use crate::reports::Reference;
 use crate::xml::Parser;
 
 /// The column of an element's text, and that of its `codigo`.
@@ -66,11 +68,15 @@ fn columns_of(element: &str) -> Option<(Field, Option<Field>)> {
 }
 
 /// Reads the children of either element.
-pub(super) fn read(parser: &mut Parser, document: &mut Document) -> Result<()> {
+pub(super) fn read(
+    parser: &mut Parser,
+    document: &mut Document,
+    links: &mut Vec<Reference>,
+) -> Result<()> {
     while let Some(element) = parser.child()? {
         let name = element.local_name();
         match (name.as_ref(), columns_of(name.as_ref())) {
-            ("referencias", _) => read_references(parser, document)?,
+            ("referencias", _) => read_references(parser, document, links)?,
             (_, Some((list, _))) if list.kind() == ColumnType::List => {
                 read_list(parser, document, list)?
             }
@@ -132,20 +138,35 @@ fn read_list(parser: &mut Parser, document: &mut Document, list: Field) -> Resul
     Ok(())
 }
 
-fn read_references(parser: &mut Parser, document: &mut Document) -> Result<()> {
+fn read_references(
+    parser: &mut Parser,
+    document: &mut Document,
+    links: &mut Vec<Reference>,
+) -> Result<()> {
     while let Some(direction) = parser.child()? {
-        let (ids, notes) = match direction.local_name().as_ref() {
-            "posteriores" => (Field::LaterReferenceIds, Field::LaterReferenceNotes),
-            _ => (Field::ReferenceIds, Field::ReferenceNotes),
+        let is_later = direction.local_name().as_ref() == "posteriores";
+        let (ids, notes) = match is_later {
+            true => (Field::LaterReferenceIds, Field::LaterReferenceNotes),
+            false => (Field::ReferenceIds, Field::ReferenceNotes),
         };
         while let Some(reference) = parser.child()? {
-            let mut note = Lines::default();
-            while parser.child()?.is_some() {
-                parser.add_to(&mut note)?;
-                note.space();
+            let (mut whole, mut relation, mut note) =
+                (Lines::default(), String::new(), Lines::default());
+            while let Some(part) = parser.child()? {
+                let text = parser.line()?;
+                whole.push(&text);
+                whole.space();
+                if part.local_name().as_ref() == "palabra" {
+                    relation = text;
+                } else {
+                    note.push(&text);
+                    note.space();
+                }
             }
-            document.push(ids, parser.attribute(&reference, "referencia")?.unwrap_or_default());
-            document.push(notes, note.finish());
+            let target = parser.attribute(&reference, "referencia")?.unwrap_or_default();
+            links.push(references::listed(is_later, &target, &relation, note.as_str()));
+            document.push(ids, target);
+            document.push(notes, whole.finish());
         }
     }
     Ok(())

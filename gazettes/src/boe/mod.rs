@@ -1,17 +1,24 @@
 //! Spain's Boletín Oficial del Estado.
 
 mod acts;
+mod appointments;
+mod awards;
 mod body;
+mod markup;
 mod metadata;
 mod plain_acts;
 mod read;
+mod references;
 mod replies;
 mod site;
+mod values;
 
 use crisol_messages::Result;
 
 use self::acts::SignedText;
+use crate::blocks::Block;
 use crate::document::{Document, is_id};
+use crate::pattern::pattern;
 use crate::{Gazette, Publisher};
 
 pub(crate) struct Boe;
@@ -34,11 +41,27 @@ impl Gazette for Boe {
     }
 
     fn reports(&self) -> &'static [&'static str] {
-        &["pardons", "nationality", "signatures", "faults"]
+        &["pardons", "nationality", "signatures", "faults", "appointments", "awards", "references"]
     }
 
     fn address(&self, id: &str) -> String {
-        format!("https://www.boe.es/diario_boe/txt.php?id={id}")
+        format!("{}/diario_boe/txt.php?id={id}", self.site())
+    }
+
+    fn site(&self) -> &'static str {
+        markup::SITE
+    }
+
+    fn id_in<'a>(&self, address: &'a str) -> Option<&'a str> {
+        pattern!(r"(?i)BOE-[A-Z]-[0-9]{4}-[0-9]+").find(address).map(|id| id.as_str())
+    }
+
+    fn name_in<'a>(&self, title: &'a str) -> Option<&'a str> {
+        references::name_in(title)
+    }
+
+    fn blocks(&self, source: &str) -> Result<Vec<Block>> {
+        markup::blocks(source)
     }
 
     fn recognises(&self, start: &str) -> bool {
@@ -68,3 +91,6 @@ impl Gazette for Boe {
         Some(&site::OpenData)
     }
 }
+
+#[cfg(test)]
+mod tests;

@@ -3,19 +3,21 @@
 use crisol_messages::{Error, Result, Value};
 
 use super::body::Body;
-use super::{acts, metadata};
+use super::{acts, appointments, awards, markup, metadata, references};
 use crate::document::{Document, Field, is_id};
+use crate::reports::{self, Reference};
 use crate::xml::Parser;
 
 pub(super) fn derive(document: &mut Document, source: &str) -> Result<()> {
     document[Field::Id] = Value::Null;
     let mut body = Body::with_capacity(source.len());
+    let mut links = Vec::new();
     let mut parser = Parser::new(source);
     let root = parser.root("documento")?;
     document[Field::Updated] = parser.attribute(&root, "fecha_actualizacion")?.into();
     while let Some(part) = parser.child()? {
         match part.local_name().as_ref() {
-            "metadatos" | "analisis" => metadata::read(&mut parser, document)?,
+            "metadatos" | "analisis" => metadata::read(&mut parser, document, &mut links)?,
             "texto" => body.read(&mut parser)?,
             _ => parser.skip()?,
         }
@@ -36,5 +38,22 @@ pub(super) fn derive(document: &mut Document, source: &str) -> Result<()> {
     let lines = [title.as_str(), body.text()].into_iter().filter(|part| !part.is_empty());
     document[Field::Text] = lines.collect::<Vec<_>>().join("\n").into();
     document[Field::Title] = title.into();
+    derive_rows(document, source, links)
+}
+
+/// Few documents have rows in their body, so only those are parsed again for their structure.
+fn derive_rows(document: &mut Document, source: &str, mut links: Vec<Reference>) -> Result<()> {
+    if awards::is_award(document) {
+        let awards = awards::awards(document, &markup::blocks(source)?);
+        document[Field::Awards] = reports::encode(&awards)?;
+    }
+    if !document.text(Field::Id).starts_with("BOE-B") {
+        let appointments = appointments::appointments(document, || markup::blocks(source))?;
+        document[Field::Appointments] = reports::encode(&appointments)?;
+        if !links.iter().any(|link| !link.is_later && link.kind.is_change()) {
+            links.extend(references::in_title(document.text(Field::Title)));
+        }
+    }
+    document[Field::References] = reports::encode(&links)?;
     Ok(())
 }

@@ -31,6 +31,7 @@ pub(super) fn command() -> Command {
 
 fn run(words: &ArgMatches, global: &Global) -> Result<Exit> {
     if !words.contains_id("query") {
+        global.refuse_workbook()?;
         return prompt::run(global);
     }
     let SqlArgs { mut sql, reading } = SqlArgs::from_arg_matches(words).map_err(Error::internal)?;

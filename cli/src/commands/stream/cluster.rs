@@ -55,6 +55,7 @@ struct Published<'a> {
 }
 
 pub(super) fn tail(name: &str, from_start: bool, global: &Global) -> Result<Exit> {
+    global.refuse_workbook()?;
     let (mut printer, mut exit) = (Printer::new(global.format, global.options.limit), Exit::Done);
     let mut hear = |heard: Heard| {
         match heard {

@@ -100,7 +100,7 @@ fn announce(url: &str, arguments: &UpArgs, folder: &Path, format: Format) -> Res
                 serde_json::json!({"server": url, "nodes": nodes, "groups": groups, "folder": folder, "login": login})
             )
         }
-        Format::Table | Format::Csv => format!(
+        Format::Table | Format::Csv | Format::Xlsx => format!(
             "{url} is ready, with {nodes} node(s) in {groups} group(s); Ctrl-C stops them\n\
              data and logs are in {folder}\n\
              to use it: export CRISOL_SERVER={url}\n\

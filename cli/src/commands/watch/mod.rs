@@ -90,6 +90,7 @@ pub(super) fn run(mut arguments: WatchArgs, global: Global) -> Result<Exit> {
     }
     let session = Session::open(&global)?;
     let folder = Folder::new(root, arguments.settle, record(&session, &arguments.into)?);
+    global.refuse_workbook()?;
     let (reading, format) = (arguments.reading.clone().into(), global.format);
     let mut watcher = Watcher {
         arguments,

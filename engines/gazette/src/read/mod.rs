@@ -13,7 +13,7 @@ use crate::batch;
 
 /// Raise it whenever the same source would give other columns. Segments of earlier versions are
 /// then derived again from their `xml`.
-pub(crate) const VERSION: u32 = 2;
+pub(crate) const VERSION: u32 = 3;
 /// The first version whose segments have `withheld`.
 const WITHHELD_SINCE: u32 = 2;
 const EXTENSIONS: &[&str] = &[GAZETTE_FORMAT, "txt", "md"];

@@ -97,14 +97,14 @@ impl BlockMap {
     }
 
     /// Every document has at least one.
-    pub(super) fn blocks_of(&self, row: usize) -> Range<usize> {
+    pub(crate) fn blocks_of(&self, row: usize) -> Range<usize> {
         let first_block =
             |row: usize| self.rows.get(row).map_or(self.block_ends.len(), |row| row[2] as usize);
         first_block(row)..first_block(row + 1)
     }
 
     /// A block's place in its document, without the line end that follows it.
-    pub(super) fn span(&self, row: usize, block: usize) -> Range<usize> {
+    pub(crate) fn span(&self, row: usize, block: usize) -> Range<usize> {
         let is_first = block == self.blocks_of(row).start;
         let start = if is_first { 0 } else { self.block_ends[block - 1] as usize + 1 };
         start..self.block_ends[block] as usize

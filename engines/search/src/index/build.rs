@@ -2,6 +2,7 @@
 
 use crisol_messages::Result;
 use crisol_store::Segment;
+use crisol_text::folded::Folded;
 
 use super::block_map::BlockMap;
 use super::grams;
@@ -21,6 +22,7 @@ pub(super) fn build(segment: &Segment) -> Result<Vec<u8>> {
         block_map: BlockMap { bucket_bits, ..BlockMap::default() },
         stripes: Vec::new(),
         open_stripe: vec![0; 1 << bucket_bits],
+        folded: Folded::default(),
         symbols: Vec::new(),
     };
     // The store refuses a column whose places do not fit in 32 bits.
@@ -39,6 +41,7 @@ struct Builder {
     /// By bucket, a bit for each of the latest blocks. A gram costs one `|=`, repeated or not, and
     /// the lists are touched once a stripe instead of once a block.
     open_stripe: Vec<u64>,
+    folded: Folded,
     symbols: Vec<u8>,
 }
 
@@ -63,8 +66,8 @@ impl Builder {
         if block / STRIPE_BLOCKS > self.stripes.len() {
             self.close_stripe();
         }
-        let (text, _) = encoding_rs::UTF_8.decode_without_bom_handling(text);
-        grams::fold(&text, &mut self.symbols);
+        self.folded.set(text);
+        grams::of_block(&self.folded, &mut self.symbols);
         let (bit, bucket_bits) = (1 << (block % STRIPE_BLOCKS), self.block_map.bucket_bits);
         for gram in self.symbols.array_windows() {
             self.open_stripe[grams::bucket(gram, bucket_bits) as usize] |= bit;

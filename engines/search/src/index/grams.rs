@@ -1,44 +1,52 @@
 //! From characters to symbols, and from four symbols to a bucket.
 //!
-//! Each character folds to one byte or to none, whatever its neighbours. So if a text holds a
-//! string, the folded text holds the folded string, and that is all that soundness needs. How much
-//! is folded together affects only how much the index can skip.
+//! Each character folds to one symbol or to none, whatever its neighbours, and a run of [`GAP`]s then
+//! counts as one. So if a text holds a string, the folded text holds the folded string, and that is
+//! all that soundness needs. How much is folded together affects only how much the index can skip.
 
-use std::sync::LazyLock;
-
-use crisol_text::letters::{COMBINING_ACCENTS, without_accent};
+use crisol_text::folded::{Folded, FoldedChar, fold_char, is_word};
 
 pub(super) const GRAM_SYMBOLS: usize = 4;
+/// Stands for all that is no letter or digit, and for each end of a block. So the grams of a phrase
+/// do not depend on its punctuation, and a whole word of two letters has a gram.
+pub(crate) const GAP: u8 = b' ';
 
 pub(super) fn symbol(character: char) -> Option<u8> {
-    if character.is_ascii() {
-        return Some(character.to_ascii_lowercase() as u8);
+    match fold_char(character) {
+        FoldedChar::Word(letter) => letter.encode_utf8(&mut [0; 4]).bytes().last(),
+        FoldedChar::Sign(_) => Some(GAP),
+        FoldedChar::Accent => None,
     }
-    if COMBINING_ACCENTS.contains(&character) {
-        return None;
-    }
-    // Through uppercase, so that `ſ` joins `s` as it does in a regex.
-    let upper = without_accent(character).to_uppercase().next().unwrap_or(character);
-    let lower = upper.to_lowercase().next().unwrap_or(upper);
-    Some(if lower.is_ascii() { lower as u8 } else { 0x80 | (u32::from(lower) % 0x80) as u8 })
 }
 
-/// Replaces `symbols` with those of `text`.
-pub(super) fn fold(text: &str, symbols: &mut Vec<u8>) {
-    static LATIN_1: LazyLock<Vec<Option<u8>>> =
-        LazyLock::new(|| ('\0'..='ÿ').map(symbol).collect());
+/// Replaces `symbols` with those of a [`Folded`] text. A letter of several bytes is its last one.
+pub(super) fn of_folded(text: &[u8], symbols: &mut Vec<u8>) {
     symbols.clear();
-    let mut rest = text;
-    loop {
-        let ascii = encoding_rs::Encoding::ascii_valid_up_to(rest.as_bytes());
-        symbols.extend_from_slice(&rest.as_bytes()[..ascii]);
-        let mut characters = rest[ascii..].chars();
-        let Some(character) = characters.next() else { break };
-        symbols
-            .extend(LATIN_1.get(character as usize).copied().unwrap_or_else(|| symbol(character)));
-        rest = characters.as_str();
+    symbols.resize(text.len(), GAP);
+    let (mut length, mut follows_gap) = (0, false);
+    for (at, &byte) in text.iter().enumerate() {
+        let is_gap = !is_word(byte);
+        let goes_on = byte >= 0x80 && text.get(at + 1).is_some_and(|next| next & 0xc0 == 0x80);
+        symbols[length] = if is_gap { GAP } else { byte };
+        length += usize::from(!((is_gap & follows_gap) | goes_on));
+        follows_gap = is_gap;
     }
-    symbols.make_ascii_lowercase();
+    symbols.truncate(length);
+}
+
+/// Replaces `symbols` with those of a block.
+pub(super) fn of_block(block: &Folded, symbols: &mut Vec<u8>) {
+    of_folded(block.bytes(), symbols);
+    if symbols.first() != Some(&GAP) {
+        symbols.insert(0, GAP);
+    }
+    if symbols.last() != Some(&GAP) {
+        symbols.push(GAP);
+    }
+}
+
+pub(super) fn join_gaps(symbols: &mut Vec<u8>) {
+    symbols.dedup_by(|next, last| *next == GAP && *last == GAP);
 }
 
 /// Grams that share a bucket share a list, which costs a few false candidates and saves a
@@ -57,7 +65,9 @@ mod tests {
     fn text_and_patterns_fold_every_character_alike() {
         let text: String = ('\0'..=char::MAX).collect();
         let mut symbols = Vec::new();
-        fold(&text, &mut symbols);
-        assert!(symbols.into_iter().eq(text.chars().filter_map(symbol)));
+        of_folded(Folded::of(&text).bytes(), &mut symbols);
+        let mut expected = Vec::from_iter(text.chars().filter_map(symbol));
+        join_gaps(&mut expected);
+        assert!(symbols == expected);
     }
 }

@@ -53,8 +53,8 @@ impl<'a> Lookup<'a> {
         Ok(Self { file, block_map: file.parsed(|| BlockMap::read(file, &mut buffer))?, buffer })
     }
 
-    pub(crate) fn into_block_map(self) -> Arc<BlockMap> {
-        self.block_map
+    pub(crate) fn block_map(&self) -> Arc<BlockMap> {
+        self.block_map.clone()
     }
 
     /// The candidates among `rows`.
@@ -73,7 +73,11 @@ impl<'a> Lookup<'a> {
     }
 
     /// Keeps the rows that have a block that may meet `line`, and gives those blocks.
-    fn narrow_rows(&mut self, line: &LineNeed, rows: &mut FixedBitSet) -> Result<FixedBitSet> {
+    pub(crate) fn narrow_rows(
+        &mut self,
+        line: &LineNeed,
+        rows: &mut FixedBitSet,
+    ) -> Result<FixedBitSet> {
         let mut blocks = FixedBitSet::with_capacity(self.block_map.block_ends.len());
         blocks.insert_range(..);
         rows.zeroes().for_each(|row| blocks.remove_range(self.block_map.blocks_of(row)));

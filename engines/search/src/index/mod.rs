@@ -15,8 +15,9 @@ use crisol_store::{DatasetKind, Segment, SideIndex};
 
 pub(crate) use self::block_map::BlockMap;
 pub(crate) use self::build::TEXT;
+pub(crate) use self::grams::GAP;
 pub(crate) use self::lookup::{Candidates, Lookup};
-pub(crate) use self::plan::Requirement;
+pub(crate) use self::plan::{LineNeed, Requirement};
 
 pub struct NgramIndex;
 
@@ -27,7 +28,7 @@ impl SideIndex for NgramIndex {
 
     /// Raise it on any change to the folding, the hash, the layout or the postings.
     fn version(&self) -> u32 {
-        1
+        2
     }
 
     fn serves(&self, kind: DatasetKind) -> bool {

@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use regex_syntax::hir::{Class, Hir, HirKind, Repetition};
 
-use super::grams::{GRAM_SYMBOLS, symbol};
+use super::grams::{GRAM_SYMBOLS, join_gaps, of_folded, symbol};
 use crate::pattern::can_cross_lines;
 
 /// Each alternative costs look-ups in every segment, and many of them rule little out.
@@ -18,7 +18,7 @@ const CLASS_CHARACTERS_MAX: usize = 256;
 const COPIES_MAX: u32 = GRAM_SYMBOLS as u32;
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(super) enum Need<T> {
+pub(crate) enum Need<T> {
     Leaf(T),
     /// With no parts, it holds for everything.
     All(Vec<Need<T>>),
@@ -26,7 +26,27 @@ pub(super) enum Need<T> {
 }
 
 /// Strings of at least a gram, all to be found in one line.
-pub(super) type LineNeed = Need<Vec<u8>>;
+pub(crate) type LineNeed = Need<Vec<u8>>;
+
+impl LineNeed {
+    /// That a line has a [folded](crisol_text::folded) text. A sign at either end of it is also met
+    /// by that end of the line.
+    pub(crate) fn of_folded(text: &[u8]) -> Self {
+        let mut symbols = Vec::new();
+        of_folded(text, &mut symbols);
+        Self::of_symbols(symbols)
+    }
+
+    fn of_symbols(mut symbols: Vec<u8>) -> Self {
+        join_gaps(&mut symbols);
+        if symbols.len() >= GRAM_SYMBOLS { Self::Leaf(symbols) } else { Self::All(Vec::new()) }
+    }
+
+    /// How many its weakest alternative needs. The more, the less is left to verify.
+    pub(crate) fn grams(&self) -> usize {
+        self.least(&|text| (text.len() + 1).saturating_sub(GRAM_SYMBOLS))
+    }
+}
 
 pub(crate) struct Requirement {
     /// Each leaf is for some line of the document.
@@ -39,9 +59,8 @@ impl Requirement {
         Self { need: Chain::of(hir).into_document_need(), is_within_lines: !can_cross_lines(hir) }
     }
 
-    /// How many its weakest alternative needs. The more, the less is left to verify.
     pub(crate) fn grams(&self) -> usize {
-        self.need.least(&|line| line.least(&|text| (text.len() + 1).saturating_sub(GRAM_SYMBOLS)))
+        self.need.least(&LineNeed::grams)
     }
 }
 
@@ -54,18 +73,18 @@ impl<T> Need<T> {
         }
     }
 
-    pub(super) fn is_nothing(&self) -> bool {
+    pub(crate) fn is_nothing(&self) -> bool {
         matches!(self, Self::All(parts) if parts.is_empty())
     }
 
-    fn all(mut parts: Vec<Self>) -> Self {
+    pub(crate) fn all(mut parts: Vec<Self>) -> Self {
         parts.retain(|part| !part.is_nothing());
         // Plain strings first: they are the cheapest, and may leave nothing to look up.
         parts.sort_by_key(|part| !matches!(part, Self::Leaf(_)));
         if parts.len() == 1 { parts.remove(0) } else { Self::All(parts) }
     }
 
-    fn one_of(mut parts: Vec<Self>) -> Self {
+    pub(crate) fn one_of(mut parts: Vec<Self>) -> Self {
         if parts.iter().any(Self::is_nothing) {
             return Self::All(Vec::new());
         }
@@ -158,12 +177,8 @@ impl Chain {
     /// Notes the tails as needed, and keeps only their ends.
     fn shorten_tails(&mut self) {
         let short = self.short_tails();
-        let need = |tail: Vec<u8>| {
-            if tail.len() >= GRAM_SYMBOLS { Need::Leaf(tail) } else { Need::All(Vec::new()) }
-        };
-        self.line.push(Need::one_of(
-            std::mem::replace(&mut self.tails, short).into_iter().map(need).collect(),
-        ));
+        let tails = std::mem::replace(&mut self.tails, short);
+        self.line.push(Need::one_of(tails.into_iter().map(Need::of_symbols).collect()));
     }
 
     fn forget_tails(&mut self) {

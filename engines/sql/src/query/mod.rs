@@ -23,7 +23,7 @@ use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer, TokenizerError};
 
 use self::dialect::Grammar;
 pub(crate) use self::dialect::{DESCRIBED, SUMMARIZED};
-pub(crate) use self::sources::{Place, Source, TABLE_FUNCTIONS, View};
+pub(crate) use self::sources::{Place, REPORTS, SEARCHES, Source, View};
 use crate::errors::{explained, unreadable};
 use crate::functions;
 use crate::query::walk::{edit, visit_expressions};

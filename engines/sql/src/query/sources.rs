@@ -11,8 +11,9 @@ use datafusion::sql::sqlparser::ast::{
 
 use crate::query::walk::Editor;
 
-pub(crate) const TABLE_FUNCTIONS: [&str; 5] =
-    ["signatures", "pardons", "nationality", "faults", "matches"];
+pub(crate) const REPORTS: [&str; 7] =
+    ["appointments", "awards", "references", "signatures", "pardons", "nationality", "faults"];
+pub(crate) const SEARCHES: [&str; 4] = ["find", "screen", "show", "matches"];
 /// DuckDB's ways to name a file. Each is the same as its path alone.
 const READERS: [&str; 7] = [
     "read_csv",
@@ -43,6 +44,9 @@ pub(crate) enum View {
     Whole,
     Report { kind: &'static str, all_acts: bool },
     Matches(String),
+    Find { query: String, exact: bool },
+    Screen(Vec<String>),
+    Show(String),
 }
 
 impl Place {
@@ -142,6 +146,18 @@ fn text(argument: &FunctionArg) -> Option<String> {
     }
 }
 
+/// A list of texts, or one.
+fn texts(argument: &FunctionArg) -> Option<Vec<String>> {
+    let FunctionArg::Unnamed(FunctionArgExpr::Expr(Expr::Array(list))) = argument else {
+        return text(argument).map(|only| vec![only]);
+    };
+    let item = |item: &Expr| match item {
+        Expr::Value(value) => value.value.clone().into_string(),
+        _ => None,
+    };
+    list.elem.iter().map(item).collect()
+}
+
 fn flag(argument: &FunctionArg, wanted: &str) -> Option<bool> {
     let FunctionArg::Named { name, arg: FunctionArgExpr::Expr(Expr::Value(value)), .. } = argument
     else {
@@ -152,15 +168,18 @@ fn flag(argument: &FunctionArg, wanted: &str) -> Option<bool> {
 }
 
 fn call(function: &str, arguments: &[FunctionArg]) -> Result<Source> {
-    let report = |kind| Some(View::Report { kind, all_acts: false });
+    let report = REPORTS.into_iter().find(|kind| *kind == function);
     let view = match (function, arguments) {
-        ("signatures", [_]) => report("signatures"),
+        (_, [_]) if let Some(kind) = report => Some(View::Report { kind, all_acts: false }),
         ("signatures", [_, option]) => {
             flag(option, "all_acts").map(|all_acts| View::Report { kind: "signatures", all_acts })
         }
-        ("pardons", [_]) => report("pardons"),
-        ("nationality", [_]) => report("nationality"),
-        ("faults", [_]) => report("faults"),
+        ("find", [_, query]) => text(query).map(|query| View::Find { query, exact: false }),
+        ("find", [_, query, option]) => {
+            text(query).zip(flag(option, "exact")).map(|(query, exact)| View::Find { query, exact })
+        }
+        ("screen", [_, names]) => texts(names).map(View::Screen),
+        ("show", [_, id]) => text(id).map(View::Show),
         ("matches", [_, pattern]) => text(pattern).map(View::Matches),
         (reader, [_]) if READERS.contains(&reader) => Some(View::Whole),
         (reader, _) if READERS.contains(&reader) => {
@@ -172,8 +191,9 @@ fn call(function: &str, arguments: &[FunctionArg]) -> Result<Source> {
     let found = arguments.first().and_then(text).zip(view);
     found.map(|(place, view)| Source { place: Place::named(&place), view }).ok_or_else(|| {
         Error::bad_request(format!("`{function}` with these arguments is not a table")).hint(
-            "write a dataset's name, a path in single quotes, matches('boe', 'PATTERN'), or one of \
-             signatures, pardons, nationality and faults, as in signatures('boe', all_acts => true)",
+            "write a dataset's name, a path in single quotes, find('boe', 'WORDS'), screen('boe', ['NAME', …]), \
+             show('boe', 'ID'), matches('boe', 'PATTERN'), or a report, as in awards('boe') or \
+             signatures('boe', all_acts => true)",
         )
     })
 }

@@ -1,4 +1,4 @@
-//! Rows that another engine gives: a report's, or a search's, one segment at a time.
+//! Rows that another engine gives: a report's, or a search's of any kind, one segment at a time.
 
 use std::collections::HashMap;
 use std::fmt;
@@ -54,6 +54,21 @@ impl Ask {
                 ask.body["only_matching"] = true.into();
                 Some(ask)
             }
+            View::Find { query, exact } => Some(Self {
+                name: "find",
+                body: json!({"dataset": dataset, "query": query, "exact": exact, "sort": "oldest", "all": true}),
+                label: format!("Find, with the n-gram index of documents: {query}"),
+            }),
+            View::Screen(names) => Some(Self {
+                name: "screen",
+                body: json!({"dataset": dataset, "names": names}),
+                label: format!("Screen: {} name(s)", names.len()),
+            }),
+            View::Show(id) => Some(Self {
+                name: "show",
+                body: json!({"dataset": dataset, "id": id}),
+                label: format!("Show: {id}"),
+            }),
         }
     }
 
@@ -70,8 +85,15 @@ impl Ask {
     }
 
     pub(super) fn showing(mut self, schema: &Schema) -> Self {
-        self.body["with"] = schema.fields().iter().map(|field| field.name().as_str()).collect();
+        if self.takes_more_columns() {
+            self.body["with"] = schema.fields().iter().map(|field| field.name().as_str()).collect();
+        }
         self
+    }
+
+    /// `show` gives them all anyway.
+    pub(super) fn takes_more_columns(&self) -> bool {
+        self.name != "show"
     }
 
     pub(super) fn columns(&self, context: &Context) -> Result<Vec<Column>> {
@@ -82,7 +104,7 @@ impl Ask {
     fn prepare(&self, context: &Context) -> Result<Prepared> {
         let question = context.registry.question(self.name, &self.body)?;
         let engine = context.registry.choose(&question, &context.datasets)?;
-        let plan = engine.plan(&question, context)?;
+        let plan = engine.plan_rows(&question, context)?;
         Ok((
             engine.prepare(plan.step, context.clone())?,
             plan.units.into_iter().map(|unit| (unit.key, unit.work)).collect(),

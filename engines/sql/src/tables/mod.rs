@@ -12,7 +12,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use crisol_core::Context;
 use crisol_days::Coverage;
-use crisol_messages::{DatasetKind, Error, Result, Scope};
+use crisol_messages::{ColumnType, DatasetKind, Error, Result, Scope};
 use crisol_store::{ADDED_AT, Dataset, Manifest, SegmentInfo, columns};
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
@@ -58,13 +58,15 @@ impl Table {
         if let Some(ask) = &ask {
             let own = ask.columns(&context)?;
             // The stored columns can be named too, as with `--with`.
-            fields.retain(|field| own.iter().all(|column| column.name != *field.name()));
+            fields.retain(|field| {
+                ask.takes_more_columns() && own.iter().all(|column| column.name != *field.name())
+            });
             let stored = fields
                 .into_iter()
                 .map(|field| field.with_metadata([(ON_REQUEST.to_owned(), String::new())]));
             fields = own
                 .iter()
-                .map(|it| Field::new(&it.name, columns::data_type(it.kind), true))
+                .map(|it| Field::new(&it.name, data_type(it.kind), true))
                 .chain(stored)
                 .collect();
         }
@@ -156,6 +158,11 @@ impl Table {
             ),
         }
     }
+}
+
+/// The only decimals that engines give are amounts of money.
+fn data_type(kind: ColumnType) -> DataType {
+    if kind == ColumnType::Decimal { DataType::Decimal128(18, 2) } else { columns::data_type(kind) }
 }
 
 const ON_REQUEST: &str = "on_request";

@@ -9,6 +9,7 @@ mod signature;
 
 use crisol_messages::Value;
 
+pub(super) use self::names::person;
 pub(crate) use self::signature::SignedText;
 use crate::document::{Document, Field, MINISTER, MONARCH, PARDON};
 

@@ -21,7 +21,7 @@ pub(super) fn office(text: &str) -> String {
 }
 
 /// The text without its final stop, if it reads as a full name.
-pub(super) fn person(text: &str) -> Option<&str> {
+pub(crate) fn person(text: &str) -> Option<&str> {
     let name = text.trim().trim_end_matches(['.', '»']);
     let words: Vec<&str> = name.split(' ').take(WORDS_MAX + 1).collect();
     let is_name_word = |word: &&str| {

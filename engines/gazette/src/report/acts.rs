@@ -1,70 +1,22 @@
-//! The four reports. They read columns derived at ingestion, and never the text.
+//! The reports that have a row for each document.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 
-use crisol_core::{Claim, Context, Engine, Registry, Round};
 use crisol_fusion::Counts;
 use crisol_gazettes::document;
 use crisol_gazettes::document::Field;
 use crisol_gazettes::names::{name_key, names_match, person_key};
-use crisol_messages::codec::AsJson;
 use crisol_messages::schedule::Profile;
-use crisol_messages::work::Plan;
-use crisol_messages::{
-    Column, DatasetKind, Endpoint, Error, Payload, Question, Result, Row, Value, Warning,
-};
+use crisol_messages::{Column, Error, Result, Row, Warning};
 use crisol_store::columns;
-use crisol_survey as survey;
-use crisol_survey::{Finder, RowLayout, Sink, Step, Survey, Table};
+use crisol_survey::{Finder, RowLayout, Sink, Table};
 use fixedbitset::FixedBitSet;
 
+use super::spellings::join_spellings;
 use crate::request::{Report, ReportKind};
 
-pub struct ReportEngine;
-
-impl Engine for ReportEngine {
-    fn name(&self) -> &'static str {
-        "report"
-    }
-
-    fn endpoints(&self) -> Vec<Endpoint> {
-        vec![Endpoint::of::<Report>()]
-    }
-
-    fn claim(&self, question: &Question) -> Option<Claim> {
-        let report = question.get::<Report>()?;
-        Some(survey::claim(&report.source))
-    }
-
-    fn serves(&self, kind: DatasetKind) -> bool {
-        kind == DatasetKind::Documents
-    }
-
-    fn cache_key(&self, question: &Question, _: &Registry) -> Option<Vec<u8>> {
-        let report = question.get::<Report>()?;
-        survey::cache_key(report, &report.source)
-    }
-
-    fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
-        let report = question.claimed::<Report>()?;
-        let gazette = crisol_days::gazette_of(context.manifest().ok())?;
-        if !gazette.reports().contains(&report.kind.name().as_str()) {
-            let message = format!("`{}` has no {} report", gazette.name(), report.kind.name());
-            return Err(Error::bad_request(message));
-        }
-        survey::plan(report.clone(), &report.source, DatasetKind::Documents, context)
-    }
-
-    fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
-        let Step::<Report> { question: AsJson(question), kind, mut tally } = step.take()?;
-        let finder = ReportFinder::new(&question)?;
-        tally.warnings.extend(advice(&question));
-        Ok(Box::new(Survey::new(context, kind, finder, question.scope, &question.listing, tally)?))
-    }
-}
-
 /// For an answer that would otherwise pass for all that a minister did.
-fn advice(report: &Report) -> Option<Warning> {
+pub(super) fn advice(report: &Report) -> Option<Warning> {
     let by_minister =
         report.listing.by.as_ref().is_some_and(|by| by.eq_ignore_ascii_case("minister"));
     let message = "an act signed by delegation does not print its minister's name, so it counts for no \
@@ -73,7 +25,7 @@ fn advice(report: &Report) -> Option<Warning> {
         .then(|| Warning::new("delegated_acts", message))
 }
 
-struct ReportFinder {
+pub(super) struct ActFinder {
     kind: ReportKind,
     all_acts: bool,
     /// Folded, with a space between its words.
@@ -82,15 +34,9 @@ struct ReportFinder {
     own: Vec<Field>,
 }
 
-impl ReportFinder {
-    fn new(report: &Report) -> Result<Self> {
+impl ActFinder {
+    pub(super) fn new(report: &Report) -> Result<Self> {
         let &Report { kind, all_acts, .. } = report;
-        if kind != ReportKind::Signatures && (all_acts || report.minister.is_some()) {
-            return Err(Error::bad_request(
-                "--minister and --all-acts belong to the signatures report",
-            )
-            .hint("leave them out, or run `crisol report signatures`"));
-        }
         let minister = report.minister.as_deref().map(name_key);
         if minister.as_deref() == Some("") {
             return Err(Error::bad_request("--minister has no letters").hint("give part of a name"));
@@ -99,7 +45,7 @@ impl ReportFinder {
             ReportKind::Pardons => vec![Field::Person, Field::Court, Field::Offences],
             ReportKind::Nationality => vec![Field::Person],
             ReportKind::Signatures => vec![Field::Minister, Field::Monarch, Field::Office],
-            ReportKind::Faults => vec![],
+            _ => vec![],
         };
         if all_acts {
             own.extend([Field::Delegated, Field::Signer]);
@@ -116,7 +62,7 @@ impl ReportFinder {
                 (Field::SignedBy, &[document::MONARCH, document::MINISTER])
             }
             ReportKind::Signatures => (Field::SignedBy, &[document::MONARCH]),
-            ReportKind::Faults => (Field::Images, &[]),
+            _ => (Field::Images, &[]),
         };
         let batch = table.columns(&[field.name()])?;
         let column = columns::named(&batch, field.name())?;
@@ -135,25 +81,6 @@ impl ReportFinder {
     }
 }
 
-/// Counts each person once, under the commonest spelling of the name. Of spellings that tie, the one
-/// with most accents and marks has lost least.
-fn by_person(counts: Counts) -> Result<Counts> {
-    let mut people: HashMap<Option<String>, Vec<(u64, usize, Value)>> = HashMap::new();
-    for (name, count) in counts.into_pairs() {
-        let key = name.as_text().map(person_key);
-        let bytes = name.as_text().map_or(0, str::len);
-        people.entry(key).or_default().push((count, bytes, name));
-    }
-    let mut merged = Counts::default();
-    for spellings in people.into_values() {
-        let total = spellings.iter().map(|(count, ..)| count).sum();
-        if let Some((.., name)) = spellings.into_iter().max() {
-            merged.add(name, total)?;
-        }
-    }
-    Ok(merged)
-}
-
 /// Counts each item of the values that are lists joined by `; `.
 fn by_item(counts: Counts) -> Result<Counts> {
     let mut items = Counts::default();
@@ -169,7 +96,7 @@ fn by_item(counts: Counts) -> Result<Counts> {
     Ok(items)
 }
 
-impl Finder for ReportFinder {
+impl Finder for ActFinder {
     fn describe(&self, profile: &mut Profile) {
         profile.mode = self.kind.name();
         profile.count("all_acts", self.all_acts);
@@ -183,7 +110,7 @@ impl Finder for ReportFinder {
 
     fn regroup(&self, column: &str, counts: Counts) -> Result<Counts> {
         match column {
-            "minister" | "signer" => by_person(counts),
+            "minister" | "signer" => join_spellings(counts, person_key),
             "person" | "court" | "offences" => by_item(counts),
             _ => Ok(counts),
         }
@@ -197,14 +124,14 @@ impl Finder for ReportFinder {
                 &["monarch", "office", "minister", "delegated", "signer"]
             }
             ReportKind::Signatures => &["monarch", "office", "minister"],
-            ReportKind::Faults => &["images", "section", "department"],
+            _ => &["images", "section", "department"],
         };
         let own = self
             .own
             .iter()
             .map(|field| Column::new(field.name().trim_start_matches('_'), field.kind()));
         let shown = ["id", "date"].iter().chain(shown).map(|&name| name.to_owned());
-        RowLayout { own: own.collect(), shown: shown.collect(), highlight: None }
+        RowLayout { own: own.collect(), shown: shown.collect(), ..RowLayout::default() }
     }
 
     fn find(&self, table: &Table, rows: &FixedBitSet, sink: &mut Sink) -> Result<()> {
@@ -212,7 +139,7 @@ impl Finder for ReportFinder {
         let names: Vec<&str> = self.own.iter().map(|field| field.name()).collect();
         for (&row, own) in members.iter().zip(table.rows(&names, &members)?) {
             if self.is_wanted_minister(&own) {
-                sink.hit(row as usize, 0, || own)?;
+                sink.hit(row as usize, 0, || own.clone())?;
             }
         }
         Ok(())

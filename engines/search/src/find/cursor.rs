@@ -1,0 +1,42 @@
+//! The text that says where the next page starts.
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use crisol_messages::{Error, Result};
+use crisol_survey::HitKey;
+
+use super::relevance::Weights;
+use super::request::{Find, Sort};
+
+pub(super) struct Cursor {
+    pub(super) last: HitKey,
+    /// Those of the first page. With them, a commit between two pages changes no document's score.
+    pub(super) weights: Option<Weights>,
+}
+
+impl Cursor {
+    pub(super) fn encode(&self, sort: Sort) -> Result<String> {
+        let HitKey { rank, date, id } = &self.last;
+        let json = serde_json::to_vec(&(sort, rank, date, id, &self.weights));
+        Ok(URL_SAFE_NO_PAD.encode(json.map_err(Error::internal)?))
+    }
+
+    pub(super) fn of(find: &Find) -> Result<Option<Self>> {
+        let Some(text) = &find.after else { return Ok(None) };
+        let json = URL_SAFE_NO_PAD.decode(text.trim()).unwrap_or_default();
+        let (sort, rank, date, id, weights): (Sort, _, _, _, Option<Weights>) =
+            serde_json::from_slice(&json).map_err(|_| {
+                Error::bad_request("`after` is not a cursor")
+                    .hint("give the `cursor` of the page before, as it came")
+            })?;
+        if sort != find.sort || weights.is_some() != (sort == Sort::Relevance) {
+            return Err(foreign());
+        }
+        Ok(Some(Self { last: HitKey { rank, date, id }, weights }))
+    }
+}
+
+pub(super) fn foreign() -> Error {
+    Error::bad_request("the cursor belongs to another query or another order")
+        .hint("ask for the next page with the same query and --sort as the page before")
+}

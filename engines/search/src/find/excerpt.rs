@@ -1,0 +1,78 @@
+//! The words of a hit that are shown.
+
+use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::ops::{ControlFlow, Range};
+
+use crisol_messages::{Result, Row, Value};
+
+use super::matcher::{Match, Matcher};
+use crate::context::{self, MARGIN_BYTES};
+
+/// The best of this many matches is shown.
+const MATCHES_MAX: usize = 32;
+/// Matches that start this close are in one context.
+const NEAR_BYTES: usize = 60;
+
+/// The values of [`context::columns`] for a document that meets the query.
+pub(super) fn values(matcher: &mut Matcher, row: usize, is_together: bool) -> Result<Row> {
+    let Some(found) = best_match(matcher, row, is_together)? else { return opening(matcher, row) };
+    let query = matcher.query;
+    let (text, found) = matcher.passages.read_around(row, &found)?;
+    let mut marks = vec![found.clone()];
+    let is_sought = |_: &Vec<Range<usize>>, term| query.is_wanted_in_text(term);
+    _ = query.each_match(text, &mut matcher.folded, &mut marks, is_sought, |marks, _, place| {
+        marks.push(place);
+        ControlFlow::Continue(())
+    });
+    marks.sort_unstable_by_key(|mark| mark.start);
+    marks.dedup_by(|next, mark| {
+        let overlaps = next.start <= mark.end;
+        if overlaps {
+            mark.end = mark.end.max(next.end);
+        }
+        overlaps
+    });
+    Ok(context::values(text, &found, &marks))
+}
+
+/// The words together if it has them, or else the match with most terms near it. The title is shown
+/// anyway, so a match in the body is better.
+fn best_match(
+    matcher: &mut Matcher,
+    row: usize,
+    is_together: bool,
+) -> Result<Option<Range<usize>>> {
+    let query = matcher.query;
+    let together = query.together_term().filter(|_| is_together);
+    let is_sought = |term| together.map_or(query.is_wanted_in_text(term), |it| it == term);
+    let is_one_term = together.is_some() || query.wanted.len() == 1;
+    let mut matches: Vec<Match> = Vec::new();
+    matcher.each_match(row, is_sought, |found| {
+        let is_last = (is_one_term && !found.is_in_title) || matches.len() + 1 == MATCHES_MAX;
+        matches.push(found);
+        if is_last { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+    })?;
+    let merit = |found: &&Match| {
+        let near = matches.iter().filter(|other| {
+            other.is_in_title == found.is_in_title
+                && other.place.start.abs_diff(found.place.start) <= NEAR_BYTES
+        });
+        let terms = BTreeSet::from_iter(near.map(|other| other.term));
+        // A long term says more than `de` does.
+        let letters: usize = terms.iter().map(|&term| query.typed[term].len()).sum();
+        (letters, !found.is_in_title, Reverse(found.place.start))
+    };
+    Ok(matches.iter().max_by_key(merit).map(|found| found.place.clone()))
+}
+
+/// For a hit with nothing to mark in its text: how its body starts.
+fn opening(matcher: &mut Matcher, row: usize) -> Result<Row> {
+    const TITLE_BYTES_MAX: usize = 4 << 10;
+    let text = matcher.passages.read(row, 0..TITLE_BYTES_MAX + MARGIN_BYTES)?;
+    let start = memchr::memchr(b'\n', &text[..text.len().min(TITLE_BYTES_MAX)]);
+    let start = start.map_or(0, |title_end| title_end + 1);
+    let mut values = context::values(text, &(start..start), &[]);
+    values[0] = Value::Null;
+    Ok(values)
+}

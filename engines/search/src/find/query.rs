@@ -1,0 +1,126 @@
+//! A query, ready to be run on texts.
+
+use std::collections::HashMap;
+use std::ops::{ControlFlow, Range};
+
+use aho_corasick::{AhoCorasick, Input, MatchKind};
+use crisol_inputs::{Reader, stored_columns};
+use crisol_messages::{ColumnType, Error, Result};
+use crisol_text::folded::Folded;
+use crisol_text::letters;
+use crisol_text::words::follows_word;
+
+use super::condition::Condition;
+use super::syntax::{self, Clause, Parsed, Term};
+use crate::index::LineNeed;
+
+/// So much of a term's start tells it from nearly all text.
+const START_BYTES_MAX: usize = 16;
+
+pub(super) struct Query {
+    /// As stored text is spelt.
+    pub(super) text: String,
+    pub(super) terms: Vec<Term>,
+    pub(super) typed: Vec<String>,
+    /// By term.
+    pub(super) needs: Vec<LineNeed>,
+    pub(super) clauses: Vec<Clause>,
+    pub(super) condition: Condition,
+    /// The terms that a document is better for having, in ascending order.
+    pub(super) wanted: Vec<usize>,
+    pub(super) together: Option<(usize, Range<usize>)>,
+    /// One pass finds the starts of all the terms, however many there are.
+    starts: AhoCorasick,
+    terms_by_start: Vec<Vec<usize>>,
+}
+
+impl Query {
+    pub(super) fn new(typed: &str, is_exact: bool, reader: &dyn Reader) -> Result<Self> {
+        let text = letters::normalize(typed).into_owned();
+        let searchable = |kind| matches!(kind, ColumnType::Text | ColumnType::List);
+        let columns = stored_columns(reader).into_iter().filter(|it| searchable(it.kind));
+        let columns = Vec::from_iter(columns.filter(|it| !it.is_hidden()).map(|it| it.name));
+        let Parsed { terms, typed, clauses, together } = syntax::parse(&text, is_exact, &columns)?;
+        let condition = Condition::All(clauses.iter().map(|it| it.condition.clone()).collect());
+        let mut wanted = Vec::new();
+        condition.each_term(true, &mut |term, is_wanted| wanted.extend(is_wanted.then_some(term)));
+        wanted.sort_unstable();
+        wanted.dedup();
+        let (starts, terms_by_start) = starts_of(&terms)?;
+        let needs = terms.iter().map(|term| term.phrase.need()).collect();
+        Ok(Self {
+            text,
+            terms,
+            typed,
+            needs,
+            clauses,
+            condition,
+            wanted,
+            together,
+            starts,
+            terms_by_start,
+        })
+    }
+
+    pub(super) fn together_term(&self) -> Option<usize> {
+        self.together.as_ref().map(|(term, _)| *term)
+    }
+
+    pub(super) fn is_in_text(&self, term: usize) -> bool {
+        self.terms[term].column.is_none()
+    }
+
+    /// Whether it is a term of the text that a document is better for having.
+    pub(super) fn is_wanted_in_text(&self, term: usize) -> bool {
+        self.is_in_text(term) && self.wanted.binary_search(&term).is_ok()
+    }
+
+    /// Visits each match of each term that `is_sought`, in order, with its place in the original.
+    pub(super) fn each_match<S>(
+        &self,
+        original: &[u8],
+        folded: &mut Folded,
+        state: &mut S,
+        is_sought: impl Fn(&S, usize) -> bool,
+        mut visit: impl FnMut(&mut S, usize, Range<usize>) -> ControlFlow<()>,
+    ) -> ControlFlow<()> {
+        folded.set(original);
+        let mut input = Input::new(folded.bytes());
+        while let Some(found) = self.starts.find(input.clone()) {
+            let start = found.start();
+            input.set_start(start + 1);
+            if follows_word(folded.bytes(), start) {
+                continue;
+            }
+            for &term in &self.terms_by_start[found.pattern()] {
+                if is_sought(state, term)
+                    && let Some(end) = self.terms[term].phrase.match_at(original, folded, start)
+                {
+                    visit(state, term, folded.original(start..end))?;
+                }
+            }
+        }
+        ControlFlow::Continue(())
+    }
+}
+
+/// The automaton gives only the longest start at a place, so each start also lists the terms of those
+/// that it begins with.
+fn starts_of(terms: &[Term]) -> Result<(AhoCorasick, Vec<Vec<usize>>)> {
+    let mut own: HashMap<&[u8], Vec<usize>> = HashMap::new();
+    for (number, term) in terms.iter().enumerate() {
+        for start in term.phrase.starts() {
+            own.entry(&start[..start.len().min(START_BYTES_MAX)]).or_default().push(number);
+        }
+    }
+    let starts = Vec::from_iter(own.keys().copied());
+    let terms_of = |start: &&[u8]| {
+        let beginnings = (1..=start.len()).filter_map(|length| own.get(&start[..length]));
+        let mut terms = Vec::from_iter(beginnings.flatten().copied());
+        terms.sort_unstable();
+        terms.dedup();
+        terms
+    };
+    let automaton = AhoCorasick::builder().match_kind(MatchKind::LeftmostLongest).build(&starts);
+    Ok((automaton.map_err(Error::internal)?, starts.iter().map(terms_of).collect()))
+}

@@ -1,0 +1,113 @@
+//! BM25F, with the title and the body as fields.
+//!
+//! Its statistics are exact counts over the whole dataset, which a first round gathers. So a score
+//! does not depend on the filters, nor on how documents fall into segments and groups.
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::ControlFlow;
+
+use crisol_core::Context;
+use crisol_messages::work::Outcome;
+use crisol_messages::{Result, Value};
+use crisol_survey::{Finder, Found, RowLayout, Sink, Table};
+use fixedbitset::FixedBitSet;
+use serde::{Deserialize, Serialize};
+
+use super::job::{Job, Stage};
+use super::matcher::Matcher;
+
+/// BM25's `k1` and `b`.
+const SATURATION: f64 = 1.2;
+const LENGTH_SHARE: f64 = 0.75;
+const TITLE_WEIGHT: f64 = 3.0;
+/// Weights and scores are whole millionths, so that every machine and every page orders alike.
+const SCALE: f64 = 1e6;
+/// More than any score.
+const TOGETHER_BONUS: i64 = 1 << 50;
+const BYTES: &str = "bytes";
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(super) struct Weights {
+    mean_bytes: u64,
+    /// Each wanted term's inverse document frequency.
+    rarities: Vec<u32>,
+}
+
+impl Weights {
+    pub(super) fn are_for(&self, wanted_terms: usize) -> bool {
+        self.rarities.len() == wanted_terms
+    }
+
+    /// Lower is better.
+    pub(super) fn rank(&self, matcher: &mut Matcher, row: usize, is_together: bool) -> Result<i64> {
+        let query = matcher.query;
+        let length = matcher.passages.length(row)? as f64 / self.mean_bytes.max(1) as f64;
+        let body_weight = 1.0 / (1.0 - LENGTH_SHARE + LENGTH_SHARE * length);
+        // By term, its matches in the title and in the body.
+        let mut counts: BTreeMap<usize, [u32; 2]> = BTreeMap::new();
+        let in_columns = query.wanted.iter().filter(|&&term| matcher.has_in_column(row, term));
+        counts.extend(in_columns.map(|&term| (term, [1, 0])));
+        let is_sought = |term| query.is_wanted_in_text(term);
+        matcher.each_match(row, is_sought, |found| {
+            counts.entry(found.term).or_default()[usize::from(!found.is_in_title)] += 1;
+            ControlFlow::Continue(())
+        })?;
+        let score = |(term, [title, body]): (usize, [u32; 2])| {
+            let rarity = self.rarities[query.wanted.partition_point(|&known| known < term)];
+            let frequency = TITLE_WEIGHT * f64::from(title) + body_weight * f64::from(body);
+            (f64::from(rarity) * frequency * (SATURATION + 1.0) / (frequency + SATURATION)) as i64
+        };
+        let bonus = if is_together { TOGETHER_BONUS } else { 0 };
+        Ok(-(bonus + counts.into_iter().map(score).sum::<i64>()))
+    }
+}
+
+/// The round that gathers the statistics.
+pub(super) struct StatisticsFinder(pub(super) Job);
+
+impl Finder for StatisticsFinder {
+    fn layout(&self) -> RowLayout {
+        RowLayout::default()
+    }
+
+    fn needs_text(&self) -> bool {
+        false
+    }
+
+    fn find(&self, table: &Table, rows: &FixedBitSet, sink: &mut Sink) -> Result<()> {
+        let wanted = &self.0.query.wanted;
+        // One term's rarity changes no order, so the index is not asked about it.
+        let none = FixedBitSet::with_capacity(rows.len());
+        let counted = if wanted.len() > 1 { rows } else { &none };
+        self.0.task(table, counted, false).run(sink, |matcher, sink| {
+            let mut documents = vec![0; wanted.len()];
+            for row in counted.ones() {
+                let has = matcher.examine(row, |has| wanted.iter().all(|&it| has[it].is_some()))?;
+                for (count, &term) in documents.iter_mut().zip(wanted) {
+                    *count += u64::from(has[term] == Some(true));
+                }
+            }
+            let bytes =
+                rows.ones().map(|row| matcher.passages.length(row)).sum::<Result<usize>>()?;
+            sink.note(BYTES.into(), bytes as u64)?;
+            (0_u64..).zip(documents).try_for_each(|(place, count)| sink.note(place.into(), count))
+        })
+    }
+
+    fn conclude(&self, found: Found, context: &Context) -> Result<Outcome> {
+        let notes: HashMap<Value, u64> = found.notes.into_pairs().collect();
+        let count = |key: Value| notes.get(&key).copied().unwrap_or(0);
+        let documents = found.answer.searched;
+        let rarity = |place: usize| {
+            let having = count(place.into()) as f64;
+            let rarity = ((documents as f64 - having + 0.5) / (having + 0.5)).ln_1p();
+            (rarity * SCALE).ceil() as u32
+        };
+        let weights = Weights {
+            mean_bytes: count(BYTES.into()) / documents.max(1),
+            rarities: (0..self.0.query.wanted.len()).map(rarity).collect(),
+        };
+        let stage = Stage::Hits { weights: Some(weights), may_hint: true };
+        stage.plan(&self.0.find, context).map(Outcome::Next)
+    }
+}
