@@ -16,6 +16,7 @@ SHARED = HERE.parent.parent / "shared"
 # A script and its arguments. The words in braces are filled in by `places`.
 BENCHMARKS = {
     "gazette": "gazette.py {gazette}",
+    "words": "words.py {gazette} {data}/boe/prose.txt.xz",
     "spark": "gazette.py {gazette} --spark",
     "node": "cluster.py {gazette} --only ingest idle warm scan",
     "memory": "cluster.py {gazette} --only memory",

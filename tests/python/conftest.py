@@ -18,6 +18,7 @@ ENGINE_TESTS = (
     "test_sigma",
     "test_sql",
     "test_tables_",
+    "test_workbooks",
 )
 
 

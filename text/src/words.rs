@@ -38,9 +38,13 @@ pub fn piece_end(text: &[u8], at: usize) -> usize {
         [first, second] => first == second && end - at == 2,
         _ => false,
     };
+    // `A.C.S. S.A.` is two abbreviations: within one, either every dot has a space or none has.
+    let is_spaced = text.get(end + 1) == Some(&b' ');
     let mut last = at..end;
     while is_unit(&text[last.clone()]) && text.get(last.end) == Some(&b'.') {
-        let is_spaced = text.get(last.end + 1) == Some(&b' ');
+        if is_spaced && text.get(last.end + 1) != Some(&b' ') {
+            break;
+        }
         let start = last.end + 1 + usize::from(is_spaced);
         let next = start..run_end(text, start, is_letter);
         // In `apartado b. A continuación`, the second letter is a word.
@@ -93,6 +97,7 @@ mod tests {
     fn dots_join_only_abbreviations_and_thousands() {
         for (text, expected) in [
             ("faros, s. a. u. y s.l", "faros|s. a. u|y|s.l"),
+            ("a.c.s. s.a.", "a.c.s|s.a"),
             ("ee. uu. ee.u.", "ee. uu|ee|u"),
             ("letra b. a continuacion", "letra|b|a|continuacion"),
             (

@@ -3,7 +3,7 @@
 use std::io::{self, Write};
 
 use comfy_table::{ColumnConstraint, ContentArrangement, Width, presets};
-use console::style;
+use console::{measure_text_width, style};
 use crisol_messages::json::Rows;
 use crisol_messages::{Answer, Row, Section, Value};
 
@@ -11,7 +11,8 @@ use super::text::{printable, printable_except};
 
 /// Longer lines are hard to read.
 const TEXT_WIDTH_MAX: usize = 100;
-const CELL_WIDTH_MIN: u16 = 8;
+const WORD_WIDTH_MAX: usize = 24;
+const PADDING: u16 = 2;
 const CELL_WIDTH_MAX: u16 = 200;
 const INDENT_MAX: usize = 6;
 const FACTS: [(&str, &str); 10] = [
@@ -142,15 +143,20 @@ impl Writer<'_> {
                 table.add_row(cells);
             }
         }
-        let room = self.width.map(|width| u16::try_from(width).unwrap_or(u16::MAX));
-        let needed = table.column_count().saturating_mul(usize::from(CELL_WIDTH_MIN) + 3);
-        if let Some(room) = room {
-            let needed = u16::try_from(needed).unwrap_or(u16::MAX);
-            table.set_content_arrangement(ContentArrangement::Dynamic).set_width(room.max(needed));
-        } else {
-            let widest = ColumnConstraint::UpperBoundary(Width::Fixed(CELL_WIDTH_MAX));
-            table.column_iter_mut().for_each(|column| _ = column.set_constraint(widest));
+        // No word is broken. A table that is then too wide scrolls sideways in the pager.
+        let least = Vec::from_iter((0..table.column_count()).map(|column| {
+            let cells =
+                table.column_cells_with_header_iter(column).flatten().map(|cell| cell.content());
+            let longest = |text: String| text.split_whitespace().map(measure_text_width).max();
+            cells.filter_map(longest).max().unwrap_or(0).clamp(1, WORD_WIDTH_MAX) as u16 + PADDING
+        }));
+        for (column, &least) in table.column_iter_mut().zip(&least) {
+            let [lower, upper] = [least, CELL_WIDTH_MAX].map(Width::Fixed);
+            column.set_constraint(ColumnConstraint::Boundaries { lower, upper });
         }
+        let needed = least.iter().fold(1, |sum: u16, width| sum.saturating_add(width + 1));
+        let room = self.width.and_then(|width| u16::try_from(width).ok()).unwrap_or(u16::MAX);
+        table.set_content_arrangement(ContentArrangement::Dynamic).set_width(room.max(needed));
         table.to_string()
     }
 

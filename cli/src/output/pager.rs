@@ -5,8 +5,8 @@ use std::process::{Command, Stdio};
 
 use super::destination;
 
-/// As in git: `less` shows colours, and leaves at once if the text fits on one screen.
-const LESS_OPTIONS: &str = "FRX";
+/// `less` shows colours, does not fold a wide table, and leaves at once if the text fits on one screen.
+const LESS_OPTIONS: &str = "FRSX";
 
 /// Through `PAGER` or `less`. With neither, or with an empty `PAGER`, the text is just printed.
 pub(super) fn write(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> io::Result<()> {

@@ -49,7 +49,7 @@ impl Table<'_> {
         for row in rows {
             let row = row?;
             out.write_all(self.line(&self.cells(&row), &widths).as_bytes())?;
-            if bar_width > 0 {
+            if bar_width > 0 && count(&row) > 0 {
                 write!(
                     out,
                     "{GAP}{}",

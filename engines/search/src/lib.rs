@@ -69,4 +69,6 @@ impl Engine for SearchEngine {
 }
 
 #[cfg(test)]
+mod corpus;
+#[cfg(test)]
 mod tests;

@@ -11,7 +11,7 @@ use crisol_survey::Table;
 use fixedbitset::FixedBitSet;
 
 use crate::context::MARGIN_BYTES;
-use crate::index::{BlockMap, LineNeed, Lookup, NgramIndex, TEXT};
+use crate::index::{BlockMap, LineNeed, Lookup, ManyLines, NgramIndex, TEXT};
 use crate::texts::{ColumnTexts, IndexedTexts, Texts};
 
 /// What the index says of a table, if it is asked.
@@ -35,6 +35,19 @@ impl Places {
         let mut places = Self::everywhere(rows);
         if let Some(lookup) = lookup.filter(|_| !need.is_nothing()) {
             places.blocks = Some(lookup.narrow_rows(need, &mut places.rows)?);
+        }
+        Ok(places)
+    }
+
+    /// The same, for any of many lines.
+    pub(crate) fn of_any(
+        lines: Option<&ManyLines>,
+        rows: &FixedBitSet,
+        lookup: Option<&mut Lookup>,
+    ) -> Result<Self> {
+        let mut places = Self::everywhere(rows);
+        if let Some((lookup, lines)) = lookup.zip(lines) {
+            places.blocks = lookup.narrow_rows_to_any(lines, &mut places.rows)?;
         }
         Ok(places)
     }

@@ -1,129 +1,20 @@
 //! Indexed search against two oracles: the scan, and the `regex` crate on the same texts.
 
-use std::sync::Arc;
-
-use arrow_array::RecordBatch;
-use crisol_core::{Context, Engine, Registry};
-use crisol_fusion::{RowReader, Tally};
-use crisol_inputs::{FileBatch, Reader};
-use crisol_messages::ColumnType::{Date, Text};
-use crisol_messages::work::Outcome;
-use crisol_messages::{Column, Listing, Question, Result, Row, Source, Value};
-use crisol_store::{
-    ColumnLayout, Contents, DatasetKind, Intent, Keys, Manifest, Segment, SpillFile, Store,
-    columns, encode_parquet,
-};
+use crisol_messages::{Listing, Question, Row, Source};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
+use crate::SearchEngine;
+use crate::corpus::Corpus;
 use crate::request::{MatchOptions, Search};
-use crate::{NgramIndex, SearchEngine};
-
-/// Names the columns. These tests read no files.
-struct Columns;
-
-impl Reader for Columns {
-    fn kind(&self) -> DatasetKind {
-        DatasetKind::Documents
-    }
-    fn version(&self) -> u32 {
-        1
-    }
-    fn columns(&self) -> Vec<Column> {
-        Column::list(&[
-            ("id", Text),
-            ("date", Date),
-            ("title", Text),
-            ("url", Text),
-            ("text", Text),
-        ])
-    }
-    fn extensions(&self) -> &'static [&'static str] {
-        &[]
-    }
-    fn whereabouts(&self) -> &'static [&'static str] {
-        &["url"]
-    }
-    fn recognises(&self, _: &crisol_inputs::InputFile, _: &str) -> bool {
-        false
-    }
-    fn read(
-        &self,
-        _: &FileBatch,
-        _: &dyn crisol_fusion::Blobs,
-        _: &mut Tally,
-        _: &mut dyn FnMut(RecordBatch) -> Result<()>,
-    ) -> Result<()> {
-        unreachable!()
-    }
-    fn derive_again(&self, _: &Segment) -> Result<RecordBatch> {
-        unreachable!()
-    }
-}
-
-struct Corpus {
-    context: Context,
-    _folder: tempfile::TempDir,
-}
 
 /// A document's number and the matched text.
 type Found = Vec<(usize, String)>;
 
 impl Corpus {
-    fn new(texts: &[String]) -> Self {
-        let folder = tempfile::tempdir().unwrap();
-        let store = Arc::new(Store::new(folder.path()));
-        let name = "texts".parse().unwrap();
-        let dataset = store.pin(&name, Intent::Create).unwrap();
-
-        let row = |(n, text): (usize, &String)| {
-            vec![
-                format!("{n:03}").into(),
-                Value::Null,
-                Value::Null,
-                Value::Null,
-                text.as_str().into(),
-            ]
-        };
-        let rows: Vec<Row> = texts.iter().enumerate().map(row).collect();
-        let schema = columns::schema(&Columns.columns(), &["text"]);
-        let batch = columns::batch(&schema, &Columns.columns(), &rows);
-        let parquet =
-            encode_parquet(&schema, &[("text", ColumnLayout::Seekable)], [batch]).unwrap();
-        let contents = Contents {
-            rows: rows.len() as u64,
-            source_bytes: 1 << 22,
-            reader: 1,
-            keys: Keys::default(),
-        };
-        let info =
-            dataset.stage_segment(parquet, contents, [&NgramIndex as _].into_iter()).unwrap();
-        let mut manifest = Manifest::new(DatasetKind::Documents, Columns.columns());
-        manifest.segments.push(info);
-        dataset.publish(Some(&manifest.encode().unwrap()), || unreachable!()).unwrap();
-
-        let registry =
-            Arc::new(Registry { readers: vec![Box::new(Columns)], ..Registry::default() });
-        let datasets = vec![store.pin(&name, Intent::Use).unwrap()];
-        let context =
-            Context { registry, store, datasets, blobs: Arc::new(SpillFile::default()), cores: 1 };
-        Self { context, _folder: folder }
-    }
-
     fn rows(&self, search: &Search) -> Vec<Row> {
-        let plan = SearchEngine.plan(&Question::from(search.clone()), &self.context).unwrap();
-        let round = SearchEngine.prepare(plan.step, self.context.clone()).unwrap();
-        let partials = plan
-            .units
-            .into_iter()
-            .map(|unit| round.scan(unit.work, &Default::default()).unwrap().0);
-        let Ok(Outcome::Answer(answer)) = round.finish(partials.collect(), &Default::default())
-        else {
-            panic!("no answer")
-        };
-        let rows = RowReader::new(answer.rows, self.context.blobs.as_ref()).map(Result::unwrap);
-        rows.map(|row| answer.slots.iter().map(|&slot| row[slot].clone()).collect()).collect()
+        self.ask(&SearchEngine, &Question::from(search.clone()))
     }
 
     /// Also checks that the index changes nothing.

@@ -11,8 +11,9 @@ const MONTHS: [&str; 12] =
 /// Without the stop that ends its sentence, unless that also ends an abbreviation such as `S.L.`
 pub(super) fn without_stop(text: &str) -> Option<String> {
     let text = text.trim().trim_end_matches([',', ';', ':', ' ']);
-    let mut end = text.chars().rev().skip(1).filter(|&c| c != ' ');
-    let is_abbreviation = end.next().is_some_and(char::is_alphabetic) && end.next() == Some('.');
+    let mut end = text.chars().rev().skip(1);
+    let is_abbreviation =
+        end.next().is_some_and(char::is_alphabetic) && end.find(|&c| c != ' ') == Some('.');
     let bare = text.strip_suffix('.').filter(|_| !is_abbreviation).unwrap_or(text).trim_end();
     bare.contains(char::is_alphanumeric).then(|| bare.to_owned())
 }

@@ -32,6 +32,8 @@ const NAMED_ACTS_MAX: usize = 5;
 pub(super) struct Acts {
     /// By id, a name if one is known.
     names: BTreeMap<String, String>,
+    /// The names that links without an id give.
+    other_names: BTreeSet<String>,
     /// The documents that say that they change one.
     stating: BTreeSet<String>,
     /// Those that the acts say that they are changed by.
@@ -92,9 +94,12 @@ impl Finder for ActResolver {
                     let (target, target_name) =
                         (link.target.as_deref(), link.target_name.as_deref());
                     if is_meant(target, target_name) && !link.is_later {
-                        if let Some(target) = target {
-                            note(sink, "act", target, target_name.unwrap_or_default())?;
-                        }
+                        note(
+                            sink,
+                            "act",
+                            target.unwrap_or_default(),
+                            target_name.unwrap_or_default(),
+                        )?;
                         if link.kind.is_change() {
                             note(sink, "stating", ids.value(row), "")?;
                         }
@@ -116,6 +121,7 @@ impl Finder for ActResolver {
             match what.as_str() {
                 "stating" => _ = acts.stating.insert(id),
                 "stated" => _ = acts.stated.insert(id),
+                _ if id.is_empty() => _ = acts.other_names.insert(name),
                 // The longest has the date.
                 _ => {
                     let known = acts.names.entry(id).or_default();
@@ -145,7 +151,7 @@ impl ChangeFinder {
 
     /// The id and the name of the act that makes a change, if a link is one that is to be listed.
     fn changer(&self, link: &Reference, id: &str, title: &str) -> Option<[Option<String>; 2]> {
-        let Acts { names, stating, stated } = &self.acts;
+        let Acts { names, stating, stated, .. } = &self.acts;
         if !link.kind.is_change() {
             return None;
         }
@@ -232,15 +238,20 @@ impl Finder for ChangeFinder {
 
     fn conclude(&self, Found { mut answer, .. }: Found, _: &Context) -> Result<Outcome> {
         let (typed, names) = (&self.typed, &self.acts.names);
-        if names.len() > 1 {
-            let acts = names.iter().take(NAMED_ACTS_MAX).map(|(id, name)| format!("{id} ({name})"));
+        let is_known = |other: &str| {
+            ActName::new(other).is_some_and(|other| names.values().any(|name| other.is(name)))
+        };
+        let others = self.acts.other_names.iter().filter(|other| !is_known(other)).cloned();
+        let acts =
+            Vec::from_iter(names.iter().map(|(id, name)| format!("{name} ({id})")).chain(others));
+        if acts.len() > 1 {
             let message = format!(
                 "`{typed}` names {} acts, and the rows are for them all; give the date too, or an id: {}",
-                names.len(),
-                Vec::from_iter(acts).join(", ")
+                acts.len(),
+                acts[..acts.len().min(NAMED_ACTS_MAX)].join("; ")
             );
             answer.warnings.push(Warning::new("act_ambiguous", message));
-        } else if names.is_empty() && self.acts.stating.is_empty() {
+        } else if acts.is_empty() {
             let message = format!(
                 "no document is `{typed}` or links to it; write its rank in full, as in `Real Decreto 439/2007`"
             );

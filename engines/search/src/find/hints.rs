@@ -17,7 +17,7 @@ use super::job::Job;
 use super::spelling;
 
 /// A longer query gets no hints about its words.
-const TERMS_MAX: usize = 12;
+const TERMS_MAX: usize = 16;
 /// About so much of a dataset's text is read for the spellings that are near each word.
 const SPELLING_BYTES: usize = 16 << 20;
 const SPELLING_BYTES_PER_TABLE_MIN: usize = 128 << 10;
@@ -49,7 +49,11 @@ enum Subject {
 impl HintFinder {
     pub(super) fn new(hits: HitFinder, context: &Context) -> Self {
         let query = &hits.job.query;
-        let terms = query.wanted.iter().map(|&term| (Subject::Term(term), Condition::Term(term)));
+        let terms = query
+            .wanted
+            .iter()
+            .chain(&query.words_of_phrases)
+            .map(|&term| (Subject::Term(term), Condition::Term(term)));
         let without = |left_out: usize| {
             let others = query.clauses.iter().enumerate().filter(|(place, _)| *place != left_out);
             let others = others.map(|(_, clause)| clause.condition.clone());
@@ -161,7 +165,7 @@ impl HintFinder {
     }
 }
 
-/// The nearest first, then the commonest. Each word is given once, as it is mostly written.
+/// The nearest ones, commonest first. Each word is given once, as it is mostly written.
 fn near_spellings<'a>(term: usize, typed: &str, notes: &'a HashMap<Value, u64>) -> Vec<&'a str> {
     let term = term.to_string();
     let mut near = Vec::new();
@@ -175,6 +179,8 @@ fn near_spellings<'a>(term: usize, typed: &str, notes: &'a HashMap<Value, u64>) 
         }
     }
     near.sort_unstable();
+    let fewest = near.first().map(|(slips, ..)| *slips);
+    near.retain(|(slips, ..)| Some(*slips) == fewest);
     let mut seen = HashSet::new();
     let words = near.into_iter().map(|(.., written)| written);
     words.filter(|it| seen.insert(crisol_text::letters::fold(it))).take(SPELLINGS_MAX).collect()

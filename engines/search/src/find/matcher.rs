@@ -86,10 +86,11 @@ impl Task<'_> {
             Condition::Term(term) if query.is_in_text(*term) => Reverse(query.needs[*term].grams()),
             _ => Reverse(0),
         });
-        let together = query.together_term().map(Condition::Term);
+        let others = query.together_term().into_iter().chain(query.words_of_phrases.clone());
+        let others = Vec::from_iter(others.map(Condition::Term));
         let mut rows = self.rows.clone();
         let mut places: Vec<Option<Places>> = query.terms.iter().map(|_| None).collect();
-        for (number, clause) in clauses.iter().copied().chain(&together).enumerate() {
+        for (number, clause) in clauses.iter().copied().chain(&others).enumerate() {
             let mut terms = Vec::new();
             clause.each_term(true, &mut |term, _| terms.push(term));
             for term in terms {

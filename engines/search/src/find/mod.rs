@@ -67,7 +67,9 @@ impl Engine for FindEngine {
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
         let Step::<(Find, Stage)> { question: AsJson((find, stage)), kind, tally } = step.take()?;
-        let query = Query::new(&find.query, find.exact, context.registry.reader(kind)?)?;
+        let is_for_hints = matches!(stage, Stage::Hints);
+        let query =
+            Query::new(&find.query, find.exact, is_for_hints, context.registry.reader(kind)?)?;
         let job = Job { find: find.clone(), query };
         let Find { scope, listing, filters, .. } = find;
         Ok(match stage {
@@ -93,3 +95,6 @@ impl Engine for FindEngine {
         })
     }
 }
+
+#[cfg(test)]
+mod tests;

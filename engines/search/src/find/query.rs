@@ -29,23 +29,33 @@ pub(super) struct Query {
     /// The terms that a document is better for having, in ascending order.
     pub(super) wanted: Vec<usize>,
     pub(super) together: Option<(usize, Range<usize>)>,
+    /// Terms that are there only to explain why a phrase was not found.
+    pub(super) words_of_phrases: Vec<usize>,
     /// One pass finds the starts of all the terms, however many there are.
     starts: AhoCorasick,
     terms_by_start: Vec<Vec<usize>>,
 }
 
 impl Query {
-    pub(super) fn new(typed: &str, is_exact: bool, reader: &dyn Reader) -> Result<Self> {
+    pub(super) fn new(
+        typed: &str,
+        is_exact: bool,
+        is_for_hints: bool,
+        reader: &dyn Reader,
+    ) -> Result<Self> {
         let text = letters::normalize(typed).into_owned();
         let searchable = |kind| matches!(kind, ColumnType::Text | ColumnType::List);
         let columns = stored_columns(reader).into_iter().filter(|it| searchable(it.kind));
         let columns = Vec::from_iter(columns.filter(|it| !it.is_hidden()).map(|it| it.name));
-        let Parsed { terms, typed, clauses, together } = syntax::parse(&text, is_exact, &columns)?;
-        let condition = Condition::All(clauses.iter().map(|it| it.condition.clone()).collect());
+        let mut parsed = syntax::parse(&text, is_exact, &columns)?;
+        let condition =
+            Condition::All(parsed.clauses.iter().map(|it| it.condition.clone()).collect());
         let mut wanted = Vec::new();
         condition.each_term(true, &mut |term, is_wanted| wanted.extend(is_wanted.then_some(term)));
         wanted.sort_unstable();
         wanted.dedup();
+        let words_of_phrases = parsed.add_words_of(if is_for_hints { &wanted } else { &[] });
+        let Parsed { terms, typed, clauses, together } = parsed;
         let (starts, terms_by_start) = starts_of(&terms)?;
         let needs = terms.iter().map(|term| term.phrase.need()).collect();
         Ok(Self {
@@ -57,6 +67,7 @@ impl Query {
             condition,
             wanted,
             together,
+            words_of_phrases,
             starts,
             terms_by_start,
         })

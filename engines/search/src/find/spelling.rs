@@ -21,13 +21,15 @@ pub(super) fn may_be_misspelt(word: &[u8]) -> bool {
 }
 
 /// One slip changes at most two neighbouring letters, and leaves what stands before and after them.
+/// A short word has no gram on either side of its middle, so a slip there is found only by luck.
 fn need(word: &[u8]) -> LineNeed {
-    let around = |slip: usize| {
-        let [before, after] = [[&[GAP], &word[..slip]], [&word[slip + 2..], &[GAP]]];
-        LineNeed::all([before, after].map(|side| LineNeed::of_folded(&side.concat())).to_vec())
+    let around = |slip: Range<usize>| {
+        let sides = [[&[GAP], &word[..slip.start]], [&word[slip.end..], &[GAP]]];
+        LineNeed::all(sides.map(|side| LineNeed::of_folded(&side.concat())).to_vec())
     };
-    // A short word has no gram on either side of its middle. Such slips are found only by luck.
-    LineNeed::one_of((0..word.len() - 1).map(around).filter(|it| !it.is_nothing()).collect())
+    let last = word.len() - 1;
+    let slips = (0..last).map(|first| first..first + 2).chain([0..1, last..last + 1]);
+    LineNeed::one_of(slips.map(around).filter(|need| !need.is_nothing()).collect())
 }
 
 /// Visits each such word as it is written, with how many slips away it is, until about `bytes_max`

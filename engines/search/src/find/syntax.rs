@@ -40,6 +40,25 @@ pub(super) struct Parsed {
     pub(super) together: Option<(usize, Range<usize>)>,
 }
 
+impl Parsed {
+    /// Makes a term of each word of some phrases, and gives the new ones.
+    pub(super) fn add_words_of(&mut self, phrases: &[usize]) -> Vec<usize> {
+        let known = self.terms.len();
+        for &term in phrases {
+            let (typed, column) = (self.typed[term].clone(), self.terms[term].column.clone());
+            for word in typed.split_whitespace().filter(|word| *word != typed && word.len() > 3) {
+                let term =
+                    Phrase::new(word, false).map(|phrase| Term { phrase, column: column.clone() });
+                if let Some(term) = term.filter(|term| !self.terms.contains(term)) {
+                    self.terms.push(term);
+                    self.typed.push(word.to_owned());
+                }
+            }
+        }
+        (known..self.terms.len()).collect()
+    }
+}
+
 /// What stands before a word, a phrase or a bracket.
 #[derive(Clone, Default)]
 struct Modifiers {

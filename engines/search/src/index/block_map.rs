@@ -14,6 +14,7 @@ use std::ops::Range;
 
 use crisol_messages::Result;
 use crisol_store::{Run, SideFile};
+use fixedbitset::FixedBitSet;
 
 pub(super) const WORD_BYTES: u64 = 4;
 const HEADER_WORDS: usize = 4;
@@ -101,6 +102,25 @@ impl BlockMap {
         let first_block =
             |row: usize| self.rows.get(row).map_or(self.block_ends.len(), |row| row[2] as usize);
         first_block(row)..first_block(row + 1)
+    }
+
+    pub(super) fn blocks_in(&self, rows: &FixedBitSet) -> FixedBitSet {
+        let mut blocks = FixedBitSet::with_capacity(self.block_ends.len());
+        blocks.insert_range(..);
+        rows.zeroes().for_each(|row| blocks.remove_range(self.blocks_of(row)));
+        blocks
+    }
+
+    /// Leaves in `rows` just those that have one of some blocks.
+    pub(super) fn keep_rows_of(&self, blocks: &FixedBitSet, rows: &mut FixedBitSet) {
+        rows.clear();
+        let mut row = 0;
+        for block in blocks.ones() {
+            while self.blocks_of(row).end <= block {
+                row += 1;
+            }
+            rows.insert(row);
+        }
     }
 
     /// A block's place in its document, without the line end that follows it.

@@ -5,7 +5,7 @@ use crisol_store::Segment;
 use crisol_text::folded::Folded;
 
 use super::block_map::BlockMap;
-use super::grams;
+use super::grams::{self, Symbols};
 use super::postings::{self, STRIPE_BLOCKS, Stripe};
 
 /// A block ends at the first line end after this many bytes. Tests want many blocks in little text.
@@ -23,7 +23,7 @@ pub(super) fn build(segment: &Segment) -> Result<Vec<u8>> {
         stripes: Vec::new(),
         open_stripe: vec![0; 1 << bucket_bits],
         folded: Folded::default(),
-        symbols: Vec::new(),
+        symbols: Symbols::default(),
     };
     // The store refuses a column whose places do not fit in 32 bits.
     let runs = segment.for_each_value(TEXT, |start, text| builder.add_document(start, text))?;
@@ -42,7 +42,7 @@ struct Builder {
     /// the lists are touched once a stripe instead of once a block.
     open_stripe: Vec<u64>,
     folded: Folded,
-    symbols: Vec<u8>,
+    symbols: Symbols,
 }
 
 impl Builder {
@@ -67,9 +67,8 @@ impl Builder {
             self.close_stripe();
         }
         self.folded.set(text);
-        grams::of_block(&self.folded, &mut self.symbols);
         let (bit, bucket_bits) = (1 << (block % STRIPE_BLOCKS), self.block_map.bucket_bits);
-        for gram in self.symbols.array_windows() {
+        for gram in self.symbols.of_block(self.folded.bytes()).array_windows() {
             self.open_stripe[grams::bucket(gram, bucket_bits) as usize] |= bit;
         }
     }

@@ -4,7 +4,7 @@
 //! counts as one. So if a text holds a string, the folded text holds the folded string, and that is
 //! all that soundness needs. How much is folded together affects only how much the index can skip.
 
-use crisol_text::folded::{Folded, FoldedChar, fold_char, is_word};
+use crisol_text::folded::{FoldedChar, fold_char, is_word};
 
 pub(super) const GRAM_SYMBOLS: usize = 4;
 /// Stands for all that is no letter or digit, and for each end of a block. So the grams of a phrase
@@ -19,29 +19,55 @@ pub(super) fn symbol(character: char) -> Option<u8> {
     }
 }
 
-/// Replaces `symbols` with those of a [`Folded`] text. A letter of several bytes is its last one.
-pub(super) fn of_folded(text: &[u8], symbols: &mut Vec<u8>) {
-    symbols.clear();
-    symbols.resize(text.len(), GAP);
-    let (mut length, mut follows_gap) = (0, false);
-    for (at, &byte) in text.iter().enumerate() {
-        let is_gap = !is_word(byte);
-        let goes_on = byte >= 0x80 && text.get(at + 1).is_some_and(|next| next & 0xc0 == 0x80);
-        symbols[length] = if is_gap { GAP } else { byte };
-        length += usize::from(!((is_gap & follows_gap) | goes_on));
-        follows_gap = is_gap;
-    }
-    symbols.truncate(length);
+/// Turns [folded](crisol_text::folded) texts into symbols.
+#[derive(Default)]
+pub(super) struct Symbols {
+    /// A symbol for each byte, or [`NO_SYMBOL`].
+    marked: Vec<u8>,
+    symbols: Vec<u8>,
 }
 
-/// Replaces `symbols` with those of a block.
-pub(super) fn of_block(block: &Folded, symbols: &mut Vec<u8>) {
-    of_folded(block.bytes(), symbols);
-    if symbols.first() != Some(&GAP) {
-        symbols.insert(0, GAP);
+const NO_SYMBOL: u8 = 0;
+
+impl Symbols {
+    /// A letter of several bytes is its last one.
+    pub(super) fn of(&mut self, text: &[u8]) -> &[u8] {
+        self.between(false, text, false)
     }
-    if symbols.last() != Some(&GAP) {
-        symbols.push(GAP);
+
+    pub(super) fn of_block(&mut self, text: &[u8]) -> &[u8] {
+        self.between(true, text, true)
+    }
+
+    fn between(&mut self, starts_with_gap: bool, text: &[u8], ends_with_gap: bool) -> &[u8] {
+        // Without branches, so that it is vectorised. Of a run of gaps, the last is kept.
+        let symbol = |byte: u8, next: u8| {
+            let goes_on = (byte >= 0x80) & (next & 0xc0 == 0x80);
+            let [in_word, in_gap] = [
+                if goes_on { NO_SYMBOL } else { byte },
+                if is_word(next) { GAP } else { NO_SYMBOL },
+            ];
+            if is_word(byte) { in_word } else { in_gap }
+        };
+        let Self { marked, symbols } = self;
+        marked.clear();
+        marked.extend(
+            text.iter()
+                .zip(text.get(1..).unwrap_or_default())
+                .map(|(&byte, &next)| symbol(byte, next)),
+        );
+        marked.extend(text.last().map(|&last| symbol(last, b'a')));
+        symbols.clear();
+        symbols.extend(
+            (starts_with_gap && text.first().is_some_and(|&it| is_word(it))).then_some(GAP),
+        );
+        let mut start = 0;
+        for end in memchr::memchr_iter(NO_SYMBOL, marked).chain([marked.len()]) {
+            symbols.extend_from_slice(&marked[start..end]);
+            start = end + 1;
+        }
+        symbols.extend((ends_with_gap && symbols.last() != Some(&GAP)).then_some(GAP));
+        symbols
     }
 }
 
@@ -59,15 +85,15 @@ pub(super) fn bucket(gram: &[u8; GRAM_SYMBOLS], bucket_bits: u32) -> u32 {
 
 #[cfg(test)]
 mod tests {
+    use crisol_text::folded::Folded;
+
     use super::*;
 
     #[test]
     fn text_and_patterns_fold_every_character_alike() {
         let text: String = ('\0'..=char::MAX).collect();
-        let mut symbols = Vec::new();
-        of_folded(Folded::of(&text).bytes(), &mut symbols);
         let mut expected = Vec::from_iter(text.chars().filter_map(symbol));
         join_gaps(&mut expected);
-        assert!(symbols == expected);
+        assert!(Symbols::default().of(Folded::of(&text).bytes()) == expected);
     }
 }

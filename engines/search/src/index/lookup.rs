@@ -1,5 +1,6 @@
 //! From what a pattern requires to the documents and blocks that may match.
 
+use std::collections::HashMap;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -13,6 +14,34 @@ use super::{grams, postings};
 
 /// More grams of one string rule out next to nothing.
 const GRAMS_PER_STRING_MAX: usize = 24;
+
+/// For more parts of lines, reading the whole index is quicker than reading each list.
+const PARTS_READ_ONE_BY_ONE_MAX: usize = 64;
+/// Looking up so many parts, or joining them into so many lines, takes about as long as reading the
+/// text of a block, or as looking up a part.
+const PARTS_PER_BLOCK: usize = 2;
+const LINES_PER_PART: usize = 16;
+
+/// Needs of lines that share their parts, as names share their words. Each part is looked up once.
+#[derive(Default)]
+pub(crate) struct ManyLines {
+    parts: Vec<LineNeed>,
+    numbers: HashMap<LineNeed, usize>,
+    lines: Vec<Vec<usize>>,
+}
+
+impl ManyLines {
+    /// A line that needs all of some parts. The rarest had best come first.
+    pub(crate) fn add(&mut self, parts: impl IntoIterator<Item = LineNeed>) {
+        let number = |part| {
+            *self.numbers.entry(part).or_insert_with_key(|part| {
+                self.parts.push(part.clone());
+                self.parts.len() - 1
+            })
+        };
+        self.lines.push(parts.into_iter().map(number).collect());
+    }
+}
 
 pub(crate) struct Lookup<'a> {
     file: &'a SideFile,
@@ -78,20 +107,53 @@ impl<'a> Lookup<'a> {
         line: &LineNeed,
         rows: &mut FixedBitSet,
     ) -> Result<FixedBitSet> {
-        let mut blocks = FixedBitSet::with_capacity(self.block_map.block_ends.len());
-        blocks.insert_range(..);
-        rows.zeroes().for_each(|row| blocks.remove_range(self.block_map.blocks_of(row)));
+        let mut blocks = self.block_map.blocks_in(rows);
         narrow(line, &mut blocks, &mut |string, blocks| self.narrow_blocks(string, blocks))?;
-
-        rows.clear();
-        let mut row = 0;
-        for block in blocks.ones() {
-            while self.block_map.blocks_of(row).end <= block {
-                row += 1;
-            }
-            rows.insert(row);
-        }
+        self.block_map.keep_rows_of(&blocks, rows);
         Ok(blocks)
+    }
+
+    /// The same for any of many lines. `None` if reading the text would be quicker.
+    pub(crate) fn narrow_rows_to_any(
+        &mut self,
+        lines: &ManyLines,
+        rows: &mut FixedBitSet,
+    ) -> Result<Option<FixedBitSet>> {
+        let block_map = self.block_map.clone();
+        let all = block_map.blocks_in(rows);
+        let work = lines.parts.len() + lines.lines.len() / LINES_PER_PART;
+        if work > PARTS_READ_ONE_BY_ONE_MAX.max(all.count_ones(..) * PARTS_PER_BLOCK) {
+            return Ok(None);
+        }
+        let mut buffer = Vec::new();
+        let whole = (lines.parts.len() > PARTS_READ_ONE_BY_ONE_MAX)
+            .then(|| WholeIndex::read(self.file, &block_map, &mut buffer));
+        let whole = whole.transpose()?;
+        let mut by_part: Vec<Option<FixedBitSet>> = vec![None; lines.parts.len()];
+        let (mut any, mut by_line) = (FixedBitSet::with_capacity(all.len()), all.clone());
+        for line in &lines.lines {
+            by_line.clone_from(&all);
+            for &part in line {
+                let blocks = match &mut by_part[part] {
+                    Some(blocks) => blocks,
+                    unknown => {
+                        let blocks = unknown.insert(all.clone());
+                        narrow(&lines.parts[part], blocks, &mut |string, blocks| match &whole {
+                            Some(whole) => whole.narrow_blocks(string, blocks),
+                            None => self.narrow_blocks(string, blocks),
+                        })?;
+                        blocks
+                    }
+                };
+                by_line.intersect_with(blocks);
+                if by_line.is_clear() {
+                    break;
+                }
+            }
+            any.union_with(&by_line);
+        }
+        block_map.keep_rows_of(&any, rows);
+        Ok(Some(any))
     }
 
     fn narrow_blocks(&mut self, string: &[u8], blocks: &mut FixedBitSet) -> Result<()> {
@@ -106,9 +168,49 @@ impl<'a> Lookup<'a> {
             let place =
                 |offset| self.block_map.lists_start() + u64::from(u32::from_le_bytes(offset));
             let [start, end] = [ends[0], ends[1]].map(place);
-            postings::intersect(blocks, self.file.read(start..end, &mut self.buffer)?).ok_or_else(
-                || Error::new(ErrorCode::DamagedIndex, "a list of blocks is damaged"),
-            )?;
+            postings::intersect(blocks, self.file.read(start..end, &mut self.buffer)?)
+                .ok_or_else(damaged)?;
+        }
+        Ok(())
+    }
+}
+
+fn damaged() -> Error {
+    Error::new(ErrorCode::DamagedIndex, "a list of blocks is damaged")
+}
+
+/// Every list of an index, in memory.
+struct WholeIndex<'a> {
+    bucket_bits: u32,
+    table: &'a [[u8; WORD_BYTES as usize]],
+    lists: &'a [u8],
+}
+
+impl<'a> WholeIndex<'a> {
+    fn read(file: &'a SideFile, block_map: &BlockMap, buffer: &'a mut Vec<u8>) -> Result<Self> {
+        let (table_start, lists_start) = (block_map.table_start(), block_map.lists_start());
+        let last = file.read(lists_start - WORD_BYTES..lists_start, buffer)?.first_chunk().copied();
+        let end = lists_start + u64::from(u32::from_le_bytes(last.ok_or_else(damaged)?));
+        let (table, lists) =
+            file.read(table_start..end, buffer)?.split_at((lists_start - table_start) as usize);
+        Ok(Self { bucket_bits: block_map.bucket_bits, table: table.as_chunks().0, lists })
+    }
+
+    /// With every list's length at hand, the few shortest do nearly all that the others would.
+    fn narrow_blocks(&self, string: &[u8], blocks: &mut FixedBitSet) -> Result<()> {
+        const LISTS_MAX: usize = 4;
+        let list = |gram| {
+            let bucket = grams::bucket(gram, self.bucket_bits) as usize;
+            let [start, end] = [bucket, bucket + 1].map(|at| u32::from_le_bytes(self.table[at]));
+            self.lists.get(start as usize..end as usize).ok_or_else(damaged)
+        };
+        let mut lists = string.array_windows().map(list).collect::<Result<Vec<_>>>()?;
+        lists.sort_unstable_by_key(|list| list.len());
+        for list in lists.iter().take(LISTS_MAX) {
+            postings::intersect(blocks, list).ok_or_else(damaged)?;
+            if blocks.is_clear() {
+                break;
+            }
         }
         Ok(())
     }

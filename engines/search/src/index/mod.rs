@@ -16,7 +16,7 @@ use crisol_store::{DatasetKind, Segment, SideIndex};
 pub(crate) use self::block_map::BlockMap;
 pub(crate) use self::build::TEXT;
 pub(crate) use self::grams::GAP;
-pub(crate) use self::lookup::{Candidates, Lookup};
+pub(crate) use self::lookup::{Candidates, Lookup, ManyLines};
 pub(crate) use self::plan::{LineNeed, Requirement};
 
 pub struct NgramIndex;

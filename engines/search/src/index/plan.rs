@@ -8,7 +8,7 @@ use std::collections::BTreeSet;
 
 use regex_syntax::hir::{Class, Hir, HirKind, Repetition};
 
-use super::grams::{GRAM_SYMBOLS, join_gaps, of_folded, symbol};
+use super::grams::{GRAM_SYMBOLS, Symbols, join_gaps, symbol};
 use crate::pattern::can_cross_lines;
 
 /// Each alternative costs look-ups in every segment, and many of them rule little out.
@@ -17,7 +17,7 @@ const CLASS_CHARACTERS_MAX: usize = 256;
 /// Enough copies of a repeated part to make a gram.
 const COPIES_MAX: u32 = GRAM_SYMBOLS as u32;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Need<T> {
     Leaf(T),
     /// With no parts, it holds for everything.
@@ -32,9 +32,7 @@ impl LineNeed {
     /// That a line has a [folded](crisol_text::folded) text. A sign at either end of it is also met
     /// by that end of the line.
     pub(crate) fn of_folded(text: &[u8]) -> Self {
-        let mut symbols = Vec::new();
-        of_folded(text, &mut symbols);
-        Self::of_symbols(symbols)
+        Self::of_symbols(Symbols::default().of(text).to_vec())
     }
 
     fn of_symbols(mut symbols: Vec<u8>) -> Self {

@@ -17,6 +17,7 @@ use super::first_words::Scratch;
 use super::list::{Hit, List};
 use super::mention::Text;
 use crate::context;
+use crate::index::Lookup;
 use crate::passages::{Passages, Places, look_up};
 
 const SHOWN: [&str; 8] = ["name", "id", "date", "title", "match", "quality", "context", "url"];
@@ -80,7 +81,7 @@ impl Finder for ScreenFinder {
     }
 
     fn describe(&self, profile: &mut Profile) {
-        let is_indexed = self.uses_index && self.list.need.is_some();
+        let is_indexed = self.uses_index && self.list.needs.is_some();
         profile.mode = if is_indexed { "index" } else { "scan" }.to_owned();
         profile.count("names", self.list.typed.len());
     }
@@ -90,11 +91,9 @@ impl Finder for ScreenFinder {
     }
 
     fn find(&self, table: &Table, rows: &FixedBitSet, sink: &mut Sink) -> Result<()> {
-        let (block_map, places) =
-            look_up(table, self.uses_index, |lookup| match &self.list.need {
-                Some(need) => Places::of(need, rows, lookup),
-                None => Ok(Places::everywhere(rows)),
-            })?;
+        let narrow =
+            |lookup: Option<&mut Lookup>| Places::of_any(self.list.needs.as_ref(), rows, lookup);
+        let (block_map, places) = look_up(table, self.uses_index, narrow)?;
         sink.tally().count("candidates", places.rows.count_ones(..) as u64);
         let mut passages = Passages::open(table, block_map.as_deref(), places.is_scan())?;
         let (mut hits, mut buffers) = (Vec::new(), Default::default());

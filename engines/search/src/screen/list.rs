@@ -15,10 +15,10 @@ use super::first_words::{FirstWords, Scratch};
 use super::mention::{Mention, Text};
 use super::name::Name;
 use super::word::{Gap, Word};
-use crate::index::LineNeed;
+use crate::index::ManyLines;
 
 /// For a longer list, asking the index about each name takes longer than reading the text.
-const INDEXED_NAMES_MAX: usize = 200;
+const INDEXED_NAMES_MAX: usize = 50_000;
 const EXTRA_WORDS_MAX: usize = 2;
 /// Middle names come after at most this many words.
 const GIVEN_NAMES_MAX: usize = 2;
@@ -33,7 +33,7 @@ pub(super) struct List {
     nodes: FxHashMap<u64, u32>,
     endings: Vec<Ending>,
     /// `None` for a long list.
-    pub(super) need: Option<LineNeed>,
+    pub(super) needs: Option<ManyLines>,
 }
 
 struct Ending {
@@ -61,18 +61,18 @@ impl List {
             first_words: FirstWords::new(),
             nodes: FxHashMap::default(),
             endings: Vec::new(),
-            need: None,
+            needs: None,
         };
-        let mut needs = (typed.len() <= INDEXED_NAMES_MAX).then(Vec::new);
+        let mut needs = (typed.len() <= INDEXED_NAMES_MAX).then(ManyLines::default);
         for (number, name) in (0..).zip(typed.iter().map(|typed| Name::new(typed))) {
             for first in name.first_words() {
                 list.add(&name, number, first);
             }
             if let Some(needs) = needs.as_mut().filter(|_| !name.words.is_empty()) {
-                needs.push(name.need());
+                needs.add(name.needs());
             }
         }
-        Self { typed, need: needs.map(LineNeed::one_of), ..list }
+        Self { typed, needs, ..list }
     }
 
     fn add(&mut self, name: &Name, number: u32, first: usize) {

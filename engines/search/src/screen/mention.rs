@@ -89,6 +89,13 @@ impl Mention<'_> {
         !is_given(0) && (self.first..self.words.len()).all(is_given)
     }
 
+    fn may_lack_comma_at(&self, word: usize) -> bool {
+        let name = self.name;
+        (self.first == 0 && name.comma.is_none() && name.may_be_a_person())
+            && !is_given_name(&name.words[0].letters)
+            && (word > 1 || is_given_name(&name.words[word].letters))
+    }
+
     /// The place among the text's words at which the name's own first word comes.
     fn turn(&self) -> usize {
         self.words.len() - self.first
@@ -108,13 +115,15 @@ impl Mention<'_> {
             let particles = without_signs(&self.text.bytes()[found.particles.clone()]);
             verdict.is_variant |= particles != own.particles;
             let is_turn = place == self.turn();
-            let is_initial = last.is_abbreviated || last.letters.len() == 1;
+            let is_initial = last.letters.len() == 1 || last.letters.len() != last.place.len();
             verdict.is_variant |= match found.gap {
                 Gap::Space => is_turn && self.name.comma.is_none(),
                 Gap::Comma if is_turn => !self.has_surnames_first(),
                 Gap::Dot if is_initial => false,
                 _ if !is_turn && own.gap > Gap::Space => false,
                 Gap::Comma if self.name.form.is_some() => false,
+                // The list has `VEGA SOTO ANA`, without its comma.
+                Gap::Comma if self.may_lack_comma_at(place) => !is_given_name(&found.letters),
                 // The cells of a table often end with a stop.
                 Gap::Dot if is_turn || is_given_name(&last.letters) => true,
                 _ => return None,
@@ -145,7 +154,7 @@ impl Mention<'_> {
         let (mut leading, mut start) = (Vec::new(), verdict.place.start);
         while leading.len() < wanted.len()
             && let Some(word) = Word::before(text, start)
-            && (word.gap <= Gap::Dot && is_particle(&word.letters))
+            && (word.gap < Gap::Stop && is_particle(&word.letters))
         {
             leading.splice(0..0, word.letters.iter().copied());
             start = word.place.start;
@@ -153,9 +162,10 @@ impl Mention<'_> {
         if leading == *wanted {
             verdict.place.start = start;
         }
-        let end = particles_end(text, verdict.place.end);
-        let trailing = without_signs(&text[verdict.place.end..end]);
         let own_last = &self.name.last_particles;
+        let gap_max = if own_last.is_empty() { Gap::Space } else { Gap::Comma };
+        let end = particles_end(text, verdict.place.end, gap_max);
+        let trailing = without_signs(&text[verdict.place.end..end]);
         let has_own_last = self.first == 0 && trailing.starts_with(own_last);
         // Before a word in lowercase they start a phrase, as in `Vega Soto, Ana de la categoría`.
         let ends_the_name = self.has_surnames_first()

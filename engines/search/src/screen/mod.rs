@@ -116,3 +116,6 @@ impl Engine for ScreenEngine {
         ))
     }
 }
+
+#[cfg(test)]
+mod tests;

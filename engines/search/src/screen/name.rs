@@ -5,7 +5,7 @@ use crisol_text::folded::{Folded, is_word};
 use crisol_text::letters;
 use crisol_text::words::without_signs;
 
-use super::vocabulary::{FRANCISCO, MARIA, is_given_name, is_honorific, is_particle};
+use super::vocabulary::{FRANCISCO, MARIA, is_given_name, is_honorific};
 use super::word::{Gap, Word};
 use crate::index::{GAP, LineNeed};
 
@@ -45,13 +45,13 @@ impl Name {
             all.push(word);
         }
         if form.is_none() {
-            drop_honorifics(&mut all);
+            drop_honorifics(text, &mut all);
         }
-        let has_other_words = all.iter().any(|word| !is_particle(&word.letters));
+        let has_other_words = all.iter().any(|word| !word.is_particle(text));
         let (mut words, mut particles, mut gap) = (Vec::new(), Vec::new(), Gap::Space);
         for (place, word) in all.iter().enumerate() {
             gap = gap.max(word.gap);
-            if is_particle(&word.letters) && (has_other_words || place + 1 < all.len()) {
+            if word.is_particle(text) && (has_other_words || place + 1 < all.len()) {
                 particles.extend(without_signs(&word.letters));
                 continue;
             }
@@ -101,7 +101,7 @@ impl Name {
 
     /// What a line must have for the name to be in it: each word that has no short form, with or
     /// without dots. A word may touch a number.
-    pub(super) fn need(&self) -> LineNeed {
+    pub(super) fn needs(&self) -> Vec<LineNeed> {
         let has_number = self.words.iter().any(|word| word.letters[0].is_ascii_digit());
         let gap: &[u8] = if has_number { &[] } else { &[GAP] };
         let mut words = Vec::from_iter(self.words.iter().map(|word| &word.letters[..]));
@@ -122,18 +122,19 @@ impl Name {
             let padded = spellings.iter().map(|it| LineNeed::of_folded(&[gap, it, gap].concat()));
             LineNeed::one_of(padded.collect())
         };
-        LineNeed::all(words.into_iter().map(need).collect())
+        words.into_iter().map(need).collect()
     }
 }
 
 /// At the start or after the comma. `Don Simón` keeps its own, as one word alone would find too much.
-fn drop_honorifics(words: &mut Vec<Word>) {
+fn drop_honorifics(text: &[u8], words: &mut Vec<Word>) {
     let mut place = 0;
     while place + 1 < words.len() && words.len() > 2 {
         let Word { letters, gap, place: span, .. } = &words[place];
-        // Not the `d` of `d'Ors`.
-        let is_elided = letters.len() == 1 && words[place + 1].place.start == span.end + 1;
-        if (place == 0 || *gap == Gap::Comma) && is_honorific(letters) && !is_elided {
+        // Not the `d` of `d'Ors`, nor that of `D12345678`.
+        let signs = words[place + 1].place.start - span.end;
+        let stands_alone = signs > usize::from(letters.len() == 1 && text[span.end] == b'\'');
+        if (place == 0 || *gap == Gap::Comma) && is_honorific(letters) && stands_alone {
             words[place + 1].gap = words[place].gap;
             words.remove(place);
         } else {

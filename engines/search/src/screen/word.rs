@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use crisol_text::folded::{ORDINAL, is_word};
-use crisol_text::words::{piece_end, without_signs};
+use crisol_text::words::{follows_word, is_word_at, piece_end, without_signs};
 
-use super::vocabulary::{FRANCISCO, MARIA, is_particle};
+use super::vocabulary::{FRANCISCO, MARIA, is_honorific, is_particle};
 
 /// No name has more signs, or more particles, between two words.
 const SIGNS_MAX: usize = 8;
@@ -75,10 +75,16 @@ impl<'a> Word<'a> {
     pub(super) fn after(text: &'a [u8], end: usize) -> Option<Self> {
         let mut word = Self::any_after(text, end)?;
         for _ in 0..PARTICLES_MAX {
-            if !is_particle(&word.letters) {
+            // As in `Vega Soto, doña Ana`.
+            let is_title = word.gap == Gap::Comma
+                && is_honorific(&word.letters)
+                && !is_word_at(text, word.place.end);
+            if !is_title && !word.is_particle(text) {
                 break;
             }
-            let mut next = Self::any_after(text, word.place.end)?;
+            let Some(mut next) = Self::any_after(text, word.place.end) else {
+                return is_title.then_some(word);
+            };
             // The particle may have been an initial.
             let gap =
                 if next.gap == Gap::Dot && word.letters.len() == 1 { Gap::Space } else { next.gap };
@@ -104,6 +110,13 @@ impl<'a> Word<'a> {
         })
     }
 
+    /// Not so the `E` of `E12345678`.
+    pub(super) fn is_particle(&self, text: &[u8]) -> bool {
+        is_particle(&self.letters)
+            && !follows_word(text, self.place.start)
+            && !is_word_at(text, self.place.end)
+    }
+
     pub(super) fn is_number(&self) -> bool {
         self.letters[0].is_ascii_digit()
     }
@@ -124,13 +137,11 @@ fn gap_of(signs: &[u8]) -> Option<Gap> {
     Some(gap)
 }
 
-/// Where the particles that follow a place end, if nothing but spaces parts them from it.
-pub(super) fn particles_end(text: &[u8], mut end: usize) -> usize {
+/// Where the particles that follow a place end, up to a stronger gap than `gap_max`.
+pub(super) fn particles_end(text: &[u8], mut end: usize, gap_max: Gap) -> usize {
     for _ in 0..PARTICLES_MAX {
         match Word::any_after(text, end) {
-            Some(word) if word.gap == Gap::Space && is_particle(&word.letters) => {
-                end = word.place.end
-            }
+            Some(word) if word.gap <= gap_max && word.is_particle(text) => end = word.place.end,
             _ => break,
         }
     }

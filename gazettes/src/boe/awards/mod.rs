@@ -131,7 +131,10 @@ impl Notice {
             common.procedure = common.procedure.take().or(name);
         } else if is(&["informacion sobre un acuerdo marco"]) {
             self.is_framework = value.contains("establecimiento de un acuerdo marco");
-        } else if is(&["fecha de adjudicacion"]) || (is_of_award && label == "fecha") {
+        } else if is(&["fecha de adjudicacion"])
+            || is_in(&["fecha de adjudicacion"])
+            || (is_of_award && label == "fecha")
+        {
             self.each_lot(entry, |lot, value| lot.awarded_on = date_in(value));
         } else if label == "numero de ofertas recibidas" {
             self.each_lot(entry, |lot, value| lot.bids = value.trim_end_matches('.').parse().ok());
