@@ -19,6 +19,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import partial
+from importlib.metadata import version
 from pathlib import Path
 
 import pyarrow.parquet
@@ -186,7 +187,7 @@ def main() -> None:
         for (dataset, folder), embedded in itertools.product(folders.items(), [True, False]):
             run(rig.command(["ingest", dataset, str(folder)], embedded))
         time.sleep(5)  # The node builds its copies' indexes.
-        print(f"{tantivy.__version__.split(',')[0]}, SQLite {sqlite3.sqlite_version}.")
+        print(f"Tantivy for Python {version('tantivy')}, SQLite {sqlite3.sqlite_version}.")
         for dataset in folders:
             beside_search(rig, dataset, args.runs)
         pages(rig, "year", args.runs)

@@ -43,6 +43,9 @@ pub struct Global {
     groups: u32,
     #[command(flatten)]
     pub access: AccessArgs,
+    /// Whether the command itself ends in order on Ctrl-C.
+    #[arg(skip)]
+    pub(crate) handles_signals: bool,
     /// Makes the engines of this build.
     #[arg(skip = Registry::default as fn() -> Registry)]
     pub registry: fn() -> Registry,

@@ -12,10 +12,12 @@ use crate::Command;
 const BUILDER_VARIABLE: &str = "CRISOL_BUILDER";
 
 /// Each feature, whether this build has it, and its commands.
-const FEATURES: [(&str, bool, &[&str]); 5] = [
+const FEATURES: [(&str, bool, &[&str]); 7] = [
     ("crawl", cfg!(feature = "crawl"), &["crawl"]),
     ("events", cfg!(feature = "events"), &["detect", "alerts", "watch"]),
     ("tables", cfg!(feature = "tables"), &["sql", "near", "within", "cluster-rows"]),
+    ("serve", cfg!(feature = "serve"), &["serve", "user"]),
+    ("mcp", cfg!(feature = "mcp"), &["mcp"]),
     ("streams", cfg!(feature = "streams"), &["stream"]),
     ("cluster", cfg!(feature = "cluster"), &["up", "node", "bench"]),
 ];

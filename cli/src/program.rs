@@ -19,6 +19,7 @@ const ABOUT: &str = "Search and report on official gazettes, on every core at ha
 const EXAMPLES: &str = r#"Examples:
   crisol crawl 2015-03
   crisol ingest boe ~/Downloads/boe
+  crisol serve
   crisol find '"carta de naturaleza"' boe
   crisol show BOE-A-2006-20764 boe
   crisol screen names.txt boe --output hits.xlsx

@@ -25,7 +25,7 @@ pub fn temporary_folder(global: &Global) -> Result<TempDir> {
     let folder = TempDir::with_prefix("crisol-")
         .map_err(|cause| Error::io("make a folder in", &std::env::temp_dir(), &cause))?;
     // A cluster's client has its own way to stop.
-    if global.server().is_none() {
+    if global.server().is_none() && !global.handles_signals {
         remove_when_stopped(folder.path());
     }
     Ok(folder)

@@ -8,7 +8,7 @@ use crisol_actors::AnswerCache;
 use crisol_core::Registry;
 use crisol_messages::json::Rows;
 use crisol_messages::{Answer, JobOptions, Question, Result, Row, RowKind, Value};
-use crisol_service::{Caller, Embedded, Reply, Service, Topology};
+use crisol_service::{Caller, Embedded, Reply, Service, Topology, Workload};
 use crisol_store::Store;
 
 use crate::exit::exit_of;
@@ -17,6 +17,8 @@ use crate::{Exit, Global, ProgressBar};
 
 /// Fewer rows than this are not worth a thread to fetch them.
 const READ_AHEAD_ROWS_MIN: u64 = 1000;
+
+const PAGE_CACHE_BYTES: u64 = 512 << 20;
 
 pub struct Session {
     pub service: Arc<dyn Service>,
@@ -34,15 +36,20 @@ enum Backend {
 impl Session {
     /// For a command that runs one job at a time, and does nothing else meanwhile.
     pub fn open(global: &Global) -> Result<Self> {
-        Self::choose(global, true)
+        Self::choose(global, Workload::OneJob)
     }
 
     /// For a command that has other work on the same runtime.
     pub fn open_for_many(global: &Global) -> Result<Self> {
-        Self::choose(global, false)
+        Self::choose(global, Workload::SeveralJobs)
     }
 
-    fn choose(global: &Global, is_for_one_job: bool) -> Result<Self> {
+    /// For a door that many use.
+    pub fn open_shared(global: &Global) -> Result<Self> {
+        Self::choose(global, Workload::ManyUsers)
+    }
+
+    fn choose(global: &Global, workload: Workload) -> Result<Self> {
         #[cfg(feature = "cluster")]
         if let Some(access) = global.access.access() {
             return Self::on_cluster(&access, global);
@@ -57,9 +64,14 @@ impl Session {
             ..(global.registry)()
         };
         let answers = Some(AnswerCache::new(&data, !global.options.no_cache));
-        let store = Arc::new(Store::new(&data));
+        let is_shared = workload == Workload::ManyUsers;
+        let store = Arc::new(if is_shared {
+            Store::caching(&data, PAGE_CACHE_BYTES)
+        } else {
+            Store::new(&data)
+        });
         let here =
-            Embedded::start(Arc::new(registry), store, answers, global.topology(), is_for_one_job)?;
+            Embedded::start(Arc::new(registry), store, answers, global.topology(), workload)?;
         Ok(Self::here(here, global))
     }
 
@@ -71,7 +83,10 @@ impl Session {
         global: &Global,
     ) -> Result<Self> {
         let store = Arc::new(Store::new(data));
-        Ok(Self::here(Embedded::start(Arc::new(registry), store, None, topology, false)?, global))
+        Ok(Self::here(
+            Embedded::start(Arc::new(registry), store, None, topology, Workload::SeveralJobs)?,
+            global,
+        ))
     }
 
     fn here(here: Embedded, global: &Global) -> Self {

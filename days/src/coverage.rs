@@ -142,6 +142,19 @@ impl Coverage {
         self.runs.iter().filter(move |(_, state)| state.status == status).map(|&(run, _)| run)
     }
 
+    /// The days within its span that are not whole, each run with its status.
+    pub fn gaps(&self) -> Vec<(Period, &'static str)> {
+        let never_asked =
+            self.span().map(|span| span.without(self.runs.iter().map(|&(run, _)| run)));
+        let never_asked =
+            never_asked.into_iter().flatten().chain(self.runs_of(DayStatus::NotCrawled));
+        let with = |status, name| self.runs_of(status).map(move |run| (run, name));
+        (never_asked.map(|run| (run, "not_crawled")))
+            .chain(with(DayStatus::Incomplete, "incomplete"))
+            .chain(with(DayStatus::Partial, "partial"))
+            .collect()
+    }
+
     /// The years in which a listed document is not stored.
     pub fn years_with_absences(&self) -> impl Iterator<Item = i16> {
         let lacks = |state: &DayState| state.status == DayStatus::Incomplete || state.withheld > 0;

@@ -30,6 +30,9 @@ pub trait Gazette: Sync {
     /// Where the public reads a document.
     fn address(&self, id: &str) -> String;
 
+    /// The official name of the section with a code.
+    fn section_name(&self, code: &str) -> Option<&'static str>;
+
     /// What goes before an address that its files give as a path.
     fn site(&self) -> &'static str;
 

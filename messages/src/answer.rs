@@ -138,6 +138,11 @@ pub struct Section {
 }
 
 impl Section {
+    /// Whether it only repeats, for a program that draws or links them, what a person is told otherwise.
+    pub fn is_for_programs(&self) -> bool {
+        ["by_month", "hints"].contains(&self.name.as_str())
+    }
+
     /// Null if there is no such column.
     pub fn cell<'a>(&self, row: &'a Row, name: &str) -> &'a Value {
         let place = self.columns.iter().position(|column| column.name == name);

@@ -142,11 +142,17 @@ pub trait Request: Serialize + Debug + Send + Sync + 'static {
     fn row_kind(&self) -> RowKind {
         RowKind::Other
     }
+
+    /// The same request, kept to what can be published. `None` if the public may not ask it.
+    fn for_public(&self) -> Option<Result<Question>> {
+        None
+    }
 }
 
 trait AnyRequest: Any + Debug + Send + Sync {
     fn dataset(&self) -> Option<&DatasetName>;
     fn row_kind(&self) -> RowKind;
+    fn for_public(&self) -> Option<Result<Question>>;
     fn to_json(&self) -> serde_json::Result<Json>;
 }
 
@@ -157,6 +163,10 @@ impl<R: Request> AnyRequest for R {
 
     fn row_kind(&self) -> RowKind {
         Request::row_kind(self)
+    }
+
+    fn for_public(&self) -> Option<Result<Question>> {
+        Request::for_public(self)
     }
 
     fn to_json(&self) -> serde_json::Result<Json> {
@@ -207,6 +217,11 @@ impl Question {
 
     pub fn row_kind(&self) -> RowKind {
         self.request.row_kind()
+    }
+
+    /// See [`Request::for_public`].
+    pub fn for_public(&self) -> Option<Result<Self>> {
+        self.request.for_public()
     }
 
     /// The public JSON that asks for this.

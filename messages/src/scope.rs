@@ -7,7 +7,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::spelling::{self, Several, Typed};
-use crate::{Error, Period, Result, parse_instant};
+use crate::{Error, ErrorCode, Period, Result, parse_instant};
 
 /// Which documents a question covers. Both ends are included.
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
@@ -31,9 +31,17 @@ pub struct Scope {
     /// For documents: only those that a later commit added or changed; `crisol describe` shows the latest.
     #[arg(long, value_name = "N")]
     pub after_commit: Option<u64>,
+    /// For documents: only what can be published, without withheld documents or this machine's paths.
+    #[arg(long)]
+    pub publishable: bool,
 }
 
 impl Scope {
+    /// Whether a column may be shown, searched or counted.
+    pub fn allows(&self, column: &str) -> bool {
+        !(self.publishable && column == "source")
+    }
+
     pub fn has_period(&self) -> bool {
         self.from.is_some() || self.to.is_some()
     }
@@ -77,6 +85,20 @@ pub struct Listing {
 }
 
 impl Listing {
+    /// Whole texts make an answer as large as the dataset, so the public reads them one at a time.
+    pub fn check_for_public(&self) -> Result<()> {
+        let is_whole = |name: &&String| {
+            ["text", "xml", "original"].iter().any(|it| name.trim().eq_ignore_ascii_case(it))
+        };
+        self.with.iter().chain(&self.by).find(is_whole).map_or(Ok(()), |name| {
+            Err(Error::new(
+                ErrorCode::Denied,
+                format!("the public cannot list the column `{name}`"),
+            )
+            .hint("ask `show` for a document"))
+        })
+    }
+
     /// See [`crate::Request::complete`].
     pub fn complete(&mut self, limit: Option<u64>) -> Result<()> {
         if self.by.is_some() && !self.with.is_empty() {

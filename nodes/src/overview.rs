@@ -7,9 +7,10 @@ use crisol_actors::{AnswerCache, BusyJob};
 use crisol_messages::ColumnType::{Boolean, Integer, List, Text};
 use crisol_messages::replies::JobState;
 use crisol_messages::{
-    Answer, Column, Error, ErrorCode, JobId, JobOptions, Question, Result, Row, Value, Warning,
+    Answer, Column, JobId, JobOptions, Question, Result, Row, Value, Warning,
 };
 use crisol_service::requests::FollowJob;
+use crisol_service::{cancelled, job_table};
 use tokio::time::timeout;
 
 use crate::broadcast::{BROADCAST_MAX, Broadcast};
@@ -90,7 +91,7 @@ impl NodeParts {
         let mut listed = BTreeSet::from_iter(jobs.iter().map(|state| state.job));
         let ended = busy.into_iter().flatten().filter(|busy| listed.insert(busy.job));
         jobs.extend(ended.map(|busy| self.stopping(busy)));
-        Ok(Answer { warnings: silence(silent, "their jobs are not listed"), ..table(jobs) })
+        Ok(Answer { warnings: silence(silent, "their jobs are not listed"), ..job_table(jobs) })
     }
 
     /// A job that no coordinator has, and that still keeps a core.
@@ -127,11 +128,7 @@ impl NodeParts {
             async_nats::Request::new().payload(body.into()).inbox(self.link.client.new_inbox());
         let reply = timeout(BROADCAST_MAX, self.link.client.send_request(subject, request)).await;
         let state = reply.ok().and_then(|reply| serde_json::from_slice(&reply.ok()?.payload).ok());
-        let state = state.ok_or_else(|| {
-            Error::new(ErrorCode::UnknownJob, format!("job {job} is not running"))
-                .hint("`crisol jobs` lists those that are")
-        })?;
-        Ok(table(vec![JobState { activity: "cancelled".to_owned(), ..state }]))
+        cancelled(job, state)
     }
 }
 
@@ -146,38 +143,4 @@ fn state_of(info: &NodeInfo) -> &'static str {
 fn silence(coordinators: usize, consequence: &str) -> Vec<Warning> {
     let message = format!("{coordinators} coordinator(s) did not reply, so {consequence}");
     Vec::from_iter((coordinators > 0).then(|| Warning::new("silent_coordinators", message)))
-}
-
-fn table(mut jobs: Vec<JobState>) -> Answer {
-    jobs.sort_by_key(|state| state.job);
-    let row = |state: JobState| -> Row {
-        vec![
-            state.job.to_string().into(),
-            state.kind.into(),
-            state.dataset.into(),
-            state.activity.into(),
-            state.done_bytes.saturating_mul(100).checked_div(state.total_bytes).unwrap_or(0).into(),
-            state.elapsed_ms.into(),
-            state.coordinator.into(),
-            Value::Integer(state.priority.into()),
-            state.predicted_ms.map(|ms| ms.ceil() as u64).into(),
-            state.predicted_by.into(),
-        ]
-    };
-    let columns = Column::list(&[
-        ("job", Text),
-        ("kind", Text),
-        ("dataset", Text),
-        ("activity", Text),
-        ("percent", Integer),
-        ("elapsed_ms", Integer),
-        ("coordinator", Text),
-        ("priority", Integer),
-        ("predicted_ms", Integer),
-        ("predicted_by", Text),
-    ]);
-    Answer {
-        searched: jobs.len() as u64,
-        ..Answer::table(columns, jobs.into_iter().map(row).collect())
-    }
 }

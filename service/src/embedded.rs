@@ -13,8 +13,8 @@ use crisol_core::Registry;
 use crisol_messages::{Answer, Error, GroupId, JobId, NodeId, Question, Result};
 use crisol_store::Store;
 
-use crate::requests::PurgeCache;
-use crate::{Environment, Limits, LocalService, RunningJobs};
+use crate::requests::{CancelJob, ListJobs, PurgeCache};
+use crate::{Environment, Limits, LocalService, RunningJobs, cancelled, job_table};
 
 /// Hosts the coordinator and the top fusioner.
 const HEAD: NodeId = NodeId(u64::MAX);
@@ -50,18 +50,30 @@ pub struct Embedded {
     system: Rc<SystemRunner>,
 }
 
+/// What a process asks of its actors.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Workload {
+    /// There is then a thread for each core. Any more would each take some tasks, and so megabytes of
+    /// fresh memory, with no other job to make way for.
+    OneJob,
+    /// The jobs of one user, and other work on the same runtime.
+    SeveralJobs,
+    /// It then has a node's limits, and lists and cancels jobs.
+    ManyUsers,
+}
+
+const SHARED_JOBS_MAX: usize = 256;
+
 impl Embedded {
-    /// With `is_for_one_job` there is a thread for each core. Any more would each take some tasks,
-    /// and so megabytes of fresh memory, with no other job to make way for.
     pub fn start(
         registry: Arc<Registry>,
         store: Arc<Store>,
         answers: Option<AnswerCache>,
         topology: Topology,
-        is_for_one_job: bool,
+        workload: Workload,
     ) -> Result<Self> {
         let mut runtime = tokio::runtime::Builder::new_current_thread();
-        match is_for_one_job {
+        match workload == Workload::OneJob {
             true => runtime
                 .enable_time()
                 .max_blocking_threads(topology.cores.max(topology.groups).get() as usize),
@@ -74,8 +86,10 @@ impl Embedded {
         host.set_roster(Roster::new(members.clone()));
         system.block_on(async { members.iter().for_each(|member| start_actors(&host, member)) });
         let jobs = Arc::new(RunningJobs::new("this process".to_owned()));
-        let service =
-            LocalService::new(host.clone(), HEAD, jobs, Limits::NONE, Box::new(Alone(host)));
+        let is_shared = workload == Workload::ManyUsers;
+        let limits = if is_shared { Limits::shared(SHARED_JOBS_MAX) } else { Limits::NONE };
+        let alone = Alone { host: host.clone(), jobs: is_shared.then(|| jobs.clone()) };
+        let service = LocalService::new(host, HEAD, jobs, limits, Box::new(alone));
         Ok(Self { service: Arc::new(service), system: Rc::new(system) })
     }
 
@@ -111,13 +125,25 @@ impl Drop for Embedded {
 }
 
 /// A process that is in no cluster.
-struct Alone(Arc<Host>);
+struct Alone {
+    host: Arc<Host>,
+    /// Set if others than its one user can have started them.
+    jobs: Option<Arc<RunningJobs>>,
+}
 
 #[async_trait]
 impl Environment for Alone {
     async fn answer(&self, question: &Question, _: JobId) -> Result<Answer> {
+        if let Some(jobs) = &self.jobs {
+            if let Some(&CancelJob { job }) = question.get() {
+                return cancelled(job, jobs.follow(job, true));
+            }
+            if question.is::<ListJobs>() {
+                return Ok(job_table(jobs.list()));
+            }
+        }
         let (PurgeCache { days }, answers) =
-            question.get().zip(self.0.answers.as_ref()).ok_or_else(no_cluster)?;
+            question.get().zip(self.host.answers.as_ref()).ok_or_else(no_cluster)?;
         answers.purge(*days).map(AnswerCache::purged)
     }
 }

@@ -4,10 +4,13 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
+use crisol_messages::ColumnType::{Integer, Text};
 use crisol_messages::replies::JobState;
 use crisol_messages::schedule::Forecast;
 use crisol_messages::work::Progress;
-use crisol_messages::{Error, ErrorCode, JobId, JobOptions, Question, Result};
+use crisol_messages::{
+    Answer, Column, Error, ErrorCode, JobId, JobOptions, Question, Result, Row, Value,
+};
 use tokio::sync::{Notify, oneshot};
 
 pub struct RunningJobs {
@@ -151,4 +154,48 @@ pub(crate) fn id_is_taken(job: JobId) -> Error {
 pub(crate) fn busy(limit: usize, what: &str) -> Error {
     Error::new(ErrorCode::Busy, format!("this coordinator has its limit of {limit} {what} at once"))
         .hint("ask again in a moment")
+}
+
+/// The answer of `jobs`.
+pub fn job_table(mut jobs: Vec<JobState>) -> Answer {
+    jobs.sort_by_key(|state| state.job);
+    let row = |state: JobState| -> Row {
+        vec![
+            state.job.to_string().into(),
+            state.kind.into(),
+            state.dataset.into(),
+            state.activity.into(),
+            state.done_bytes.saturating_mul(100).checked_div(state.total_bytes).unwrap_or(0).into(),
+            state.elapsed_ms.into(),
+            state.coordinator.into(),
+            Value::Integer(state.priority.into()),
+            state.predicted_ms.map(|ms| ms.ceil() as u64).into(),
+            state.predicted_by.into(),
+        ]
+    };
+    let columns = Column::list(&[
+        ("job", Text),
+        ("kind", Text),
+        ("dataset", Text),
+        ("activity", Text),
+        ("percent", Integer),
+        ("elapsed_ms", Integer),
+        ("coordinator", Text),
+        ("priority", Integer),
+        ("predicted_ms", Integer),
+        ("predicted_by", Text),
+    ]);
+    Answer {
+        searched: jobs.len() as u64,
+        ..Answer::table(columns, jobs.into_iter().map(row).collect())
+    }
+}
+
+/// The answer of `cancel`, from the job's state as it was.
+pub fn cancelled(job: JobId, state: Option<JobState>) -> Result<Answer> {
+    let state = state.ok_or_else(|| {
+        Error::new(ErrorCode::UnknownJob, format!("job {job} is not running"))
+            .hint("`crisol jobs` lists those that are")
+    })?;
+    Ok(job_table(vec![JobState { activity: "cancelled".to_owned(), ..state }]))
 }

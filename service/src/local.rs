@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use async_trait::async_trait;
 use crisol_actors::{Host, JobReply, ask, deadline};
 use crisol_fusion::RowReader;
+use crisol_messages::replies::JobState;
 use crisol_messages::schedule::Handling;
 use crisol_messages::work::Progress;
 use crisol_messages::{
@@ -132,9 +133,9 @@ impl LocalService {
             if !request.question.of.is_job() {
                 let _permit = self.permit()?;
                 return match request.question.get() {
-                    Some(NextPage { next }) => pages::fetch(store.as_ref(), next).await,
+                    Some(NextPage { next }) => pages::next_page(store.as_ref(), next).await,
                     None => {
-                        pages::first(
+                        pages::first_page(
                             store,
                             with_rows(self.answer(&request).await?, limit),
                             format,
@@ -156,7 +157,7 @@ impl LocalService {
                 let reply = self.run(&job, request, &|_| ()).await?;
                 let is_long = !reply.answer.rows.chunks.is_empty();
                 let _turn = if is_long { self.pagings.acquire().await.ok() } else { None };
-                pages::first(store, with_rows(reply, limit), format, ends_at).await
+                pages::first_page(store, with_rows(reply, limit), format, ends_at).await
             };
             let page = page.await;
             job.end_with(page).transpose()
@@ -252,10 +253,14 @@ impl Service for LocalService {
         };
         Ok(with_rows(reply, options.limit))
     }
+
+    async fn follow(&self, job: JobId, cancel: bool) -> Option<JobState> {
+        self.jobs.follow(job, cancel)
+    }
 }
 
 fn with_rows(JobReply { job, mut answer, blobs, .. }: JobReply, limit: Option<u64>) -> Reply {
-    answer.rows.limit = limit.or(answer.rows.limit);
+    answer.rows.limit = limit.into_iter().chain(answer.rows.limit).min();
     let shown = answer.shown();
     let rows = RowReader::new(std::mem::take(&mut answer.rows), blobs);
     Reply { job, answer, shown, rows: Box::new(rows.map(|row| row.map_err(io::Error::other))) }

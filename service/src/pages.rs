@@ -34,11 +34,13 @@ pub trait PageStore: Send + Sync {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum PageFormat {
     Plain,
+    /// The same, for a door with no limit of its own: a large row gets a large page.
+    WholeRows,
     /// Each page also has a [`Display`], and one that is too large for a message comes in parts.
     ForDisplay,
 }
 
-pub(crate) async fn fetch(store: &dyn PageStore, token: &str) -> Result<Vec<u8>> {
+pub async fn next_page(store: &dyn PageStore, token: &str) -> Result<Vec<u8>> {
     let is_number =
         |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_hexdigit());
     let parts = token.split_once('-').filter(|(secret, page)| is_number(secret) && is_number(page));
@@ -53,7 +55,7 @@ pub(crate) async fn fetch(store: &dyn PageStore, token: &str) -> Result<Vec<u8>>
 }
 
 /// Stores the other pages, if there are any.
-pub(crate) async fn first(
+pub async fn first_page(
     store: Arc<dyn PageStore>,
     reply: Reply,
     format: PageFormat,
@@ -106,7 +108,7 @@ impl PageWriter {
         json::write_opening(&mut opening, job, &answer, shown)?;
         json::write_closing(&mut closing, &answer, None, display.as_ref())?;
         let mut room = self.page_bytes_max.saturating_sub(closing.len() + TOKEN_BYTES_MAX);
-        if display.is_some() {
+        if self.format != PageFormat::Plain {
             // What every page repeats must not outweigh its rows.
             room = room.max(2 * opening.len() + closing.len());
         }
@@ -133,7 +135,7 @@ impl PageWriter {
     }
 
     fn add(&mut self, number: usize, page: &[u8]) -> io::Result<()> {
-        if page.len() <= self.page_bytes_max {
+        if page.len() <= self.page_bytes_max || self.format == PageFormat::WholeRows {
             return self.keep(number, page.to_vec());
         }
         if self.format == PageFormat::Plain {

@@ -13,22 +13,42 @@ use crate::Intent;
 use crate::dataset::{Dataset, Home};
 use crate::folder::{FolderHold, MANIFEST};
 use crate::mirror::{Lease, Mirror, Ticket};
+use crate::open_segments::OpenSegments;
 
 pub struct Store {
     datasets: PathBuf,
     mirror: Option<Arc<Mirror>>,
     pinned: Mutex<Vec<Weak<Dataset>>>,
+    open_segments: Option<Arc<OpenSegments>>,
 }
 
 impl Store {
     /// Touches nothing on disk.
     pub fn new(data: &Path) -> Self {
-        Self { datasets: data.join("datasets"), mirror: None, pinned: Mutex::default() }
+        Self {
+            datasets: data.join("datasets"),
+            mirror: None,
+            pinned: Mutex::default(),
+            open_segments: None,
+        }
+    }
+
+    /// For a process that answers many questions. It keeps segments open, and caches what it reads.
+    pub fn caching(data: &Path, page_cache_bytes: u64) -> Self {
+        Self {
+            open_segments: Some(Arc::new(OpenSegments::new(page_cache_bytes))),
+            ..Self::new(data)
+        }
     }
 
     /// A cluster's datasets, as one node sees them.
     pub fn mirrored(mirror: Arc<Mirror>) -> Self {
-        Self { datasets: mirror.root().to_owned(), mirror: Some(mirror), pinned: Mutex::default() }
+        Self {
+            datasets: mirror.root().to_owned(),
+            mirror: Some(mirror),
+            pinned: Mutex::default(),
+            open_segments: None,
+        }
     }
 
     pub fn names(&self) -> Result<BTreeSet<DatasetName>> {
@@ -70,9 +90,14 @@ impl Store {
                 let (manifest, version) = current.unzip();
                 let pin = Pin { dataset: name.clone(), version };
                 let (folder, manifest) = (self.folder(name), manifest.map(Arc::new));
-                Dataset { pin, folder, manifest, home: Home::Folder(hold) }
+                // A write checks what is on the disk, and reads it once.
+                let open_segments = self.open_segments.clone().filter(|_| intent == Intent::Use);
+                Dataset { pin, folder, manifest, home: Home::Folder(hold), open_segments }
             }),
         };
+        if let Some(open) = &self.open_segments {
+            open.close_unlisted(name, found.as_ref().and_then(Dataset::manifest));
+        }
         found.map(|dataset| self.hold(dataset)).ok_or_else(|| self.unknown(name))
     }
 

@@ -12,6 +12,8 @@ use crisol_messages::{BlobId, DatasetName, Error, JobId, Result, Warning};
 use crate::checked::{damaged_file, read_verified};
 use crate::folder::{FolderHold, LISTS, SEGMENTS, hash_of, stored_files};
 use crate::mirror::{Mirror, Receipt, Ticket, manifest_file};
+use crate::open_segments::OpenSegments;
+use crate::segment::Origin;
 use crate::{
     Contents, FileInfo, Manifest, Published, Segment, SegmentInfo, SideIndex, decode, durable,
 };
@@ -22,6 +24,7 @@ pub struct Dataset {
     pub(crate) folder: PathBuf,
     pub(crate) manifest: Option<Arc<Manifest>>,
     pub(crate) home: Home,
+    pub(crate) open_segments: Option<Arc<OpenSegments>>,
 }
 
 /// Where the truth about a dataset is.
@@ -40,7 +43,7 @@ impl Dataset {
         let manifest = pin.version.as_ref().map(|version| mirror.manifest(&pin.dataset, version));
         let folder = mirror.folder(&pin.dataset);
         let home = Home::Cluster(mirror.clone(), ticket);
-        Ok(Self { pin, folder, manifest: manifest.transpose()?, home })
+        Ok(Self { pin, folder, manifest: manifest.transpose()?, home, open_segments: None })
     }
 
     pub fn name(&self) -> &DatasetName {
@@ -88,10 +91,17 @@ impl Dataset {
     }
 
     pub fn open_segment(&self, info: &SegmentInfo) -> Result<Segment> {
-        match self.mirror() {
-            Some(mirror) => mirror.open_segment(self.name(), info),
-            None => Segment::open(self.name(), &self.folder, info, None),
+        let kind = self.manifest().map(|manifest| manifest.kind).unwrap_or_default();
+        match (self.mirror(), &self.open_segments) {
+            (Some(mirror), _) => mirror.open_segment(self.name(), kind, info),
+            (None, Some(open)) => open.get(self.name(), kind, &self.folder, info),
+            (None, None) => Segment::open(self.origin(), info, None),
         }
+    }
+
+    fn origin(&self) -> Origin {
+        let kind = self.manifest().map(|manifest| manifest.kind).unwrap_or_default();
+        Origin { dataset: self.name().clone(), kind, folder: self.folder.clone(), is_copy: false }
     }
 
     /// Has a copy of a listed file made, if this is a cluster.
@@ -133,7 +143,7 @@ impl Dataset {
         let info = SegmentInfo { file, bytes, rows, source_bytes, reader, keys };
         crate::checked::save_sums(&self.folder, &info.file, &parquet)?;
         durable::write_meanwhile(&self.folder.join(&info.file), parquet, |file| {
-            let segment = Segment::from_file(self.name(), &self.folder, &info, file, None);
+            let segment = Segment::from_file(self.origin(), &info, file, None);
             indexes
                 .filter(|index| index.covers(segment.info()))
                 .try_for_each(|index| segment.build_side(index))

@@ -21,6 +21,7 @@ pub mod lists;
 mod lz4;
 mod manifest;
 mod mirror;
+mod open_segments;
 mod pages;
 #[cfg(feature = "tables")]
 pub mod points;

@@ -18,15 +18,23 @@ use parquet::file::reader::{ChunkReader, Length};
 use crate::checked::{Sums, damaged_file, read_verified, sums_path};
 use crate::pages::PageCache;
 use crate::side_file::OpenSides;
-use crate::{ADDED_AT, SegmentInfo, bounds, decode, durable};
+use crate::{ADDED_AT, DatasetKind, SegmentInfo, bounds, decode, durable};
 
 /// An open segment. Clones share the file.
 #[derive(Clone)]
 pub struct Segment(Arc<Shared>);
 
+/// Whose segment it is.
+pub(crate) struct Origin {
+    pub(crate) dataset: DatasetName,
+    pub(crate) kind: DatasetKind,
+    pub(crate) folder: PathBuf,
+    /// Whether the file is only a node's copy.
+    pub(crate) is_copy: bool,
+}
+
 struct Shared {
-    dataset: DatasetName,
-    dataset_folder: PathBuf,
+    origin: Origin,
     info: SegmentInfo,
     file: File,
     stored_sums: OnceLock<Sums>,
@@ -38,37 +46,33 @@ struct Shared {
     statistics: OnceLock<Result<Arc<ParquetMetaData>>>,
     warnings: Mutex<Vec<Warning>>,
     sides: OpenSides,
-    /// Set if the file is only a node's copy.
     pages: Option<Arc<PageCache>>,
 }
 
 impl Segment {
     pub(crate) fn open(
-        dataset: &DatasetName,
-        folder: &Path,
+        origin: Origin,
         info: &SegmentInfo,
         pages: Option<Arc<PageCache>>,
     ) -> Result<Self> {
-        let path = folder.join(&info.file);
+        let (dataset, path) = (&origin.dataset, origin.folder.join(&info.file));
         let opened = File::open(&path).and_then(|file| Ok((file.metadata()?.len(), file)));
         let (bytes, file) = opened.map_err(|cause| read_error(dataset, &path, &cause))?;
         if bytes != info.bytes {
             let cause = format_args!("it has {bytes} bytes instead of {}", info.bytes);
             return Err(damaged_file(dataset, &path, &cause));
         }
-        Ok(Self::from_file(dataset, folder, info, file, pages))
+        Ok(Self::from_file(origin, info, file, pages))
     }
 
     pub(crate) fn from_file(
-        dataset: &DatasetName,
-        folder: &Path,
+        origin: Origin,
         info: &SegmentInfo,
         file: File,
         pages: Option<Arc<PageCache>>,
     ) -> Self {
         Self(Arc::new(Shared {
-            dataset: dataset.clone(),
-            dataset_folder: folder.to_owned(),
+            origin,
             info: info.clone(),
             file,
             stored_sums: OnceLock::new(),
@@ -80,6 +84,10 @@ impl Segment {
             sides: OpenSides::default(),
             pages,
         }))
+    }
+
+    pub fn kind(&self) -> DatasetKind {
+        self.0.origin.kind
     }
 
     pub fn info(&self) -> &SegmentInfo {
@@ -154,7 +162,7 @@ impl Segment {
     }
 
     pub fn damaged(&self, cause: &dyn Display) -> Error {
-        damaged_file(&self.0.dataset, &self.path(), cause)
+        damaged_file(&self.0.origin.dataset, &self.path(), cause)
     }
 
     pub(crate) fn failure(&self, cause: &dyn Display) -> Error {
@@ -168,13 +176,13 @@ impl Segment {
 
     /// Records that the file's bytes cannot be had.
     fn spoil(&self, cause: &io::Error) -> Error {
-        let error = || match self.0.pages {
-            Some(_) => {
+        let error = || match self.0.origin.is_copy {
+            true => {
                 let message =
                     format!("a node's copy of {} is unreadable: {cause}", self.info().file);
                 Error::new(ErrorCode::DamagedCopy, message).hint("check that node's disk")
             }
-            None => read_error(&self.0.dataset, &self.path(), cause),
+            false => read_error(&self.0.origin.dataset, &self.path(), cause),
         };
         self.0.spoilt.get_or_init(error).clone()
     }
@@ -188,7 +196,7 @@ impl Segment {
     }
 
     pub(crate) fn dataset_folder(&self) -> &Path {
-        &self.0.dataset_folder
+        &self.0.origin.folder
     }
 
     pub(crate) fn footer(&self) -> Result<&ArrowReaderMetadata> {
@@ -206,7 +214,7 @@ impl Segment {
     /// Stores a side file that had to be derived again. The question goes on if that fails, as it
     /// does on a read-only disk.
     pub(crate) fn save_rebuilt(&self, path: &Path, bytes: &[u8]) {
-        let dataset = &self.0.dataset;
+        let dataset = &self.0.origin.dataset;
         let warning = match durable::write_derived(path, bytes) {
             Ok(()) => Warning::new(
                 "index_rebuilt",
@@ -221,7 +229,7 @@ impl Segment {
     }
 
     fn path(&self) -> PathBuf {
-        self.0.dataset_folder.join(&self.info().file)
+        self.0.origin.folder.join(&self.info().file)
     }
 
     /// Reads a range into `buffer`, and gives its place there.
@@ -252,7 +260,7 @@ impl Segment {
         let compute = || {
             let (path, file) = (self.path(), &self.info().file);
             let bytes = read_verified(&path, file).map_err(|cause| {
-                if self.0.pages.is_some() {
+                if self.0.origin.is_copy {
                     let _ = fs::remove_file(&path);
                 }
                 self.spoil(&cause)

@@ -24,7 +24,7 @@ const HARMS: [fn(&Path); 3] = [flip_everywhere, cut_in_half, |path| fs::remove_f
 fn a_damaged_index_is_rebuilt_and_the_answer_is_the_same() {
     let workspace = Workspace::with_examples();
     // The added column makes it read the segment to its end.
-    let search = [&SEARCH[..], &["--with", "section"]].concat();
+    let search = [&SEARCH[..], &["--with", "issue"]].concat();
     let sound = workspace.ask(&search);
     for extension in ["ngrams", "sums"] {
         let path = workspace.stored("indexes", extension).remove(0);

@@ -11,6 +11,7 @@ STORAGE_TESTS = {"test_full_store.py", "test_power_cut.py"}
 # These test readers and engines, whose answers do not depend on the server's version.
 ENGINE_TESTS = (
     "test_bench",
+    "test_console_",
     "test_correlations",
     "test_events_",
     "test_gazette_",

@@ -191,3 +191,9 @@ def test_what_a_release_stored_opens_and_goes_on(desk):
     answer = desk.ask("watch", "drop", "--rules", rules, "--once", "--settle", "10ms")
     assert [row["record_id"] for row in answer["rows"]] == [203]
     assert desk.ask("alerts", "--files")["outdated"] == record["outdated"]
+
+
+def test_stored_events_are_counted_by_year(desk):
+    desk.run("ingest", "logs", desk.write("a.xml", event(1) + event(2)))
+    [row] = desk.ask("search", "", "logs", "--by", "year")["rows"]
+    assert (int(row["year"]), row["count"]) == (2030, 2)

@@ -98,7 +98,7 @@ mod tests {
         for (text, expected) in [
             ("faros, s. a. u. y s.l", "faros|s. a. u|y|s.l"),
             ("a.c.s. s.a.", "a.c.s|s.a"),
-            ("ee. uu. ee.u.", "ee. uu|ee|u"),
+            ("ee. uu., ee.u.", "ee. uu|ee|u"),
             ("letra b. a continuacion", "letra|b|a|continuacion"),
             (
                 "1.000.000,50 149.1.130 1234.567 b12.345.678.",

@@ -85,7 +85,7 @@ impl IngestArgs {
             Some(Kind::Table) => DatasetKind::Table,
             None if has_table_options => DatasetKind::Table,
             None => export.map_or_else(
-                || kind_to_ingest(&dataset, &paths, &reading, session, registry),
+                || kind_to_ingest(&paths, &reading, registry, || stored_kind(&dataset, session)),
                 Ok,
             )?,
         };
@@ -108,22 +108,25 @@ impl IngestArgs {
     }
 }
 
+fn stored_kind(dataset: &DatasetName, session: &Session) -> Result<Option<DatasetKind>> {
+    match session.ask_for_rows(Describe { dataset: dataset.clone() }) {
+        Err(error) if error.code == ErrorCode::UnknownDataset => Ok(None),
+        described => Ok(Some(described?.0.kind)),
+    }
+}
+
 /// Gazette files speak for themselves. Otherwise a dataset that exists goes before its new files.
-fn kind_to_ingest(
-    dataset: &DatasetName,
+pub(super) fn kind_to_ingest(
     paths: &[PathBuf],
     reading: &Reading,
-    session: &Session,
     registry: &Registry,
+    stored: impl FnOnce() -> Result<Option<DatasetKind>>,
 ) -> Result<DatasetKind> {
     let of_files = registry.kind_of(paths, reading)?;
     if of_files.is_some_and(|guess| guess.is_sure && guess.kind == DatasetKind::Documents) {
         return Ok(DatasetKind::Documents);
     }
-    let stored = match session.ask_for_rows(Describe { dataset: dataset.clone() }) {
-        Err(error) if error.code == ErrorCode::UnknownDataset => None,
-        described => Some(described?.0.kind),
-    };
+    let stored = stored()?;
     // An export of no events is an empty file, and no table is.
     let is_empty =
         |file: &InputFile| file.content_bytes() < 32 && file.start(reading).trim().is_empty();

@@ -4,6 +4,8 @@ mod cluster;
 #[cfg(feature = "crawl")]
 mod crawl;
 mod ingest;
+#[cfg(feature = "mcp")]
+mod mcp;
 #[cfg(feature = "cluster")]
 mod node;
 #[cfg(feature = "tables")]
@@ -11,6 +13,8 @@ mod places;
 #[cfg(feature = "tables")]
 mod points;
 mod screen;
+#[cfg(feature = "serve")]
+mod serve;
 mod show;
 #[cfg(feature = "tables")]
 mod sql;
@@ -18,6 +22,8 @@ mod sql;
 mod stream;
 #[cfg(feature = "cluster")]
 pub(crate) mod up;
+#[cfg(feature = "serve")]
+mod user;
 #[cfg(feature = "events")]
 mod watch;
 
@@ -48,6 +54,12 @@ pub(crate) fn others() -> Vec<Command> {
         Command::new("watch", watch::run),
         #[cfg(feature = "streams")]
         Command::group("stream", stream::run),
+        #[cfg(feature = "serve")]
+        Command::new("serve", serve::run),
+        #[cfg(feature = "serve")]
+        Command::group("user", user::run),
+        #[cfg(feature = "mcp")]
+        Command::new("mcp", mcp::run),
         Command::group("cache", cluster::cache),
         Command::new("jobs", cluster::jobs),
         #[cfg(feature = "cluster")]

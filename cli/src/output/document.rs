@@ -91,7 +91,7 @@ impl Writer<'_> {
         let mut follows_entry = false;
         while let Some(row) = rows.next() {
             let row = row?;
-            let [kind, level, text, cells] = &row[..] else { continue };
+            let [kind, level, text, cells, ..] = &row[..] else { continue };
             let (kind, text) = (kind.to_string(), text.to_string());
             let depth = (level.as_integer().unwrap_or(0) as usize).min(INDENT_MAX);
             if !(std::mem::replace(&mut follows_entry, kind == "entry") && kind == "entry") {

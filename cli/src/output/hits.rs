@@ -25,7 +25,7 @@ pub(super) fn write(
         printable(&answer.slot(name).map(|slot| row[slot].to_string()).unwrap_or_default())
             .into_owned()
     };
-    let is_find = answer.fact("cursor").is_some();
+    let is_find = answer.fact("together").is_some();
     let is_screen = answer.fact("names").is_some();
     let is_placed = |name: &str| {
         PLACED.contains(&name)

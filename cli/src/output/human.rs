@@ -68,7 +68,12 @@ impl Page<'_> {
     }
 
     fn write_sections(&self, out: &mut dyn Write) -> io::Result<()> {
-        for section in self.answer.sections.iter().filter(|section| !section.rows.is_empty()) {
+        for section in self
+            .answer
+            .sections
+            .iter()
+            .filter(|section| !section.rows.is_empty() && !section.is_for_programs())
+        {
             if self.row_kind == RowKind::NewAlerts && section.name == "files" {
                 out.write_all(if self.shown > 0 { b"\n" } else { b"" })?;
                 alerts::write_files(out, section)?;

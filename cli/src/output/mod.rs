@@ -1,7 +1,6 @@
 //! Printing: answers to stdout, everything else to stderr.
 
 mod alerts;
-mod csv;
 pub(crate) mod destination;
 mod document;
 mod hits;
@@ -10,20 +9,20 @@ mod pager;
 mod summary;
 mod table;
 mod text;
-mod workbook;
 
 use std::io::{self, ErrorKind, Write, stderr, stdout};
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use clap::ValueEnum;
 use console::{Style, Term};
+use crisol_formats::notes::cut_notice;
+use crisol_formats::{csv, workbook};
 use crisol_messages::json::{self, Rows};
 use crisol_messages::{
     Answer, Changes, Column, ColumnType, Error, ErrorCode, JobId, Result, Row, RowKind, Value,
     Warning,
 };
 
-use self::summary::cut_notice;
 use self::table::Table;
 pub(crate) use self::text::counted;
 use self::text::printable;
@@ -58,12 +57,12 @@ pub(crate) fn print_answer(
             let (table, row) = changes_as_table(answer, changes);
             let rows = &mut std::iter::once(Ok(row));
             match format {
-                Format::Csv => csv::write(out, &table, rows),
-                _ => workbook::write(out, &table, rows, 1, notes(answer, answer.total)),
+                Format::Csv => csv::write(out, &table, rows, destination::is_new_file()),
+                _ => workbook::write(out, &table, rows, 1),
             }
         }
-        (Format::Csv, None) => csv::write(out, answer, rows),
-        (Format::Xlsx, None) => workbook::write(out, answer, rows, shown, notes(answer, shown)),
+        (Format::Csv, None) => csv::write(out, answer, rows, destination::is_new_file()),
+        (Format::Xlsx, None) => workbook::write(out, answer, rows, shown),
         (Format::Table, _) => {
             human::Page { answer, row_kind, shown, width: terminal_width() }.write(out, rows)
         }
@@ -80,24 +79,8 @@ fn changes_as_table(answer: &Answer, changes: Changes) -> (Answer, Row) {
     let names = ["added", "replaced", "unchanged", "refused"];
     let columns = names.map(|name| Column::new(name, ColumnType::Integer)).to_vec();
     let row = [added, replaced, unchanged, answer.refused.len() as u64].map(Value::from).to_vec();
-    (Answer::table(columns, Vec::new()), row)
-}
-
-/// A workbook is passed on without the terminal's messages, so it keeps what its rows may lack.
-fn notes(answer: &Answer, shown: u64) -> Vec<Row> {
-    let note = |name: &str, text: String| vec![name.into(), text.into()];
-    let cut = cut_notice(answer, shown).map(|notice| note("note", notice));
-    let warnings = answer.warnings.iter().filter(|warning| !warning.is_hint());
-    let warnings = warnings.map(|warning| note("warning", warning.message.clone()));
-    let refused =
-        answer.refused.iter().map(|it| note("refused", format!("{}: {}", it.source, it.message)));
-    let failure = answer.failure.iter().map(|failure| note("error", failure.to_string()));
-    let facts = answer
-        .facts
-        .iter()
-        .filter(|(name, _)| !["cursor", "skipped", "together"].contains(&name.as_str()));
-    let facts = facts.map(|(name, value)| vec![name.as_str().into(), value.clone()]);
-    cut.into_iter().chain(warnings).chain(refused).chain(failure).chain(facts).collect()
+    let (warnings, refused) = (answer.warnings.clone(), answer.refused.clone());
+    (Answer { warnings, refused, ..Answer::table(columns, Vec::new()) }, row)
 }
 
 pub(crate) fn endless_workbook() -> Error {
@@ -116,7 +99,7 @@ pub(crate) fn print_more_rows(
 ) -> Result<()> {
     let Answer { columns, slots, .. } = answer;
     let printed = print(|out| match format {
-        Format::Csv => csv::write_more(out, answer, rows, is_first),
+        Format::Csv => csv::write_more(out, answer, rows, is_first.then(destination::is_new_file)),
         Format::Table => {
             Table { columns, slots, width: terminal_width(), counted: false }.write(out, rows)
         }

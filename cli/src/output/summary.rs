@@ -1,5 +1,6 @@
 //! What is said below an answer's rows.
 
+use crisol_formats::notes::{count, cut_notice};
 use crisol_messages::schedule::{Estimator, Forecast};
 use crisol_messages::{Answer, DatasetKind, RowKind, Value};
 
@@ -14,35 +15,13 @@ pub(super) fn lines(answer: &Answer, row_kind: RowKind, shown: u64) -> Vec<Strin
     (!parts.is_empty()).then(|| parts.join(", ")).into_iter().chain(next).collect()
 }
 
-fn count(answer: &Answer, fact: &str) -> u64 {
-    answer.fact(fact).and_then(Value::as_integer).unwrap_or(0) as u64
-}
-
-/// `None` if every row is shown.
-pub(super) fn cut_notice(answer: &Answer, shown: u64) -> Option<String> {
-    let total = grouped(answer.total);
-    match count(answer, "skipped") {
-        _ if shown >= answer.total => None,
-        0 => Some(format!(
-            "showing the first {} of {total} rows; --all shows them all",
-            grouped(shown)
-        )),
-        _ if shown == 0 => Some("no rows follow that cursor".to_owned()),
-        skipped => Some(format!(
-            "showing rows {} to {} of {total}",
-            grouped(skipped + 1),
-            grouped(skipped + shown)
-        )),
-    }
-}
-
 fn found(answer: &Answer, row_kind: RowKind) -> Option<String> {
     let hits = answer.stats.counters.get("hits").copied().unwrap_or(answer.total);
     let items = answer.kind.items();
     let documents = counted(answer.searched, items.trim_end_matches('s'), items);
     match row_kind {
         RowKind::Hits | RowKind::Documents => Some(format!("{} of {documents}", grouped(hits))),
-        RowKind::Entries => Some(format!("{} in {documents}", counted(hits, "row", "rows"))),
+        RowKind::Entries => Some(format!("{} in {documents}", counted(hits, "entry", "entries"))),
         RowKind::Names if count(answer, "names_without_hit") > 0 => {
             Some(names_found(answer, &documents) + " (--missing lists them)")
         }

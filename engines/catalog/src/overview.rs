@@ -1,13 +1,15 @@
 //! `datasets` and `describe`.
 
 use crisol_core::Context;
+use crisol_days::Coverage;
 use crisol_ingest::sources;
 use crisol_messages::ColumnType::{Date, Integer, Text};
 use crisol_messages::work::Outcome;
 use crisol_messages::{
-    Answer, Column, DatasetKind, ErrorCode, Result, Row, Section, Value, Warning,
+    Answer, Column, DatasetKind, ErrorCode, Period, Result, Row, Section, Value, Warning,
 };
 use crisol_store::{Dataset, Intent, KeyRange, SegmentInfo};
+use crisol_survey::unseen;
 
 pub(crate) fn datasets(context: &Context) -> Result<Outcome> {
     let (mut rows, mut warnings) = (Vec::new(), Vec::new());
@@ -59,17 +61,25 @@ pub(crate) fn describe(context: &Context) -> Result<Outcome> {
     let units = manifest.table.iter().flat_map(|table| &table.units);
     let units = Vec::from_iter(units.map(|(column, unit)| format!("{column}: {unit}")));
     let units = (!units.is_empty()).then(|| ("units", units.into()));
+    let is_documents = manifest.kind == DatasetKind::Documents;
+    let coverage = is_documents.then(|| Coverage::read(dataset)).transpose()?;
+    let crawled = coverage.as_ref().map(|it| ("crawled", Value::Boolean(it.span().is_some())));
+    let missing = coverage.map(|coverage| missing(&coverage, &manifest.segments));
     Ok(Outcome::Answer(Box::new(Answer {
         searched: manifest.rows(),
         kind: manifest.kind,
         facts: facts
             .into_iter()
             .chain(gazette)
+            .chain(crawled)
             .chain(point)
             .chain(units)
             .map(|(name, value)| (name.to_owned(), value))
             .collect(),
-        sections: vec![segments(&manifest.segments), sources(dataset)?],
+        sections: vec![segments(&manifest.segments), sources(dataset)?]
+            .into_iter()
+            .chain(missing)
+            .collect(),
         ..Answer::table(Column::list(&[("name", Text), ("type", Text)]), rows)
     })))
 }
@@ -88,6 +98,25 @@ fn segments(segments: &[SegmentInfo]) -> Section {
     let columns =
         [("from", Date), ("to", Date), ("rows", Integer), ("bytes", Integer), ("file", Text)];
     Section { name: "segments".to_owned(), columns: Column::list(&columns), rows }
+}
+
+/// The days within its period that a dataset may lack. With no crawl to go by, only a gap of a whole
+/// month shows.
+fn missing(coverage: &Coverage, segments: &[SegmentInfo]) -> Section {
+    let stored =
+        unseen::date_runs(segments.iter().flat_map(|segment| unseen::runs_in(&segment.keys)));
+    let mut gaps = coverage.gaps();
+    if let Some((start, end)) = stored.first().zip(stored.last()) {
+        let span = Period { first: start.first, last: end.last };
+        let crawled = coverage.span();
+        let empty =
+            span.without(stored.iter().copied()).into_iter().flat_map(|gap| gap.without(crawled));
+        gaps.extend(empty.map(|gap| (gap, "no_documents")));
+    }
+    gaps.sort_unstable_by_key(|(gap, _)| gap.first);
+    let row = |(gap, why): (Period, &str)| vec![gap.first.into(), gap.last.into(), why.into()];
+    let columns = Column::list(&[("from", Date), ("to", Date), ("why", Text)]);
+    Section { name: "missing".to_owned(), columns, rows: gaps.into_iter().map(row).collect() }
 }
 
 fn sources(dataset: &Dataset) -> Result<Section> {

@@ -3,8 +3,8 @@
 use clap::{Args, ValueEnum};
 use crisol_messages::spelling::{self, Typed};
 use crisol_messages::{
-    DatasetName, Error, Filters, Listing, Period, Request, RequestType, Result, RowKind, Scope,
-    Source,
+    DatasetName, Error, Filters, Listing, Period, Question, Request, RequestType, Result, RowKind,
+    Scope, Source,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
@@ -104,6 +104,11 @@ impl Request for Report {
             RowKind::Documents
         }
     }
+
+    fn for_public(&self) -> Option<Result<Question>> {
+        let scope = Scope { publishable: true, ..self.scope.clone() };
+        Some(self.listing.check_for_public().map(|()| Self { scope, ..self.clone() }.into()))
+    }
 }
 
 impl Report {
@@ -139,6 +144,10 @@ pub struct Show {
     #[arg(long)]
     #[serde(default)]
     pub blocks: bool,
+    /// Only what can be published: no withheld document, and none of this machine's paths.
+    #[arg(long)]
+    #[serde(default)]
+    pub publishable: bool,
     #[arg(skip)]
     #[schemars(skip)]
     pub limit: Option<u64>,
@@ -161,6 +170,10 @@ impl Request for Show {
 
     fn row_kind(&self) -> RowKind {
         if self.blocks { RowKind::Blocks } else { RowKind::Other }
+    }
+
+    fn for_public(&self) -> Option<Result<Question>> {
+        Some(Ok(Self { publishable: true, ..self.clone() }.into()))
     }
 }
 

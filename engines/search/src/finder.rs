@@ -3,17 +3,19 @@
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
-use crisol_core::Stop;
-use crisol_inputs::{Reader, stored_columns};
+use crisol_core::{Context, Stop};
+use crisol_inputs::Reader;
 use crisol_messages::ColumnType::{Bytes, Text};
 use crisol_messages::schedule::Profile;
-use crisol_messages::{Column, Error, ErrorCode, Result, Row};
+use crisol_messages::work::Outcome;
+use crisol_messages::{Column, DatasetKind, Error, ErrorCode, Result, Row};
 use crisol_store::{Segment, SideIndex, columns};
-use crisol_survey::{Finder, RowLayout, Sink, Table, find_column};
+use crisol_survey::{Finder, Found, Order, Ranked, RowLayout, Sink, Table, find_column, scope};
 use fixedbitset::FixedBitSet;
 use regex_syntax::hir::Hir;
 
-use crate::context;
+use crate::context::{self, MARGIN_BYTES};
+use crate::find::{Cursor, Sort};
 use crate::index::{BlockMap, Candidates, Lookup, NgramIndex, Requirement, TEXT};
 use crate::pattern::Pattern;
 use crate::request::Search;
@@ -29,6 +31,9 @@ pub(crate) struct SearchFinder {
     only_matching: bool,
     uses_index: bool,
     shown: Vec<&'static str>,
+    /// Set for a list that has a cursor.
+    order: Option<(Sort, Order)>,
+    has_facets: bool,
 }
 
 struct Term {
@@ -46,8 +51,10 @@ impl SearchFinder {
             let message = format!("there are over {CONDITIONS_MAX} --and and --not patterns");
             return Err(Error::new(ErrorCode::TooLarge, message).hint("join the --not ones with |"));
         }
-        let searchable: Vec<Column> =
-            stored_columns(reader).into_iter().filter(|column| column.kind != Bytes).collect();
+        let searchable: Vec<Column> = scope::columns(&search.scope, reader)
+            .into_iter()
+            .filter(|column| column.kind != Bytes)
+            .collect();
         let column = find_column(&searchable, search.column.as_deref().unwrap_or(TEXT), "--in")?;
         let column = searchable[column].name.clone();
         let normalizes = reader.normalizes(&column);
@@ -58,7 +65,19 @@ impl SearchFinder {
                 Ok(Term { requirement: Requirement::of(pattern.hir()), pattern, must_match })
             },
         );
+        if search.facets && reader.kind() != DatasetKind::Documents {
+            return Err(Error::bad_request("--facets is for documents").hint("count with --by"));
+        }
+        let order = |sort| {
+            let after = Cursor::of(search.after.as_deref(), sort)?.map(|cursor| cursor.last);
+            Ok::<_, Error>((
+                sort,
+                Order { is_newest_first: sort == Sort::Newest, has_ranks: false, after },
+            ))
+        };
         let finder = Self {
+            order: search.sort.map(order).transpose()?,
+            has_facets: search.facets,
             terms: terms.collect::<Result<_>>()?,
             uses_index: column == TEXT && !search.no_index && NgramIndex.serves(reader.kind()),
             shown: [&SHOWN, reader.whereabouts()].concat(),
@@ -112,6 +131,7 @@ impl SearchFinder {
     ) -> Result<()> {
         sink.tally().count("candidates", rows.count_ones(..) as u64);
         let stop = sink.stop;
+        let mut hits = Vec::new();
         'rows: for row in rows.ones() {
             stop.check()?;
             for (index, term) in self.terms.iter().enumerate().skip(1) {
@@ -135,6 +155,14 @@ impl SearchFinder {
                     if self.only_matching && found.is_empty() {
                         return Ok(ControlFlow::Continue(()));
                     }
+                    if self.order.is_some() {
+                        hits.push(Ranked {
+                            rank: 0,
+                            row,
+                            detail: offset + found.start..offset + found.end,
+                        });
+                        return Ok(ControlFlow::Break(()));
+                    }
                     sink.hit(row, offset + found.start, || self.values(text, found.clone()))?;
                     Ok(if self.only_matching {
                         ControlFlow::Continue(())
@@ -144,7 +172,14 @@ impl SearchFinder {
                 },
             )?;
         }
-        Ok(())
+        if self.order.is_none() {
+            return Ok(());
+        }
+        sink.rank(hits, |Ranked { row, detail: found, .. }| {
+            let start = found.start.saturating_sub(MARGIN_BYTES);
+            let text = texts.part(*row, start..found.end + MARGIN_BYTES)?.unwrap_or_default();
+            Ok(self.values(text, found.start - start..found.end - start))
+        })
     }
 
     fn values(&self, text: &[u8], found: Range<usize>) -> Row {
@@ -192,7 +227,21 @@ impl Finder for SearchFinder {
         own.extend(self.group_names().map(|name| Column::new(name, Text)));
         let shown =
             self.shown.iter().copied().chain(self.group_names()).map(str::to_owned).collect();
-        RowLayout { own, shown, highlight: Some(context::HIGHLIGHT), ..RowLayout::default() }
+        RowLayout {
+            own,
+            shown,
+            highlight: Some(context::HIGHLIGHT),
+            order: self.order.clone().map(|(_, order)| order),
+            has_facets: self.has_facets,
+            ..RowLayout::default()
+        }
+    }
+
+    fn conclude(&self, mut found: Found, context: &Context) -> Result<Outcome> {
+        if let Some((sort, _)) = self.order {
+            Cursor::add_facts(&mut found, sort, None, context)?;
+        }
+        Ok(found.answer.into())
     }
 
     fn needs_text(&self) -> bool {

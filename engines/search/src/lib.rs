@@ -6,6 +6,7 @@ mod context;
 mod find;
 mod finder;
 mod index;
+mod marker;
 mod passages;
 mod pattern;
 mod request;
@@ -22,6 +23,7 @@ use crisol_survey::{Step, Survey};
 pub use self::find::FindEngine;
 use self::finder::SearchFinder;
 pub use self::index::NgramIndex;
+pub use self::marker::Marker;
 pub use self::screen::{NAMES_MAX, Screen, ScreenEngine, too_many_names};
 use crate::request::Search;
 
@@ -58,13 +60,21 @@ impl Engine for SearchEngine {
             }
             Source::Dataset(_) => None,
         };
-        survey::plan(search.clone(), &search.source, kind.unwrap_or_default().kind, context)
+        let mut plan =
+            survey::plan(search.clone(), &search.source, kind.unwrap_or_default().kind, context)?;
+        if search.sort == Some(find::Sort::Newest) {
+            plan.units.reverse();
+        }
+        Ok(plan)
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
         let Step::<Search> { question: AsJson(question), kind, tally } = step.take()?;
         let finder = SearchFinder::new(&question, context.registry.reader(kind)?)?;
-        Ok(Box::new(Survey::new(context, kind, finder, question.scope, &question.listing, tally)?))
+        Ok(Box::new(
+            Survey::new(context, kind, finder, question.scope, &question.listing, tally)?
+                .filtered(&question.filters)?,
+        ))
     }
 }
 

@@ -2,9 +2,14 @@
 
 use clap::Args;
 use crisol_messages::spelling::{self, Several};
-use crisol_messages::{DatasetName, Listing, Request, RequestType, Result, RowKind, Scope, Source};
+use crisol_messages::{
+    DatasetName, Error, Filters, Listing, Question, Request, RequestType, Result, RowKind, Scope,
+    Source,
+};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
+
+use crate::find::Sort;
 
 /// Find the documents that match a regular expression.
 #[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
@@ -42,6 +47,16 @@ pub struct Search {
     #[arg(long = "in", value_name = "COLUMN")]
     #[serde(rename = "in")]
     pub column: Option<String>,
+    /// newest or oldest; with it, the answer has a cursor [default: oldest].
+    #[arg(long, value_name = "ORDER", ignore_case = true, hide_possible_values = true)]
+    pub sort: Option<Sort>,
+    /// Give the next page: the rows after the `cursor` of an earlier answer.
+    #[arg(long, value_name = "CURSOR", conflicts_with = "by")]
+    pub after: Option<String>,
+    /// For documents: also count the hits by year, section, department and rank.
+    #[arg(long)]
+    #[serde(default)]
+    pub facets: bool,
     /// Read every document instead of using the index; the answer is the same.
     #[arg(long)]
     #[serde(default)]
@@ -49,6 +64,9 @@ pub struct Search {
     #[command(flatten)]
     #[serde(flatten)]
     pub scope: Scope,
+    #[command(flatten)]
+    #[serde(flatten)]
+    pub filters: Filters,
     #[command(flatten)]
     #[serde(flatten)]
     pub listing: Listing,
@@ -87,10 +105,26 @@ impl Request for Search {
     }
 
     fn complete(&mut self, limit: Option<u64>) -> Result<()> {
+        if self.after.is_some() || self.facets {
+            self.sort.get_or_insert(Sort::Oldest);
+        }
+        if self.sort == Some(Sort::Relevance) {
+            return Err(Error::bad_request("a pattern has no relevance")
+                .hint("sort by newest or oldest, or use `crisol find`"));
+        }
+        if self.sort.is_some() && self.only_matching {
+            return Err(Error::bad_request("--only-matching takes no --sort, --after or --facets")
+                .hint("order its rows in SQL, with matches()"));
+        }
         self.listing.complete(limit)
     }
 
     fn row_kind(&self) -> RowKind {
         if self.only_matching { RowKind::Matches } else { RowKind::Hits }
+    }
+
+    fn for_public(&self) -> Option<Result<Question>> {
+        let scope = Scope { publishable: true, ..self.scope.clone() };
+        Some(self.listing.check_for_public().map(|()| Self { scope, ..self.clone() }.into()))
     }
 }

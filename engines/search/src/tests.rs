@@ -34,7 +34,11 @@ fn search(pattern: &str, options: MatchOptions) -> Search {
         options,
         column: None,
         only_matching: false,
+        sort: None,
+        after: None,
+        facets: false,
         no_index: false,
+        filters: Default::default(),
         scope: Default::default(),
         listing: Listing::default(),
     }

@@ -54,7 +54,7 @@ impl SideIndex for HeadingIndex {
 pub(super) fn read(segment: &Segment, names: &[&str], rows: &[u32]) -> Result<Option<Vec<Row>>> {
     let places = names.iter().map(|name| NAMES.iter().position(|known| known == name));
     let Some(places) = places.collect::<Option<Vec<_>>>() else { return Ok(None) };
-    if rows.len() > ROWS_MAX {
+    if rows.len() > ROWS_MAX || !HeadingIndex.serves(segment.kind()) {
         return Ok(None);
     }
     segment.with_side(&HeadingIndex, |file| {

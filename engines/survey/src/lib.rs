@@ -18,7 +18,7 @@ use crisol_core::{Analysis, Claim, Context, Stop, segment_units};
 use crisol_days as days;
 use crisol_days::Coverage;
 use crisol_fusion::{Counts, RowReader, SortedRows, Tally};
-use crisol_inputs::{FileBatch, Inputs, stored_columns};
+use crisol_inputs::{FileBatch, Inputs};
 use crisol_messages::codec::AsJson;
 use crisol_messages::events::BATCH_EVENTS;
 use crisol_messages::schedule::Profile;
@@ -165,7 +165,7 @@ impl<F: Finder> Survey<F> {
     ) -> Result<Self> {
         scope::check(&scope, &context)?;
         let reader = context.registry.reader(kind)?;
-        let output = AnswerColumns::new(finder.layout(), listing, &stored_columns(reader))?;
+        let output = AnswerColumns::new(finder.layout(), listing, &scope::columns(&scope, reader))?;
         let reader_version = reader.version();
         let budget = RowBudget::new(listing.limit, output.order.clone().unwrap_or_default());
         Ok(Self {
@@ -183,7 +183,7 @@ impl<F: Finder> Survey<F> {
 
     pub fn filtered(mut self, filters: &Filters) -> Result<Self> {
         if !filters.filter.is_empty() {
-            let stored = stored_columns(self.context.registry.reader(self.kind)?);
+            let stored = scope::columns(&self.scope, self.context.registry.reader(self.kind)?);
             self.filters = ColumnFilters::new(filters, &self.finder.layout().own, &stored)?;
         }
         Ok(self)
@@ -365,7 +365,7 @@ impl<F: Finder> Analysis for Survey<F> {
             answer.rows.limit = Some(answer.rows.limit.map_or(following, |it| it.min(following)));
         }
         if self.output.has_facets {
-            answer.sections = whole.facets.into_sections();
+            answer.sections = whole.facets.into_sections()?;
         }
         let found = Found { answer, notes: whole.notes, skipped: whole.skipped };
         self.finder.conclude(found, &self.context)

@@ -1,11 +1,16 @@
 //! `--from`, `--to`, `--added-since` and `--after-commit`.
 
+use arrow_array::cast::AsArray;
 use crisol_core::Context;
-use crisol_messages::{DatasetKind, Error, Result, Scope, Value};
+use crisol_gazettes::document::Field;
+use crisol_inputs::{Reader, stored_columns};
+use crisol_messages::{Column, DatasetKind, Error, Result, Scope, Value};
 use crisol_store::{ADDED_AT, COMMIT, KeyRange, Keys, columns};
 use fixedbitset::FixedBitSet;
 
 use super::Table;
+
+const WITHHELD: &str = Field::Withheld.name();
 
 /// How many of a segment's rows are within a scope.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,7 +34,15 @@ pub fn check(scope: &Scope, context: &Context) -> Result<()> {
         )
         .hint("ingest them first, or use --from for the date of publication"));
     }
+    if scope.publishable && context.manifest().is_ok_and(|it| it.kind != DatasetKind::Documents) {
+        return Err(Error::bad_request("--publishable is for documents").hint("leave it out"));
+    }
     scope.after_commit.map_or(Ok(()), |after| check_commit(after, context))
+}
+
+/// The stored columns that a question may name.
+pub fn columns(scope: &Scope, reader: &dyn Reader) -> Vec<Column> {
+    stored_columns(reader).into_iter().filter(|column| scope.allows(&column.name)).collect()
 }
 
 fn check_commit(after: u64, context: &Context) -> Result<()> {
@@ -81,6 +94,14 @@ fn range_overlap<T: Ord + Copy>(
 pub fn rows_within(scope: &Scope, table: &Table) -> Result<FixedBitSet> {
     let mut rows = FixedBitSet::with_capacity(table.row_count());
     rows.insert_range(..);
+    if scope.publishable {
+        let batch = table.columns(&[WITHHELD])?;
+        let withheld = columns::named(&batch, WITHHELD)?.as_boolean_opt().into_iter().flatten();
+        withheld
+            .enumerate()
+            .filter(|(_, it)| *it == Some(true))
+            .for_each(|(row, _)| rows.remove(row));
+    }
     if matches!(table, Table::Stored(segment) if overlap(scope, &segment.info().keys) == Overlap::All)
     {
         return Ok(rows);

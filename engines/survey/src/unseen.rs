@@ -38,7 +38,7 @@ pub fn date_runs(runs: impl IntoIterator<Item = Period>) -> Vec<Period> {
     runs
 }
 
-pub(super) fn runs_in(keys: &Keys) -> impl Iterator<Item = Period> {
+pub fn runs_in(keys: &Keys) -> impl Iterator<Item = Period> {
     let runs = if keys.date_runs.is_empty() { keys.date.as_slice() } else { &keys.date_runs };
     runs.iter().map(|&KeyRange { min, max }| Period { first: min, last: max })
 }

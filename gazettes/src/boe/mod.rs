@@ -48,6 +48,18 @@ impl Gazette for Boe {
         format!("{}/diario_boe/txt.php?id={id}", self.site())
     }
 
+    fn section_name(&self, code: &str) -> Option<&'static str> {
+        Some(match code {
+            "1" => "Disposiciones generales",
+            "2" => "Autoridades y personal",
+            "3" => "Otras disposiciones",
+            "4" => "Administración de Justicia",
+            "5" => "Anuncios",
+            "T" => "Tribunal Constitucional",
+            _ => return None,
+        })
+    }
+
     fn site(&self) -> &'static str {
         markup::SITE
     }

@@ -41,6 +41,13 @@ pub(super) fn name_in(title: &str) -> Option<&str> {
     act_name().find(title).filter(|found| found.start() == 0).map(|found| found.as_str())
 }
 
+/// The acts that a text names. In `el Reglamento de la Ley 9/2011, aprobado por Real Decreto 8/2020`, the
+/// law is only part of what the decree is called.
+fn names_in(text: &str) -> impl Iterator<Item = regex::Match<'_>> {
+    let approval = pattern!(r"^(?:, de [^,]+)?,? aprobad[oa] (?:por|mediante) ");
+    act_name().find_iter(text).filter(|name| !approval.is_match(&text[name.end()..]))
+}
+
 fn kind_of(relation: &str, note: &str) -> Kind {
     let label = letters::fold(relation);
     let fits = KINDS.iter().find(|(_, parts)| parts.iter().any(|part| label.contains(part)));
@@ -61,7 +68,7 @@ fn kind_of(relation: &str, note: &str) -> Kind {
 /// A link of `<analisis>`.
 pub(super) fn listed(is_later: bool, target: &str, relation: &str, note: &str) -> Reference {
     let kind = kind_of(relation, note);
-    let mut names = act_name().find_iter(note);
+    let mut names = names_in(note);
     // A note on an earlier act names it first, and one on a later act ends with `por` and its name.
     let name = match is_later {
         true => names
@@ -112,7 +119,7 @@ pub(super) fn in_title(title: &str) -> Vec<Reference> {
             &searched[searched.floor_char_boundary(name.start().saturating_sub(8))..name.start()],
         ),
     };
-    let names = act_name().find_iter(searched).enumerate().filter(is_target);
+    let names = names_in(searched).enumerate().filter(is_target);
     let links = Vec::from_iter(
         names.map(|(_, it)| link(Some(it.as_str().to_owned()), &clause[..it.start()])),
     );
@@ -226,6 +233,10 @@ mod tests {
                 "Amends Resolución de 1 de abril de 2030",
             ),
             ("Ley 4/2031, de 6 de junio, por la que se modifica el Código Civil.", "Amends "),
+            (
+                "Real Decreto 8/2031, de 6 de junio, por el que se modifica el Reglamento de la Ley 9/2011, de 2 de junio, aprobado por Real Decreto 8/2020.",
+                "Amends Real Decreto 8/2020",
+            ),
             (
                 "Sentencia de 2 de mayo de 2031, contra la Orden FAR/9/2030, por la que se modifica la Ley 1/2020.",
                 "",

@@ -36,8 +36,12 @@ pub(super) fn date_in(text: &str) -> Option<Date> {
 /// In cents. `None` unless the text has just one number, in euros, with nothing ambiguous about it.
 /// Of an amount before and after tax, it takes the one before, as the notices since 2018 give.
 pub(super) fn amount_in(text: &str, is_in_euros: bool) -> Option<i64> {
-    let net = pattern!(r"(?i)importe neto:? (.*?)(?:importe total|$)").captures(text);
-    let text = net.and_then(|found| found.get(1)).map_or(text, |found| found.as_str());
+    let net = pattern!(concat!(
+        r"(?i)importe neto:? (.*?)(?:importe total|$)",
+        r"|(?:^|[ (])([0-9][0-9.,]* ?(?:euros|€)),? \(?(?:IVA excluido|IVA no incluido|sin IVA|más [^;]*IVA)"
+    ));
+    let net = net.captures(text).and_then(|found| found.get(1).or(found.get(2)));
+    let text = net.map_or(text, |found| found.as_str());
     let amounts =
         pattern!(r"(?i)(-?[0-9](?:[0-9.,']| [0-9]{3})*) ?(%|por 100|€|eur|pesetas|ptas|[a-z$£]*)");
     let mut found = Vec::from_iter(amounts.captures_iter(text).map(|it| it.extract::<2>().1));
@@ -66,6 +70,8 @@ mod tests {
             ("2500,5 Euros", Some(250_050)),
             ("Importe neto: 100,00 euros. Importe total: 121,00 euros.", Some(10_000)),
             ("1.663.860 pesetas (10.000 euros).", Some(1_000_000)),
+            ("121,00 euros (IVA incluido), 100,00 euros (IVA excluido)", Some(10_000)),
+            ("100,00 euros, más 21,00 euros de IVA", Some(10_000)),
             ("1.663.860 pesetas.", None),
             ("16.472,18 dólares.", None),
             ("16.472,18", None),

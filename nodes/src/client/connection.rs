@@ -9,10 +9,13 @@ use crisol_actors::{Role, TICK};
 use crisol_core::Registry;
 use crisol_fusion::Blobs;
 use crisol_inputs::Uploader;
+use crisol_messages::replies::JobState;
 use crisol_messages::work::Progress;
 use crisol_messages::{Error, Handler, JobId, JobOptions, Question, Result, Row, Value};
 use crisol_service::requests::{AddQuery, Status};
-use crisol_service::{Caller, Embedded, OnProgress, Reply, Service, Topology, stop_signal};
+use crisol_service::{
+    Caller, Embedded, OnProgress, Reply, Service, Topology, Workload, stop_signal,
+};
 use crisol_store::{Mirror, Store};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
@@ -118,7 +121,7 @@ impl Client {
         let (registry, store, topology) =
             (self.registry.clone(), self.store().await?, self.topology);
         let ask = move || {
-            let here = Embedded::start(registry, store, None, topology, false)?;
+            let here = Embedded::start(registry, store, None, topology, Workload::SeveralJobs)?;
             here.block_on(here.service.ask(&Caller::owner(), question, options, on_progress))
         };
         spawn_blocking(ask).await.map_err(Error::internal)?
@@ -186,6 +189,15 @@ impl Service for Client {
         let mut reply = reply?;
         reply.answer.warnings.extend(warning);
         Ok(reply)
+    }
+
+    async fn follow(&self, job: JobId, cancel: bool) -> Option<JobState> {
+        let (subject, body) = follow(job, cancel).ok()?;
+        let client = &self.link.client;
+        let request = async_nats::Request::new().payload(body.into()).inbox(client.new_inbox());
+        let reply =
+            timeout(CLEAN_UP_MAX, client.send_request(subject, request)).await.ok()?.ok()?;
+        serde_json::from_slice(&reply.payload).ok()
     }
 }
 

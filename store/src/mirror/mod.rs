@@ -28,10 +28,12 @@ pub use self::restore::Confirmed;
 pub use self::sweep::{Lease, Sweep};
 pub use self::traffic::{Traffic, time_spent_fetching};
 pub use self::vault::{ClusterId, Identity, Swapped, Upload, Vault, vault_is_full};
+use crate::DatasetKind;
 use crate::checked::{SUMS, side_file};
 use crate::folder::{MANIFESTS, SEGMENTS};
 use crate::manifest::hash_in;
 use crate::pages::PageCache;
+use crate::segment::Origin;
 use crate::{Manifest, Segment, SegmentInfo, durable};
 
 /// Each keeps two files open, and its footer and the head of its index in memory.
@@ -121,7 +123,12 @@ impl Mirror {
         self.upload(name, &file).map(|()| version)
     }
 
-    pub(crate) fn open_segment(&self, name: &DatasetName, info: &SegmentInfo) -> Result<Segment> {
+    pub(crate) fn open_segment(
+        &self,
+        name: &DatasetName,
+        kind: DatasetKind,
+        info: &SegmentInfo,
+    ) -> Result<Segment> {
         let key = (name.clone(), info.hash().to_owned());
         // A manifest can say more of a file than an earlier one did.
         let is_usable = |open: &Segment| !open.is_spoilt() && open.info() == info;
@@ -129,7 +136,9 @@ impl Mirror {
             return Ok(open);
         }
         let folder = self.folder(name);
-        let open = || Segment::open(name, &folder, info, Some(self.pages.clone()));
+        let origin =
+            || Origin { dataset: name.clone(), kind, folder: folder.clone(), is_copy: true };
+        let open = || Segment::open(origin(), info, Some(self.pages.clone()));
         let segment = open().or_else(|error| {
             if folder.join(&info.file).metadata().is_ok_and(|copy| copy.len() != info.bytes) {
                 let _ = fs::remove_file(folder.join(&info.file));

@@ -35,18 +35,6 @@ const WHOLE: [&str; 30] = [
     "titular",
 ];
 const GIVEN: [&str; 4] = ["nombre", "name", "firstname", "givenname"];
-/// In the order of a name.
-const SURNAMES: [&str; 9] = [
-    "apellidos",
-    "apellido",
-    "apellido1",
-    "primerapellido",
-    "lastname",
-    "surname",
-    "familyname",
-    "apellido2",
-    "segundoapellido",
-];
 
 pub(super) fn key(header: &str) -> String {
     letters::fold(header).chars().filter(char::is_ascii_alphanumeric).collect()
@@ -56,15 +44,31 @@ pub(super) fn is_for_names(header: &str) -> bool {
     WHOLE.contains(&key(header).as_str())
 }
 
+/// As `Apellidos`, `1er apellido`, `Ape2` or `Last name`.
+fn is_surname(key: &str) -> bool {
+    let is_whole_name = key.contains("nombre");
+    let is_short = key.trim_matches(|c: char| c.is_ascii_digit()) == "ape";
+    !is_whole_name
+        && (is_short
+            || ["apellido", "surname", "lastname", "familyname"].iter().any(|it| key.contains(it)))
+}
+
 /// The places of the columns that make up each name, if the headers leave no doubt.
 pub(super) fn name_columns(headers: &[&str]) -> Option<Vec<usize>> {
     let keys = Vec::from_iter(headers.iter().map(|header| key(header)));
-    let places = |wanted: &[&str]| {
-        Vec::from_iter(wanted.iter().filter_map(|it| keys.iter().position(|key| key == it)))
-    };
-    match (&places(&GIVEN)[..], &places(&SURNAMES)[..], &places(&WHOLE)[..]) {
-        ([given], surnames @ [_, ..], _) => Some([&[*given], surnames].concat()),
-        (_, _, [only]) => Some(vec![*only]),
+    let places =
+        |fits: &dyn Fn(&str) -> bool| Vec::from_iter((0..keys.len()).filter(|&it| fits(&keys[it])));
+    let mut surnames = places(&is_surname);
+    surnames.sort_by_key(|&place| {
+        ["2", "segund", "second", "matern"].iter().any(|it| keys[place].contains(it))
+    });
+    match (
+        &places(&|key| GIVEN.contains(&key))[..],
+        &surnames[..],
+        &places(&|key| WHOLE.contains(&key))[..],
+    ) {
+        ([given], [_, ..], _) => Some([vec![*given], surnames].concat()),
+        (_, [], [only]) => Some(vec![*only]),
         _ => None,
     }
 }

@@ -9,7 +9,7 @@ use std::path::{Path, PathBuf};
 
 use clap::{ArgMatches, Args, FromArgMatches};
 use crisol_inputs::{decode, encoding_of};
-use crisol_messages::{Error, ErrorCode, Question, Reading, Result, Source};
+use crisol_messages::{Error, ErrorCode, Question, Reading, Result, Source, Warning};
 use crisol_search::{NAMES_MAX, Screen, too_many_names};
 
 use crate::source::find_source;
@@ -50,17 +50,24 @@ fn run(words: &ArgMatches, global: &Global) -> Result<Exit> {
         Source::Dataset(_) => Reading::default(),
     };
     screen.source = find_source(screen.source, global)?;
-    let extension = list.extension().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_table = column.is_some()
-        || reading.delimiter.is_some()
-        || !TEXT_EXTENSIONS.contains(&extension.as_str());
-    let (names, warnings) = match is_table {
-        true => table::names(&list, column.as_deref(), reading, global)?,
-        false => (lines(&list, &reading)?, Vec::new()),
-    };
+    let (names, warnings) = read_list(&list, column.as_deref(), reading, global)?;
     screen.names = names;
     let question = Question::checked(screen, &global.options)?;
     Session::open(global)?.amend_and_print(question, |answer| answer.warnings.extend(warnings))
+}
+
+pub(super) fn read_list(
+    list: &Path,
+    column: Option<&str>,
+    reading: Reading,
+    global: &Global,
+) -> Result<(Vec<String>, Vec<Warning>)> {
+    let extension = list.extension().unwrap_or_default().to_string_lossy().to_lowercase();
+    let is_text = TEXT_EXTENSIONS.contains(&extension.as_str());
+    match is_text && column.is_none() && reading.delimiter.is_none() {
+        true => Ok((lines(list, &reading)?, Vec::new())),
+        false => table::names(list, column, reading, global),
+    }
 }
 
 fn lines(path: &Path, reading: &Reading) -> Result<Vec<String>> {
@@ -78,9 +85,9 @@ fn lines(path: &Path, reading: &Reading) -> Result<Vec<String>> {
         let message = format!("the list is over the limit of {} MiB", LIST_BYTES_MAX >> 20);
         return Err(Error::new(ErrorCode::TooLarge, message).hint("screen it in parts"));
     }
-    let text = decode(&bytes, encoding_of(reading)?).map_err(|error| Error {
-        message: format!("{}: {}", path.display(), error.message),
-        ..error
+    let text = decode(&bytes, encoding_of(reading)?).map_err(|error| {
+        Error::new(error.code, format!("{}: {}", path.display(), error.message))
+            .hint("save it as UTF-8, or name its encoding, as in --encoding windows-1252")
     })?;
     let lines = || text.split(['\n', '\r']).map(str::trim).filter(|line| !line.is_empty());
     let header = lines().next().is_some_and(headers::is_for_names).into();

@@ -48,7 +48,8 @@ impl Engine for ShowEngine {
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
         let Step::<(Show, Stage)> { question: AsJson((show, stage)), kind, tally } = step.take()?;
-        let (scope, listing) = (Scope::default(), Listing::default());
+        let (scope, listing) =
+            (Scope { publishable: show.publishable, ..Scope::default() }, Listing::default());
         let located = match stage {
             Stage::Locate => {
                 return Ok(Box::new(Survey::new(

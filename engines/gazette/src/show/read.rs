@@ -8,7 +8,7 @@ use crisol_gazettes::document::{COLUMNS, Field};
 use crisol_gazettes::reports::{self, Reference};
 use crisol_gazettes::{Gazette, plain};
 use crisol_messages::work::Outcome;
-use crisol_messages::{Column, ColumnType, Error, Result, Section, Value};
+use crisol_messages::{Column, ColumnType, Error, Result, Scope, Section, Value};
 use crisol_store::columns;
 use crisol_survey::{Finder, Found, RowLayout, Sink, Table};
 use fixedbitset::FixedBitSet;
@@ -115,9 +115,11 @@ fn related(notes: impl Iterator<Item = Value>) -> Result<Section> {
 
 impl Finder for DocumentFinder {
     fn layout(&self) -> RowLayout {
+        let scope = Scope { publishable: self.show.publishable, ..Scope::default() };
         let sources = [Field::Xml, Field::Original, Field::Text].map(Field::name);
-        let others =
-            COLUMNS.iter().filter(|it| !it.is_hidden() && !sources.contains(&it.name.as_str()));
+        let others = COLUMNS.iter().filter(|it| {
+            !it.is_hidden() && !sources.contains(&it.name.as_str()) && scope.allows(&it.name)
+        });
         let names =
             FIRST.into_iter().chain(others.map(|it| it.name.as_str())).chain([Field::Text.name()]);
         let shown =

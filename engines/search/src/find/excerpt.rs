@@ -4,9 +4,12 @@ use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::ops::{ControlFlow, Range};
 
+use crisol_gazettes::document::COLUMNS;
 use crisol_messages::{Result, Row, Value};
+use crisol_text::folded::Folded;
 
 use super::matcher::{Match, Matcher};
+use super::query::Query;
 use crate::context::{self, MARGIN_BYTES};
 
 /// The best of this many matches is shown.
@@ -19,9 +22,20 @@ pub(super) fn values(matcher: &mut Matcher, row: usize, is_together: bool) -> Re
     let Some(found) = best_match(matcher, row, is_together)? else { return opening(matcher, row) };
     let query = matcher.query;
     let (text, found) = matcher.passages.read_around(row, &found)?;
-    let mut marks = vec![found.clone()];
+    let marks = marks(query, text, &mut matcher.folded, Some(found.clone()));
+    Ok(context::values(text, &found, &marks))
+}
+
+/// The matches in a text, in order, with those that touch joined.
+fn marks(
+    query: &Query,
+    text: &[u8],
+    folded: &mut Folded,
+    known: Option<Range<usize>>,
+) -> Vec<Range<usize>> {
+    let mut marks = Vec::from_iter(known);
     let is_sought = |_: &Vec<Range<usize>>, term| query.is_wanted_in_text(term);
-    _ = query.each_match(text, &mut matcher.folded, &mut marks, is_sought, |marks, _, place| {
+    _ = query.each_match(text, folded, &mut marks, is_sought, |marks, _, place| {
         marks.push(place);
         ControlFlow::Continue(())
     });
@@ -33,7 +47,19 @@ pub(super) fn values(matcher: &mut Matcher, row: usize, is_together: bool) -> Re
         }
         overlaps
     });
-    Ok(context::values(text, &found, &marks))
+    marks
+}
+
+pub(crate) struct WordMarker(Query, Folded);
+
+impl WordMarker {
+    pub(crate) fn new(query: &str, is_exact: bool) -> Result<Self> {
+        Ok(Self(Query::new(query, is_exact, false, COLUMNS.clone())?, Folded::default()))
+    }
+
+    pub(crate) fn marks(&mut self, text: &str) -> Vec<Range<usize>> {
+        marks(&self.0, text.as_bytes(), &mut self.1, None)
+    }
 }
 
 /// The words together if it has them, or else the match with most terms near it. The title is shown

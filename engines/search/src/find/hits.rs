@@ -3,12 +3,13 @@
 use crisol_core::Context;
 use crisol_messages::schedule::Profile;
 use crisol_messages::work::Outcome;
-use crisol_messages::{Answer, Result, Value, Warning};
+use crisol_messages::{Answer, Result, Warning};
 use crisol_survey::{Finder, Found, HitKey, Order, Ranked, RowLayout, Sink, Table};
 use fixedbitset::FixedBitSet;
 
 use super::cursor::{self, Cursor};
 use super::excerpt;
+use super::hint::{self, Hint};
 use super::job::{Job, Stage};
 use super::relevance::Weights;
 use super::request::Sort;
@@ -26,7 +27,7 @@ pub(super) struct HitFinder {
 
 impl HitFinder {
     pub(super) fn new(job: Job, weights: Option<Weights>, may_hint: bool) -> Result<Self> {
-        let (after, weights) = match Cursor::of(&job.find)? {
+        let (after, weights) = match Cursor::of(job.find.after.as_deref(), job.find.sort)? {
             Some(cursor) => (Some(cursor.last), cursor.weights),
             None => (None, weights),
         };
@@ -38,34 +39,36 @@ impl HitFinder {
 
     /// Adds the keys that every answer of `find` has.
     pub(super) fn add_facts(&self, found: &mut Found, context: &Context) -> Result<()> {
-        let cursor = found
-            .last_key(context)?
-            .map(|last| Cursor { last, weights: self.weights.clone() }.encode(self.job.find.sort));
-        let answer = &mut found.answer;
-        let together = answer.stats.counters.remove(TOGETHER).unwrap_or(0);
+        Cursor::add_facts(found, self.job.find.sort, self.weights.clone(), context)?;
+        let together = found.answer.stats.counters.remove(TOGETHER).unwrap_or(0);
         let together = self.job.query.together.as_ref().map(|_| together);
-        let facts: [(&str, Value); 3] = [
-            ("cursor", cursor.transpose()?.into()),
-            ("skipped", found.skipped.into()),
-            (TOGETHER, together.into()),
-        ];
-        answer.facts.extend(facts.map(|(name, value)| (name.to_owned(), value)));
+        found.answer.facts.push((TOGETHER.to_owned(), together.into()));
         Ok(())
     }
 
-    fn words_apart(&self, answer: &Answer, hits: u64) -> Option<Warning> {
+    fn words_apart(&self, answer: &Answer, hits: u64) -> Option<Hint> {
         let query = &self.job.query;
         let (_, span) = query.together.as_ref()?;
         let together = answer.fact(TOGETHER)?.as_integer().filter(|&it| (it as u64) < hits)?;
-        let (before, rest) = query.text.split_at(span.start);
-        let (words, after) = rest.split_at(span.len());
-        let has = if together == 1 { "has" } else { "have" };
-        let plural = if hits == 1 { "" } else { "s" };
+        let quoted = query.with(span.clone(), &format!("\"{}\"", &query.text[span.clone()]));
         let message = format!(
-            "{together} of the {hits} hit{plural} {has} the words together; to see only such hits, \
-             put the words in quotes: {before}\"{words}\"{after}"
+            "hits with the words together: {together} of {hits}; to see only those, put the words in quotes: {quoted}"
         );
-        Some(Warning::new("hint_words_apart", message))
+        Some(Hint::new(Warning::new("hint_words_apart", message), together, Some(quoted)))
+    }
+
+    /// For `ceuta o melilla`, which asks for all three words.
+    pub(super) fn lowercase_or(&self) -> Option<Hint> {
+        let query = &self.job.query;
+        let inner = query.clauses.get(1..query.clauses.len().saturating_sub(1))?;
+        let span = inner
+            .iter()
+            .map(|it| it.span.clone())
+            .find(|it| ["o", "O", "or"].contains(&&query.text[it.clone()]))?;
+        let (word, either) = (&query.text[span.clone()], query.with(span, "OR"));
+        let message =
+            format!("`{word}` was taken as a word; for either of two words, write: {either}");
+        Some(Hint::new(Warning::new("hint_or", message), word, Some(either)))
     }
 }
 
@@ -132,7 +135,8 @@ impl Finder for HitFinder {
         self.add_facts(&mut found, context)?;
         let mut answer = found.answer;
         if self.may_hint {
-            answer.warnings.extend(self.words_apart(&answer, hits));
+            let hint = self.lowercase_or().or_else(|| self.words_apart(&answer, hits));
+            hint::add(&mut answer, Vec::from_iter(hint));
         }
         if query.terms.is_empty() && !query.text.trim().is_empty() {
             let message = "the query has no letter or digit, so it finds every document; \

@@ -118,16 +118,25 @@ impl Task<'_> {
         if rows.is_clear() {
             return Ok(found);
         }
-        let batch = self.table.columns(&[column])?;
-        let mut texts = ColumnTexts::new(columns::named(&batch, column)?.clone());
+        // As in a filter, section 2A is one word.
+        let names = if column == "section" { &[column, "subsection"][..] } else { &[column] };
+        let batch = self.table.columns(names)?;
+        let texts =
+            names.iter().map(|name| Ok(ColumnTexts::new(columns::named(&batch, name)?.clone())));
+        let mut texts = texts.collect::<Result<Vec<_>>>()?;
+        let mut text = Vec::new();
         let mut folded = Folded::default();
         for row in rows.ones() {
-            let text = texts.part(row, 0..usize::MAX)?.unwrap_or_default();
+            text.clear();
+            for part in &mut texts {
+                text.extend(part.part(row, 0..usize::MAX)?.unwrap_or_default());
+                text.push(b' ');
+            }
             let is_sought = |_: &(), sought| sought == term;
             let first = |_: &mut (), _, _| ControlFlow::Break(());
             found.set(
                 row,
-                self.query.each_match(text, &mut folded, &mut (), is_sought, first).is_break(),
+                self.query.each_match(&text, &mut folded, &mut (), is_sought, first).is_break(),
             );
         }
         Ok(found)

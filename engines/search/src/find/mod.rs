@@ -3,10 +3,11 @@
 mod condition;
 mod cursor;
 mod excerpt;
-mod hints;
+mod hint;
 mod hits;
 mod job;
 mod matcher;
+mod no_hits;
 mod phrase;
 mod query;
 mod relevance;
@@ -20,12 +21,15 @@ use crisol_messages::work::Plan;
 use crisol_messages::{DatasetKind, Endpoint, Listing, Payload, Question, Result, Scope};
 use crisol_survey::{self as survey, Step, Survey};
 
-use self::hints::HintFinder;
+pub(crate) use self::cursor::Cursor;
+pub(crate) use self::excerpt::WordMarker;
 use self::hits::HitFinder;
 use self::job::{Job, Stage};
+use self::no_hits::HintFinder;
 use self::query::Query;
 use self::relevance::StatisticsFinder;
-pub(crate) use self::request::{Find, Sort};
+use self::request::Find;
+pub(crate) use self::request::Sort;
 
 pub struct FindEngine;
 
@@ -68,8 +72,12 @@ impl Engine for FindEngine {
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
         let Step::<(Find, Stage)> { question: AsJson((find, stage)), kind, tally } = step.take()?;
         let is_for_hints = matches!(stage, Stage::Hints);
-        let query =
-            Query::new(&find.query, find.exact, is_for_hints, context.registry.reader(kind)?)?;
+        let query = Query::new(
+            &find.query,
+            find.exact,
+            is_for_hints,
+            survey::scope::columns(&find.scope, context.registry.reader(kind)?),
+        )?;
         let job = Job { find: find.clone(), query };
         let Find { scope, listing, filters, .. } = find;
         Ok(match stage {

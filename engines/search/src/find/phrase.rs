@@ -73,8 +73,9 @@ fn spellings_of(piece: &[u8], is_prefix: bool) -> Vec<Vec<u8>> {
     let mut others = Vec::new();
     if word[0].is_ascii_digit() {
         // A prefix does not say how long its number is, nor so where the dots fall.
-        let fits =
-            |first: &usize| *first < word.len() && (is_prefix || (word.len() - first) % 3 == 0);
+        let fits = |first: &usize| {
+            *first < word.len() && (is_prefix || (word.len() - first).is_multiple_of(3))
+        };
         others.extend((1..=3).filter(fits).map(|first| with_thousands(&word, first)));
     } else if word.is_ascii() && (2..=ABBREVIATION_LETTERS_MAX).contains(&word.len()) {
         others = with_dots(&word, 1);

@@ -4,8 +4,7 @@ use std::collections::HashMap;
 use std::ops::{ControlFlow, Range};
 
 use aho_corasick::{AhoCorasick, Input, MatchKind};
-use crisol_inputs::{Reader, stored_columns};
-use crisol_messages::{ColumnType, Error, Result};
+use crisol_messages::{Column, ColumnType, Error, Result};
 use crisol_text::folded::Folded;
 use crisol_text::letters;
 use crisol_text::words::follows_word;
@@ -41,11 +40,11 @@ impl Query {
         typed: &str,
         is_exact: bool,
         is_for_hints: bool,
-        reader: &dyn Reader,
+        columns: Vec<Column>,
     ) -> Result<Self> {
         let text = letters::normalize(typed).into_owned();
         let searchable = |kind| matches!(kind, ColumnType::Text | ColumnType::List);
-        let columns = stored_columns(reader).into_iter().filter(|it| searchable(it.kind));
+        let columns = columns.into_iter().filter(|it| searchable(it.kind));
         let columns = Vec::from_iter(columns.filter(|it| !it.is_hidden()).map(|it| it.name));
         let mut parsed = syntax::parse(&text, is_exact, &columns)?;
         let condition =
@@ -71,6 +70,12 @@ impl Query {
             starts,
             terms_by_start,
         })
+    }
+
+    /// Its text with some of it replaced.
+    pub(super) fn with(&self, span: Range<usize>, other: &str) -> String {
+        let parts = [self.text[..span.start].trim(), other, self.text[span.end..].trim()];
+        Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(" ")
     }
 
     pub(super) fn together_term(&self) -> Option<usize> {

@@ -27,7 +27,7 @@ const TOGETHER_BONUS: i64 = 1 << 50;
 const BYTES: &str = "bytes";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Weights {
+pub(crate) struct Weights {
     mean_bytes: u64,
     /// Each wanted term's inverse document frequency.
     rarities: Vec<u32>,

@@ -2,8 +2,8 @@
 
 use clap::{Args, ValueEnum};
 use crisol_messages::{
-    DatasetName, Error, ErrorCode, Filters, Listing, Request, RequestType, Result, RowKind, Scope,
-    Source,
+    DatasetName, Error, ErrorCode, Filters, Listing, Question, Request, RequestType, Result,
+    RowKind, Scope, Source,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -18,7 +18,7 @@ const QUERY_BYTES_MAX: usize = 32 << 10;
   subvenci*               a word that starts so
   ceuta OR melilla        either; brackets make a group
   -corrección             without that word
-  title:indulto           in that column only
+  title:indult*           in that column only
   =ONCE                   with just that case and those accents
 
 Examples:
@@ -100,5 +100,10 @@ impl Request for Find {
 
     fn row_kind(&self) -> RowKind {
         RowKind::Hits
+    }
+
+    fn for_public(&self) -> Option<Result<Question>> {
+        let scope = Scope { publishable: true, ..self.scope.clone() };
+        Some(self.listing.check_for_public().map(|()| Self { scope, ..self.clone() }.into()))
     }
 }

@@ -5,6 +5,7 @@ use std::ops::Range;
 
 use crisol_messages::{Error, ErrorCode, Result};
 use crisol_text::folded::Folded;
+use crisol_text::letters;
 use crisol_text::words::pieces;
 
 use super::condition::Condition;
@@ -13,6 +14,12 @@ use crate::index::TEXT;
 
 const QUOTES: [char; 7] = ['"', '“', '”', '„', '‟', '«', '»'];
 const OPERATORS: [&str; 3] = ["AND", "OR", "NOT"];
+const SPANISH_COLUMNS: [(&str, &str); 4] = [
+    ("titulo", "title"),
+    ("seccion", "section"),
+    ("departamento", "department"),
+    ("rango", "rank"),
+];
 const DEPTH_MAX: usize = 100;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -228,7 +235,7 @@ impl<'a> Parser<'a> {
         let before = self.query[..self.at].chars().next_back();
         let mut may_negate = before.is_none_or(|c| c.is_whitespace() || c == '(');
         loop {
-            if may_negate && !self.rest().starts_with("--") && self.take(&['-']) {
+            if may_negate && self.take_minus() {
                 modifiers.is_negated = true;
                 may_negate = false;
             } else if self.take(&['=']) {
@@ -241,12 +248,26 @@ impl<'a> Parser<'a> {
         }
     }
 
+    /// A word processor turns a minus into a dash, but a pair of dashes sets off `–en adelante–`.
+    fn take_minus(&mut self) -> bool {
+        let is_pair = |dash| {
+            let after = self.rest().strip_prefix(dash).unwrap_or_default();
+            after.match_indices(dash).next().is_some_and(|(at, _)| !after[..at].ends_with(' '))
+        };
+        !self.rest().starts_with("--") && !is_pair('–') && self.take(&['-', '−', '–'])
+    }
+
     /// A colon with a space after it is punctuation.
     fn read_column(&mut self) -> Option<&'a str> {
         let rest = self.rest();
-        let name = &rest[..rest.find(|c: char| !c.is_ascii_alphabetic() && c != '_')?];
+        let name = &rest[..rest.find(|c: char| !c.is_alphabetic() && c != '_')?];
         rest[name.len()..].strip_prefix(':')?.chars().next().filter(|c| !c.is_whitespace())?;
-        let column = self.columns.iter().find(|column| column.eq_ignore_ascii_case(name))?;
+        let folded = letters::fold(name);
+        let english = SPANISH_COLUMNS
+            .iter()
+            .find(|(spanish, _)| *spanish == folded)
+            .map_or(&*folded, |it| it.1);
+        let column = self.columns.iter().find(|column| **column == english)?;
         self.at += name.len() + 1;
         Some(column)
     }
@@ -340,6 +361,8 @@ mod tests {
         for (query, expected) in [
             ("a b OR c d", "<a> (<b>|<c>) <d>"),
             ("(a OR b) AND NOT(c d) -e", "(<a>|<b>) !(<c> <d>) !<e>"),
+            ("a –b Título:c", "<a> !<b> title<c>"),
+            ("a –b c– d", "<a> <–b> <c–> <d>"),
             ("a or b", "<a> <or> <b>"),
             ("-\"fe de\" «x y» “z w", "!<fe de> <x y> <z w>"),
             ("\"faro «El Cabo» de\"", "<faro «El Cabo» de>"),

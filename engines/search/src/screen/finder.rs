@@ -8,7 +8,7 @@ use crisol_fusion::SortedRows;
 use crisol_messages::ColumnType::Text as TextColumn;
 use crisol_messages::schedule::Profile;
 use crisol_messages::work::Outcome;
-use crisol_messages::{Answer, Column, Result, Row, Value};
+use crisol_messages::{Answer, Column, Result, Row, Value, Warning};
 use crisol_survey::{Finder, Found, Order, Ranked, RowLayout, Sink, Table};
 use crisol_text::folded::Folded;
 use fixedbitset::FixedBitSet;
@@ -16,6 +16,7 @@ use fixedbitset::FixedBitSet;
 use super::first_words::Scratch;
 use super::list::{Hit, List};
 use super::mention::Text;
+use super::vocabulary::is_given_name;
 use crate::context;
 use crate::index::Lookup;
 use crate::passages::{Passages, Places, look_up};
@@ -65,6 +66,21 @@ impl ScreenFinder {
         values.push(if *is_variant { "variant" } else { "exact" }.into());
         Ok(values)
     }
+}
+
+/// For entries that cannot be what the user meant, as when a table's surnames were left out.
+fn doubtful(names: &[String]) -> Option<Warning> {
+    const GIVEN_NAME_BYTES_MAX: usize = 16;
+    let is_given = |name: &str| {
+        name.len() <= GIVEN_NAME_BYTES_MAX && is_given_name(Folded::of(name.trim()).bytes())
+    };
+    let mut doubtful = names.iter().filter(|name| name.contains([';', '\t']) || is_given(name));
+    let first = doubtful.next()?;
+    let message = format!(
+        "{} of the list's entries, such as `{first}`, may be only a given name, or several names; each entry is looked for as one whole name",
+        1 + doubtful.count()
+    );
+    Some(Warning::new("names_doubtful", message))
 }
 
 impl Finder for ScreenFinder {
@@ -118,6 +134,7 @@ impl Finder for ScreenFinder {
         let without_hit = (names.len() - found.len()) as u64;
         answer.facts.push(("names".to_owned(), names.len().into()));
         answer.facts.push(("names_without_hit".to_owned(), without_hit.into()));
+        answer.warnings.extend(doubtful(names));
         let Some(limit) = self.missing else { return Ok(answer.into()) };
         let mut rows = SortedRows::new(limit);
         for (number, name) in names.iter().enumerate().filter(|it| !found.contains(&it.0.into())) {

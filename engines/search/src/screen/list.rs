@@ -20,8 +20,8 @@ use crate::index::ManyLines;
 /// For a longer list, asking the index about each name takes longer than reading the text.
 const INDEXED_NAMES_MAX: usize = 50_000;
 const EXTRA_WORDS_MAX: usize = 2;
-/// Middle names come after at most this many words.
-const GIVEN_NAMES_MAX: usize = 2;
+/// Further given names come after at most this many words.
+const WORDS_BEFORE_EXTRA_MAX: usize = 3;
 const NO_ENDING: u32 = u32::MAX;
 
 pub(super) struct List {
@@ -138,9 +138,10 @@ impl<'a> Walk<'a> {
 
     fn go_on(&mut self, path: u64, end: usize) {
         let Some(next) = Word::after(self.text.bytes(), end) else { return };
-        let may_be_middle_name = self.words.len() <= GIVEN_NAMES_MAX
+        let may_be_middle_name = self.words.len() <= WORDS_BEFORE_EXTRA_MAX
             && self.extra.len() < EXTRA_WORDS_MAX
-            && next.gap == Gap::Space
+            && next.gap <= Gap::Comma
+            && next.gap != Gap::Dot
             && !next.is_number()
             && self.text.is_capitalised(&next);
         if may_be_middle_name {

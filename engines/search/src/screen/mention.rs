@@ -140,11 +140,21 @@ impl Mention<'_> {
         let follows_given_names = self.words[1..before].iter().all(is_given);
         let surnames = self.words.len() - before;
         verdict.is_variant = true;
-        let is_middle_name = self.name.may_be_a_person()
-            && !self.has_surnames_first()
-            && follows_given_names
-            && (surnames >= 2 || self.extra.iter().all(is_given));
-        is_middle_name.then_some(())
+        let are_given = self.extra.iter().all(is_given);
+        let fits = match self.has_surnames_first() {
+            // As in `Vega Soto, M. Pilar` for Pilar Vega Soto.
+            true => {
+                are_given
+                    && before == self.name.comma.unwrap_or(self.turn())
+                    && self.extra[0].gap == Gap::Comma
+            }
+            false => {
+                follows_given_names
+                    && (surnames >= 2 || are_given)
+                    && self.extra.iter().all(|word| word.gap == Gap::Space)
+            }
+        };
+        (fits && self.name.may_be_a_person()).then_some(())
     }
 
     /// Those before the first word, as in `De la Vega Soto, Ana`, and those after the last.

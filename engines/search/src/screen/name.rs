@@ -34,7 +34,8 @@ pub(super) struct NameWord {
 impl Name {
     pub(super) fn new(typed: &str) -> Self {
         let typed = letters::normalize(typed).replace(['\n', '\r'], " ");
-        let folded = Folded::of(&typed);
+        let typed = without_notes(&typed);
+        let folded = Folded::of(typed);
         let form = form_of(folded.bytes());
         let text = &folded.bytes()[..form.map_or(folded.bytes().len(), |(_, start)| start)];
         let mut all = Vec::new();
@@ -124,6 +125,16 @@ impl Name {
         };
         words.into_iter().map(need).collect()
     }
+}
+
+/// Without the number of `2. Ana Vega Soto`, or the remark of `Faros S.A. (A00000001)`.
+fn without_notes(typed: &str) -> &str {
+    let typed = typed.trim();
+    let unnumbered = typed.trim_start_matches(|c: char| c.is_ascii_digit());
+    let unnumbered = [". ", ") ", ".- "].iter().find_map(|mark| unnumbered.strip_prefix(mark));
+    let name = unnumbered.unwrap_or(typed);
+    let bare = name.strip_suffix(')').and_then(|name| name.rsplit_once(" (")).map(|(bare, _)| bare);
+    Some(bare.unwrap_or(name)).filter(|bare| bare.contains(char::is_alphabetic)).unwrap_or(typed)
 }
 
 /// At the start or after the comma. `Don Simón` keeps its own, as one word alone would find too much.

@@ -3,13 +3,14 @@
 use clap::Args;
 use crisol_messages::spelling::{self, Several};
 use crisol_messages::{
-    BlobId, DatasetName, Error, ErrorCode, Filters, Listing, Request, RequestType, Result, RowKind,
-    Scope, Source,
+    BlobId, DatasetName, Error, ErrorCode, Filters, Listing, Question, Request, RequestType,
+    Result, RowKind, Scope, Source,
 };
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 pub const NAMES_MAX: usize = 1_000_000;
+const PUBLIC_NAMES_MAX: usize = 2000;
 const NAME_BYTES_MAX: usize = 1000;
 
 /// Find which of a list of people or companies appear, and where.
@@ -98,5 +99,16 @@ impl Request for Screen {
 
     fn row_kind(&self) -> RowKind {
         if self.missing { RowKind::MissingNames } else { RowKind::Names }
+    }
+
+    fn for_public(&self) -> Option<Result<Question>> {
+        if self.names.len() > PUBLIC_NAMES_MAX || self.upload.is_some() {
+            let message = format!("the public can screen {PUBLIC_NAMES_MAX} names at a time");
+            return Some(Err(
+                Error::new(ErrorCode::TooLarge, message).hint("screen the list in parts")
+            ));
+        }
+        let scope = Scope { publishable: true, ..self.scope.clone() };
+        Some(self.listing.check_for_public().map(|()| Self { scope, ..self.clone() }.into()))
     }
 }

@@ -97,6 +97,8 @@ fn particles_short_forms_and_lost_tildes_make_variants() {
         &["Banco Faros"],
         &["el [Banco Faros], S.A.", "el {Banco de Faros}", "faros, banco y", "Banco Central Faros"],
     );
+    assert_finds(&["María Pilar Sol Rey", "Pilar Sol Rey"], &["{Sol Rey, M. Pilar}"]);
+    assert_finds(&["2. Eva Sol Rey (letrada)"], &["[Eva Sol Rey]"]);
     assert_finds(&["La Caixa"], &["[la Caixa]", "Caixa"]);
 }
 

@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::ops::Range;
 
 use crisol_text::folded::{ORDINAL, is_word};
-use crisol_text::words::{follows_word, is_word_at, piece_end, without_signs};
+use crisol_text::words::{follows_word, is_word_at, piece_end, run_end, without_signs};
 
-use super::vocabulary::{FRANCISCO, MARIA, is_honorific, is_particle};
+use super::vocabulary::{FRANCISCO, MARIA, is_given_name, is_honorific, is_particle};
 
 /// No name has more signs, or more particles, between two words.
 const SIGNS_MAX: usize = 8;
@@ -46,6 +46,7 @@ impl<'a> Word<'a> {
             (b"m", [b'.', ORDINAL, ..]) => (Some(MARIA), end + 2),
             (b"m", [b'.', b' ', ORDINAL, ..]) => (Some(MARIA), end + 3),
             (b"ma", [b'.', ..]) | (b"m.a", [] | [b' ' | b',', ..]) => (Some(MARIA), end),
+            (b"m", [b'.', b' ', rest @ ..]) if goes_with_maria(rest) => (Some(MARIA), end + 1),
             (b"fco", _) => (Some(FRANCISCO), end),
             _ => (None, end),
         };
@@ -120,6 +121,12 @@ impl<'a> Word<'a> {
     pub(super) fn is_number(&self) -> bool {
         self.letters[0].is_ascii_digit()
     }
+}
+
+/// As in `M. Pilar` and `M. del Mar`.
+fn goes_with_maria(text: &[u8]) -> bool {
+    let word = &text[..run_end(text, 0, is_word)];
+    is_given_name(word) || word == b"del"
 }
 
 /// `None` at the end of a line.

@@ -89,26 +89,29 @@ fn in_body(title: &str, blocks: &[Block]) -> Vec<Appointment> {
     let title_action = action_in(title).or(fills_posts.then_some(Action::Appointed));
     let (mut structured, mut prose) = (Vec::new(), Vec::new());
     let (mut form, mut columns, mut action) = (Form::default(), None, title_action);
-    let mut is_in_list = false;
+    let (mut is_in_list, mut is_excluded, mut follows_item) = (false, false, false);
     for block in blocks {
         if let Block::Table(table) = block {
-            let mut listed = Vec::new();
-            tables::read(table, &mut columns, &mut listed);
-            structured.extend(listed.into_iter().map(|entry| (action, entry)));
+            let listed = tables::read(table, &mut columns).into_iter().filter(|_| !is_excluded);
+            structured.extend(listed.map(|(own, entry)| (own.or(action), entry)));
             continue;
         }
         for line in block.lines() {
-            form.read(&line);
-            if let Some(entry) = list_item(&line).filter(|_| is_in_list) {
-                prose.push((action, entry));
-            } else if let Some(order) = pattern!(r"(?i)\b(?:nombrar|designar|adjudicar|cesar|promover|destinar|disponer el cese|se nombra|se adjudica)\b").find(&line) {
-                prose.extend(sentence::appointments(&line[order.start()..]).into_iter().map(|it| {
-                    (it.action, Listed::Person { person: it.person, post: it.post, fallback_post: None })
-                }));
+            let item = list_item(&line, follows_item).filter(|_| is_in_list);
+            follows_item = item.is_some();
+            let is_heading = matches!(block, Block::Heading { .. });
+            let leads_a_list = item.is_none() && (line.ends_with(':') || is_heading);
+            if item.is_none() && (leads_a_list || names_excluded(&line)) {
+                is_excluded = names_excluded(&line);
             }
-            is_in_list |= line.ends_with(':') || matches!(block, Block::Heading { .. });
+            if !is_excluded {
+                form.read(&line);
+                let ordered = || ordered_in(&line, action.filter(|_| is_in_list));
+                prose.extend(item.map_or_else(ordered, |entry| vec![(action, entry)]));
+            }
+            is_in_list |= leads_a_list;
             // An act that does both says before each list which.
-            if title_action.is_none() {
+            if leads_a_list || title_action.is_none() {
                 action = action_in(&line).or(action);
             }
         }
@@ -140,10 +143,40 @@ fn in_body(title: &str, blocks: &[Block]) -> Vec<Appointment> {
     listed.into_iter().filter_map(row).collect()
 }
 
+/// Whether a line introduces people who are not appointed.
+fn names_excluded(line: &str) -> bool {
+    const BYTES_MAX: usize = 200;
+    let excluded = pattern!(
+        r"(?i)\bexclu[ií]d[oa]s\b|\bno (?:son|han sido|pueden ser) nombrad|no han superado|decaíd[oa]s"
+    );
+    line.len() <= BYTES_MAX && excluded.is_match(line)
+}
+
+/// The people of a sentence with a verb of its own, or of one that goes on from `Vengo en nombrar:`.
+fn ordered_in(line: &str, list_action: Option<Action>) -> Vec<(Option<Action>, Listed)> {
+    let order = pattern!(
+        r"(?i)\b(?:nombrar|designar|adjudicar|cesar|promover|destinar|disponer el cese|se nombra|se adjudica)\b"
+    );
+    let rows = match order.find(line) {
+        Some(order) => sentence::appointments(&line[order.start()..]),
+        None if list_action == Some(Action::Appointed)
+            && sentence::post_word().is_match(line)
+            && line.contains(" a do") =>
+        {
+            sentence::appointments(&format!("nombrar {line}"))
+        }
+        None => Vec::new(),
+    };
+    let entry = |it: Appointment| {
+        (it.action, Listed::Person { person: it.person, post: it.post, fallback_post: None })
+    };
+    rows.into_iter().map(entry).collect()
+}
+
 /// A paragraph that starts with a name: `– Doña Ana Vega Soto, con DNI ***1234**, Profesora Titular…`
-fn list_item(line: &str) -> Option<Listed> {
+fn list_item(line: &str, follows_item: bool) -> Option<Listed> {
     let bullet = pattern!(
-        r"^(?:[–—•-] ?|[0-9]+\.?[º°)]? |[a-z]\) |\p{Lu}\p{Ll}+(?: y \p{Ll}+)?\. )?(?:A )?"
+        r"^(?:[–—•-] ?|[0-9]+\.?[º°)]? |[a-z]\) |\p{Lu}\p{Ll}+(?: y \p{Ll}+)?\. )?(?:A )?(?:(?:Excm|Ilm)[oa]\. )?(?:Sra?\. )?"
     )
     .find(line)?;
     let text = &line[bullet.end()..];
@@ -154,7 +187,7 @@ fn list_item(line: &str) -> Option<Listed> {
         pattern!(r"(?i)^[,.]? \(?(?:con )?(?:d\.? ?n\.? ?i|n\.?i\.?[fe]|documento nacional)")
             .is_match(rest);
     let starts_with_post = sentence::post_word().is_match(rest.trim_start_matches([',', ' ']));
-    let is_alone = !bullet.is_empty() && matches!(rest, "" | ".");
+    let is_alone = (follows_item || !bullet.is_empty()) && matches!(rest, "" | ".");
     let is_person = match title {
         Some(_) => name.contains(' '),
         None => acts::person(name).is_some() && (has_number || starts_with_post || is_alone),

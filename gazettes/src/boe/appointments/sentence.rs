@@ -107,7 +107,8 @@ fn people_in(clause: &str) -> Vec<(String, Option<String>)> {
         .map(|found| {
             (found.start(), found.end()..found.end() + name_length(&clause[found.end()..]))
         })
-        .filter(|(_, name)| !name.is_empty())
+        // Don Benito is a town.
+        .filter(|(_, name)| clause[name.clone()].contains(' '))
         .collect();
     // The `D.` of `Ana D. Vega` is an initial.
     names.dedup_by(|next, last| next.0 < last.1.end);

@@ -136,3 +136,22 @@ fn paragraphs_name_people_as_a_form_a_list_or_a_sentence() {
         "+Ana Vega Soto = Presidenta de la Audiencia"
     );
 }
+
+#[test]
+fn each_list_has_its_own_action_and_the_excluded_have_none() {
+    let lists = "<p>Cesan como vocales:</p><p>Ilmo. Sr. D. Luis Mora Gil.</p><p>Juan Paz Roca.</p>\
+        <p>Vengo en nombrar:</p><p>Ministra de Faros a doña Ana Vega Soto.</p>\
+        <p>Aspirantes excluidos del nombramiento.</p><p>Doña Eva Sol Rey.</p>";
+    assert_eq!(
+        read("2A", "se nombran Vocales", lists),
+        "-Luis Mora Gil = Vocales | -Juan Paz Roca = Vocales | +Ana Vega Soto = Ministra de Faros"
+    );
+    let table = "<table><tr><th>Puesto</th><th>Cesa</th><th>Nombrado</th></tr>\
+        <tr><td>Vigía.</td><td>Luis Mora Gil.</td><td>Eva Sol Rey.</td></tr></table>";
+    assert_eq!(
+        read("2A", "se renuevan puestos", table),
+        "-Luis Mora Gil = Vigía | +Eva Sol Rey = Vigía"
+    );
+    let town = read("2A", "se nombra Juez Decano de Don Benito a don Luis Mora Gil", "");
+    assert_eq!(town, "+Luis Mora Gil = Juez Decano de Don Benito");
+}

@@ -2,7 +2,7 @@
 
 use crisol_text::letters;
 
-use crate::blocks::Block;
+use crate::blocks::{Block, Cell};
 use crate::pattern::pattern;
 
 pub(super) struct Entry {
@@ -21,6 +21,8 @@ struct Outline {
     part: String,
     group: Option<String>,
     lot: Option<String>,
+    /// A label with no value, as `Contratista:` is when its lots follow.
+    open_label: Option<String>,
 }
 
 pub(super) fn entries(blocks: &[Block]) -> Vec<Entry> {
@@ -29,7 +31,8 @@ pub(super) fn entries(blocks: &[Block]) -> Vec<Entry> {
         match block {
             Block::Entry { indent, label, value } => outline.add(*indent == 0, label, value),
             Block::Heading { text, .. } | Block::Paragraph { text, .. } => outline.add_prose(text),
-            Block::Table(_) | Block::Image(_) => {}
+            Block::Table(rows) => outline.add_table(rows),
+            Block::Image(_) => {}
         }
     }
     outline.entries
@@ -62,6 +65,10 @@ impl Outline {
             *self = Self { entries: std::mem::take(&mut self.entries), ..Self::default() };
             self.part.clone_from(&label);
         }
+        if !is_group {
+            self.open_label = value.is_empty().then(|| label.clone());
+        }
+        let label = self.open_label.clone().filter(|_| is_group).unwrap_or(label);
         let group = lot.as_ref().map(|lot| format!("lote {lot}")).or(self.group.clone());
         let lot = lot.or(self.lot.clone());
         self.entries.push(Entry {
@@ -71,6 +78,28 @@ impl Outline {
             group,
             lot,
         });
+    }
+
+    /// A table with a row for each lot, whose header has the labels.
+    fn add_table(&mut self, rows: &[Vec<Cell>]) {
+        let Some((header, rows)) = rows.split_first() else { return };
+        let labels = Vec::from_iter(header.iter().map(|cell| letters::fold(&cell.text())));
+        let Some(lot_column) = labels.iter().position(|label| label.contains("lote")) else {
+            return;
+        };
+        for row in rows {
+            let lot = row.get(lot_column).and_then(|cell| {
+                lot_in(&format!("lote {}", cell.text().trim_start_matches("Lote ")))
+            });
+            let Some(lot) = lot else { continue };
+            self.entries.extend(labels.iter().zip(row).map(|(label, cell)| Entry {
+                part: "adjudicacion".to_owned(),
+                label: label.clone(),
+                value: cell.text(),
+                group: Some(format!("lote {lot}")),
+                lot: Some(lot.clone()),
+            }));
+        }
     }
 
     /// `5. Adjudicación: a) Fecha: 3 de mayo de 2001. b) Contratista: Faros, S.A.`

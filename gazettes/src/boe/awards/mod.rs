@@ -49,6 +49,7 @@ struct Lot {
     winners: Vec<(Option<String>, Option<String>)>,
     /// Each in cents if it can be read, and with whether it is said to be a unit price.
     amounts: Vec<(Option<i64>, bool)>,
+    own_amounts: Vec<(Option<i64>, bool)>,
     awarded_on: Option<Date>,
     bids: Option<u32>,
     is_void: bool,
@@ -81,6 +82,35 @@ fn is_void(winner: &str) -> bool {
     let start = Vec::from_iter(start).join(" ");
     let start = start.trim_start_matches("se declara ").trim_start_matches("declarado ");
     ["desierto", "desierta", "no adjudicado", "sin adjudicar"].contains(&start)
+}
+
+impl Lot {
+    /// `Faros, S.A. (CIF A00000001), 1.000,00 euros; Boyas, S.L., 2.000,00 euros`
+    fn add_winners(&mut self, value: &str) {
+        let amount = pattern!(
+            r"[,:]? (?:por (?:un )?(?:importe|precio) de |por )?([0-9][0-9.,]* ?(?:euros|€|pesetas).*)"
+        );
+        let number =
+            pattern!(r"(?i),? \(?(?:con )?[CN]\.? ?I\.? ?F\.?:? ([0-9A-Z*][0-9A-Z*.-]{7,})\)?");
+        for part in value.split("; ") {
+            let stated = amount.captures(part).and_then(|found| found.get(0).zip(found.get(1)));
+            let name = &part[..stated.map_or(part.len(), |(whole, _)| whole.start())];
+            let nif = number.captures(name).map(|found| tax_number(&found[1]));
+            self.winners.push((without_stop(&number.replace(name, "")), nif));
+            self.own_amounts
+                .extend(stated.map(|(_, amount)| (amount_in(amount.as_str(), false), false)));
+        }
+    }
+
+    /// Those that stand beside the winners' names go before a total that is given apart.
+    fn amounts(&self) -> &[(Option<i64>, bool)] {
+        let has_own = !self.own_amounts.is_empty() && self.own_amounts.len() == self.winners.len();
+        if has_own { &self.own_amounts } else { &self.amounts }
+    }
+}
+
+fn tax_number(text: &str) -> String {
+    text.to_uppercase().replace([' ', '.', '-'], "")
 }
 
 impl Notice {
@@ -143,13 +173,13 @@ impl Notice {
         {
             self.each_lot(entry, |lot, value| match is_void(value) {
                 true => lot.is_void = true,
-                false => lot.winners.push((without_stop(value), None)),
+                false => lot.add_winners(value),
             });
         } else if (is_of_winner || is_of_award)
             && is(&["numero de identificacion fiscal", "nif", "cif"])
         {
             self.each_lot(entry, |lot, value| {
-                let number = value.to_uppercase().replace([' ', '.', '-'], "");
+                let number = tax_number(value);
                 lot.winners
                     .last_mut()
                     .into_iter()
@@ -214,9 +244,9 @@ impl Notice {
                 ([], _) => &unread,
                 (own, _) => own,
             };
-            let (amounts, sharing_lots) = match lot.amounts.is_empty() {
-                true => (&whole.amounts, awarded.len()),
-                false => (&lot.amounts, 1),
+            let (amounts, sharing_lots) = match lot.amounts().is_empty() {
+                true => (whole.amounts(), awarded.len()),
+                false => (lot.amounts(), 1),
             };
             for (place, (winner, winner_nif)) in winners.iter().cloned().enumerate() {
                 let is_own = sharing_lots == 1 && amounts.len() == winners.len();

@@ -120,3 +120,17 @@ fn a_notice_that_cannot_be_read_is_listed_and_a_tender_is_not() {
         assert_eq!(read(title, ""), [], "{title}");
     }
 }
+
+#[test]
+fn winners_are_told_apart_in_a_sentence_in_paragraphs_and_in_a_table() {
+    let sentence = "<p>5. Adjudicación:</p><p>b) Contratistas: Faros, S.A. (CIF A-00000001), 2.000,00 euros; Boyas, S.L., \
+        3.000,00 euros.</p><p>d) Importe de adjudicación: 5.000,00 euros.</p>";
+    assert_eq!(brief(sentence), ["|Faros, S.A.|A00000001|200000|", "|Boyas, S.L.||300000|"]);
+    let lots = ["1|Faros, S.A.||200000|", "2|Boyas, S.L.||300000|"];
+    let paragraphs = "<p>5. Adjudicación:</p><p>b) Contratistas:</p><p>Lote 1: Faros, S.A., 2.000,00 euros.</p>\
+        <p>Lote 2: Boyas, S.L., por un importe de 3.000,00 euros.</p>";
+    assert_eq!(brief(paragraphs), lots);
+    let table = "<table><tr><th>Lote</th><th>Adjudicatario</th><th>Importe (euros)</th></tr>\
+        <tr><td>1</td><td>Faros, S.A.</td><td>2.000,00</td></tr><tr><td>2</td><td>Boyas, S.L.</td><td>3.000,00</td></tr></table>";
+    assert_eq!(brief(table), lots);
+}

@@ -2,10 +2,10 @@ use std::borrow::Cow;
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
+use crisol_messages::json::Rows;
 use crisol_messages::{Answer, ColumnType, Row, Value};
 
-use super::text::printable_except;
-use super::{Rows, destination};
+use crate::text::printable_except;
 
 /// Rows are held back up to this much, to see how many decimals their instants need.
 const PREVIEW_BYTES_MAX: usize = 64 << 20;
@@ -13,7 +13,12 @@ const PREVIEW_BYTES_MAX: usize = 64 << 20;
 const STORED_DECIMALS: usize = 6;
 
 /// A whole answer.
-pub(super) fn write(out: &mut dyn Write, answer: &Answer, rows: Rows) -> io::Result<()> {
+pub fn write(
+    out: &mut dyn Write,
+    answer: &Answer,
+    rows: Rows,
+    starts_file: bool,
+) -> io::Result<()> {
     let (mut preview, mut bytes) = (Vec::new(), 0);
     let has_instants = answer.columns.iter().any(|column| column.kind == ColumnType::Instant);
     while has_instants
@@ -28,17 +33,18 @@ pub(super) fn write(out: &mut dyn Write, answer: &Answer, rows: Rows) -> io::Res
     let most =
         |&slot: &usize| preview.iter().map(|row| decimals(&row[slot])).fold(least, usize::max);
     let decimals = Vec::from_iter(answer.slots.iter().map(most));
-    write_rows(out, answer, preview.into_iter().map(Ok).chain(rows), &decimals, true)
+    write_rows(out, answer, preview.into_iter().map(Ok).chain(rows), &decimals, Some(starts_file))
 }
 
 /// Some rows of an answer that comes bit by bit, where any later instant may have decimals.
-pub(super) fn write_more(
+/// `header` is set for the first rows, to whether they start a file.
+pub fn write_more(
     out: &mut dyn Write,
     answer: &Answer,
     rows: Rows,
-    has_header: bool,
+    header: Option<bool>,
 ) -> io::Result<()> {
-    write_rows(out, answer, rows, &vec![STORED_DECIMALS; answer.slots.len()], has_header)
+    write_rows(out, answer, rows, &vec![STORED_DECIMALS; answer.slots.len()], header)
 }
 
 /// How many decimals of a second it needs, in threes.
@@ -57,10 +63,10 @@ fn write_rows(
     answer: &Answer,
     rows: impl Iterator<Item = io::Result<Row>>,
     decimals: &[usize],
-    has_header: bool,
+    header: Option<bool>,
 ) -> io::Result<()> {
     // Excel takes a file for UTF-8 only if it starts with a byte order mark, which would be in a pipe's way.
-    if has_header && destination::is_new_file() {
+    if header == Some(true) {
         out.write_all("\u{feff}".as_bytes())?;
     }
     // The crate's own conversion would hide a closed pipe.
@@ -77,7 +83,7 @@ fn write_rows(
         }
         writer.write_byte_record(&record).map_err(io_error)
     };
-    if has_header {
+    if header.is_some() {
         write(&mut Vec::from_iter(answer.columns.iter().map(|it| it.name.as_str().into())).iter())?;
     }
     for row in rows {

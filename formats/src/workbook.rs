@@ -8,6 +8,8 @@ use jiff::civil::{Date, DateTime};
 use jiff::tz::TimeZone;
 use rust_xlsxwriter::{Format, Workbook, Worksheet, XlsxError};
 
+use crate::notes::notes;
+
 /// Excel's limits. The header is one of the rows.
 const ROWS_MAX: u64 = 1 << 20;
 const COLUMNS_MAX: usize = 1 << 14;
@@ -35,21 +37,20 @@ fn io_error(error: XlsxError) -> io::Error {
     }
 }
 
-/// The rows go in the first sheet, each section in its own, and `notes` in the last. Nothing is
+/// The rows go in the first sheet, each section in its own, and any notes in the last. Nothing is
 /// written unless all of it fits.
-pub(super) fn write(
-    out: &mut dyn Write,
-    answer: &Answer,
-    rows: Rows,
-    shown: u64,
-    notes: Vec<Row>,
-) -> io::Result<()> {
+pub fn write(out: &mut dyn Write, answer: &Answer, rows: Rows, shown: u64) -> io::Result<()> {
     let mut book = Workbook::new();
     book.set_tempdir(std::env::temp_dir()).map_err(io_error)?;
     book.use_zip_large_file(shown > ROWS_MAX / 4);
     add_sheet(&mut book, "rows", &answer.columns, &answer.slots, rows, shown)?;
+    let notes = notes(answer, shown);
     let note_columns = Column::list(&[("name", ColumnType::Text), ("value", ColumnType::Text)]);
-    let sections = answer.sections.iter().map(|it| (it.name.as_str(), &it.columns, &it.rows));
+    let sections = answer
+        .sections
+        .iter()
+        .filter(|it| !it.is_for_programs())
+        .map(|it| (it.name.as_str(), &it.columns, &it.rows));
     for (name, columns, rows) in sections.chain([("notes", &note_columns, &notes)]) {
         if !rows.is_empty() {
             let slots = Vec::from_iter(0..columns.len());

@@ -12,6 +12,7 @@ use crisol_survey::{Finder, Found, RowLayout, Sink, Table};
 use fixedbitset::FixedBitSet;
 
 use super::condition::Condition;
+use super::hint::{self, Hint};
 use super::hits::HitFinder;
 use super::job::Job;
 use super::spelling;
@@ -119,34 +120,39 @@ impl HintFinder {
         Ok(())
     }
 
-    fn hints(&self, notes: &HashMap<Value, u64>) -> Vec<Warning> {
+    fn hints(&self, notes: &HashMap<Value, u64>) -> Vec<Hint> {
         let query = &self.job().query;
-        let (mut hints, mut too_strict) = (Vec::new(), Vec::new());
+        let (mut hints, mut too_strict) = (Vec::from_iter(self.hits.lowercase_or()), Vec::new());
         for (number, probe) in self.probes.iter().enumerate() {
             match (probe.subject, notes.contains_key(&number.into())) {
                 (Subject::Term(term), false) => hints.push(self.absent(term, notes)),
                 (Subject::WithoutClause(clause), true) => {
-                    too_strict.push(&query.text[query.clauses[clause].span.clone()]);
+                    let span = query.clauses[clause].span.clone();
+                    too_strict
+                        .push((query.text[span.clone()].to_owned(), Some(query.with(span, ""))));
                 }
                 _ => {}
             }
         }
         if !too_strict.is_empty() {
-            let message =
-                format!("there are hits if you leave out `{}`", too_strict.join("` or `"));
-            hints.push(Warning::new("hint_leave_out", message));
+            let clauses = Vec::from_iter(too_strict.iter().map(|(clause, _)| clause.as_str()));
+            let message = format!("there are hits if you leave out `{}`", clauses.join("` or `"));
+            hints.push(Hint {
+                warning: Warning::new("hint_leave_out", message),
+                advice: too_strict,
+            });
         }
         if let Some(count) = notes.get(&WITH_IMAGES.into()).filter(|&&count| count > 0) {
             let message = format!(
                 "{count} of the documents searched are partly images, whose words cannot be found; \
                  `crisol report faults` lists them"
             );
-            hints.push(Warning::new("hint_images", message));
+            hints.push(Hint::new(Warning::new("hint_images", message), count, None));
         }
         hints
     }
 
-    fn absent(&self, term: usize, notes: &HashMap<Value, u64>) -> Warning {
+    fn absent(&self, term: usize, notes: &HashMap<Value, u64>) -> Hint {
         let query = &self.job().query;
         let typed = &query.typed[term];
         let mut message = format!("no document that was searched has `{typed}`");
@@ -156,12 +162,17 @@ impl HintFinder {
         let spellings = near_spellings(term, typed, notes);
         if !spellings.is_empty() {
             message += &format!("; some have `{}`", spellings.join("`, `"));
-            return Warning::new("hint_near_spelling", message);
+            let advice =
+                spellings.iter().map(|it| (typed.clone(), Some(query.text.replace(typed, it))));
+            return Hint {
+                warning: Warning::new("hint_near_spelling", message),
+                advice: advice.collect(),
+            };
         }
         if typed.trim().contains(' ') {
             message += "; without quotes, the words can stand apart";
         }
-        Warning::new("hint_word_absent", message)
+        Hint::new(Warning::new("hint_word_absent", message), typed, None)
     }
 }
 
@@ -212,7 +223,7 @@ impl Finder for HintFinder {
 
     fn conclude(&self, mut found: Found, context: &Context) -> Result<Outcome> {
         self.hits.add_facts(&mut found, context)?;
-        found.answer.warnings.extend(self.hints(&found.notes.into_pairs().collect()));
+        hint::add(&mut found.answer, self.hints(&found.notes.into_pairs().collect()));
         Ok(found.answer.into())
     }
 }

@@ -1,0 +1,98 @@
+//! `crisol user`: who can log in to the console.
+
+use std::io::{IsTerminal, stdin};
+
+use clap::{Subcommand, ValueEnum};
+use console::Term;
+use crisol_messages::ColumnType::Text;
+use crisol_messages::{Answer, CallerRole, Column, Error, Result, Row};
+use crisol_web::{Users, new_secret};
+
+use crate::output::print_table;
+use crate::{Exit, Global};
+
+/// Manage who can log in to `crisol serve`
+#[derive(Subcommand)]
+#[command(
+    after_help = "Examples:\n  crisol user add ana\n  crisol user add luis --role admin < password.txt"
+)]
+pub(super) enum UserAction {
+    /// Add a user, with a password from the terminal or from stdin; with none, one is made
+    Add {
+        name: String,
+        /// A reader can only ask questions
+        #[arg(long, default_value = "reader", ignore_case = true)]
+        role: Role,
+        /// Give an existing user a new password, token and role
+        #[arg(long)]
+        replace: bool,
+    },
+    /// List the users
+    List,
+    /// Remove a user, and end that user's sessions
+    Remove { name: String },
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+pub(super) enum Role {
+    Reader,
+    Admin,
+}
+
+pub(super) fn run(action: UserAction, global: Global) -> Result<Exit> {
+    let users = Users::in_folder(&global.data_folder()?);
+    let role_name = |role| if role == CallerRole::Admin { "admin" } else { "reader" };
+    let (names, rows): (&[&str], Vec<Row>) = match action {
+        UserAction::Add { name, role, replace } => {
+            let role =
+                if matches!(role, Role::Admin) { CallerRole::Admin } else { CallerRole::Reader };
+            let typed = read_password()?;
+            let password = typed.clone().unwrap_or_else(new_secret);
+            let token = users.add(&name, role, &password, replace)?;
+            let made = typed.is_none().then_some(password);
+            (
+                &["name", "role", "password", "token"],
+                vec![vec![
+                    name.to_lowercase().into(),
+                    role_name(role).into(),
+                    made.into(),
+                    token.into(),
+                ]],
+            )
+        }
+        UserAction::List => (
+            &["name", "role"],
+            users
+                .list()?
+                .into_iter()
+                .map(|(name, role)| vec![name.into(), role_name(role).into()])
+                .collect(),
+        ),
+        UserAction::Remove { name } => {
+            users.remove(&name)?;
+            (&["removed"], vec![vec![name.into()]])
+        }
+    };
+    let columns = names.iter().map(|&name| Column::new(name, Text)).collect();
+    print_table(&Answer::table(columns, rows), global.format).map(|()| Exit::Done)
+}
+
+fn read_password() -> Result<Option<String>> {
+    let unreadable = |cause| Error::bad_input(format!("cannot read the password: {cause}"));
+    let ask = |prompt: &str| {
+        Term::stderr()
+            .write_str(prompt)
+            .and_then(|()| Term::stderr().read_secure_line())
+            .map_err(unreadable)
+    };
+    let password = if stdin().is_terminal() {
+        let password = ask("Password (empty to have one made): ")?;
+        if !password.is_empty() && ask("The same again: ")? != password {
+            return Err(Error::bad_input("the two passwords differ").hint("run the command again"));
+        }
+        password
+    } else {
+        stdin().lines().next().transpose().map_err(unreadable)?.unwrap_or_default()
+    };
+    Ok(Some(password).filter(|password| !password.is_empty()))
+}

@@ -1,0 +1,20 @@
+//! A module for each kind of page. Each asks the service, and fills a template.
+
+pub(crate) mod add;
+pub(crate) mod cluster;
+pub(crate) mod dataset;
+pub(crate) mod document;
+mod document_body;
+mod error;
+pub(crate) mod events;
+mod form;
+pub(crate) mod home;
+pub(crate) mod login;
+pub(crate) mod points;
+pub(crate) mod report;
+pub(crate) mod screen;
+mod search;
+pub(crate) mod sql;
+mod upload;
+
+pub(crate) use self::error::failure;
