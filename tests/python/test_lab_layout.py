@@ -1,5 +1,6 @@
 """What the playbooks decide before they touch a machine. tests/deploy has the machines."""
 
+import json
 import random
 import runpy
 import shutil
@@ -97,3 +98,72 @@ def test_secrets_are_made_once_and_a_certificate_follows_its_names(tmp_path):
     keyless = tmp_path / "a lab" / "private" / "ca.pem"
     assert make("cert:nats-a:b.example", ca=keyless).returncode == 0
     assert "Set lab_ca_key" in make("cert:nats-a:c.example", ca=keyless).stderr
+
+
+def test_a_console_gets_a_certificate_and_its_secret_stays_out_of_its_unit(tmp_path):
+    roles = ANSIBLE / "roles"
+    templates = {
+        "wishes": roles / "lab/templates/wishes.j2",
+        "unit": roles / "crisol/templates/crisol-console.service.j2",
+        "login": roles / "crisol/templates/console.env.j2",
+    }
+    hosts = {
+        "a": {"crisol_console": True, "crisol_console_options": ["--public"]},
+        "b": {"crisol_console": "false"},
+        "c": {},
+    }
+    facts = {
+        "lab_layout": layout(hosts),
+        "lab_addresses": {"a": "a.example", "s": "s.example"},
+        "lab_private": str(tmp_path),
+        "crisol_memory_mb": 512,
+    }
+    tasks = [
+        {"template": {"src": str(source), "dest": str(tmp_path / name)}}
+        for name, source in templates.items()
+    ]
+    (tmp_path / "play.json").write_text(
+        json.dumps([{"hosts": "a", "gather_facts": False, "tasks": tasks}])
+    )
+    defaults = "".join(
+        (roles / role / kind / "main.yml").read_text()
+        for role in ["lab", "crisol"]
+        for kind in ["defaults", "vars"]
+    )
+    (tmp_path / "group_vars").mkdir()
+    (tmp_path / "group_vars/all.yml").write_text(defaults)
+    (tmp_path / "lab.json").write_text(json.dumps({"crisol": {"hosts": hosts}}))
+    for folder in ["roles", "filter_plugins"]:
+        (tmp_path / folder).symlink_to(ANSIBLE / folder)
+    for name in ["admin", "console"]:
+        (tmp_path / f"{name}.password").write_text(f"secret-of-{name}\n")
+
+    command = [
+        "ansible-playbook",
+        "-i",
+        "lab.json",
+        "-c",
+        "local",
+        "-e",
+        json.dumps(facts),
+        "play.json",
+    ]
+    played = subprocess.run(command, cwd=tmp_path, input="", capture_output=True, text=True)
+    assert played.returncode == 0, played.stdout + played.stderr
+    wishes, unit, login = ((tmp_path / name).read_text() for name in templates)
+    assert [wish for wish in wishes.split() if "console" in wish] == [
+        "password:console",
+        "cert:console-a:a.example",
+    ]
+    assert '"--listen" "0.0.0.0:8642" "--public"\n' in unit
+    assert "secret-of" not in unit
+    assert {"NATS_USER=admin", 'CRISOL_HTTP_TOKEN="secret-of-console"'} <= set(login.splitlines())
+    command = (roles / "crisol/files/crisol-console-user").read_text()
+    for setting in [
+        "DynamicUser=yes",
+        "User=crisol-console",
+        "StateDirectory=crisol-console",
+        "CRISOL_DATA=/var/lib/crisol-console",
+    ]:
+        assert f"{setting}\n" in unit
+        assert f"={setting} " in command

@@ -15,3 +15,6 @@ crisol_watch_dir: ""
 crisol_watch_rules: []
 crisol_watch_options: []
 crisol_watch_group: ""
+crisol_console: false
+crisol_console_port: 8642
+crisol_console_options: []

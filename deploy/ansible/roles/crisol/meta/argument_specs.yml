@@ -55,4 +55,13 @@ argument_specs:
       crisol_watch_group:
         description: A group that can read the logs, if not everyone can.
         type: str
+      crisol_console:
+        description: Whether this host serves the web console, `crisol serve`. Set it in the inventory, for that host.
+        type: bool
+      crisol_console_port:
+        description: The console's port for HTTPS, 1024 or above.
+        type: int
+      crisol_console_options:
+        description: More arguments for `crisol serve`, such as `--public`.
+        type: list
   main: *settings

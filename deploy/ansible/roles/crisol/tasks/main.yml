@@ -60,10 +60,10 @@
   vars:
     service: "{{ crisol_service }}"
 
-- name: Look for old binaries, a crawl's timer and a watch
+- name: Look for old binaries, a crawl's timer, a watch and a console
   ansible.builtin.find:
     paths: ["{{ crisol_builds }}", /etc/systemd/system]
-    patterns: ["crisol-[0-9a-f]+$", "crisol-crawl[.]timer$", "crisol-watch[.]service$"]
+    patterns: ["crisol-[0-9a-f]+$", "crisol-crawl[.]timer$", "crisol-(watch|console)[.]service$"]
     use_regex: true
     excludes: ["{{ crisol_build | basename }}"]
   register: crisol_found
@@ -87,5 +87,15 @@
   when: crisol_watch_dir | length > 0
 
 - name: Stop watching
-  ansible.builtin.include_tasks: remove_watch.yml
+  ansible.builtin.include_tasks: remove_client.yml
+  vars:
+    crisol_client: {name: crisol-watch}
   when: not crisol_watch_dir and crisol_watch_unit in crisol_found.files | map(attribute='path')
+
+- name: Serve the console
+  ansible.builtin.include_tasks: console.yml
+  when: crisol_console | bool
+
+- name: Remove the console
+  ansible.builtin.include_tasks: remove_console.yml
+  when: not crisol_console | bool and crisol_console_unit in crisol_found.files | map(attribute='path')

@@ -23,6 +23,12 @@
     quiet: true
     fail_msg: crisol_watch_dir and crisol_watch_rules must be absolute paths of letters, digits and `._+-`.
 
+- name: Check the console's port
+  ansible.builtin.assert:
+    that: crisol_console_port | int in range(1024, 65536)
+    quiet: true
+    fail_msg: crisol_console_port must be from 1024 to 65535, since the console has no privileges.
+
 - name: Check the port and the folder
   ansible.builtin.import_role:
     name: service

@@ -9,8 +9,13 @@
   when: crisol_found.results[0].stat.exists
 
 - name: Stop watching
-  ansible.builtin.include_tasks: remove_watch.yml
+  ansible.builtin.include_tasks: remove_client.yml
+  vars:
+    crisol_client: {name: crisol-watch}
   when: crisol_found.results[1].stat.exists
+
+- name: Remove the console
+  ansible.builtin.import_tasks: remove_console.yml
 
 - name: Remove the service
   ansible.builtin.import_role:

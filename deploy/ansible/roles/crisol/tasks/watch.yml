@@ -12,21 +12,7 @@
     quiet: true
     fail_msg: crisol_watch_dir and each of crisol_watch_rules must exist on {{ inventory_hostname }}.
 
-- name: Write the watch's login and unit
-  ansible.builtin.template:
-    src: "{{ item.template }}"
-    dest: "{{ item.path }}"
-    mode: "{{ item.mode }}"
-  loop:
-    - {template: admin.env.j2, path: /etc/crisol-watch.env, mode: "0600"}
-    - {template: crisol-watch.service.j2, path: "{{ crisol_watch_unit }}", mode: "0644"}
-  diff: false
-  register: crisol_watch_files
-
-- name: Start the watch
-  ansible.builtin.systemd:
-    name: crisol-watch
-    state: "{{ 'restarted' if crisol_watch_files.changed else 'started' }}"
-    enabled: true
-    daemon_reload: true
-  when: not ansible_check_mode
+- name: Run the watch
+  ansible.builtin.import_tasks: client.yml
+  vars:
+    crisol_client: {name: crisol-watch, login: admin.env.j2, must_restart: false}

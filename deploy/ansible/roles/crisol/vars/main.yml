@@ -26,3 +26,8 @@ crisol_is_crawler: "{{ crisol_crawl | bool and inventory_hostname == lab_layout.
 crisol_timer: /etc/systemd/system/crisol-crawl.timer
 crisol_watch_unit: /etc/systemd/system/crisol-watch.service
 crisol_watch_words: "{{ [crisol_watch_dir] + crisol_watch_rules | map('regex_replace', '^', '--rules=') | list + crisol_watch_options }}"
+crisol_console_unit: /etc/systemd/system/crisol-console.service
+crisol_console_secrets: /etc/crisol-console
+crisol_console_user_command: /usr/local/sbin/crisol-console-user
+crisol_console_interfaces: "{{ '::' if ':' in lab_addresses[inventory_hostname] else '0.0.0.0' }}"
+crisol_console_words: "{{ ['--listen', crisol_console_interfaces | lab_endpoint(crisol_console_port)] + crisol_console_options }}"
