@@ -6,9 +6,7 @@ use std::time::UNIX_EPOCH;
 use crisol_actors::{AnswerCache, BusyJob};
 use crisol_messages::ColumnType::{Boolean, Integer, List, Text};
 use crisol_messages::replies::JobState;
-use crisol_messages::{
-    Answer, Column, JobId, JobOptions, Question, Result, Row, Value, Warning,
-};
+use crisol_messages::{Answer, Column, JobId, JobOptions, Question, Result, Row, Value, Warning};
 use crisol_service::requests::FollowJob;
 use crisol_service::{cancelled, job_table};
 use tokio::time::timeout;

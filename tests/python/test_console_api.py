@@ -181,3 +181,36 @@ def test_a_model_reads_a_long_answer_in_short_parts_and_sees_its_mistakes(stored
         assert wrong.is_error and "name" in wrong.content[0].text
 
     with_model(stored, use)
+
+
+def test_a_report_is_filtered_by_a_value_as_the_page_shows_it(http):
+    typed = {"column": "action", "value": "Nombramiento"}
+    to = http.get("/boe/report/appointments", params=typed).headers["location"]
+    assert to.endswith("filter=action%3Dappointed")
+
+
+def test_a_page_past_the_end_leads_back_to_the_last(http):
+    assert 'page=1">Previous' in http.get("/boe/report/pardons?page=150").text
+
+
+def test_a_chart_of_the_largest_says_so(real_data, desk):
+    desk.run("ingest", "boe", real_data / "documents")
+    winners = desk.ask("report", "awards", "boe", "--by", "winner", "--all")["rows"]
+    with serve(desk) as console, console.client() as http:
+        assert f"the first 10 of {len(winners)}<" in http.get("/boe/report/awards").text
+
+
+def test_a_dataset_can_be_named_health(desk):
+    desk.run("ingest", "health", SAMPLES / "BOE-A-2031-9.xml")
+    with serve(desk) as console, console.client() as http, console.client(None) as stranger:
+        home = http.get("/").text
+        assert 'href="/health/"' in home and "<li>1 document</li>" in home
+        assert "BOE-A-2031-9" in http.get("/health/?q=faros").text
+        assert [stranger.get(it).status_code for it in ["/health", "/health/"]] == [200, 401]
+
+
+def test_an_upload_that_cannot_be_read_is_explained(http):
+    sent = http.post("/-/upload", data={"dataset": "scans"}, files={"files": ("a.zip", b"PK")})
+    task = sent.headers["location"]
+    wait_until(lambda: "Stopped adding to scans" in http.get(task).text)
+    assert "crisol-upload" not in http.get(task).text

@@ -155,6 +155,7 @@ def test_a_pasted_or_uploaded_list_is_screened(browser, console):
         content = "ref;nombre\n1;Tomás Ibáñez Roldán\n".encode("cp1252")
         file = {"name": "list.csv", "mimeType": "text/csv", "buffer": content}
         page.get_by_label("Or a file").set_input_files(file)
+        page.get_by_label("Encoding").select_option("windows-1252")
         page.get_by_role("button", name="Screen").click()
         expect(page.locator("tbody")).to_contain_text("BOE-A-2031-9")
 
@@ -164,8 +165,8 @@ def test_an_error_in_sql_points_at_its_place(browser, console):
         page.goto("/-/sql")
         page.get_by_label("Query").fill("select id,\n  from boe where )")
         page.keyboard.press("Control+Enter")
-        line, pointer = page.locator(".fault").text_content().splitlines()[-2:]
-        assert line[pointer.index("^")] == ")"
+        expect(page.locator(".fault")).to_have_text("from boe where )")
+        expect(page.locator(".fault mark")).to_have_text(")")
 
 
 def test_an_empty_console_leads_to_a_first_dataset(browser, desk, site):
@@ -183,7 +184,7 @@ def test_an_empty_console_leads_to_a_first_dataset(browser, desk, site):
         expect(page.locator(".coverage")).to_contain_text("No day is missing")
 
         page.goto("/-/add")
-        page.get_by_label("Files").set_input_files(EXAMPLES / "tables/farms.csv")
+        page.get_by_label("Files", exact=True).set_input_files(EXAMPLES / "tables/farms.csv")
         page.get_by_label("Name of the dataset").last.fill("farms")
         page.get_by_role("button", name="Upload", exact=True).click()
         page.get_by_role("link", name="Open farms").click()

@@ -135,7 +135,7 @@ def test_a_console_gets_a_certificate_and_its_secret_stays_out_of_its_unit(tmp_p
     (tmp_path / "lab.json").write_text(json.dumps({"crisol": {"hosts": hosts}}))
     for folder in ["roles", "filter_plugins"]:
         (tmp_path / folder).symlink_to(ANSIBLE / folder)
-    for name in ["admin", "console"]:
+    for name in ["admin", "_console"]:
         (tmp_path / f"{name}.password").write_text(f"secret-of-{name}\n")
 
     command = [
@@ -152,12 +152,12 @@ def test_a_console_gets_a_certificate_and_its_secret_stays_out_of_its_unit(tmp_p
     assert played.returncode == 0, played.stdout + played.stderr
     wishes, unit, login = ((tmp_path / name).read_text() for name in templates)
     assert [wish for wish in wishes.split() if "console" in wish] == [
-        "password:console",
+        "password:_console",
         "cert:console-a:a.example",
     ]
     assert '"--listen" "0.0.0.0:8642" "--public"\n' in unit
     assert "secret-of" not in unit
-    assert {"NATS_USER=admin", 'CRISOL_HTTP_TOKEN="secret-of-console"'} <= set(login.splitlines())
+    assert {"NATS_USER=admin", 'CRISOL_HTTP_TOKEN="secret-of-_console"'} <= set(login.splitlines())
     command = (roles / "crisol/files/crisol-console-user").read_text()
     for setting in [
         "DynamicUser=yes",

@@ -76,6 +76,11 @@ impl Address {
         self
     }
 
+    pub(crate) fn with_keys_of(mut self, other: &Self, keys: &[&str]) -> Self {
+        self.keys.extend(other.pairs(keys));
+        self
+    }
+
     /// For a link that changes the question.
     pub(crate) fn at_first_page(self) -> Self {
         self.without(&["after", "page"])

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use crisol_messages::{Answer, DatasetKind, Endpoint, Result, Row, Stats, Warning};
+use crisol_messages::{Answer, DatasetKind, Endpoint, Reading, Result, Row, Stats, Warning};
 use crisol_service::{PublicService, Service};
 use quick_cache::sync::Cache;
 use tokio::sync::Semaphore;
@@ -27,9 +27,19 @@ const DESCRIPTIONS_MAX: usize = 256;
 /// Reads uploaded files. Its calls block.
 pub trait FileReader: Send + Sync {
     /// The names in a list.
-    fn names(&self, list: &Path, column: Option<&str>) -> Result<(Vec<String>, Vec<Warning>)>;
+    fn names(
+        &self,
+        list: &Path,
+        column: Option<&str>,
+        reading: Reading,
+    ) -> Result<(Vec<String>, Vec<Warning>)>;
     /// The kind of dataset that a folder's files make, given that of the dataset if it exists.
-    fn kind(&self, folder: &Path, stored: Option<DatasetKind>) -> Result<DatasetKind>;
+    fn kind(
+        &self,
+        folder: &Path,
+        reading: &Reading,
+        stored: Option<DatasetKind>,
+    ) -> Result<DatasetKind>;
 }
 
 pub(crate) type Rows = (Answer, Vec<Row>);

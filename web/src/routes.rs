@@ -37,6 +37,7 @@ pub(crate) fn all(console: Arc<Console>) -> Router {
         .route("/-/upload", post(add::upload).layer(unlimited))
         .route("/-/task/{id}", get(add::task).post(add::cancel))
         .route("/{dataset}", get(dataset::page))
+        .route("/{dataset}/", get(dataset::page))
         .route("/{dataset}/doc/{*id}", get(document::page))
         .route("/{dataset}/report/{name}", get(report::page))
         .route("/{dataset}/screen", get(screen::page).post(screen::send).layer(unlimited))

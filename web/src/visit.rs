@@ -42,15 +42,22 @@ impl Visit {
         self.home().join("-").join(name)
     }
 
+    /// `/health` is taken, so the dataset of that name is at `/health/`.
+    pub(crate) fn dataset_page(&self, dataset: &str) -> Address {
+        let page = self.home().join(dataset);
+        if dataset == "health" { page.join("") } else { page }
+    }
+
     pub(crate) fn is_admin(&self) -> bool {
         self.user.as_ref().is_some_and(|user| user.role == CallerRole::Admin)
     }
 
     /// For pages that start work without a question, or show what others asked.
     pub(crate) fn require(&self, role: CallerRole) -> Result<&Caller> {
-        let refusal = || {
-            Error::new(ErrorCode::Denied, "your login does not allow this")
-                .hint("ask an administrator")
+        let refusal = || match self.user {
+            Some(_) => Error::new(ErrorCode::Denied, "your login does not allow this")
+                .hint("ask an administrator"),
+            None => Error::new(ErrorCode::Denied, "this needs a login").hint("log in"),
         };
         self.user.as_ref().filter(|user| user.role >= role).ok_or_else(refusal)
     }

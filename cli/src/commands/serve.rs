@@ -63,16 +63,23 @@ fn parse_address(text: &str) -> Result<SocketAddr> {
 struct Uploads(Global);
 
 impl FileReader for Uploads {
-    fn names(&self, list: &Path, column: Option<&str>) -> Result<(Vec<String>, Vec<Warning>)> {
-        screen::read_list(list, column, Reading::default(), &self.0)
+    fn names(
+        &self,
+        list: &Path,
+        column: Option<&str>,
+        reading: Reading,
+    ) -> Result<(Vec<String>, Vec<Warning>)> {
+        screen::read_list(list, column, reading, &self.0)
     }
 
-    fn kind(&self, folder: &Path, stored: Option<DatasetKind>) -> Result<DatasetKind> {
+    fn kind(
+        &self,
+        folder: &Path,
+        reading: &Reading,
+        stored: Option<DatasetKind>,
+    ) -> Result<DatasetKind> {
         let registry = (self.0.registry)();
-        let kind =
-            ingest::kind_to_ingest(&[folder.to_owned()], &Reading::default(), &registry, || {
-                Ok(stored)
-            })?;
+        let kind = ingest::kind_to_ingest(&[folder.to_owned()], reading, &registry, || Ok(stored))?;
         registry.require(kind).map(|()| kind)
     }
 }

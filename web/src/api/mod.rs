@@ -10,7 +10,7 @@ use axum::extract::Path;
 use axum::http::StatusCode;
 use axum::http::header::CONTENT_TYPE;
 use axum::response::{IntoResponse, Response};
-use crisol_messages::{Error, ErrorCode, JobOptions};
+use crisol_messages::{CallerRole, Error, ErrorCode, JobOptions};
 use crisol_service::requests::{FollowJob, NextPage, Status};
 use crisol_service::{Caller, PageFormat, first_page, next_page};
 
@@ -30,6 +30,9 @@ pub(crate) async fn ask(
     body: Body,
 ) -> Answered {
     let endpoint = visit.console.endpoint(&name).ok_or(Failure::of(Cause::NoPage))?;
+    if endpoint.of.role == CallerRole::Admin {
+        visit.require(CallerRole::Admin)?;
+    }
     let bytes_max = endpoint.of.bytes_max;
     let body = tokio::time::timeout(BODY_TIME_MAX, to_bytes(body, bytes_max)).await;
     let body = body

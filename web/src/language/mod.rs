@@ -8,6 +8,7 @@ use std::fmt::Display;
 use crisol_messages::{Period, Value};
 use jiff::civil::Date;
 
+pub(crate) use self::terms::value_shown_as;
 pub(crate) use self::texts::Texts;
 use self::texts::{ENGLISH, SPANISH};
 

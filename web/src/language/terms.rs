@@ -9,6 +9,13 @@ macro_rules! terms {
                 _ => None,
             }
         }
+
+        /// The fixed value that either language shows so. Only values are in lower case.
+        pub(crate) fn value_shown_as(shown: &str) -> Option<&'static str> {
+            let shown = shown.trim().to_lowercase();
+            let terms = [$(($name, [$english, $spanish])),*];
+            terms.into_iter().find(|(_, both)| both.contains(&&*shown)).map(|(name, _)| name)
+        }
     };
 }
 
@@ -17,6 +24,10 @@ terms! {
     "events" "events" "eventos"
     "alerts" "alerts" "alertas"
     "table" "rows" "filas"
+    "one_of_documents" "1 document" "1 documento"
+    "one_of_events" "1 event" "1 evento"
+    "one_of_alerts" "1 alert" "1 alerta"
+    "one_of_table" "1 row" "1 fila"
     "appointments" "Appointments" "Nombramientos y ceses"
     "awards" "Contracts" "Contratos"
     "references" "Links between acts" "Referencias entre normas"

@@ -58,6 +58,8 @@ texts! {
         "The gazette's XML, text files, tables or event logs."
         "XML del boletín, archivos de texto, tablas o registros de eventos."
     files "Files" "Archivos"
+    encoding "Encoding of text and CSV files" "Codificación de los archivos de texto y CSV"
+    windows_encoding "Windows-1252 (Excel's plain CSV)" "Windows-1252 (CSV normal de Excel)"
     start_upload "Upload" "Subir"
     examples "Try the examples" "Probar los ejemplos"
     examples_help
@@ -66,7 +68,7 @@ texts! {
     load_examples "Load the examples" "Cargar los ejemplos"
     adding_to "Adding to {}" "Añadiendo a {}"
     added_to "Added to {}" "Añadido a {}"
-    stopped "Stopped" "Detenido"
+    stopped "Stopped adding to {}" "Se ha dejado de añadir a {}"
     progress "Progress" "Progreso"
     fetched "Documents fetched so far: {}" "Documentos descargados hasta ahora: {}"
     goes_on
@@ -178,6 +180,7 @@ texts! {
     first_rows
         "The first {} are shown. A download has them all."
         "Se muestran las primeras {}. La descarga las incluye todas."
+    largest_of "{}: the first {} of {}" "{}: {} de {}, de mayor a menor"
     chart_of "{} by {}" "{} por {}"
     doubtful_note
         "Amounts with a doubt, such as a price for each unit, are in the sums."

@@ -121,7 +121,7 @@ pub(crate) async fn upload(Extension(visit): Visiting, form: Multipart) -> Answe
     if upload.files.is_empty() {
         return Err(Error::bad_input("no file was chosen").into());
     }
-    start_ingest(visit, dataset_in(&upload.fields)?, upload.folder)
+    start_ingest(visit, dataset_in(&upload.fields)?, upload.reading(), upload.folder)
 }
 
 pub(crate) async fn examples(Extension(visit): Visiting) -> Answered {
@@ -132,15 +132,25 @@ pub(crate) async fn examples(Extension(visit): Visiting) -> Answered {
         .iter()
         .try_for_each(|(name, content)| std::fs::write(folder.path().join(name), content))
         .map_err(failed)?;
-    start_ingest(visit, DatasetName::known("examples"), folder)
+    start_ingest(visit, DatasetName::known("examples"), Reading::default(), folder)
 }
 
-fn start_ingest(visit: Arc<Visit>, dataset: DatasetName, folder: TempDir) -> Answered {
+fn start_ingest(
+    visit: Arc<Visit>,
+    dataset: DatasetName,
+    reading: Reading,
+    folder: TempDir,
+) -> Answered {
     let own = visit.clone();
     let task = visit.console.tasks.start(dataset.to_string(), async move |task| {
-        let mut answer = ingest(&own, dataset, &folder, task).await?;
-        let folder = format!("{}/", folder.path().display());
-        answer.refused.iter_mut().for_each(|file| file.source = file.source.replace(&folder, ""));
+        let path = folder.path().display().to_string();
+        let as_sent =
+            |text: &str| text.replace(&format!("{path}/"), "").replace(&path, "the upload");
+        let ingested = ingest(&own, dataset, reading, &folder, task).await;
+        let mut answer =
+            ingested.map_err(|error| Error { message: as_sent(&error.message), ..error })?;
+        answer.refused.iter_mut().for_each(|file| file.source = as_sent(&file.source));
+        answer.warnings.iter_mut().for_each(|it| it.message = as_sent(&it.message));
         Ok(answer)
     })?;
     follow(&visit, &task)
@@ -149,6 +159,7 @@ fn start_ingest(visit: Arc<Visit>, dataset: DatasetName, folder: TempDir) -> Ans
 async fn ingest(
     visit: &Visit,
     dataset: DatasetName,
+    reading: Reading,
     folder: &TempDir,
     task: Arc<Task>,
 ) -> Result<Answer> {
@@ -158,8 +169,8 @@ async fn ingest(
     };
     let ingest = Ingest {
         dataset,
-        kind: visit.console.files.kind(folder.path(), stored)?,
-        files: Files::Paths { paths: vec![folder.path().to_owned()], reading: Reading::default() },
+        kind: visit.console.files.kind(folder.path(), &reading, stored)?,
+        files: Files::Paths { paths: vec![folder.path().to_owned()], reading },
         table: TableOptions { revision: Revision::Refuse, point: None },
     };
     let (service, reported) = (visit.service(), task.clone());
@@ -215,7 +226,7 @@ pub(crate) async fn task(Extension(visit): Visiting, Path(id): Path<String>) -> 
         problem: error.map(|error| Problem::of(t, &error.into())),
         refused: refused.map(|file| format!("{}: {}", file.source, file.message)).collect(),
         dataset: is_stored
-            .then(|| Link::new(fill(t.open, &[&task.dataset]), visit.home().join(&task.dataset))),
+            .then(|| Link::new(fill(t.open, &[&task.dataset]), visit.dataset_page(&task.dataset))),
     })?;
     Ok(if state.outcome.is_none() { ([(REFRESH, "2")], page).into_response() } else { page })
 }

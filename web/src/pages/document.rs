@@ -12,6 +12,7 @@ use crisol_service::Reply;
 use serde_json::json;
 
 use super::document_body::{Block, Body, Text};
+use super::search::SEARCH_KEYS;
 use crate::export;
 use crate::failure::Answered;
 use crate::language::{Texts, fill};
@@ -121,10 +122,7 @@ fn fill_page(
     }
     let originals = [(t.official_page, "url"), ("PDF", "pdf")]
         .map(|(name, column)| Link::new(name, text(column)));
-    let results = address
-        .pairs(&["q", "exact", "regex"])
-        .into_iter()
-        .fold(visit.home().join(dataset), |to, (key, value)| to.plus(&key, value));
+    let results = visit.dataset_page(dataset).with_keys_of(address, &SEARCH_KEYS);
     let updated = text("updated")
         .get(..8)
         .and_then(Period::day)
@@ -138,7 +136,10 @@ fn fill_page(
         title: marked_title,
         matches: (body.matches > 0)
             .then(|| t.counted(body.matches as u64, t.one_match, t.many_matches)),
-        results: address.get("q").map(|_| results.to_string()),
+        results: SEARCH_KEYS
+            .iter()
+            .any(|key| address.get(key).is_some())
+            .then(|| results.to_string()),
         is_withheld: *document.cell(row, "withheld") == Value::Boolean(true),
         facts: facts(t, document, row),
         originals: originals.into_iter().filter(|link| link.to.starts_with("https://")).collect(),

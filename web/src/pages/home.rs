@@ -35,7 +35,7 @@ struct Card {
 async fn card(visit: &Visit, name: String) -> Card {
     let t = visit.texts;
     let mut card = Card {
-        link: Link::new(&name, visit.home().join(&name)),
+        link: Link::new(&name, visit.dataset_page(&name)),
         facts: Vec::new(),
         has_documents: false,
     };
@@ -43,7 +43,9 @@ async fn card(visit: &Visit, name: String) -> Card {
         let answer = &described.0;
         let day = |name| answer.fact(name).and_then(Value::as_date);
         let bytes = answer.fact("bytes").and_then(Value::as_integer).unwrap_or(0);
-        card.facts.push(format!("{} {}", t.number(answer.searched), t.term(answer.kind.name())));
+        let kind = answer.kind.name();
+        let (one, many) = (t.term(&format!("one_of_{kind}")), format!("{{}} {}", t.term(kind)));
+        card.facts.push(t.counted(answer.searched, &one, &many));
         card.facts.extend(
             day("from").zip(day("to")).map(|(first, last)| t.period(Period { first, last })),
         );

@@ -10,9 +10,10 @@ use serde_json::{Value as Json, json};
 use super::form::{Outcome, cell, merged, page_limit, page_rows, period_fields, scoped};
 use crate::export;
 use crate::failure::{Answered, Cause, Failure};
-use crate::language::fill;
+use crate::language::{fill, value_shown_as};
 use crate::views::{
-    Bar, BarChart, Coverage, Frame, Link, Notices, Pager, Table, active_filters, downloads, toggled,
+    Bar, BarChart, Coverage, Frame, Link, Notices, Pager, TRANSLATED, Table, active_filters,
+    downloads, toggled,
 };
 use crate::visit::{Visit, Visiting};
 
@@ -66,6 +67,7 @@ pub(crate) async fn page(
         REPORTS.into_iter().find(|(known, _)| *known == name).ok_or(Failure::of(Cause::NoPage))?;
     // The form's two fields become one more filter.
     if let Some((column, value)) = address.get("column").zip(address.get("value")) {
+        let value = value_shown_as(value).filter(|_| TRANSLATED.contains(&column)).unwrap_or(value);
         let to = address
             .clone()
             .without(&["column", "value"])
@@ -124,6 +126,10 @@ async fn results(visit: &Visit, dataset: &str, body: Json, by: &str) -> Result<R
         Bar::new(t, text, cell(&counted, row, if has_sums { "amount" } else { "count" }), Some(to))
     };
     let measure = if has_sums { t.term("amount") } else { t.rows.to_owned() };
+    let mut caption = fill(t.chart_of, &[&measure, &t.term(by).to_lowercase()]);
+    if counted.total > counts.len() as u64 {
+        caption = fill(t.largest_of, &[&caption, &counts.len(), &t.number(counted.total)]);
+    }
     let link = |column: &str, value: &Value, _: &Row| {
         ["id", "target", "changed_by"]
             .contains(&column)
@@ -137,10 +143,7 @@ async fn results(visit: &Visit, dataset: &str, body: Json, by: &str) -> Result<R
     Ok(Results {
         coverage: Coverage::of(visit, dataset, &answer).await?,
         notices: Notices::beside_coverage(visit, &answer),
-        chart: BarChart::new(
-            fill(t.chart_of, &[&measure, &t.term(by).to_lowercase()]),
-            counts.iter().filter_map(bar).collect(),
-        ),
+        chart: BarChart::new(caption, counts.iter().filter_map(bar).collect()),
         has_sums,
         table: Table::translated(t, &heading, (&answer, &rows), &HIDDEN, link),
         pager: Pager::by_number(visit, &answer, rows.len()),

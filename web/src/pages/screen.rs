@@ -114,8 +114,11 @@ async fn read_list(visit: Arc<Visit>, upload: Upload) -> Result<List> {
             let folder = format!("{}/", upload.folder.path().display());
             let named =
                 |error: Error| Error { message: error.message.replace(&folder, ""), ..error };
-            let (names, warnings) =
-                visit.console.files.names(file, upload.fields.get("column")).map_err(named)?;
+            let (names, warnings) = visit
+                .console
+                .files
+                .names(file, upload.fields.get("column"), upload.reading())
+                .map_err(named)?;
             list.names.extend(names);
             list.warnings.extend(warnings);
         }

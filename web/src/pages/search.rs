@@ -14,6 +14,9 @@ use crate::visit::Visit;
 
 const HITS_PER_PAGE: u64 = 20;
 const TITLE_CHARS_MAX: usize = 400;
+/// A document's address keeps them, to mark the matches and to lead back to the same results.
+pub(super) const SEARCH_KEYS: [&str; 8] =
+    ["q", "exact", "regex", "from", "to", "filter", "sort", "after"];
 
 #[derive(Template)]
 #[template(path = "search.html")]
@@ -139,10 +142,8 @@ async fn results(visit: &Visit, dataset: &str) -> Result<Results> {
 fn hit(visit: &Visit, dataset: &str, answer: &Answer, row: &Row) -> Hit {
     let [id, date, mut title, department] = ["id", "date", "title", "department"]
         .map(|column| visit.texts.value(cell(answer, row, column), false));
-    let keys = visit.address.pairs(&["q", "exact", "regex"]).into_iter();
-    let to = keys.fold(visit.home().join(dataset).join("doc").join(&id), |to, (key, value)| {
-        to.plus(&key, value)
-    });
+    let to =
+        visit.home().join(dataset).join("doc").join(&id).with_keys_of(&visit.address, &SEARCH_KEYS);
     if let Some((end, _)) = title.char_indices().nth(TITLE_CHARS_MAX) {
         title.replace_range(end.., "…");
     }

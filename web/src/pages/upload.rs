@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use axum::extract::Multipart;
-use crisol_messages::{Error, ErrorCode, Result};
+use crisol_messages::{Error, ErrorCode, Reading, Result};
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
 
@@ -19,6 +19,12 @@ pub(super) struct Upload {
     /// It holds the files and nothing else, and is deleted with this.
     pub(super) folder: TempDir,
     pub(super) files: Vec<PathBuf>,
+}
+
+impl Upload {
+    pub(super) fn reading(&self) -> Reading {
+        Reading { encoding: self.fields.get("encoding").map(str::to_owned), ..Reading::default() }
+    }
 }
 
 /// The last part of the name that the browser sent, so that it cannot name a path.

@@ -61,7 +61,7 @@ impl Frame {
     pub(crate) fn of_dataset(visit: &Visit, title: &str, described: &Answer, tab: &str) -> Self {
         let t = visit.texts;
         let name = described.fact("dataset").map(ToString::to_string).unwrap_or_default();
-        let own = visit.home().join(&name);
+        let own = visit.dataset_page(&name);
         let tabs = match described.kind {
             DatasetKind::Documents => vec![
                 (t.search, "", own.clone()),

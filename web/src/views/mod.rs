@@ -18,7 +18,7 @@ pub(crate) use self::frame::{Frame, render};
 pub(crate) use self::link::{Link, downloads};
 pub(crate) use self::notices::{Notices, Problem};
 pub(crate) use self::pager::{PAGE_ROWS, Pager, page_of};
-pub(crate) use self::table::{Marked, Table};
+pub(crate) use self::table::{Marked, TRANSLATED, Table};
 
 impl HtmlSafe for BarChart {}
 impl HtmlSafe for TimeChart {}

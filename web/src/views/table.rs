@@ -10,7 +10,8 @@ const CELL_CHARS_MAX: usize = 600;
 /// Text that is longer gets a wide column.
 const SHORT_CHARS_MAX: usize = 28;
 /// Their values are Crisol's own words.
-const TRANSLATED: [&str; 6] = ["action", "quality", "doubt", "direction", "kind", "level"];
+pub(crate) const TRANSLATED: [&str; 6] =
+    ["action", "quality", "doubt", "direction", "kind", "level"];
 /// Whole numbers that count something, and so get separators.
 const QUANTITIES: [&str; 4] = ["count", "doubtful", "elapsed_ms", "efficiency"];
 

@@ -13,6 +13,7 @@ mod query;
 mod relevance;
 mod request;
 mod spelling;
+mod statistics;
 mod syntax;
 
 use crisol_core::{Claim, Context, Engine, Registry, Round};
@@ -27,9 +28,9 @@ use self::hits::HitFinder;
 use self::job::{Job, Stage};
 use self::no_hits::HintFinder;
 use self::query::Query;
-use self::relevance::StatisticsFinder;
 use self::request::Find;
 pub(crate) use self::request::Sort;
+use self::statistics::StatisticsFinder;
 
 pub struct FindEngine;
 

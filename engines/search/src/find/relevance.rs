@@ -3,17 +3,12 @@
 //! Its statistics are exact counts over the whole dataset, which a first round gathers. So a score
 //! does not depend on the filters, nor on how documents fall into segments and groups.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::ops::ControlFlow;
 
-use crisol_core::Context;
-use crisol_messages::work::Outcome;
-use crisol_messages::{Result, Value};
-use crisol_survey::{Finder, Found, RowLayout, Sink, Table};
-use fixedbitset::FixedBitSet;
+use crisol_messages::Result;
 use serde::{Deserialize, Serialize};
 
-use super::job::{Job, Stage};
 use super::matcher::Matcher;
 
 /// BM25's `k1` and `b`.
@@ -24,7 +19,6 @@ const TITLE_WEIGHT: f64 = 3.0;
 const SCALE: f64 = 1e6;
 /// More than any score.
 const TOGETHER_BONUS: i64 = 1 << 50;
-const BYTES: &str = "bytes";
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct Weights {
@@ -34,6 +28,15 @@ pub(crate) struct Weights {
 }
 
 impl Weights {
+    /// `having` is the number of documents with each wanted term.
+    pub(super) fn new(documents: u64, bytes: u64, having: impl Iterator<Item = u64>) -> Self {
+        let rarity = |having: u64| {
+            let rarity = ((documents as f64 - having as f64 + 0.5) / (having as f64 + 0.5)).ln_1p();
+            (rarity * SCALE).ceil() as u32
+        };
+        Self { mean_bytes: bytes / documents.max(1), rarities: having.map(rarity).collect() }
+    }
+
     pub(super) fn are_for(&self, wanted_terms: usize) -> bool {
         self.rarities.len() == wanted_terms
     }
@@ -59,55 +62,5 @@ impl Weights {
         };
         let bonus = if is_together { TOGETHER_BONUS } else { 0 };
         Ok(-(bonus + counts.into_iter().map(score).sum::<i64>()))
-    }
-}
-
-/// The round that gathers the statistics.
-pub(super) struct StatisticsFinder(pub(super) Job);
-
-impl Finder for StatisticsFinder {
-    fn layout(&self) -> RowLayout {
-        RowLayout::default()
-    }
-
-    fn needs_text(&self) -> bool {
-        false
-    }
-
-    fn find(&self, table: &Table, rows: &FixedBitSet, sink: &mut Sink) -> Result<()> {
-        let wanted = &self.0.query.wanted;
-        // One term's rarity changes no order, so the index is not asked about it.
-        let none = FixedBitSet::with_capacity(rows.len());
-        let counted = if wanted.len() > 1 { rows } else { &none };
-        self.0.task(table, counted, false).run(sink, |matcher, sink| {
-            let mut documents = vec![0; wanted.len()];
-            for row in counted.ones() {
-                let has = matcher.examine(row, |has| wanted.iter().all(|&it| has[it].is_some()))?;
-                for (count, &term) in documents.iter_mut().zip(wanted) {
-                    *count += u64::from(has[term] == Some(true));
-                }
-            }
-            let bytes =
-                rows.ones().map(|row| matcher.passages.length(row)).sum::<Result<usize>>()?;
-            sink.note(BYTES.into(), bytes as u64)?;
-            (0_u64..).zip(documents).try_for_each(|(place, count)| sink.note(place.into(), count))
-        })
-    }
-
-    fn conclude(&self, found: Found, context: &Context) -> Result<Outcome> {
-        let notes: HashMap<Value, u64> = found.notes.into_pairs().collect();
-        let count = |key: Value| notes.get(&key).copied().unwrap_or(0);
-        let documents = found.answer.searched;
-        let rarity = |place: usize| {
-            let having = count(place.into()) as f64;
-            let rarity = ((documents as f64 - having + 0.5) / (having + 0.5)).ln_1p();
-            (rarity * SCALE).ceil() as u32
-        };
-        let weights = Weights {
-            mean_bytes: count(BYTES.into()) / documents.max(1),
-            rarities: (0..self.0.query.wanted.len()).map(rarity).collect(),
-        };
-        let stage = Stage::Hits { weights: Some(weights), may_hint: true };
-        stage.plan(&self.0.find, context).map(Outcome::Next)
     }
 }

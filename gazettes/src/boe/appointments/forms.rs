@@ -2,7 +2,7 @@
 
 use crisol_text::letters;
 
-use super::{Listed, is_vacant, listed_name};
+use super::listed::{Listed, is_vacant, listed_name};
 use crate::boe::values::without_stop;
 use crate::pattern::pattern;
 

@@ -1,6 +1,7 @@
 //! Who an act appoints or dismisses, from its title or else from its body.
 
 mod forms;
+mod listed;
 mod sentence;
 mod tables;
 
@@ -9,6 +10,7 @@ use std::collections::HashSet;
 use crisol_messages::Result;
 
 use self::forms::Form;
+use self::listed::Listed;
 use self::sentence::{honorific, name_length, post_after, verb};
 use super::acts;
 use crate::blocks::Block;
@@ -18,17 +20,6 @@ use crate::reports::{Action, Appointment};
 
 /// Each row repeats its post, so a longer one is cut.
 const POST_CHARS_MAX: usize = 1000;
-
-/// An entry of a list in an act's body.
-enum Listed {
-    Person {
-        person: Option<String>,
-        post: Option<String>,
-        fallback_post: Option<String>,
-    },
-    /// A post that nobody got.
-    Vacant,
-}
 
 /// An act of section 2A whose people cannot be read still gives a row. In another section, only a
 /// title that names a person counts.
@@ -197,23 +188,6 @@ fn list_item(line: &str, follows_item: bool) -> Option<Listed> {
         pattern!(r",? (?:en el|del) área de").split(&post).next().map(str::to_owned)
     });
     is_person.then(|| Listed::Person { person: Some(name.to_owned()), post, fallback_post: None })
-}
-
-fn is_vacant(text: &str) -> bool {
-    const BYTES_MAX: usize = 40;
-    let vacant = pattern!(
-        r"(?i)^(?:(?:se declara|declarad[oa]|puesto|plaza) )?(?:desiert[oa]s?|vacante|sin adjudicar|no adjudicad[oa])\.?$"
-    );
-    text.len() <= BYTES_MAX && vacant.is_match(text)
-}
-
-/// A name as a list prints it, in either order.
-fn listed_name(text: &str) -> Option<String> {
-    let text =
-        honorific().find(text).filter(|it| it.start() == 0).map_or(text, |it| &text[it.end()..]);
-    let name = text.trim().trim_end_matches([' ', '.', '*']).trim_end_matches("(*)").trim_end();
-    let is_name = pattern!(r"^\p{L}[\p{L}'’´·.,‐–-]*(?: [\p{L}'’´·.,‐–-]+){1,11}$").is_match(name);
-    (is_name || pattern!(r"^\p{L}+,\p{L}+$").is_match(name)).then(|| name.to_owned())
 }
 
 #[cfg(test)]

@@ -24,10 +24,10 @@
             {{ lab_analysts is not string and lab_analysts | length > 0
                and lab_analysts | reject('match', '[A-Za-z][A-Za-z0-9_.-]{0,63}\Z') | list == []
                and lab_analysts | unique(case_sensitive=true) | list == lab_analysts
-               and lab_analysts | intersect(['admin', 'node', 'route', 'grafana', 'console']) == [] }}
+               and lab_analysts | intersect(['admin', 'node', 'route', 'grafana']) == [] }}
           otherwise: >-
             lab_analysts must be a list of one or more different names, of unaccented letters, digits and `_.-`.
-            The names admin, node, route, grafana and console are taken.
+            The names admin, node, route and grafana are taken.
         - of: lab_nats_servers
           holds: "{{ groups.always_on | length >= lab_nats_servers | int }}"
           otherwise: Three NATS servers need three hosts in the group `always_on`.
