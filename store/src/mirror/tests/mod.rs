@@ -133,7 +133,11 @@ fn a_copy_and_its_object_restore_each_other() {
     assert_eq!(a.read(), Ok(texts(300)), "the next attempt fetches it anew");
 
     // Damage to a copy that is open, and whose hash has been checked.
-    a.mirror.open_segment(&name(), &segment).unwrap().verify().unwrap();
+    a.mirror
+        .open_segment(&name(), crisol_messages::DatasetKind::Documents, &segment)
+        .unwrap()
+        .verify()
+        .unwrap();
     spoil();
     assert_eq!([(); 2].map(|()| a.read().unwrap_err().code), [ErrorCode::DamagedCopy; 2]);
     assert_eq!(a.read(), Ok(texts(300)));
