@@ -124,6 +124,7 @@ def test_secrets_are_only_where_their_service_reads_them(lab):
     holders = machine.run(f"sudo grep -rlFf - -D skip {places} || true", secrets).split()
     assert sorted(machine.run(f"sudo stat -c '%n %U:%G %a' {' '.join(holders)}").split("\n")) == [
         "/etc/crisol-crawl.env root:root 600",
+        "/etc/crisol-follow.env root:root 600",
         "/etc/crisol-nats/nats.conf root:crisol-nats 640",
         "/etc/crisol-nats/server.key root:crisol-nats 640",
         "/etc/crisol-node/metrics.env root:crisol-node 640",
@@ -184,6 +185,12 @@ def test_the_timer_crawls_today(lab):
     assert machine.run("systemctl is-active crisol-crawl.timer") == "active"
     machine.run("sudo systemctl start crisol-crawl || ! sudo journalctl -u crisol-crawl")
     assert lab.answer("analyst1", "search", "Vega Soto", "daily")["total"] == 1
+
+
+def test_the_standing_searches_run_on_a_timer(lab):
+    machine = lab.room["lab1"]
+    assert machine.run("systemctl is-active crisol-follow.timer") == "active"
+    machine.run("sudo systemctl start crisol-follow || ! sudo journalctl -u crisol-follow")
 
 
 def test_the_watch_checks_a_log_that_is_dropped(lab):

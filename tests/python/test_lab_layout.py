@@ -2,6 +2,7 @@
 
 import json
 import random
+import re
 import runpy
 import shutil
 import subprocess
@@ -100,57 +101,63 @@ def test_secrets_are_made_once_and_a_certificate_follows_its_names(tmp_path):
     assert "Set lab_ca_key" in make("cert:nats-a:c.example", ca=keyless).stderr
 
 
+def play(folder, hosts, tasks):
+    """Runs tasks here as host `a`, with the roles' variables, and with all that Ansible can log."""
+    facts = {
+        "lab_layout": layout(hosts),
+        "lab_addresses": {"a": "a.example", "b": "2001:db8::b", "c": "c.example", "s": "s.example"},
+        "lab_private": str(folder),
+        "crisol_memory_mb": 512,
+    }
+    # Importing a role gives the play its defaults, with their real precedence.
+    check = {"import_role": {"name": "crisol", "tasks_from": "preflight_mail"}}
+    (folder / "play.json").write_text(
+        json.dumps([{"hosts": "a", "gather_facts": False, "tasks": [check, *tasks]}])
+    )
+    (folder / "lab.json").write_text(json.dumps({"crisol": {"hosts": hosts}}))
+    for name in ["roles", "filter_plugins"]:
+        (folder / name).symlink_to(ANSIBLE / name)
+    for name in ["admin", "_console"]:
+        (folder / f"{name}.password").write_text(f"secret-of-{name}\n")
+    command = ["ansible-playbook", "-i", "lab.json", "-c", "local", "-vvv", "play.json"]
+    command += ["-e", json.dumps(facts)]
+    return subprocess.run(command, cwd=folder, input="", capture_output=True, text=True)
+
+
+def render(folder, hosts, templates):
+    """`templates` gives each file's template. A timer gets the job that it is named after."""
+    tasks = [
+        {
+            "template": {"src": str(ANSIBLE / "roles" / source), "dest": str(folder / name)},
+            "vars": {"crisol_job": f"{{{{ {name.split('.')[0].replace('-', '_')}_job }}}}"},
+        }
+        for name, source in templates.items()
+    ]
+    played = play(folder, hosts, tasks)
+    assert played.returncode == 0, played.stdout + played.stderr
+    assert "secret-of" not in played.stdout + played.stderr
+    return [(folder / name).read_text() for name in templates]
+
+
+def environment(text):
+    """Reads double quotes as systemd.exec(5) says: a backslash escapes only four characters."""
+    quoted = re.findall(r'^(\w+)="((?:[^"\\]|\\.)*)"$', text, re.MULTILINE)
+    return {name: re.sub(r'\\(["\\`$])', r"\1", value) for name, value in quoted}
+
+
 def test_a_console_gets_a_certificate_and_its_secret_stays_out_of_its_unit(tmp_path):
     roles = ANSIBLE / "roles"
     templates = {
-        "wishes": roles / "lab/templates/wishes.j2",
-        "unit": roles / "crisol/templates/crisol-console.service.j2",
-        "login": roles / "crisol/templates/console.env.j2",
+        "wishes": "lab/templates/wishes.j2",
+        "unit": "crisol/templates/crisol-console.service.j2",
+        "login": "crisol/templates/console.env.j2",
     }
     hosts = {
         "a": {"crisol_console": True, "crisol_console_options": ["--public"]},
         "b": {"crisol_console": "false"},
         "c": {},
     }
-    facts = {
-        "lab_layout": layout(hosts),
-        "lab_addresses": {"a": "a.example", "s": "s.example"},
-        "lab_private": str(tmp_path),
-        "crisol_memory_mb": 512,
-    }
-    tasks = [
-        {"template": {"src": str(source), "dest": str(tmp_path / name)}}
-        for name, source in templates.items()
-    ]
-    (tmp_path / "play.json").write_text(
-        json.dumps([{"hosts": "a", "gather_facts": False, "tasks": tasks}])
-    )
-    defaults = "".join(
-        (roles / role / kind / "main.yml").read_text()
-        for role in ["lab", "crisol"]
-        for kind in ["defaults", "vars"]
-    )
-    (tmp_path / "group_vars").mkdir()
-    (tmp_path / "group_vars/all.yml").write_text(defaults)
-    (tmp_path / "lab.json").write_text(json.dumps({"crisol": {"hosts": hosts}}))
-    for folder in ["roles", "filter_plugins"]:
-        (tmp_path / folder).symlink_to(ANSIBLE / folder)
-    for name in ["admin", "_console"]:
-        (tmp_path / f"{name}.password").write_text(f"secret-of-{name}\n")
-
-    command = [
-        "ansible-playbook",
-        "-i",
-        "lab.json",
-        "-c",
-        "local",
-        "-e",
-        json.dumps(facts),
-        "play.json",
-    ]
-    played = subprocess.run(command, cwd=tmp_path, input="", capture_output=True, text=True)
-    assert played.returncode == 0, played.stdout + played.stderr
-    wishes, unit, login = ((tmp_path / name).read_text() for name in templates)
+    wishes, unit, login = render(tmp_path, hosts, templates)
     assert [wish for wish in wishes.split() if "console" in wish] == [
         "password:_console",
         "cert:console-a:a.example",
@@ -163,7 +170,76 @@ def test_a_console_gets_a_certificate_and_its_secret_stays_out_of_its_unit(tmp_p
         "DynamicUser=yes",
         "User=crisol-console",
         "StateDirectory=crisol-console",
+        "LoadCredential=ca.pem:/etc/crisol-node/ca.pem",
         "CRISOL_DATA=/var/lib/crisol-console",
     ]:
         assert f"{setting}\n" in unit
         assert f"={setting} " in command
+    assert "=EnvironmentFile=/etc/crisol-console.env " in command
+
+
+def test_searches_follow_the_crawl_and_the_mail_password_stays_out_of_the_units(tmp_path):
+    mail = {
+        "crisol_smtp": "smtps://añá:secret-of-mail \"'\\n\\\\$X${Y}`z`%h%40#;@mail.example/\\",
+        "crisol_mail_from": '"Crisol, the lab" <crisol@example.org>',
+    }
+    hosts = {
+        "a": {"crisol_crawl": True, "crisol_watch_dir": "/srv", "crisol_console_port": 9000} | mail,
+        "b": {"crisol_console": True},
+        "c": {"crisol_console": True},
+    }
+    services = [f"crisol-{name}.service" for name in ["follow", "crawl", "watch", "console"]]
+    timers = ["crisol-follow.timer", "crisol-crawl.timer"]
+    logins = ["sender.env", "console.env", "admin.env"]
+    templates = {name: f"crisol/templates/{name}.j2" for name in services + logins}
+    templates |= dict.fromkeys(timers, "crisol/templates/job.timer.j2")
+    files = dict(zip(templates, render(tmp_path, hosts, templates), strict=True))
+
+    expected = {name.upper(): value for name, value in mail.items()}
+    expected["CRISOL_CONSOLE_URL"] = "https://[2001:db8::b]:8642"
+    for name in ["sender.env", "console.env"]:
+        assert expected.items() <= environment(files[name]).items()
+        assert "NATS_USER=admin\n" in files[name]
+    assert "secret-of-mail" not in files["admin.env"]
+    assert not any("secret-of" in files[name] for name in services + timers)
+
+    follow = files["crisol-follow.service"]
+    assert "ExecStart=/usr/local/bin/crisol follow run\n" in follow
+    assert "\nAfter=crisol-crawl.service\n" in follow
+    assert not re.search("^(Wants|Requires|Requisite|BindsTo)=.*crawl", follow, re.MULTILINE)
+    assert "\nWants=crisol-follow.service\n" in files["crisol-crawl.service"]
+    assert "OnCalendar=*:0/15\n" in files["crisol-follow.timer"]
+    assert "OnCalendar=08:30 UTC\nRandomizedDelaySec=15m\n" in files["crisol-crawl.timer"]
+
+    if shutil.which("systemd-analyze"):
+        for name in services:
+            (tmp_path / name).write_text(files[name].replace("/usr/local/bin/crisol", "/bin/true"))
+        command = ["systemd-analyze", "verify", *(tmp_path / name for name in services + timers)]
+        verified = subprocess.run(command, capture_output=True, text=True)
+        assert verified.returncode == 0, verified.stderr
+        assert "crisol-" not in verified.stderr
+
+
+def test_a_lab_without_searches_mail_or_a_console_gets_none_of_their_settings(tmp_path):
+    hosts = {"a": {"crisol_crawl": True, "crisol_follow": "false"}}
+    names = ["crisol-crawl.service", "sender.env"]
+    unit, login = render(tmp_path, hosts, {name: f"crisol/templates/{name}.j2" for name in names})
+    assert "follow" not in unit
+    assert re.findall(r"^CRISOL_\w+", login, re.MULTILINE) == ["CRISOL_SERVER"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "complaint"),
+    [
+        ({"crisol_smtp": "smtps://a:secret-of-mail@m"}, "needs crisol_mail_from"),
+        ({"crisol_smtp": "a:secret-of-mail@m", "crisol_mail_from": "a@m"}, "must be a URL"),
+        ({"crisol_smtp": "smtps://a:secret-of-mail@m\n", "crisol_mail_from": "a@m"}, "line break"),
+        ({"crisol_console_url": "lab2:8642"}, "must be a URL"),
+        ({"crisol_watch_dir": "/srv", "crisol_watch_options": ["--mail=a@m"]}, "needs crisol_smtp"),
+    ],
+)
+def test_bad_mail_settings_are_refused_without_showing_the_password(tmp_path, settings, complaint):
+    played = play(tmp_path, {"a": settings}, [])
+    assert played.returncode == 2
+    assert complaint in played.stdout
+    assert "secret-of" not in played.stdout + played.stderr

@@ -11,10 +11,14 @@ crisol_crawl: false
 crisol_crawl_time: "08:30 UTC"
 crisol_crawl_options: []
 crisol_crawl_proxy: ""
+crisol_follow: "{{ crisol_crawl }}"
+crisol_smtp: ""
+crisol_mail_from: ""
 crisol_watch_dir: ""
 crisol_watch_rules: []
 crisol_watch_options: []
 crisol_watch_group: ""
 crisol_console: false
-crisol_console_port: 8642
+crisol_console_port: "{{ crisol_console_default_port }}"
 crisol_console_options: []
+crisol_console_url: "{{ crisol_first_console_url }}"

@@ -43,6 +43,15 @@ argument_specs:
       crisol_crawl_proxy:
         description: The address of a proxy, if the lab needs one to reach the publisher.
         type: str
+      crisol_follow:
+        description: Whether the node that would crawl runs the standing searches on a timer. By default, as crisol_crawl.
+        type: bool
+      crisol_smtp:
+        description: The mail server, such as smtps://user:password@mail.example.org. It is a secret.
+        type: str
+      crisol_mail_from:
+        description: The address that mail comes from. crisol_smtp needs it.
+        type: str
       crisol_watch_dir:
         description: A folder of this host in which `crisol watch` checks event logs. Set it for that host alone.
         type: str
@@ -64,4 +73,7 @@ argument_specs:
       crisol_console_options:
         description: More arguments for `crisol serve`, such as `--public`.
         type: list
+      crisol_console_url:
+        description: The console's address, for links in messages. By default, that of the first host with a console.
+        type: str
   main: *settings

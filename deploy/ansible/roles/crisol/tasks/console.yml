@@ -1,9 +1,3 @@
-- name: Install the authorities that a crawl from the console trusts
-  ansible.builtin.apt:
-    name: ca-certificates
-    update_cache: true
-  when: not ansible_check_mode and crisol_console_unit not in crisol_found.files | map(attribute='path')
-
 - name: Make the folder for the console's certificate
   ansible.builtin.file:
     path: "{{ crisol_console_secrets }}"

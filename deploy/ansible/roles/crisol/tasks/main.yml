@@ -60,10 +60,10 @@
   vars:
     service: "{{ crisol_service }}"
 
-- name: Look for old binaries, a crawl's timer, a watch and a console
+- name: Look for old binaries, timers, a watch and a console
   ansible.builtin.find:
     paths: ["{{ crisol_builds }}", /etc/systemd/system]
-    patterns: ["crisol-[0-9a-f]+$", "crisol-crawl[.]timer$", "crisol-(watch|console)[.]service$"]
+    patterns: ["crisol-[0-9a-f]+$", "crisol-(crawl|follow)[.]timer$", "crisol-(watch|console)[.]service$"]
     use_regex: true
     excludes: ["{{ crisol_build | basename }}"]
   register: crisol_found
@@ -74,13 +74,43 @@
     state: absent
   loop: "{{ crisol_found.files | map(attribute='path') | select('match', crisol_builds) }}"
 
+- name: Trust the publisher, mail servers and webhooks
+  when: crisol_is_crawler or crisol_is_follower or crisol_watch_dir | length > 0 or crisol_console | bool
+  block:
+    - name: Look for the system's authorities
+      ansible.builtin.stat:
+        path: /usr/sbin/update-ca-certificates
+        get_checksum: false
+        get_mime: false
+      register: crisol_authorities
+
+    - name: Install the system's authorities
+      ansible.builtin.apt:
+        name: ca-certificates
+        update_cache: true
+      when: not ansible_check_mode and not crisol_authorities.stat.exists
+
+- name: Run the standing searches on a timer
+  ansible.builtin.include_tasks: timer.yml
+  vars:
+    crisol_job: "{{ crisol_follow_job }}"
+  when: crisol_is_follower
+
+- name: Stop running the standing searches
+  ansible.builtin.include_tasks: remove_timer.yml
+  vars:
+    crisol_job: {name: crisol-follow}
+  when: not crisol_is_follower and crisol_follow_timer in crisol_found.files | map(attribute='path')
+
 - name: Crawl each day
   ansible.builtin.include_tasks: crawl.yml
   when: crisol_is_crawler
 
 - name: Stop crawling
-  ansible.builtin.include_tasks: remove_crawl.yml
-  when: not crisol_is_crawler and crisol_timer in crisol_found.files | map(attribute='path')
+  ansible.builtin.include_tasks: remove_timer.yml
+  vars:
+    crisol_job: {name: crisol-crawl}
+  when: not crisol_is_crawler and crisol_crawl_timer in crisol_found.files | map(attribute='path')
 
 - name: Watch a folder of event logs
   ansible.builtin.include_tasks: watch.yml

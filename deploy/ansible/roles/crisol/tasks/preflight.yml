@@ -29,6 +29,9 @@
     quiet: true
     fail_msg: crisol_console_port must be from 1024 to 65535, since the console has no privileges.
 
+- name: Check the settings for messages
+  ansible.builtin.import_tasks: preflight_mail.yml
+
 - name: Check the port and the folder
   ansible.builtin.import_role:
     name: service

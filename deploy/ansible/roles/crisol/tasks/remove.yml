@@ -1,11 +1,20 @@
-- name: Look for a crawl's timer and a watch
+- name: Look for timers and a watch
   ansible.builtin.stat:
     path: "{{ item }}"
-  loop: ["{{ crisol_timer }}", "{{ crisol_watch_unit }}"]
+  loop: ["{{ crisol_crawl_timer }}", "{{ crisol_watch_unit }}", "{{ crisol_follow_timer }}"]
   register: crisol_found
 
+# First, or stopping a crawl would start the pass that waits for it.
+- name: Stop running the standing searches
+  ansible.builtin.include_tasks: remove_timer.yml
+  vars:
+    crisol_job: {name: crisol-follow}
+  when: crisol_found.results[2].stat.exists
+
 - name: Stop crawling
-  ansible.builtin.include_tasks: remove_crawl.yml
+  ansible.builtin.include_tasks: remove_timer.yml
+  vars:
+    crisol_job: {name: crisol-crawl}
   when: crisol_found.results[0].stat.exists
 
 - name: Stop watching

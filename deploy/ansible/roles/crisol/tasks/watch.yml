@@ -15,4 +15,4 @@
 - name: Run the watch
   ansible.builtin.import_tasks: client.yml
   vars:
-    crisol_client: {name: crisol-watch, login: admin.env.j2, must_restart: false}
+    crisol_client: {name: crisol-watch, login: sender.env.j2, must_restart: false}

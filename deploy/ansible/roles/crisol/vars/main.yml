@@ -23,7 +23,21 @@ crisol_service:
     # It drains for 30 s at most.
     TimeoutStopSec: 45
 crisol_is_crawler: "{{ crisol_crawl | bool and inventory_hostname == lab_layout.crawler }}"
-crisol_timer: /etc/systemd/system/crisol-crawl.timer
+crisol_crawl_timer: /etc/systemd/system/crisol-crawl.timer
+crisol_crawl_job:
+  name: crisol-crawl
+  description: Crawl the gazette each day
+  login: admin.env.j2
+  time: "{{ crisol_crawl_time }}"
+  delay: 15m
+crisol_is_follower: "{{ crisol_follow | bool and inventory_hostname == lab_layout.crawler }}"
+crisol_follow_timer: /etc/systemd/system/crisol-follow.timer
+crisol_follow_job:
+  name: crisol-follow
+  description: Run Crisol's standing searches every 15 minutes
+  login: sender.env.j2
+  time: "*:0/15"
+  delay: 0
 crisol_watch_unit: /etc/systemd/system/crisol-watch.service
 crisol_watch_words: "{{ [crisol_watch_dir] + crisol_watch_rules | map('regex_replace', '^', '--rules=') | list + crisol_watch_options }}"
 crisol_console_unit: /etc/systemd/system/crisol-console.service
@@ -31,3 +45,9 @@ crisol_console_secrets: /etc/crisol-console
 crisol_console_user_command: /usr/local/sbin/crisol-console-user
 crisol_console_interfaces: "{{ '::' if ':' in lab_addresses[inventory_hostname] else '0.0.0.0' }}"
 crisol_console_words: "{{ ['--listen', crisol_console_interfaces | lab_endpoint(crisol_console_port)] + crisol_console_options }}"
+# Another host's variables do not include this role's defaults.
+crisol_console_default_port: 8642
+crisol_first_console_url: >-
+  {% for host in groups.crisol if hostvars[host].crisol_console | default(false) | bool %}{% if loop.first -%}
+  https://{{ lab_addresses[host] | lab_endpoint(hostvars[host].crisol_console_port | default(crisol_console_default_port)) }}
+  {%- endif %}{% endfor %}
