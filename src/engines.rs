@@ -15,6 +15,8 @@ pub(crate) fn registry() -> Registry {
             Box::new(crisol_catalog::CatalogEngine),
             Box::new(crisol_gazette::IngestEngine),
             Box::new(crisol_gazette::EXPORT_ENGINE),
+            #[cfg(feature = "follow")]
+            Box::new(crisol_follow::FollowEngine { compile: crisol_search::compile_many }),
             #[cfg(feature = "events")]
             Box::new(crisol_events::DetectEngine),
             #[cfg(feature = "events")]

@@ -12,9 +12,11 @@ use crate::Command;
 const BUILDER_VARIABLE: &str = "CRISOL_BUILDER";
 
 /// Each feature, whether this build has it, and its commands.
-const FEATURES: [(&str, bool, &[&str]); 7] = [
+const FEATURES: [(&str, bool, &[&str]); 9] = [
     ("crawl", cfg!(feature = "crawl"), &["crawl"]),
-    ("events", cfg!(feature = "events"), &["detect", "alerts", "watch"]),
+    ("follow", cfg!(feature = "follow"), &["follow"]),
+    ("events", cfg!(feature = "events"), &["detect", "alerts"]),
+    ("watch", cfg!(feature = "watch"), &["watch"]),
     ("tables", cfg!(feature = "tables"), &["sql", "near", "within", "cluster-rows"]),
     ("serve", cfg!(feature = "serve"), &["serve", "user"]),
     ("mcp", cfg!(feature = "mcp"), &["mcp"]),

@@ -23,6 +23,7 @@ const EXAMPLES: &str = r#"Examples:
   crisol find '"carta de naturaleza"' boe
   crisol show BOE-A-2006-20764 boe
   crisol screen names.txt boe --output hits.xlsx
+  crisol follow add grants 'beca comedor' boe --mail ana@example.org
   crisol report awards boe --by winner
   crisol search 'Real Decreto.* indult.*' boe
   crisol sql "select minister, count(*) from signatures('boe') group by 1"

@@ -128,13 +128,17 @@ impl Session {
             JobOptions { priority: self.options.priority, no_cache: true, ..JobOptions::default() };
         let asked =
             self.block_on(self.service.ask_for_rows(&Caller::owner(), question.into(), options));
-        // The command may now sleep, and must not hold a dataset meanwhile.
+        self.let_go();
+        asked
+    }
+
+    /// For a command that may now sleep, and must not hold a dataset meanwhile.
+    pub(crate) fn let_go(&self) {
         match &self.backend {
             Backend::Here(here) => _ = here.settle(),
             #[cfg(feature = "cluster")]
             Backend::Cluster(_) => {}
         }
-        asked
     }
 
     /// With the command's options, and a progress bar.

@@ -22,7 +22,7 @@ pub use reqwest::Url;
 pub use self::client::ServiceClient;
 pub use self::gather::CrawlProgress;
 pub use self::settings::Settings;
-pub use self::site::parse_base_url;
+pub use self::site::{innermost, parse_base_url};
 
 /// If `stop` ends first, what has been fetched is stored, and its error is the answer's failure.
 pub async fn crawl(

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crisol_gazettes::{Gazette, Publisher};
 use crisol_messages::crawl::Sections;
-use crisol_messages::{DatasetName, Period};
+use crisol_messages::{DatasetName, Error, Period, Result};
 use reqwest::Url;
 
 pub struct Settings {
@@ -23,6 +23,32 @@ pub struct Settings {
 }
 
 impl Settings {
+    /// With the defaults of `crisol crawl`.
+    pub fn usual(
+        gazette: &'static dyn Gazette,
+        dataset: DatasetName,
+        period: Period,
+        base_url: Option<Url>,
+    ) -> Result<Self> {
+        let publisher = gazette.publisher().ok_or_else(|| {
+            Error::bad_request(format!("`{}` cannot be crawled", gazette.name()))
+                .hint("download its files, and ingest them")
+        })?;
+        Ok(Self {
+            gazette,
+            publisher,
+            period,
+            dataset,
+            sections: Sections::default(),
+            refresh: false,
+            base_url: base_url
+                .map_or_else(|| Url::parse(publisher.site()).map_err(Error::internal), Ok)?,
+            rate: publisher.polite_rate(),
+            retries: 4,
+            patience: Duration::from_secs(15),
+        })
+    }
+
     /// The hint for a crawl that did not finish.
     pub fn how_to_go_on(&self) -> &'static str {
         if self.refresh {

@@ -237,6 +237,7 @@ fn describe(error: &reqwest_middleware::Error) -> String {
 }
 
 /// The outer errors only repeat the address.
-fn innermost(error: &dyn std::error::Error) -> String {
+/// Of an HTTP client's errors, only that one says what happened.
+pub fn innermost(error: &dyn std::error::Error) -> String {
     error.source().map_or_else(|| error.to_string(), innermost)
 }

@@ -60,13 +60,23 @@ impl fmt::Display for NodeId {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct BlobId(pub u64);
 
-/// Matches `[a-z][a-z0-9_]*`, so it is safe in a path or a subject.
+/// Matches `[a-z][a-z0-9_]*`, or is [`Self::of_searches`], so it is safe in a path or a subject.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
 pub struct DatasetName(String);
 
 impl DatasetName {
     pub(crate) const LENGTH_MAX: usize = 64;
+    const OF_SEARCHES: &str = "_follow";
+
+    /// Where standing searches are kept. It is not listed, and only some requests can name it.
+    pub fn of_searches() -> Self {
+        Self::known(Self::OF_SEARCHES)
+    }
+
+    pub fn is_of_searches(&self) -> bool {
+        self.0 == Self::OF_SEARCHES
+    }
 
     /// For a name that is written in the source.
     pub fn known(name: &'static str) -> Self {
@@ -85,7 +95,7 @@ impl TryFrom<String> for DatasetName {
         let well_formed = name.len() <= Self::LENGTH_MAX
             && name.starts_with(|c: char| c.is_ascii_lowercase())
             && name.bytes().all(|b| b.is_ascii_lowercase() || b.is_ascii_digit() || b == b'_');
-        if !well_formed {
+        if !well_formed && name != Self::OF_SEARCHES {
             return Err(Error::bad_request(format!("`{name}` is not a dataset name")).hint(format!(
                 "use up to {} lowercase letters, digits and underscores, starting with a letter",
                 Self::LENGTH_MAX

@@ -12,6 +12,9 @@ pub enum DatasetKind {
     Events,
     Alerts,
     Table,
+    /// Standing searches, and their matches.
+    #[schemars(skip)]
+    Matches,
 }
 
 impl DatasetKind {
@@ -21,6 +24,7 @@ impl DatasetKind {
             Self::Events => "events",
             Self::Alerts => "alerts",
             Self::Table => "table",
+            Self::Matches => "matches",
         }
     }
 

@@ -46,6 +46,8 @@ pub struct RequestType {
     pub bytes_max: usize,
     /// How many rows are shown unless the user says otherwise.
     pub rows_default: Option<u64>,
+    /// Whether it may touch the dataset of standing searches, which holds what others follow.
+    pub reaches_searches: bool,
 }
 
 impl RequestType {
@@ -56,6 +58,7 @@ impl RequestType {
             handler: Handler::Engine,
             bytes_max: REQUEST_BYTES_MAX,
             rows_default: None,
+            reaches_searches: false,
         }
     }
 
@@ -69,6 +72,10 @@ impl RequestType {
 
     pub const fn large(self) -> Self {
         Self { bytes_max: LARGE_REQUEST_BYTES_MAX, ..self }
+    }
+
+    pub const fn reaching_searches(self) -> Self {
+        Self { reaches_searches: true, ..self }
     }
 
     pub fn is_job(self) -> bool {
@@ -114,6 +121,10 @@ pub enum RowKind {
     Datasets,
     Jobs,
     Queries,
+    /// Standing searches.
+    Searches,
+    /// What one of them has found.
+    Found,
     Plan,
     Clusters,
     Other,

@@ -105,6 +105,9 @@ pub struct Profile {
     /// It is of the job that would run without `--explain`.
     #[serde(skip)]
     pub only_explains: bool,
+    /// It has no task and may be asked every few seconds, so no history keeps it.
+    #[serde(skip)]
+    pub is_bookkeeping: bool,
     #[serde(skip)]
     pub reads_datasets: bool,
 }

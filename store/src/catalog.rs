@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 use std::io::ErrorKind;
+use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 
@@ -95,6 +96,12 @@ impl Store {
                 Dataset { pin, folder, manifest, home: Home::Folder(hold), open_segments }
             }),
         };
+        if name.is_of_searches() && intent == Intent::Create && self.is_local() {
+            // It holds addresses and the keys of webhooks.
+            let folder = self.folder(name);
+            fs::set_permissions(&folder, fs::Permissions::from_mode(0o700))
+                .map_err(|cause| Error::io("protect", &folder, &cause))?;
+        }
         if let Some(open) = &self.open_segments {
             open.close_unlisted(name, found.as_ref().and_then(Dataset::manifest));
         }
@@ -155,7 +162,12 @@ impl Store {
     }
 
     fn unknown(&self, name: &DatasetName) -> Error {
-        let names: Vec<String> = self.names().iter().flatten().map(ToString::to_string).collect();
+        if name.is_of_searches() {
+            return Error::new(ErrorCode::UnknownDataset, "there are no standing searches")
+                .hint("`crisol follow add` makes one");
+        }
+        let names = self.names().into_iter().flatten().filter(|name| !name.is_of_searches());
+        let names = Vec::from_iter(names.map(|name| name.to_string()));
         let message = match self.mirror {
             Some(_) => format!("the cluster has no dataset `{name}`"),
             None => format!("there is no dataset `{name}` in {}", self.datasets.display()),

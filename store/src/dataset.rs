@@ -8,6 +8,7 @@ use arrow_array::RecordBatch;
 use bytes::Bytes;
 use crisol_messages::work::Pin;
 use crisol_messages::{BlobId, DatasetName, Error, JobId, Result, Warning};
+use jiff::Timestamp;
 
 use crate::checked::{damaged_file, read_verified};
 use crate::folder::{FolderHold, LISTS, SEGMENTS, hash_of, stored_files};
@@ -197,7 +198,8 @@ impl Dataset {
     ) -> Result<Published> {
         let numbered =
             |bytes| Manifest::decode(bytes, &self.folder)?.0.numbered_after(self.commit());
-        let next = manifest.map(numbered).transpose()?;
+        let created_at = self.manifest().map_or(Some(Timestamp::now()), |it| it.created_at);
+        let next = manifest.map(numbered).transpose()?.map(|next| Manifest { created_at, ..next });
         let encoded = next.as_ref().map(Manifest::encode).transpose()?;
         let manifest = encoded.as_deref();
         // The write is made by the first swap. If the second, which closes its commit times, fails or

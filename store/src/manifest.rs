@@ -13,15 +13,18 @@ use serde_json::Value as Json;
 use crate::CommitTime;
 
 /// Each kind stays in the format that brought it, which earlier versions can still read.
-const FORMAT: u64 = 3;
+const FORMAT: u64 = 4;
 const CHECKSUM: &str = "checksum";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Manifest {
-    format: u64,
+    pub(crate) format: u64,
     /// How many writes the dataset has had. Publishing sets it.
     #[serde(default)]
     pub(crate) commit: u64,
+    /// When its first commit was made, which tells it from an earlier dataset of the same name.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub created_at: Option<Timestamp>,
     pub kind: DatasetKind,
     /// Of a dataset of documents. Without it, the dataset is the default gazette's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -189,10 +192,12 @@ impl Manifest {
             DatasetKind::Documents => 1,
             DatasetKind::Events | DatasetKind::Alerts => 2,
             DatasetKind::Table => 3,
+            DatasetKind::Matches => 4,
         };
         Self {
             format,
             commit: 0,
+            created_at: None,
             kind,
             gazette: None,
             columns,

@@ -5,6 +5,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use crisol_delivery::Runner;
 use crisol_messages::{Answer, DatasetKind, Endpoint, Reading, Result, Row, Stats, Warning};
 use crisol_service::{PublicService, Service};
 use quick_cache::sync::Cache;
@@ -49,6 +50,7 @@ pub(crate) struct Console {
     pub(crate) service: Arc<dyn Service>,
     /// The same service, for those who have not logged in.
     pub(crate) public: Arc<dyn Service>,
+    pub(crate) runner: Runner,
     pub(crate) endpoints: Vec<Endpoint>,
     pub(crate) files: Arc<dyn FileReader>,
     pub(crate) logins: Logins,
@@ -72,11 +74,12 @@ pub(crate) struct EndedJob {
 impl Console {
     pub(crate) fn new(
         settings: Settings,
-        service: Arc<dyn Service>,
+        runner: Runner,
         mut endpoints: Vec<Endpoint>,
         users: Users,
         files: Arc<dyn FileReader>,
     ) -> Self {
+        let service = runner.following.service.clone();
         endpoints.retain(Endpoint::is_public);
         Self {
             logins: Logins::new(users, settings.token.clone(), settings.session),
@@ -90,6 +93,7 @@ impl Console {
             ended_jobs: Mutex::default(),
             settings,
             service,
+            runner,
             endpoints,
             files,
         }

@@ -42,6 +42,14 @@ impl Write for Pipe {
 
 /// `name` is the file's, without its extension, in ASCII.
 pub(crate) async fn send(visit: &Visit, name: &str, asked: Asked) -> Answered {
+    send_reply(visit, name, visit.reply(asked)).await
+}
+
+pub(crate) async fn send_reply(
+    visit: &Visit,
+    name: &str,
+    reply: impl Future<Output = Result<Reply, Error>>,
+) -> Answered {
     let (format, kind) = match visit.address.get("format") {
         Some("csv") => ("csv", "text/csv; charset=utf-8"),
         Some("xlsx") => {
@@ -55,7 +63,7 @@ pub(crate) async fn send(visit: &Visit, name: &str, asked: Asked) -> Answered {
             .hint("try again in a moment")
     };
     let turn = visit.console.downloads.clone().try_acquire_owned().map_err(busy)?;
-    let Reply { job, answer, shown, mut rows } = visit.reply(asked).await?;
+    let Reply { job, answer, shown, mut rows } = reply.await?;
     let (sender, mut chunks) = mpsc::channel(CHUNKS_AHEAD);
     let pipe = Pipe(sender);
     let writing = tokio::task::spawn_blocking(move || {

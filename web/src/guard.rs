@@ -41,6 +41,8 @@ const POLICY: [(&str, &str); 6] = [
 /// They need no login.
 const OPEN_PATHS: [&str; 6] =
     ["/health", "/robots.txt", "/favicon.ico", "/-/login", "/-/logout", "/api/v1/openapi.json"];
+/// The secret that follows stands for a login.
+const SECRET_PATHS: [&str; 3] = ["/-/feed/", "/-/matches/", "/-/unsubscribe/"];
 const LANGUAGE_TIME: Duration = Duration::from_secs(365 * 86_400);
 
 fn header(headers: &HeaderMap, name: impl axum::http::header::AsHeaderName) -> Option<&str> {
@@ -178,7 +180,7 @@ fn admit(visit: &mut Visit, request: &Request, is_api: bool) -> Result<Option<Re
     }
     let path = request.uri().path();
     if visit.user.is_none() && !OPEN_PATHS.contains(&path) && !path.starts_with("/-/static/") {
-        if !settings.is_public {
+        if !settings.is_public && !SECRET_PATHS.iter().any(|start| path.starts_with(start)) {
             return Err(Failure::of(Cause::NoLogin));
         }
         console.public_requests.take(&visit.client)?;

@@ -19,6 +19,7 @@ mod pages;
 mod routes;
 mod server;
 mod settings;
+mod standing;
 mod tasks;
 mod views;
 mod visit;

@@ -10,15 +10,17 @@ use axum::routing::{get, post};
 use crate::console::Console;
 use crate::failure::{Cause, Failure};
 use crate::pages::{
-    add, cluster, dataset, document, events, home, login, points, report, screen, sql,
+    add, cluster, dataset, document, events, follow, home, login, points, report, screen, sql,
 };
 use crate::{api, assets, guard};
 
 const FORM_BYTES_MAX: usize = 16 << 10;
+const LIST_FORM_BYTES_MAX: usize = 4 << 20;
 
 pub(crate) fn all(console: Arc<Console>) -> Router {
     // Uploads count their own bytes.
     let unlimited = DefaultBodyLimit::disable();
+    let with_a_list = DefaultBodyLimit::max(LIST_FORM_BYTES_MAX);
     let routes = Router::new()
         .route("/", get(home::page))
         .route("/health", get(api::health))
@@ -36,6 +38,19 @@ pub(crate) fn all(console: Arc<Console>) -> Router {
         .route("/-/examples", post(add::examples))
         .route("/-/upload", post(add::upload).layer(unlimited))
         .route("/-/task/{id}", get(add::task).post(add::cancel))
+        .route("/-/follow", get(follow::list::page).post(follow::list::set_daily_crawl))
+        .route("/-/follow/new", get(follow::edit::new).post(follow::edit::add).layer(with_a_list))
+        .route("/-/follow/{id}", get(follow::matches::page).post(follow::matches::act))
+        .route(
+            "/-/follow/{id}/edit",
+            get(follow::edit::page).post(follow::edit::save).layer(with_a_list),
+        )
+        .route("/-/matches/{secret}", get(follow::matches::by_secret))
+        .route("/-/feed/{secret}", get(follow::feed::atom))
+        .route(
+            "/-/unsubscribe/{token}",
+            get(follow::unsubscribe::page).post(follow::unsubscribe::confirm),
+        )
         .route("/{dataset}", get(dataset::page))
         .route("/{dataset}/", get(dataset::page))
         .route("/{dataset}/doc/{*id}", get(document::page))

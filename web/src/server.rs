@@ -6,15 +6,16 @@ use std::time::Duration;
 
 use axum_server::Handle;
 use axum_server::tls_rustls::RustlsConfig;
+use crisol_delivery::Runner;
 use crisol_messages::{Endpoint, Error, Result};
-use crisol_service::{Service, stop_signal};
+use crisol_service::stop_signal;
 use hyper_util::rt::TokioTimer;
 use tokio::runtime::Runtime;
 use tokio::task::JoinHandle;
 
 use crate::address::Address;
 use crate::console::{Console, FileReader};
-use crate::{Settings, Users, routes};
+use crate::{Settings, Users, routes, standing};
 
 /// The jobs run elsewhere, so these only parse and render.
 const THREADS: usize = 2;
@@ -30,7 +31,7 @@ pub struct Server {
 impl Server {
     pub fn start(
         mut settings: Settings,
-        service: Arc<dyn Service>,
+        mut runner: Runner,
         endpoints: Vec<Endpoint>,
         users: Users,
         files: Arc<dyn FileReader>,
@@ -63,7 +64,10 @@ impl Server {
             })
         });
         let tls = tls.transpose()?;
-        let console = Arc::new(Console::new(settings, service, endpoints, users, files));
+        if !runner.links.are_known() {
+            runner.links = settings.address().parse()?;
+        }
+        let console = Arc::new(Console::new(settings, runner, endpoints, users, files));
         let stop = runtime.block_on(async { stop_signal() })?;
         let serving = runtime.spawn(serve(console.clone(), listener, tls, stop));
         Ok(Self { console, runtime, serving })
@@ -71,16 +75,7 @@ impl Server {
 
     /// With a slash at its end.
     pub fn address(&self) -> String {
-        let settings = &self.console.settings;
-        let scheme = if settings.is_secure() { "https" } else { "http" };
-        let origin = match &settings.proxy_url {
-            Some(url) => url.origin().ascii_serialization(),
-            None if settings.listen.ip().is_unspecified() => {
-                format!("{scheme}://localhost:{}", settings.listen.port())
-            }
-            None => format!("{scheme}://{}", settings.listen),
-        };
-        format!("{origin}{}/", settings.prefix())
+        self.console.settings.address()
     }
 
     /// The address that logs an administrator in.
@@ -113,6 +108,7 @@ async fn serve(
         stop.await;
         handle.graceful_shutdown(Some(STOPPING_TIME_MAX));
     });
+    let stop_searches = standing::start(console.clone());
     let routes = routes::all(console.clone()).into_make_service_with_connect_info::<SocketAddr>();
     // A page's last bytes must not wait for the client's acknowledgement of the first.
     let plain = axum_server::accept::NoDelayAcceptor::new();
@@ -125,6 +121,7 @@ async fn serve(
         }
         None => server.acceptor(plain).serve(routes).await,
     };
+    stop_searches.await;
     // A crawl stores what it has fetched.
     console.tasks.stop_all().await;
     served

@@ -66,6 +66,19 @@ impl Settings {
         Ok(())
     }
 
+    /// With a slash at its end.
+    pub(crate) fn address(&self) -> String {
+        let scheme = if self.is_secure() { "https" } else { "http" };
+        let origin = match &self.proxy_url {
+            Some(url) => url.origin().ascii_serialization(),
+            None if self.listen.ip().is_unspecified() => {
+                format!("{scheme}://localhost:{}", self.listen.port())
+            }
+            None => format!("{scheme}://{}", self.listen),
+        };
+        format!("{origin}{}/", self.prefix())
+    }
+
     /// What every path starts with. It is empty or has no slash at its end.
     pub(crate) fn prefix(&self) -> &str {
         self.proxy_url.as_ref().map_or("", |url| url.path().trim_end_matches('/'))

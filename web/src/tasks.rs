@@ -4,6 +4,7 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use crisol_crawler::CrawlProgress;
 use crisol_messages::{Answer, Error, ErrorCode, JobId, Result};
 use tokio::runtime::Handle;
 use tokio::sync::Notify;
@@ -40,6 +41,10 @@ impl Task {
 
     pub(crate) fn report(&self, done: u64, total: u64, documents: Option<u64>) {
         *lock(&self.state) = TaskState { done, total, documents, outcome: None };
+    }
+
+    pub(crate) fn report_crawl(&self, progress: &CrawlProgress) {
+        self.report(progress.requests, progress.requests_expected(), Some(progress.documents));
     }
 
     pub(crate) fn cancel(&self) {
@@ -98,6 +103,11 @@ impl Tasks {
 
     pub(crate) fn running(&self) -> Vec<Arc<Task>> {
         lock(&self.0).iter().filter(|task| task.is_running()).cloned().collect()
+    }
+
+    /// Two at once would ask the publisher for twice its polite rate.
+    pub(crate) fn is_crawling(&self) -> bool {
+        self.running().iter().any(|task| lock(&task.state).documents.is_some())
     }
 
     pub(crate) async fn stop_all(&self) {

@@ -91,6 +91,7 @@ impl Job {
         (stats.forecast, stats.run_ms) = (self.forecast, profile.is_some().then_some(run_ms));
         // A benchmark's part of the cluster would teach it nothing about the whole.
         let profile = profile.filter(|_| self.terms.resource_limit == ResourceLimit::default())?;
+        let profile = Some(profile).filter(|profile| !profile.is_bookkeeping)?;
         Some(Record { profile, run_ms })
     }
 }

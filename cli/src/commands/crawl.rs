@@ -67,22 +67,17 @@ pub(super) struct CrawlArgs {
 impl CrawlArgs {
     fn into_settings(self) -> Result<Settings> {
         let gazette = gazettes::named(&self.gazette)?;
-        let publisher = gazette.publisher().ok_or_else(|| {
-            Error::bad_request(format!("`{}` cannot be crawled", self.gazette))
-                .hint("download its files, and ingest them")
-        })?;
-        let sections = self.section.iter().map(|typed| parse_section(typed, publisher));
+        let period = Period::range_in(&self.period, gazette.time_zone())?;
+        let dataset = self.into.map_or_else(|| gazette.name().replace('-', "_").parse(), Ok)?;
+        let usual = Settings::usual(gazette, dataset, period, self.base_url)?;
+        let sections = self.section.iter().map(|typed| parse_section(typed, usual.publisher));
         Ok(Settings {
-            gazette,
-            publisher,
-            period: Period::range_in(&self.period, gazette.time_zone())?,
-            dataset: self.into.map_or_else(|| gazette.name().replace('-', "_").parse(), Ok)?,
             sections: Sections(sections.collect::<Result<_>>()?),
             refresh: self.refresh,
-            base_url: self.base_url.map_or_else(|| parse_base_url(publisher.site()), Ok)?,
-            rate: self.rate.unwrap_or(publisher.polite_rate()),
+            rate: self.rate.unwrap_or(usual.rate),
             retries: self.retries,
             patience: self.patience.min(PATIENCE_MAX),
+            ..usual
         })
     }
 }
@@ -103,7 +98,7 @@ fn parse_section(typed: &str, publisher: &dyn Publisher) -> Result<String> {
     })
 }
 
-fn parse_rate(text: &str) -> Result<f64> {
+pub(super) fn parse_rate(text: &str) -> Result<f64> {
     text.parse().ok().filter(|rate| *rate >= RATE_MIN).ok_or_else(|| {
         Error::bad_request("it is not a rate").hint("write a number such as 2 or 0.5, or `inf`")
     })
@@ -149,7 +144,7 @@ fn leave_at_the_next_signal() {
     }
 }
 
-fn show(bar: &mut ProgressBar, progress: &CrawlProgress) {
+pub(super) fn show(bar: &mut ProgressBar, progress: &CrawlProgress) {
     let CrawlProgress { date, days_reached, days, documents, failures, requests, .. } = *progress;
     bar.show(requests, progress.requests_expected(), |elapsed| {
         let date = date.map(|date| date.to_string()).unwrap_or_default();

@@ -8,7 +8,7 @@ use crate::{Exit, Global, Session};
 
 /// Offer the read-only questions to a language model, as MCP tools on stdin and stdout
 #[derive(Args)]
-#[command(after_help = r#"Example, in the settings of an MCP client:
+#[command(after_help = r#"An MCP client starts `crisol mcp` by itself. Example, in its settings:
   {"mcpServers": {"crisol": {"command": "crisol", "args": ["mcp"]}}}"#)]
 pub(super) struct McpArgs {}
 

@@ -3,6 +3,8 @@
 mod cluster;
 #[cfg(feature = "crawl")]
 mod crawl;
+#[cfg(feature = "follow")]
+mod follow;
 mod ingest;
 #[cfg(feature = "mcp")]
 mod mcp;
@@ -24,7 +26,7 @@ mod stream;
 pub(crate) mod up;
 #[cfg(feature = "serve")]
 mod user;
-#[cfg(feature = "events")]
+#[cfg(feature = "watch")]
 mod watch;
 
 use crate::Command;
@@ -39,7 +41,12 @@ pub(crate) fn filling() -> Vec<Command> {
 }
 
 pub(crate) fn reading() -> Vec<Command> {
-    vec![Command::new("show", show::run), screen::command()]
+    vec![
+        Command::new("show", show::run),
+        screen::command(),
+        #[cfg(feature = "follow")]
+        Command::group("follow", follow::run),
+    ]
 }
 
 pub(crate) fn others() -> Vec<Command> {
@@ -50,7 +57,7 @@ pub(crate) fn others() -> Vec<Command> {
         Command::new("near", points::near),
         #[cfg(feature = "tables")]
         Command::new("within", points::within),
-        #[cfg(feature = "events")]
+        #[cfg(feature = "watch")]
         Command::new("watch", watch::run),
         #[cfg(feature = "streams")]
         Command::group("stream", stream::run),

@@ -12,6 +12,7 @@ use crisol_service::requests::endpoints;
 use crisol_web::{FileReader, Server, Settings, Users};
 use url::Url;
 
+use super::follow::SendingArgs;
 use super::{ingest, screen};
 use crate::output::{Format, print_bytes};
 use crate::{Exit, Global, Session};
@@ -50,6 +51,8 @@ pub(super) struct ServeArgs {
     /// The publisher's site, or a mirror of it, for a crawl that is started in the console
     #[arg(long, value_name = "URL", env = "CRISOL_BASE_URL", value_parser = parse_base_url)]
     base_url: Option<Url>,
+    #[command(flatten)]
+    sending: SendingArgs,
 }
 
 fn parse_address(text: &str) -> Result<SocketAddr> {
@@ -85,7 +88,8 @@ impl FileReader for Uploads {
 }
 
 pub(super) fn run(arguments: ServeArgs, mut global: Global) -> Result<Exit> {
-    let ServeArgs { listen, public, tls_cert, tls_key, proxy_url, session, base_url } = arguments;
+    let ServeArgs { listen, public, tls_cert, tls_key, proxy_url, session, base_url, sending } =
+        arguments;
     let token = std::env::var(TOKEN_VARIABLE).ok().filter(|token| !token.is_empty());
     let is_token_given = token.is_some();
     let settings = Settings {
@@ -103,15 +107,10 @@ pub(super) fn run(arguments: ServeArgs, mut global: Global) -> Result<Exit> {
     let session = Session::open_shared(&global)?;
     let (users, endpoints) =
         (Users::in_folder(&global.data_folder()?), endpoints(&(global.registry)()));
+    let runner = sending.runner(&session, &global)?;
     let format = global.format;
     global.handles_signals = true;
-    let server = Server::start(
-        settings,
-        session.service.clone(),
-        endpoints,
-        users,
-        Arc::new(Uploads(global)),
-    )?;
+    let server = Server::start(settings, runner, endpoints, users, Arc::new(Uploads(global)))?;
     let (address, link) = (server.address(), server.link());
     // A secret that was given is not printed, since a service's output goes to its log.
     let ready = match format {

@@ -4,12 +4,14 @@ use std::io::{IsTerminal, stdin};
 
 use clap::{Subcommand, ValueEnum};
 use console::Term;
+use crisol_follow::steps::Step;
+use crisol_follow::{TakeStep, parse_address};
 use crisol_messages::ColumnType::Text;
-use crisol_messages::{Answer, CallerRole, Column, Error, Result, Row};
+use crisol_messages::{Answer, CallerRole, Column, Error, ErrorCode, Result, Row};
 use crisol_web::{Users, new_secret};
 
 use crate::output::print_table;
-use crate::{Exit, Global};
+use crate::{Exit, Global, Session};
 
 /// Manage who can log in to `crisol serve`
 #[derive(Subcommand)]
@@ -23,13 +25,16 @@ pub(super) enum UserAction {
         /// A reader can only ask questions
         #[arg(long, default_value = "reader", ignore_case = true)]
         role: Role,
-        /// Give an existing user a new password, token and role
+        /// The user's own address, to which that user can have standing searches mailed
+        #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
+        mail: Option<String>,
+        /// Give an existing user a new password, token, role and address
         #[arg(long)]
         replace: bool,
     },
     /// List the users
     List,
-    /// Remove a user, and end that user's sessions
+    /// Remove a user, with that user's sessions and standing searches
     Remove { name: String },
 }
 
@@ -43,12 +48,12 @@ pub(super) fn run(action: UserAction, global: Global) -> Result<Exit> {
     let users = Users::in_folder(&global.data_folder()?);
     let role_name = |role| if role == CallerRole::Admin { "admin" } else { "reader" };
     let (names, rows): (&[&str], Vec<Row>) = match action {
-        UserAction::Add { name, role, replace } => {
+        UserAction::Add { name, role, mail, replace } => {
             let role =
                 if matches!(role, Role::Admin) { CallerRole::Admin } else { CallerRole::Reader };
             let typed = read_password()?;
             let password = typed.clone().unwrap_or_else(new_secret);
-            let token = users.add(&name, role, &password, replace)?;
+            let token = users.add(&name, role, mail, &password, replace)?;
             let made = typed.is_none().then_some(password);
             (
                 &["name", "role", "password", "token"],
@@ -61,20 +66,37 @@ pub(super) fn run(action: UserAction, global: Global) -> Result<Exit> {
             )
         }
         UserAction::List => (
-            &["name", "role"],
+            &["name", "role", "mail"],
             users
                 .list()?
                 .into_iter()
-                .map(|(name, role)| vec![name.into(), role_name(role).into()])
+                .map(|(name, role, mail)| vec![name.into(), role_name(role).into(), mail.into()])
                 .collect(),
         ),
         UserAction::Remove { name } => {
             users.remove(&name)?;
+            remove_searches(&name, &global)?;
             (&["removed"], vec![vec![name.into()]])
         }
     };
     let columns = names.iter().map(|&name| Column::new(name, Text)).collect();
     print_table(&Answer::table(columns, rows), global.format).map(|()| Exit::Done)
+}
+
+/// They would go on mailing somebody who has left.
+fn remove_searches(name: &str, global: &Global) -> Result<()> {
+    let step = Step::RemoveOwner(name.to_lowercase());
+    match Session::open(global).and_then(|session| session.ask_for_rows(TakeStep { step })) {
+        Err(error) if error.code != ErrorCode::UnknownDataset => {
+            let message = format!(
+                "{name} is removed, but not that user's standing searches: {}",
+                error.message
+            );
+            Err(Error::new(error.code, message)
+                .hint("remove each with `crisol follow remove --owner`"))
+        }
+        _ => Ok(()),
+    }
 }
 
 fn read_password() -> Result<Option<String>> {

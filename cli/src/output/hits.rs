@@ -9,7 +9,7 @@ use crisol_messages::{Answer, Highlight, Row};
 use super::text::{cut, printable};
 
 /// The columns that have a place of their own.
-const PLACED: [&str; 6] = ["id", "date", "title", "match", "context", "url"];
+const PLACED: [&str; 7] = ["id", "date", "title", "match", "context", "url", "match_id"];
 /// Those of `find` and of `screen` that do too.
 const FIND_COLUMNS: [&str; 2] = ["section", "department"];
 const SCREEN_COLUMNS: [&str; 2] = ["name", "quality"];
@@ -25,7 +25,7 @@ pub(super) fn write(
         printable(&answer.slot(name).map(|slot| row[slot].to_string()).unwrap_or_default())
             .into_owned()
     };
-    let is_find = answer.fact("together").is_some();
+    let is_find = answer.fact("together").is_some() || answer.slot("match_id").is_some();
     let is_screen = answer.fact("names").is_some();
     let is_placed = |name: &str| {
         PLACED.contains(&name)

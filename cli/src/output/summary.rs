@@ -36,6 +36,10 @@ fn found(answer: &Answer, row_kind: RowKind) -> Option<String> {
         RowKind::Queries if answer.total == 0 => {
             Some("no continuous queries; `crisol stream add` makes one".to_owned())
         }
+        RowKind::Searches if answer.total == 0 => {
+            Some("no standing searches; `crisol follow add` makes one".to_owned())
+        }
+        RowKind::Found => Some(format!("{} so far", counted(answer.total, "match", "matches"))),
         RowKind::Rows if answer.total == 0 => Some("no rows".to_owned()),
         // A query that starts with EXPLAIN has a plan for its rows, and has not run.
         RowKind::Plan | RowKind::Rows if answer.stats.run_ms.is_none() => {
@@ -48,6 +52,7 @@ fn found(answer: &Answer, row_kind: RowKind) -> Option<String> {
         | RowKind::Datasets
         | RowKind::Jobs
         | RowKind::Queries
+        | RowKind::Searches
         | RowKind::NewAlerts
         | RowKind::Other => None,
     }

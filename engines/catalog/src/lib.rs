@@ -7,7 +7,7 @@ mod overview;
 mod request;
 mod verify;
 
-use crisol_core::{Analysis, Claim, Context, Engine, Round, Stop, segment_units};
+use crisol_core::{Claim, Context, Engine, Round, Unscattered, segment_units};
 use crisol_ingest::commit;
 use crisol_messages::work::{Outcome, Plan};
 use crisol_messages::{Answer, Column, ColumnType, Endpoint, Error, Payload, Question, Result};
@@ -53,10 +53,10 @@ impl Engine for CatalogEngine {
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
         Ok(match step.take()? {
-            Step::List => Box::new(FromCatalog(context, overview::datasets)),
-            Step::Describe => Box::new(FromCatalog(context, overview::describe)),
+            Step::List => Box::new(Unscattered(move || overview::datasets(&context))),
+            Step::Describe => Box::new(Unscattered(move || overview::describe(&context))),
             Step::Verify { drop_damaged } => Box::new(verify::Verify { context, drop_damaged }),
-            Step::Drop => Box::new(FromCatalog(context, drop_dataset)),
+            Step::Drop => Box::new(Unscattered(move || drop_dataset(&context))),
         })
     }
 }
@@ -77,28 +77,6 @@ impl Step {
             None if question.is::<Describe>() => Some(Self::Describe),
             None => question.is::<DropDataset>().then_some(Self::Drop),
         }
-    }
-}
-
-/// A round with nothing to scatter.
-struct FromCatalog(Context, fn(&Context) -> Result<Outcome>);
-
-impl Analysis for FromCatalog {
-    type Work = ();
-    type Partial = ();
-
-    fn scan(&self, (): (), _: &Stop) -> Result<()> {
-        Ok(())
-    }
-
-    fn empty(&self) {}
-
-    fn fuse(&self, (): &mut (), (): ()) -> Result<()> {
-        Ok(())
-    }
-
-    fn finish(&self, (): ()) -> Result<Outcome> {
-        self.1(&self.0)
     }
 }
 

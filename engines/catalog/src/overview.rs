@@ -13,7 +13,7 @@ use crisol_survey::unseen;
 
 pub(crate) fn datasets(context: &Context) -> Result<Outcome> {
     let (mut rows, mut warnings) = (Vec::new(), Vec::new());
-    for name in context.store.names()? {
+    for name in context.store.names()?.into_iter().filter(|name| !name.is_of_searches()) {
         let mut row: Row = vec![name.as_str().into(), Value::Null, Value::Null, Value::Null];
         match context.store.pin(&name, Intent::Use) {
             Ok(dataset) => {

@@ -45,7 +45,7 @@ pub struct Verify {
 }
 
 impl Request for Verify {
-    const TYPE: RequestType = RequestType::for_admins("verify");
+    const TYPE: RequestType = RequestType::for_admins("verify").reaching_searches();
 
     fn dataset(&self) -> Option<&DatasetName> {
         Some(&self.dataset)
@@ -63,7 +63,7 @@ pub struct DropDataset {
 }
 
 impl Request for DropDataset {
-    const TYPE: RequestType = RequestType::for_admins("drop");
+    const TYPE: RequestType = RequestType::for_admins("drop").reaching_searches();
 
     fn dataset(&self) -> Option<&DatasetName> {
         Some(&self.dataset)

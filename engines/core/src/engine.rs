@@ -165,7 +165,15 @@ impl Registry {
     /// The datasets that a question wants pinned.
     pub fn claim(&self, question: &Question) -> Result<Claim> {
         let claim = self.engines.iter().find_map(|engine| engine.claim(question));
-        claim.ok_or_else(|| Error::internal("no engine answers this question"))
+        let claim = claim.ok_or_else(|| Error::internal("no engine answers this question"))?;
+        match claim.iter().find(|(name, _)| name.is_of_searches() && !question.of.reaches_searches)
+        {
+            Some((name, _)) => {
+                let message = format!("the name `{name}` is kept for standing searches");
+                Err(Error::new(ErrorCode::UnknownDataset, message).hint("see `crisol follow list`"))
+            }
+            None => Ok(claim),
+        }
     }
 
     /// Why a question's datasets could not be pinned, with its engine's hint if it has one.

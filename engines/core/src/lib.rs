@@ -10,5 +10,5 @@ mod units;
 
 pub use engine::{Claim, Context, Engine, Registry};
 pub use filter::{RowFilter, RowFilters};
-pub use round::{Analysis, Round, Stop};
+pub use round::{Analysis, Round, Stop, Unscattered};
 pub use units::{segment_units, unit_over};

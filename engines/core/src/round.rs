@@ -82,6 +82,32 @@ impl<A: Analysis> Round for A {
     }
 }
 
+/// A round with nothing to scatter. The function gives its outcome.
+pub struct Unscattered<F>(pub F);
+
+impl<F: Fn() -> Result<Outcome> + Send + Sync> Analysis for Unscattered<F> {
+    type Work = ();
+    type Partial = ();
+
+    fn describe(&self, profile: &mut Profile) {
+        profile.is_bookkeeping = true;
+    }
+
+    fn scan(&self, (): (), _: &Stop) -> Result<()> {
+        Ok(())
+    }
+
+    fn empty(&self) {}
+
+    fn fuse(&self, (): &mut (), (): ()) -> Result<()> {
+        Ok(())
+    }
+
+    fn finish(&self, (): ()) -> Result<Outcome> {
+        self.0()
+    }
+}
+
 fn fuse_all<A: Analysis>(analysis: &A, partials: Vec<Payload>) -> Result<A::Partial> {
     let mut partials = partials.into_iter().map(Payload::take);
     let mut whole = partials.next().unwrap_or_else(|| Ok(analysis.empty()))?;

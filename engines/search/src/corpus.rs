@@ -13,6 +13,8 @@ use crisol_store::{
     ColumnLayout, Contents, DatasetKind, Intent, Keys, Manifest, Segment, SpillFile, Store,
     columns, encode_parquet,
 };
+use crisol_survey::Table;
+use crisol_survey::many::{Hit, HitSink, Sought};
 
 use crate::NgramIndex;
 
@@ -110,6 +112,31 @@ impl Corpus {
         let context =
             Context { registry, store, datasets, blobs: Arc::new(SpillFile::default()), cores: 1 };
         Self { context, _folder: folder }
+    }
+
+    /// By search, the rows of its hits.
+    pub(crate) fn find_many(&self, sought: &[Sought]) -> Vec<Vec<usize>> {
+        struct Hits(Vec<Vec<usize>>);
+
+        impl HitSink for Hits {
+            fn wants(&mut self, _: usize, _: usize) -> Result<bool> {
+                Ok(true)
+            }
+            fn take(&mut self, search: usize, row: usize, _: Hit) -> Result<()> {
+                self.0[search].push(row);
+                Ok(())
+            }
+        }
+
+        let dataset = self.context.dataset().unwrap();
+        let table = Table::Stored(dataset.open_segment(&dataset.segments()[0]).unwrap());
+        let numbered = Vec::from_iter(sought.iter().copied().enumerate());
+        let compiled = crate::compile_many(&numbered, &Columns.columns());
+        assert_eq!(compiled.refused, []);
+        let mut hits = Hits(vec![Vec::new(); sought.len()]);
+        let rows = (0..table.row_count()).collect();
+        compiled.searches.find(&table, &rows, &mut hits, &Default::default()).unwrap();
+        hits.0
     }
 
     /// Runs every round of a question.

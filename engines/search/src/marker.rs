@@ -22,11 +22,7 @@ impl Marker {
     }
 
     pub fn of_pattern(pattern: &str, is_exact: bool) -> Result<Self> {
-        let options = MatchOptions {
-            ignore_case: !is_exact,
-            ignore_accents: !is_exact,
-            ..MatchOptions::default()
-        };
+        let options = MatchOptions::forgiving_unless(is_exact);
         Ok(Self(Kind::Pattern(Pattern::new(pattern, options, true)?.into())))
     }
 

@@ -92,6 +92,12 @@ pub struct MatchOptions {
     pub ignore_accents: bool,
 }
 
+impl MatchOptions {
+    pub(crate) fn forgiving_unless(is_exact: bool) -> Self {
+        Self { ignore_case: !is_exact, ignore_accents: !is_exact, ..Self::default() }
+    }
+}
+
 impl Request for Search {
     const TYPE: RequestType =
         RequestType { rows_default: Some(100), ..RequestType::for_readers("search") };

@@ -15,6 +15,16 @@ pub(crate) trait Texts {
     fn part(&mut self, row: usize, range: Range<usize>) -> Result<Option<&[u8]>>;
 }
 
+/// A list has an item to a line.
+pub(crate) fn searched_text(value: Value) -> Option<String> {
+    match value {
+        Value::Null => None,
+        Value::List(items) if items.is_empty() => None,
+        list @ Value::List(_) => Some(list.into_items().join("\n")),
+        other => Some(other.to_string()),
+    }
+}
+
 /// Any column, already decoded.
 pub(crate) struct ColumnTexts {
     array: ArrayRef,
@@ -32,12 +42,10 @@ impl Texts for ColumnTexts {
         let text = match self.array.as_string_opt::<i32>() {
             Some(texts) if texts.is_valid(row) => texts.value(row),
             _ => {
-                self.written = match columns::value(&self.array, row) {
-                    Value::Null => return Ok(None),
-                    Value::List(items) if items.is_empty() => return Ok(None),
-                    list @ Value::List(_) => list.into_items().join("\n"),
-                    other => other.to_string(),
+                let Some(text) = searched_text(columns::value(&self.array, row)) else {
+                    return Ok(None);
                 };
+                self.written = text;
                 &self.written
             }
         };

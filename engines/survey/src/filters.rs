@@ -19,7 +19,7 @@ const SIMILAR_VALUES_MAX: usize = 5;
 const SHOWN_BYTES_MAX: usize = 200;
 
 #[derive(Default)]
-pub(super) struct ColumnFilters(Vec<ColumnFilter>);
+pub struct ColumnFilters(Vec<ColumnFilter>);
 
 struct ColumnFilter {
     name: String,
@@ -37,7 +37,7 @@ struct Wanted {
 
 /// By filter: nothing once a row has had its value, and until then the values that are like it.
 #[derive(Clone, Default, Serialize, Deserialize)]
-pub(super) struct FilterUse {
+pub struct FilterUse {
     met: BTreeSet<usize>,
     similar: BTreeMap<usize, BTreeSet<String>>,
 }
@@ -66,7 +66,7 @@ fn key_of(text: &str) -> String {
 }
 
 impl ColumnFilters {
-    pub(super) fn new(filters: &Filters, own: &[Column], stored: &[Column]) -> Result<Self> {
+    pub fn new(filters: &Filters, own: &[Column], stored: &[Column]) -> Result<Self> {
         if filters.filter.len() > FILTERS_MAX {
             let message = format!("there are over {FILTERS_MAX} filters");
             return Err(Error::new(ErrorCode::TooLarge, message).hint("use `crisol sql`"));
@@ -94,7 +94,7 @@ impl ColumnFilters {
     }
 
     /// Takes out the rows that fail a filter on a stored column.
-    pub(super) fn narrow(
+    pub fn narrow(
         &self,
         table: &Table,
         rows: &mut FixedBitSet,
@@ -132,7 +132,7 @@ impl ColumnFilters {
     }
 
     /// Whether a hit passes the filters on the finder's own columns.
-    pub(super) fn keep_own(&self, own: &[Value], used: &mut FilterUse) -> bool {
+    pub fn keep_own(&self, own: &[Value], used: &mut FilterUse) -> bool {
         let filters = self.0.iter().filter(|filter| filter.stored.is_none());
         filters.filter(|filter| !filter.keeps(&filter.by.keys(own, &[]), used)).count() == 0
     }

@@ -7,6 +7,7 @@ mod answer_columns;
 mod facets;
 mod filters;
 mod headings;
+pub mod many;
 mod order;
 mod row_budget;
 pub mod scope;
@@ -32,7 +33,7 @@ use serde::{Deserialize, Serialize};
 
 use self::answer_columns::AnswerColumns;
 pub use self::answer_columns::{CountBy, RowLayout, find_column};
-use self::filters::ColumnFilters;
+pub use self::filters::{ColumnFilters, FilterUse};
 pub use self::headings::HeadingIndex;
 pub use self::order::{HitKey, Order};
 use self::row_budget::RowBudget;

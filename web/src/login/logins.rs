@@ -57,6 +57,10 @@ impl Logins {
         &self.token
     }
 
+    pub(crate) fn address_of(&self, name: &str) -> Result<Option<String>> {
+        Ok(self.users.read()?.remove(name).and_then(|user| user.mail))
+    }
+
     pub(crate) fn has_users(&self) -> bool {
         self.users.read().is_ok_and(|users| !users.is_empty())
     }

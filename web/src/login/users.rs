@@ -6,7 +6,9 @@ use std::io::{self, ErrorKind, Write};
 use std::path::{Path, PathBuf};
 
 use argon2::{Argon2, PasswordHash, PasswordHasher, PasswordVerifier};
+use crisol_follow::parse_address;
 use crisol_messages::{CallerRole, Error, ErrorCode, Result};
+use crisol_service::Caller;
 use serde::{Deserialize, Serialize};
 
 const FORMAT: u32 = 1;
@@ -27,6 +29,9 @@ struct Stored {
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) struct User {
     is_admin: bool,
+    /// The only address that a reader can have mail sent to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(super) mail: Option<String>,
     /// Argon2id, as a PHC string.
     pub(super) password: String,
     /// BLAKE3. A token is random, so it needs no slow hash.
@@ -80,8 +85,9 @@ impl Users {
         Ok(serde_json::from_slice::<Stored>(&json).map_err(damaged)?.users)
     }
 
-    pub fn list(&self) -> Result<Vec<(String, CallerRole)>> {
-        Ok(self.read()?.into_iter().map(|(name, user)| (name, user.role())).collect())
+    /// Each name, role and address.
+    pub fn list(&self) -> Result<Vec<(String, CallerRole, Option<String>)>> {
+        Ok(self.read()?.into_iter().map(|(name, user)| (name, user.role(), user.mail)).collect())
     }
 
     /// Gives the user's token for the API.
@@ -89,6 +95,7 @@ impl Users {
         &self,
         name: &str,
         role: CallerRole,
+        mail: Option<String>,
         password: &str,
         may_replace: bool,
     ) -> Result<String> {
@@ -98,6 +105,10 @@ impl Users {
             return Err(Error::bad_request(format!("`{name:.80}` cannot be a user's name"))
                 .hint(format!("use up to {NAME_CHARS_MAX} letters, digits and signs of ._-@+")));
         }
+        if name == Caller::owner().name {
+            return Err(Error::bad_request(format!("`{name}` is whoever has the console's link"))
+                .hint("choose another name"));
+        }
         if !PASSWORD_CHARS.contains(&password.chars().count()) {
             let (least, most) = PASSWORD_CHARS.into_inner();
             return Err(Error::bad_input(format!("a password needs {least} to {most} characters"))
@@ -106,6 +117,7 @@ impl Users {
         let token = new_secret();
         let user = User {
             is_admin: role == CallerRole::Admin,
+            mail: mail.or_else(|| parse_address(&name).ok()),
             password: hash_password(password)?,
             token: blake3::hash(token.as_bytes()).to_string(),
         };

@@ -9,9 +9,8 @@ use axum::body::Bytes;
 use axum::extract::{Multipart, Path};
 use axum::http::header::REFRESH;
 use axum::response::{IntoResponse, Redirect};
-use crisol_crawler::{ServiceClient, Settings, parse_base_url};
+use crisol_crawler::{ServiceClient, Settings};
 use crisol_ingest::{Files, Ingest, Revision, TableOptions};
-use crisol_messages::crawl::Sections;
 use crisol_messages::work::Progress;
 use crisol_messages::{
     Answer, CallerRole, DatasetName, Error, ErrorCode, JobOptions, Period, Reading, Result,
@@ -29,8 +28,6 @@ use crate::visit::{Visit, Visiting};
 
 const UPLOAD_BYTES_MAX: usize = 2 << 30;
 const REFUSALS_MAX: usize = 50;
-const CRAWL_RETRIES: u32 = 4;
-const CRAWL_PATIENCE: Duration = Duration::from_secs(15);
 
 macro_rules! examples {
     ($($name:literal)*) => {
@@ -79,38 +76,18 @@ pub(crate) async fn crawl(Extension(visit): Visiting, body: Bytes) -> Answered {
     let caller = visit.require(CallerRole::Admin)?.clone();
     let (fields, console) = (Address::default().with_query(&body), &visit.console);
     let gazette = crisol_gazettes::DEFAULT;
-    let publisher = gazette
-        .publisher()
-        .ok_or_else(|| Error::internal("the default gazette has no publisher"))?;
-    // Two at once would ask the publisher for twice its polite rate.
-    if console.tasks.running().iter().any(|task| lock(&task.state).documents.is_some()) {
+    if console.tasks.is_crawling() {
         return Err(Error::new(ErrorCode::Busy, "a crawl is running already")
             .hint("wait for it, or cancel it")
             .into());
     }
-    let settings = Settings {
-        gazette,
-        publisher,
-        period: Period::range_in(fields.text("period").trim(), gazette.time_zone())?,
-        dataset: dataset_in(&fields)?,
-        sections: Sections(Default::default()),
-        refresh: false,
-        base_url: console
-            .settings
-            .crawl_url
-            .clone()
-            .map_or_else(|| parse_base_url(publisher.site()), Ok)?,
-        rate: publisher.polite_rate(),
-        retries: CRAWL_RETRIES,
-        patience: CRAWL_PATIENCE,
-    };
+    let period = Period::range_in(fields.text("period").trim(), gazette.time_zone())?;
+    let settings =
+        Settings::usual(gazette, dataset_in(&fields)?, period, console.settings.crawl_url.clone())?;
     let client = ServiceClient { service: visit.service(), caller, priority: 0 };
     let task = console.tasks.start(settings.dataset.to_string(), async move |task| {
         task.report(0, 0, Some(0));
-        let report = |it: &crisol_crawler::CrawlProgress| {
-            task.report(it.requests, it.requests_expected(), Some(it.documents))
-        };
-        crisol_crawler::crawl(settings, client, task.cancelled(), report).await
+        crisol_crawler::crawl(settings, client, task.cancelled(), |it| task.report_crawl(it)).await
     })?;
     follow(&visit, &task)
 }

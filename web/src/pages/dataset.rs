@@ -5,7 +5,7 @@ use axum::extract::Path;
 use crisol_messages::DatasetKind;
 
 use super::{events, search, sql};
-use crate::failure::Answered;
+use crate::failure::{Answered, Cause, Failure};
 use crate::visit::Visiting;
 
 pub(crate) async fn page(Extension(visit): Visiting, Path(dataset): Path<String>) -> Answered {
@@ -17,5 +17,6 @@ pub(crate) async fn page(Extension(visit): Visiting, Path(dataset): Path<String>
             events::page(&visit, &dataset, described).await
         }
         DatasetKind::Table => sql::of_table(&visit, &dataset, described).await,
+        DatasetKind::Matches => Err(Failure::of(Cause::NoPage)),
     }
 }

@@ -7,6 +7,7 @@ pub(crate) mod document;
 mod document_body;
 mod error;
 pub(crate) mod events;
+pub(crate) mod follow;
 mod form;
 pub(crate) mod home;
 pub(crate) mod login;

@@ -146,7 +146,7 @@ async fn results(visit: &Visit, dataset: &str, body: Json, by: &str) -> Result<R
         chart: BarChart::new(caption, counts.iter().filter_map(bar).collect()),
         has_sums,
         table: Table::translated(t, &heading, (&answer, &rows), &HIDDEN, link),
-        pager: Pager::by_number(visit, &answer, rows.len()),
+        pager: Pager::by_number(visit, answer.total, rows.len()),
         downloads: downloads(visit),
         heading,
     })

@@ -10,6 +10,7 @@ use crisol_messages::{Answer, Error, JobOptions, Question, Result, Row, Value};
 use crisol_search::Screen;
 use serde_json::json;
 
+use super::follow;
 use super::form::{Outcome, cell, page_limit, page_rows, period_fields, scoped};
 use super::upload::{self, Upload};
 use crate::export;
@@ -43,6 +44,7 @@ struct Results {
     table: Table,
     pager: Option<Pager>,
     downloads: Vec<Link>,
+    follow: Option<Link>,
 }
 
 fn show(visit: &Visit, described: &Answer, results: Result<Option<Results>>) -> Answered {
@@ -169,8 +171,9 @@ async fn results(visit: &Visit, dataset: &str, list: &List) -> Result<Results> {
         coverage: Coverage::of(visit, dataset, &answer).await?,
         notices: Notices::beside_coverage(visit, &answer),
         table: Table::translated(t, &heading, (&answer, &rows), &HIDDEN, link),
-        pager: Pager::by_number(visit, &answer, rows.len()),
+        pager: Pager::by_number(visit, answer.total, rows.len()),
         downloads: downloads(visit),
+        follow: follow::link(visit, dataset, t.follow_list),
         heading,
     })
 }

@@ -4,6 +4,7 @@ use askama::Template;
 use crisol_messages::{Answer, Result, Row};
 use serde_json::{Value as Json, json};
 
+use super::follow;
 use super::form::{Outcome, cell, merged, period_fields, scoped};
 use crate::export;
 use crate::failure::Answered;
@@ -42,6 +43,7 @@ struct Results {
     hits: Vec<Hit>,
     pager: Option<Pager>,
     downloads: Vec<Link>,
+    follow: Option<Link>,
 }
 
 struct Hit {
@@ -136,6 +138,7 @@ async fn results(visit: &Visit, dataset: &str) -> Result<Results> {
         hits: rows.iter().map(|row| hit(visit, dataset, &answer, row)).collect(),
         pager: Pager::by_cursor(visit, &answer, rows.len()),
         downloads: downloads(visit),
+        follow: follow::link(visit, dataset, t.follow_search),
     })
 }
 

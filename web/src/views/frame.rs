@@ -34,6 +34,7 @@ impl Frame {
         let is_public = visit.console.settings.is_public;
         let pages = [
             (t.datasets, visit.home(), is_known || is_public),
+            (t.following, visit.own_page("follow"), is_known),
             ("SQL", visit.own_page("sql"), is_known && visit.console.endpoint("sql").is_some()),
             (t.jobs, visit.own_page("cluster"), is_known),
             (t.add_data, visit.own_page("add"), visit.is_admin()),

@@ -39,14 +39,14 @@ impl Pager {
         Self::new(visit, back, skipped..skipped + shown as u64, answer.total, next)
     }
 
-    pub(crate) fn by_number(visit: &Visit, answer: &Answer, shown: usize) -> Option<Self> {
+    pub(crate) fn by_number(visit: &Visit, total: u64, shown: usize) -> Option<Self> {
         let page = page_of(visit);
         let to = |page: u64| visit.address.clone().with("page", page).to_string();
         let rows = (page - 1) * PAGE_ROWS..(page - 1) * PAGE_ROWS + shown as u64;
-        let last = answer.total.div_ceil(PAGE_ROWS).max(1);
+        let last = total.div_ceil(PAGE_ROWS).max(1);
         let back = (page > 1).then(|| (visit.texts.previous_page, to((page - 1).min(last))));
-        let next = (rows.end < answer.total && page < PAGES_MAX).then(|| to(page + 1));
-        Self::new(visit, back, rows, answer.total, next)
+        let next = (rows.end < total && page < PAGES_MAX).then(|| to(page + 1));
+        Self::new(visit, back, rows, total, next)
     }
 
     fn new(

@@ -1,5 +1,6 @@
 //! `crisol watch`: a client that asks for one turn after another.
 
+mod alerts;
 mod folder;
 
 use std::num::NonZeroU32;
@@ -20,6 +21,7 @@ use crisol_messages::{
     parse_duration,
 };
 
+use self::alerts::{AlertArgs, AlertSender};
 use self::folder::{Folder, Look, Record};
 use crate::output::{Format, is_stdout_closed, print_answer, print_error, print_warning};
 use crate::{Exit, Global, Session};
@@ -35,6 +37,7 @@ const TURN_BYTES: u64 = 256 << 20;
 #[command(after_help = "\
 Examples:
   crisol watch /srv/logs --rules sigma/rules/windows --level high
+  crisol watch /srv/logs --rules sigma --level high --webhook https://chat.example.org/hooks/KEY
   crisol watch /srv/logs --once    # with the rule files that are in the folder
 
 Stop it at any time: running it again goes on from there. `crisol alerts` lists what it found.")]
@@ -65,12 +68,15 @@ pub(super) struct WatchArgs {
     settle: Duration,
     #[command(flatten)]
     reading: ReadingArgs,
+    #[command(flatten)]
+    alerts: AlertArgs,
 }
 
 struct Watcher {
     arguments: WatchArgs,
     reading: Reading,
     session: Session,
+    sender: Option<AlertSender>,
     is_on_cluster: bool,
     format: Format,
     folder: Folder,
@@ -88,11 +94,13 @@ pub(super) fn run(mut arguments: WatchArgs, global: Global) -> Result<Exit> {
     if arguments.rules.is_empty() {
         arguments.rules.push(root.clone());
     }
-    let session = Session::open(&global)?;
+    let session = Session::open_for_many(&global)?;
     let folder = Folder::new(root, arguments.settle, record(&session, &arguments.into)?);
     global.refuse_workbook()?;
     let (reading, format) = (arguments.reading.clone().into(), global.format);
+    let sender = arguments.alerts.start(&arguments.into, &session, &global)?;
     let mut watcher = Watcher {
+        sender,
         arguments,
         reading,
         session,
@@ -148,6 +156,10 @@ impl Watcher {
         while !look.ready.is_empty() {
             self.turn(&mut look)?;
         }
+        if let Err(error) = self.send(false) {
+            print_error(&error, Format::Table);
+            return Ok(Exit::Unfinished);
+        }
         if is_waiting {
             let error = Error::new(
                 ErrorCode::Timeout,
@@ -166,6 +178,9 @@ impl Watcher {
         let mut last_error = None;
         while !is_stdout_closed() {
             if look.ready.is_empty() {
+                if let Err(error) = self.send(true) {
+                    print_warning(&error.to_string());
+                }
                 sleep(LOOK_EVERY);
                 look = self.folder.look();
             }
@@ -183,6 +198,10 @@ impl Watcher {
             last_error = error;
         }
         Ok(Exit::Done)
+    }
+
+    fn send(&mut self, goes_on: bool) -> Result<()> {
+        self.sender.as_mut().map_or(Ok(()), |sender| sender.send(&self.session, goes_on))
     }
 
     /// Checks the oldest of the files that are ready.

@@ -50,6 +50,15 @@ impl Condition {
         }
     }
 
+    /// The terms that a document is better for having, in ascending order.
+    pub(super) fn wanted_terms(&self) -> Vec<usize> {
+        let mut wanted = Vec::new();
+        self.each_term(true, &mut |term, is_wanted| wanted.extend(is_wanted.then_some(term)));
+        wanted.sort_unstable();
+        wanted.dedup();
+        wanted
+    }
+
     pub(super) fn depth(&self) -> usize {
         match self {
             Self::Term(_) => 0,

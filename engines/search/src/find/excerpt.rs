@@ -13,13 +13,16 @@ use super::query::Query;
 use crate::context::{self, MARGIN_BYTES};
 
 /// The best of this many matches is shown.
-const MATCHES_MAX: usize = 32;
+pub(super) const MATCHES_MAX: usize = 32;
 /// Matches that start this close are in one context.
 const NEAR_BYTES: usize = 60;
+const TITLE_BYTES_MAX: usize = 4 << 10;
 
 /// The values of [`context::columns`] for a document that meets the query.
 pub(super) fn values(matcher: &mut Matcher, row: usize, is_together: bool) -> Result<Row> {
-    let Some(found) = best_match(matcher, row, is_together)? else { return opening(matcher, row) };
+    let Some(found) = best_match(matcher, row, is_together)? else {
+        return Ok(opening(matcher.passages.read(row, 0..TITLE_BYTES_MAX + MARGIN_BYTES)?));
+    };
     let query = matcher.query;
     let (text, found) = matcher.passages.read_around(row, &found)?;
     let marks = marks(query, text, &mut matcher.folded, Some(found.clone()));
@@ -39,6 +42,10 @@ fn marks(
         marks.push(place);
         ControlFlow::Continue(())
     });
+    joined(marks)
+}
+
+pub(super) fn joined(mut marks: Vec<Range<usize>>) -> Vec<Range<usize>> {
     marks.sort_unstable_by_key(|mark| mark.start);
     marks.dedup_by(|next, mark| {
         let overlaps = next.start <= mark.end;
@@ -79,6 +86,11 @@ fn best_match(
         matches.push(found);
         if is_last { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
+    Ok(best_of(&matches, &query.typed))
+}
+
+/// `typed` is by term.
+pub(super) fn best_of(matches: &[Match], typed: &[String]) -> Option<Range<usize>> {
     let merit = |found: &&Match| {
         let near = matches.iter().filter(|other| {
             other.is_in_title == found.is_in_title
@@ -86,19 +98,17 @@ fn best_match(
         });
         let terms = BTreeSet::from_iter(near.map(|other| other.term));
         // A long term says more than `de` does.
-        let letters: usize = terms.iter().map(|&term| query.typed[term].len()).sum();
+        let letters: usize = terms.iter().map(|&term| typed[term].len()).sum();
         (letters, !found.is_in_title, Reverse(found.place.start))
     };
-    Ok(matches.iter().max_by_key(merit).map(|found| found.place.clone()))
+    matches.iter().max_by_key(merit).map(|found| found.place.clone())
 }
 
 /// For a hit with nothing to mark in its text: how its body starts.
-fn opening(matcher: &mut Matcher, row: usize) -> Result<Row> {
-    const TITLE_BYTES_MAX: usize = 4 << 10;
-    let text = matcher.passages.read(row, 0..TITLE_BYTES_MAX + MARGIN_BYTES)?;
+pub(super) fn opening(text: &[u8]) -> Row {
     let start = memchr::memchr(b'\n', &text[..text.len().min(TITLE_BYTES_MAX)]);
     let start = start.map_or(0, |title_end| title_end + 1);
     let mut values = context::values(text, &(start..start), &[]);
     values[0] = Value::Null;
-    Ok(values)
+    values
 }

@@ -11,7 +11,7 @@ use crisol_text::folded::Folded;
 use fixedbitset::FixedBitSet;
 
 use super::condition::Condition;
-use super::query::Query;
+use super::query::{Query, parts_of};
 use crate::index::Lookup;
 use crate::passages::{Passages, Places, look_up};
 use crate::texts::{ColumnTexts, Texts};
@@ -118,9 +118,8 @@ impl Task<'_> {
         if rows.is_clear() {
             return Ok(found);
         }
-        // As in a filter, section 2A is one word.
-        let names = if column == "section" { &[column, "subsection"][..] } else { &[column] };
-        let batch = self.table.columns(names)?;
+        let names = parts_of(column);
+        let batch = self.table.columns(&names)?;
         let texts =
             names.iter().map(|name| Ok(ColumnTexts::new(columns::named(&batch, name)?.clone())));
         let mut texts = texts.collect::<Result<Vec<_>>>()?;

@@ -119,6 +119,11 @@ impl Phrase {
         &self.0[0].spellings
     }
 
+    /// For each part, its spellings, and whether a word may go on after them.
+    pub(super) fn parts(&self) -> impl Iterator<Item = (&[Vec<u8>], bool)> {
+        self.0.iter().map(|part| (&part.spellings[..], part.is_prefix))
+    }
+
     /// Its letters, if it is one whole word.
     pub(super) fn as_word(&self) -> Option<&[u8]> {
         match &self.0[..] {

@@ -43,16 +43,9 @@ impl Query {
         columns: Vec<Column>,
     ) -> Result<Self> {
         let text = letters::normalize(typed).into_owned();
-        let searchable = |kind| matches!(kind, ColumnType::Text | ColumnType::List);
-        let columns = columns.into_iter().filter(|it| searchable(it.kind));
-        let columns = Vec::from_iter(columns.filter(|it| !it.is_hidden()).map(|it| it.name));
-        let mut parsed = syntax::parse(&text, is_exact, &columns)?;
-        let condition =
-            Condition::All(parsed.clauses.iter().map(|it| it.condition.clone()).collect());
-        let mut wanted = Vec::new();
-        condition.each_term(true, &mut |term, is_wanted| wanted.extend(is_wanted.then_some(term)));
-        wanted.sort_unstable();
-        wanted.dedup();
+        let mut parsed = syntax::parse(&text, is_exact, &searchable(&columns))?;
+        let condition = parsed.condition();
+        let wanted = condition.wanted_terms();
         let words_of_phrases = parsed.add_words_of(if is_for_hints { &wanted } else { &[] });
         let Parsed { terms, typed, clauses, together } = parsed;
         let (starts, terms_by_start) = starts_of(&terms)?;
@@ -118,6 +111,22 @@ impl Query {
         }
         ControlFlow::Continue(())
     }
+}
+
+/// The names of the columns that a query can look in.
+pub(super) fn searchable(columns: &[Column]) -> Vec<String> {
+    let has_words = |it: &&Column| matches!(it.kind, ColumnType::Text | ColumnType::List);
+    columns
+        .iter()
+        .filter(has_words)
+        .filter(|it| !it.is_hidden())
+        .map(|it| it.name.clone())
+        .collect()
+}
+
+/// The columns whose values are searched for `column:`. As in a filter, section 2A is one word.
+pub(super) fn parts_of(column: &str) -> Vec<&str> {
+    [column].into_iter().chain((column == "section").then_some("subsection")).collect()
 }
 
 /// The automaton gives only the longest start at a place, so each start also lists the terms of those

@@ -74,6 +74,15 @@ pub enum Sort {
     Relevance,
 }
 
+pub(super) fn check_size(query: &str) -> Result<()> {
+    if query.len() > QUERY_BYTES_MAX {
+        let message = format!("the query is over the limit of {} KiB", QUERY_BYTES_MAX >> 10);
+        return Err(Error::new(ErrorCode::TooLarge, message)
+            .hint("for a list of names, use `crisol screen`"));
+    }
+    Ok(())
+}
+
 impl Request for Find {
     const TYPE: RequestType =
         RequestType { rows_default: Some(100), ..RequestType::for_readers("find") };
@@ -87,11 +96,7 @@ impl Request for Find {
     }
 
     fn complete(&mut self, limit: Option<u64>) -> Result<()> {
-        if self.query.len() > QUERY_BYTES_MAX {
-            let message = format!("the query is over the limit of {} KiB", QUERY_BYTES_MAX >> 10);
-            return Err(Error::new(ErrorCode::TooLarge, message)
-                .hint("for a list of names, use `crisol screen`"));
-        }
+        check_size(&self.query)?;
         if self.after.is_some() && self.listing.by.is_some() {
             return Err(Error::bad_request("`after` and `by` cannot both be given"));
         }

@@ -48,6 +48,10 @@ pub(super) struct Parsed {
 }
 
 impl Parsed {
+    pub(super) fn condition(&self) -> Condition {
+        Condition::All(self.clauses.iter().map(|clause| clause.condition.clone()).collect())
+    }
+
     /// Makes a term of each word of some phrases, and gives the new ones.
     pub(super) fn add_words_of(&mut self, phrases: &[usize]) -> Vec<usize> {
         let known = self.terms.len();

@@ -1,5 +1,6 @@
 //! What a query matches, and the index against the scan.
 
+use crisol_survey::many::Sought;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::select;
@@ -125,6 +126,18 @@ proptest! {
         let corpus = Corpus::new(&texts);
         for (query, sort) in queries.iter().zip(["newest", "relevance"].iter().cycle()) {
             found(&corpus, query, sort);
+        }
+    }
+
+    #[test]
+    fn many_queries_at_once_find_what_each_finds_alone(texts in vec(text(0..40), 12), queries in vec(query(), 24)) {
+        let texts = Vec::from_iter(texts.iter().map(|text| crisol_text::letters::normalize(text)));
+        let corpus = Corpus::new(&texts);
+        let pasted = texts.iter().flat_map(|text| text.lines()).map(|line| format!("\"{line:.14}*\""));
+        let queries = Vec::from_iter(queries.into_iter().chain(pasted));
+        let sought = Vec::from_iter(queries.iter().map(|query| Sought::Words { query, is_exact: false }));
+        for (query, rows) in queries.iter().zip(corpus.find_many(&sought)) {
+            prop_assert_eq!(rows, found(&corpus, query, "oldest"), "{}", query);
         }
     }
 

@@ -33,8 +33,19 @@ pub(super) struct ScreenFinder {
 /// Whether it is a variant, and its place in its document.
 type Mention = (bool, Range<usize>);
 
+/// By name, it keeps a document's first exact mention, or else its first variant.
+pub(super) fn keep_best(best: &mut BTreeMap<usize, Mention>, hit: Hit, offset: usize) {
+    let Hit { name, place, is_variant } = hit;
+    if best.get(&name).is_none_or(|(was_variant, _)| *was_variant && !is_variant) {
+        best.insert(name, (is_variant, offset + place.start..offset + place.end));
+    }
+}
+
+pub(super) fn quality(is_variant: bool) -> &'static str {
+    if is_variant { "variant" } else { "exact" }
+}
+
 impl ScreenFinder {
-    /// By name, a document's first exact mention, or else its first variant.
     fn mentions(
         &self,
         row: usize,
@@ -48,11 +59,7 @@ impl ScreenFinder {
             let offset = passage.span.start;
             let original = passages.read(row, passage.span)?;
             folded.set(original);
-            let mut keep = |Hit { name, place, is_variant }| {
-                if best.get(&name).is_none_or(|(was_variant, _)| *was_variant && !is_variant) {
-                    best.insert(name, (is_variant, offset + place.start..offset + place.end));
-                }
-            };
+            let mut keep = |hit| keep_best(&mut best, hit, offset);
             self.list.each_hit(Text { original, folded }, scratch, sink.stop, &mut keep)?;
         }
         Ok(best)
@@ -63,7 +70,7 @@ impl ScreenFinder {
         let (text, found) = passages.read_around(hit.row, place)?;
         let mut values = context::values(text, &found, std::slice::from_ref(&found));
         values.push(self.list.typed[hit.rank as usize].as_str().into());
-        values.push(if *is_variant { "variant" } else { "exact" }.into());
+        values.push(quality(*is_variant).into());
         Ok(values)
     }
 }

@@ -3,6 +3,7 @@
 mod finder;
 mod first_words;
 mod list;
+mod many;
 mod mention;
 mod name;
 mod request;
@@ -21,6 +22,8 @@ use crisol_survey::{self as survey, Step, Survey};
 
 use self::finder::ScreenFinder;
 use self::list::List;
+pub(crate) use self::many::ManyLists;
+pub(crate) use self::request::check_names;
 pub use self::request::{NAMES_MAX, Screen, too_many_names};
 
 /// A round's step rides with every message, so a longer list goes as a blob.

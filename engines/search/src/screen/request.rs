@@ -62,7 +62,7 @@ pub fn too_many_names() -> Error {
         .hint("screen it in parts")
 }
 
-pub(super) fn check_names(names: &[String]) -> Result<()> {
+pub(crate) fn check_names(names: &[String]) -> Result<()> {
     if names.len() > NAMES_MAX {
         return Err(too_many_names());
     }
