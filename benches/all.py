@@ -18,6 +18,7 @@ BENCHMARKS = {
     "gazette": "gazette.py {gazette}",
     "words": "words.py {gazette} {data}/boe/prose.txt.xz",
     "console": "console.py {gazette} {data}/boe/prose.txt.xz",
+    "follow": "follow.py {gazette} {data}/boe/prose.txt.xz",
     "spark": "gazette.py {gazette} --spark",
     "node": "cluster.py {gazette} --only ingest idle warm scan",
     "memory": "cluster.py {gazette} --only memory",

@@ -58,13 +58,11 @@ impl Session {
             return Err(crisol_messages::Error::left_out("cluster"));
         }
         let data = global.data_folder()?;
-        let registry = Registry {
-            #[cfg(feature = "tables")]
-            forecaster: Some(Arc::new(crisol_learn::HistoryWriter::new(&data))),
-            ..(global.registry)()
-        };
-        let answers = Some(AnswerCache::new(&data, !global.options.no_cache));
         let is_shared = workload == Workload::ManyUsers;
+        let registry = (global.registry)();
+        #[cfg(feature = "tables")]
+        let registry = with_forecaster(registry, &data, is_shared);
+        let answers = Some(AnswerCache::new(&data, !global.options.no_cache));
         let store = Arc::new(if is_shared {
             Store::caching(&data, PAGE_CACHE_BYTES)
         } else {
@@ -180,6 +178,18 @@ impl Session {
             exit => exit,
         })
     }
+}
+
+/// A shared process has a queue, as a node has. Without predictions, the latest question would always
+/// go first, and some would wait for over a second.
+#[cfg(feature = "tables")]
+fn with_forecaster(registry: Registry, data: &Path, is_shared: bool) -> Registry {
+    let kinds = registry.engines.iter().map(|engine| engine.name());
+    let forecaster: Arc<dyn crisol_core::learning::Forecaster> = match is_shared {
+        true => Arc::new(crisol_learn::Learner::start(data, kinds)),
+        false => Arc::new(crisol_learn::HistoryWriter::new(data)),
+    };
+    Registry { forecaster: Some(forecaster), ..registry }
 }
 
 /// Fetching a long answer's rows takes as long as printing them, so it gets a thread of its own.

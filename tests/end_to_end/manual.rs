@@ -45,6 +45,11 @@ fn the_page_on_the_gazette_is_true() {
 }
 
 #[test]
+fn the_page_on_following_is_true() {
+    follow("docs/follow.md");
+}
+
+#[test]
 fn the_page_on_event_logs_is_true() {
     follow("docs/events.md");
 }

@@ -1,6 +1,7 @@
 import os
 
 import pytest
+from channels import Receiver, mail_server
 from crawling import User
 from logs import Desk
 from publisher import Publisher
@@ -14,6 +15,7 @@ ENGINE_TESTS = (
     "test_console_",
     "test_correlations",
     "test_events_",
+    "test_follow_matches",
     "test_gazette_",
     "test_points",
     "test_sigma",
@@ -95,6 +97,18 @@ def desk_anywhere(request, tmp_path):
 def site():
     with Publisher() as publisher:
         yield publisher
+
+
+@pytest.fixture
+def inbox():
+    with mail_server() as inbox:
+        yield inbox
+
+
+@pytest.fixture
+def hook():
+    with Receiver() as receiver:
+        yield receiver
 
 
 @pytest.fixture

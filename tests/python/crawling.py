@@ -3,6 +3,8 @@
 import json
 import os
 import subprocess
+from datetime import datetime, timedelta
+from zoneinfo import ZoneInfo
 
 from publisher import ROBOTS, section, summary
 from rig import ENVIRONMENT
@@ -22,6 +24,10 @@ def publish(site, day, count=3, number=None):
     for name in names:
         site.put(name, document(name, day))
     return names
+
+
+def recent_day(days_ago):
+    return f"{datetime.now(ZoneInfo('Europe/Madrid')) - timedelta(days_ago):%Y%m%d}"
 
 
 class User:

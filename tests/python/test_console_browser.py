@@ -8,10 +8,12 @@ from urllib.parse import quote
 
 import pytest
 from axe_playwright_python.sync_playwright import Axe
+from channels import arrive, part
 from console import EXAMPLES, SCRIPT, TOKEN, serve, store_examples
 from crawling import document, publish
 from logs import Desk
 from playwright.sync_api import expect, sync_playwright
+from rig import wait_until
 
 PHONE = {"viewport": {"width": 360, "height": 740}, "color_scheme": "dark", "locale": "es-ES"}
 DESKTOP = {"viewport": {"width": 1280, "height": 800}, "color_scheme": "light", "locale": "en-GB"}
@@ -199,3 +201,41 @@ def test_a_crawl_can_be_cancelled(browser, desk, site):
         page.get_by_role("button", name="Cancel").click()
         expect(page.get_by_text("It was cancelled")).to_be_visible()
     assert len(site.requests) < 500
+
+
+@pytest.mark.parametrize("device", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_a_search_is_followed_read_edited_and_deleted(browser, desk, inbox, device):
+    arrive(desk, {0: "faro"})
+    options = device | {"locale": "en-GB"}
+    with serve(desk, **inbox.variables) as console, visit(browser, console, **options) as page:
+        page.goto("/boe?q=faro&from=2030-01-01")
+        page.get_by_role("link", name="Follow this search").click()
+        page.get_by_label("Mail addresses").fill("nobody")
+        page.get_by_role("button", name="Save").click()
+        expect(page.get_by_role("alert")).to_contain_text("not a mail address")
+        check_accessible(page)
+        page.get_by_label("Mail addresses").fill("ana@example.org")
+        page.get_by_role("button", name="Save").click()
+        expect(page.get_by_text("Nothing has matched yet")).to_be_visible()
+        arrive(desk, {1: f"faro {SCRIPT}"})
+        wait_until(lambda: inbox.mails)
+        page.get_by_role("link", name="Following").click()
+        expect(page.get_by_text("1 unread")).to_be_visible()
+        check_accessible(page)
+        page.get_by_role("link", name="faro").click()
+        expect(page.locator(".hits mark")).to_have_text("faro")
+        check_accessible(page)
+        page.get_by_role("button", name="Mark as read").click()
+        expect(page.locator(".unread")).to_have_count(0)
+        page.get_by_role("button", name="Pause").click()
+        page.get_by_role("link", name="Edit").click()
+        page.get_by_label("Name", exact=True).fill("luces")
+        page.get_by_role("button", name="Save").click()
+        expect(page.get_by_text("It is paused")).to_be_visible()
+        expect(page).to_have_title("luces · Crisol")
+        page.goto(re.search(r"http\S+/-/unsubscribe/\S+", part(inbox.mails[0]))[0])
+        check_accessible(page)
+        page.go_back()
+        page.get_by_text("Delete", exact=True).click()
+        page.get_by_role("button", name="Delete it").click()
+        expect(page.get_by_text("You follow nothing yet")).to_be_visible()
