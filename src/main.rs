@@ -14,6 +14,10 @@ fn program() -> Program {
 }
 
 fn main() -> std::process::ExitCode {
+    #[cfg(feature = "pdf")]
+    if let Some(exit) = crisol_pdf::serve_if_asked() {
+        return exit;
+    }
     program().main()
 }
 

@@ -25,6 +25,9 @@ pub(crate) fn find_source(typed: Source, global: &Global) -> Result<Source> {
         }
         return Ok(Source::Dataset(name));
     }
+    if text.contains(',') && !path.exists() && reading == Reading::default() {
+        return Source::of_names([&*text]);
+    }
     match text.to_lowercase().parse() {
         Ok(name) if may_exist(&name) && !path.exists() => {
             let message = format!("there is no dataset or file `{text}`");

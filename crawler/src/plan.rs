@@ -128,7 +128,11 @@ impl<'a> CrawlPlan<'a> {
         period: Option<Period>,
         ids: bool,
     ) -> Result<BTreeMap<Date, RecordedDay>> {
-        let days = Days { dataset: self.settings.dataset.clone(), period, ids };
+        let days = Days {
+            dataset: self.settings.dataset.clone(),
+            period: period.map(|it| it.to_string()),
+            ids,
+        };
         match self.client.ask(days.into()).await {
             Err(error) if error.code == ErrorCode::UnknownDataset => Ok(BTreeMap::new()),
             Err(error) if error.code == ErrorCode::BadRequest && period.is_none() => {

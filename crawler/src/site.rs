@@ -1,11 +1,12 @@
 //! A publisher's site, over HTTP.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use crisol_days::withheld::Withheld;
-use crisol_gazettes::{BadReply, Oddity, Publisher};
+use crisol_gazettes::{BadReply, Oddity, Publisher, SummaryPage};
 use crisol_inputs::{FILE_BYTES_MAX, decode};
 use crisol_messages::crawl::{Download, Summary};
 use crisol_messages::{Error, ErrorCode, Result};
@@ -23,6 +24,8 @@ use crate::throttle::{BytesMax, Throttle, WorthRetrying};
 const USER_AGENT: &str = concat!("Crisol/", env!("CARGO_PKG_VERSION"), " (gazette crawler)");
 /// The longest real one is under 1 MiB, as `robots.txt` is.
 const SUMMARY_BYTES_MAX: usize = 16 << 20;
+/// No further page of a summary is asked for after so many. A real day has under a thousand.
+const ITEMS_MAX: usize = 10_000;
 /// How many times the patience a whole reply may take.
 const PATIENCES_A_REPLY: u32 = 8;
 const BACK_OFF: [Duration; 2] = [Duration::from_millis(500), Duration::from_secs(30)];
@@ -139,25 +142,50 @@ impl Site {
 
     /// Empty for a day with no gazette.
     pub(crate) async fn summary(&self, date: Date, had_gazette: bool) -> Result<Summary, String> {
-        let summary = async {
-            let url = self.url(&self.publisher.summary_path(date))?;
-            let (status, body) =
-                self.get(url, self.publisher.media_type(), SUMMARY_BYTES_MAX).await?;
-            count_in_a_row(&self.forbidden, matches!(status.as_u16(), 401 | 403 | 407));
-            let source = decode(&body, None).map_err(|error| BadReply::Unreadable(error.message));
-            match source.and_then(|it| self.publisher.read_summary(status.as_u16(), &it, date)) {
-                Ok(summary) if had_gazette && summary.editions.is_empty() => {
+        let summary =
+            self.whole_summary(date).await.and_then(|summary| match summary.editions[..] {
+                [] if had_gazette => {
                     Err("the publisher listed a gazette before, and now says there is none".into())
                 }
-                Ok(summary) => Ok(summary),
-                Err(BadReply::Error(text)) => {
-                    Err(format!("HTTP {status}, with the error `{text}`"))
-                }
-                Err(BadReply::Unreadable(cause)) if status == StatusCode::OK => Err(cause),
-                Err(BadReply::Unreadable(_)) => Err(format!("HTTP {status}")),
+                _ => Ok(summary),
+            });
+        summary.map_err(|cause| format!("no summary: {cause}"))
+    }
+
+    async fn whole_summary(&self, date: Date) -> Result<Summary, String> {
+        let (mut whole, mut seen) = (Summary::default(), HashSet::new());
+        let (mut path, mut stated) = (Some(self.publisher.summary_path(date)), None);
+        while let Some(own) = path {
+            let SummaryPage { summary, next, count } = self.summary_page(&own, date).await?;
+            let before = seen.len();
+            whole
+                .items
+                .extend(summary.items.into_iter().filter(|item| seen.insert(item.id.clone())));
+            if before == 0 {
+                (whole.editions, stated) = (summary.editions, count);
             }
-        };
-        summary.await.map_err(|cause| format!("no summary: {cause}"))
+            // A page with nothing new leads nowhere, and the count then tells whether all came.
+            path = next.filter(|_| (before + 1..ITEMS_MAX).contains(&seen.len()));
+        }
+        match stated {
+            Some(count) if count != seen.len() => {
+                Err(format!("it counts {count} documents, and lists {}", seen.len()))
+            }
+            _ => Ok(whole),
+        }
+    }
+
+    async fn summary_page(&self, path: &str, date: Date) -> Result<SummaryPage, String> {
+        let [kind, _] = self.publisher.media_types();
+        let (status, body) = self.get(self.url(path)?, kind, SUMMARY_BYTES_MAX).await?;
+        count_in_a_row(&self.forbidden, matches!(status.as_u16(), 401 | 403 | 407));
+        let source = decode(&body, None).map_err(|error| BadReply::Unreadable(error.message));
+        let page = source.and_then(|it| self.publisher.read_summary(status.as_u16(), &it, date));
+        page.map_err(|reply| match reply {
+            BadReply::Error(text) => format!("HTTP {status}, with the error `{text}`"),
+            BadReply::Unreadable(cause) if status == StatusCode::OK => cause,
+            BadReply::Unreadable(_) => format!("HTTP {status}"),
+        })
     }
 
     pub(crate) async fn document(
@@ -165,9 +193,9 @@ impl Site {
         id: &str,
         date: Date,
     ) -> Result<(Download, Vec<Oddity>), String> {
-        let url = self.url(&self.publisher.document_path(id))?;
+        let url = self.url(&self.publisher.document_path(id, date))?;
         let (status, xml) =
-            self.get(url.clone(), self.publisher.media_type(), FILE_BYTES_MAX as usize).await?;
+            self.get(url.clone(), self.publisher.media_types()[1], FILE_BYTES_MAX as usize).await?;
         if status != StatusCode::OK {
             return Err(format!("HTTP {status}"));
         }

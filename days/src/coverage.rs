@@ -216,7 +216,7 @@ impl Coverage {
             "document(s) that the publisher's robots.txt withholds",
         );
         lacks("items_without_xml", |state| state.without_xml, "item(s) that offer no XML");
-        if scope.from.unwrap_or(span.first).min(asked.last) < first_day {
+        if scope.first_day().unwrap_or(span.first).min(asked.last) < first_day {
             warnings.push(before_archive(first_day));
         }
         Ok(warnings)

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use crisol_follow::steps::{Batch, DatasetStatus, SearchView, Selection, Step};
 use crisol_follow::{Match, SearchId, TakeStep};
-use crisol_messages::{Answer, Error, JobOptions, Question, Result, Row};
+use crisol_messages::{Answer, DatasetName, Error, JobOptions, Question, Result, Row};
 use crisol_service::{Caller, Service};
 use serde::de::{DeserializeOwned, IgnoredAny};
 
@@ -47,5 +47,10 @@ impl Following {
         let batches = vec![Batch { search, after: 0, until: u64::MAX, limit }];
         let placed: Vec<(usize, Match)> = self.step(Step::Fetch { batches, by_run: true }).await?;
         Ok(placed.into_iter().map(|(_, found)| found).collect())
+    }
+
+    /// Before a query changes: what has come so far is checked with the query that it came under.
+    pub async fn catch_up(&self, dataset: &DatasetName) -> Result<()> {
+        self.step::<serde_json::Value>(Step::Check(dataset.clone())).await.map(drop)
     }
 }

@@ -2,7 +2,7 @@
 
 use crisol_follow::steps::{Batch, Owed, SearchView};
 use crisol_follow::{Channel, Field, Match, MatchKind};
-use crisol_messages::{DatasetName, JobId};
+use crisol_messages::{DatasetName, JobId, Value};
 use jiff::Timestamp;
 
 use crate::{Links, Words};
@@ -59,6 +59,12 @@ impl Entry {
                         date.unwrap_or_default(),
                         text(Field::Department),
                         id.clone(),
+                        if found[Field::Corrected] == Value::Boolean(true) {
+                            words.corrected()
+                        } else {
+                            ""
+                        }
+                        .to_owned(),
                     ],
                 )
             }
@@ -113,6 +119,7 @@ impl Message {
             credit: None,
             batch: Batch { search: view.id, after: 0, until: 0, limit: 1 },
             total: 1,
+            waiting: 0,
             trouble: None,
             knows_of_trouble: false,
         };
@@ -130,7 +137,9 @@ impl Message {
         let told = trouble
             .as_ref()
             .map(|it| format!("{} {}", words.trouble(it, dataset), words.will_be_told()));
-        told.or_else(|| self.is_healed().then(|| words.healed(dataset)))
+        let told = told.or_else(|| self.is_healed().then(|| words.healed(dataset)))?;
+        let waiting = (self.owed.waiting > 0).then(|| words.waiting(self.owed.waiting));
+        Some([told].into_iter().chain(waiting).collect::<Vec<_>>().join(" "))
     }
 
     pub(crate) fn summary(&self, entries_max: usize, links: &Links) -> Summary {

@@ -84,6 +84,17 @@ impl Words {
         )
     }
 
+    pub(crate) fn waiting(self, count: u64) -> String {
+        self.pick(
+            format!("Matches that wait for your next digest: {count}."),
+            format!("Coincidencias que esperan a su próximo resumen: {count}."),
+        )
+    }
+
+    pub(crate) fn corrected(self) -> &'static str {
+        self.pick("corrected since you were told", "corregido desde el último aviso")
+    }
+
     pub(crate) fn not_listed(self, count: u64) -> String {
         self.pick(
             format!("{count} more not listed here."),

@@ -80,6 +80,19 @@ fields! {
     ContractRemarks "contract_remarks" Text,
     OtherFields "other_fields" List,
 
+    Agency "agency" Text,
+    Agencies "agencies" List,
+    Type "type" Text,
+    Docket "docket" List,
+    Rin "rin" List,
+    CfrParts "cfr_parts" List,
+    President "president" Text,
+    SignedOn "signed_on" Date,
+    Celex "celex" Text,
+    Language "language" Text,
+    Pages "pages" Integer,
+    ScannedPages "scanned_pages" List,
+
     Format "format" Text,
     Source "source" Text,
     AddedAt "added_at" Instant,
@@ -103,6 +116,9 @@ fields! {
     References "_references" Text,
     NoText "_no_text" Boolean,
     Commit "_commit" Integer,
+    GazetteName "_gazette" Text,
+    CameWith "_origin" Text,
+    PageStarts "_pages" Text,
 }
 
 /// Values of `_grant`.
@@ -111,6 +127,42 @@ pub const NATIONALITY: &str = "nationality";
 /// Values of `_signed_by`.
 pub const MONARCH: &str = "monarch";
 pub const MINISTER: &str = "minister";
+pub const PRESIDENT: &str = "president";
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    Xml,
+    Text,
+    Markdown,
+    Html,
+    Pdf,
+}
+
+impl Format {
+    /// They are also the values of the column `format`.
+    pub const EXTENSIONS: &[&str] =
+        &["xml", "txt", "md", "markdown", "html", "htm", "xhtml", "pdf"];
+
+    pub fn of_extension(extension: &str) -> Option<Self> {
+        Some(match extension {
+            "xml" => Self::Xml,
+            "txt" => Self::Text,
+            "md" | "markdown" => Self::Markdown,
+            "html" | "htm" | "xhtml" => Self::Html,
+            "pdf" => Self::Pdf,
+            _ => return None,
+        })
+    }
+
+    /// `None` for an id that is not a file's path.
+    pub fn of_name(name: &str) -> Option<Self> {
+        Self::of_extension(&name.rsplit_once('.')?.1.to_lowercase())
+    }
+
+    pub fn of_column(format: &Value) -> Self {
+        format.as_text().and_then(Self::of_extension).unwrap_or(Self::Text)
+    }
+}
 
 impl Field {
     pub const fn name(self) -> &'static str {
@@ -146,6 +198,10 @@ impl Document {
     /// Empty where there is no value.
     pub fn text(&self, field: Field) -> &str {
         self[field].as_text().unwrap_or_default()
+    }
+
+    pub fn format(&self) -> Format {
+        Format::of_column(&self[Field::Format])
     }
 
     pub fn push(&mut self, list: Field, item: String) {

@@ -4,17 +4,14 @@ use crisol_messages::Result;
 use quick_xml::events::BytesStart;
 
 use crate::blocks::{Block, Cell};
+use crate::grid::Grid;
 use crate::lines::Lines;
 use crate::xml::Parser;
 
-/// A table may have this many covered cells for each of its own, and as many again as
-/// [`SPANNED_CELLS_BASE`]. Past that, spans are ignored, so that a small file cannot fill the memory.
-const SPANNED_CELLS_PER_CELL: usize = 8;
-const SPANNED_CELLS_BASE: usize = 1024;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Style {
     Heading(u8),
+    #[default]
     Paragraph,
     Indented,
     Label,
@@ -86,7 +83,8 @@ impl Reader<'_> {
                     self.end_block(style, indent);
                     let mut grid = Grid::default();
                     self.read_rows(parser, &mut grid)?;
-                    self.blocks.extend((!grid.rows.is_empty()).then_some(Block::Table(grid.rows)));
+                    let rows = grid.into_rows();
+                    self.blocks.extend((!rows.is_empty()).then_some(Block::Table(rows)));
                 }
                 _ if is_block(name) => {
                     self.end_block(style, indent);
@@ -143,7 +141,7 @@ impl Reader<'_> {
         while let Some(element) = parser.child_after(|text| self.line.push(text))? {
             match element.local_name().as_ref() {
                 "tr" => {
-                    grid.rows.push(Vec::new());
+                    grid.start_row();
                     self.read_rows(parser, grid)?;
                     grid.fill_from_above();
                 }
@@ -168,50 +166,5 @@ impl Reader<'_> {
         }
         self.end_block(Style::Paragraph, 0);
         Ok(())
-    }
-}
-
-#[derive(Default)]
-struct Grid {
-    rows: Vec<Vec<Cell>>,
-    /// By column, the cell that covers it and the row before which that ends.
-    covers: Vec<((usize, usize), usize)>,
-    own_cells: usize,
-    spanned_cells: usize,
-}
-
-impl Grid {
-    fn may_span(&mut self) -> bool {
-        let has_room =
-            self.spanned_cells < SPANNED_CELLS_BASE + SPANNED_CELLS_PER_CELL * self.own_cells;
-        self.spanned_cells += usize::from(has_room);
-        has_room
-    }
-
-    /// Adds to the last row the cells that earlier rows cover.
-    fn fill_from_above(&mut self) {
-        let Some(row) = self.rows.len().checked_sub(1) else { return };
-        while let Some(&((top, left), end)) = self.covers.get(self.rows[row].len())
-            && (top < row && row < end && self.may_span())
-        {
-            self.rows[row].push(Cell::Spanned(top, left));
-        }
-    }
-
-    fn push(&mut self, cell: Cell, rows: usize, columns: usize) {
-        if self.rows.is_empty() {
-            self.rows.push(Vec::new());
-        }
-        self.fill_from_above();
-        self.own_cells += 1;
-        let row = self.rows.len() - 1;
-        let column = self.rows[row].len();
-        self.rows[row].push(cell);
-        while self.rows[row].len() - column < columns && self.may_span() {
-            self.rows[row].push(Cell::Spanned(row, column));
-        }
-        let end = self.rows[row].len();
-        self.covers.resize(end.max(self.covers.len()), Default::default());
-        self.covers[column..end].fill(((row, column), row.saturating_add(rows)));
     }
 }

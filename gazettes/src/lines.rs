@@ -131,6 +131,12 @@ impl Lines {
     }
 }
 
+pub(super) fn one_line(text: &str) -> String {
+    let mut line = Lines::default();
+    line.push(text);
+    line.finish()
+}
+
 pub(super) fn after_marker(paragraph: &str) -> Option<&str> {
     EDITORS_MARKERS.iter().find_map(|marker| paragraph.strip_prefix(marker))
 }

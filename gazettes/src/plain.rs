@@ -7,13 +7,27 @@ use crisol_messages::{Error, Result, Value};
 use super::lines::{Lines, after_marker};
 use crate::Gazette;
 use crate::blocks::{Block, Cell};
-use crate::document::{Document, Field};
+use crate::document::{Document, Field, Format};
+use crate::front_matter::FrontMatter;
 use crate::pattern::pattern;
 
 const TITLE_CHARS_MAX: usize = 200;
 
-/// A plain file's title is its first line.
-pub fn derive(document: &mut Document, source: &str, gazette: &dyn Gazette) -> Result<()> {
+fn first_line(text: &str) -> &str {
+    text.lines().next().unwrap_or_default().trim_start_matches(['#', ' '])
+}
+
+/// For a file that states no title.
+pub(crate) fn title_of(text: &str) -> String {
+    first_line(text).chars().take(TITLE_CHARS_MAX).collect()
+}
+
+/// Whether an address can be a link. One with another scheme could run a script.
+pub(crate) fn is_web_address(address: &str) -> bool {
+    pattern!(r"^https?://\S+$").is_match(address)
+}
+
+pub(crate) fn derive(document: &mut Document, source: &str, gazette: &dyn Gazette) -> Result<()> {
     if let Some(at) = source.find('\0') {
         let line = source[..at].split('\n').count();
         return Err(Error::bad_input(format!(
@@ -21,9 +35,11 @@ pub fn derive(document: &mut Document, source: &str, gazette: &dyn Gazette) -> R
         ))
         .hint("if it is UTF-16 with no byte order mark, pass --encoding utf-16le"));
     }
-    let is_markdown = document.text(Field::Format) == "md";
+    let is_markdown = document.format() == Format::Markdown;
+    let front_matter = FrontMatter::of(source).filter(|_| is_markdown);
+    front_matter.iter().for_each(|keys| keys.store(document));
     let mut lines = Lines::with_capacity(source.len());
-    for line in source.split(['\n', '\r']) {
+    for line in front_matter.map_or(source, |keys| keys.body).split(['\n', '\r']) {
         lines.end_line();
         // In Markdown, an editor's marker follows the signs of its heading.
         let words = line.trim_start_matches(['#', '>', '*', '_', ' ']);
@@ -35,14 +51,17 @@ pub fn derive(document: &mut Document, source: &str, gazette: &dyn Gazette) -> R
             _ => lines.push(line),
         }
     }
-    let text = lines.finish();
-    let title = text.lines().next().unwrap_or_default().trim_start_matches(['#', ' ']);
-    document[Field::Title] = title.chars().take(TITLE_CHARS_MAX).collect::<String>().into();
+    let mut text = lines.finish();
+    document[Field::NoText] = Value::Boolean(text.is_empty());
+    match document[Field::Title].as_text() {
+        Some(title) if first_line(&text) == title => {}
+        Some(title) => text = format!("{title}\n{text}").trim_end().to_owned(),
+        None => document[Field::Title] = title_of(&text).into(),
+    }
 
     let image = pattern!(r"!\[[^\]\n]*\]\(|<img\b");
     let images = if is_markdown { image.find_iter(&text).count() } else { 0 };
     document[Field::Images] = images.into();
-    document[Field::NoText] = Value::Boolean(text.is_empty());
     let words = if is_markdown { without_markdown(&text) } else { Cow::Borrowed(text.as_str()) };
     gazette.read_plain_act(document, &words, !is_markdown);
     document[Field::Text] = text.into();
@@ -50,7 +69,7 @@ pub fn derive(document: &mut Document, source: &str, gazette: &dyn Gazette) -> R
 }
 
 /// The body of a plain file, from its `text`.
-pub fn blocks(text: &str, is_markdown: bool) -> Vec<Block> {
+pub(crate) fn blocks(text: &str, is_markdown: bool) -> Vec<Block> {
     let mut blocks = Vec::new();
     let is_title = |first: &str| first.chars().count() <= TITLE_CHARS_MAX;
     for line in text.lines().skip(text.lines().next().is_some_and(is_title).into()) {

@@ -26,8 +26,8 @@ pub trait Publisher: Sync {
     /// Turns a section as a user may type it into its code.
     fn section_code(&self, typed: &str) -> String;
 
-    /// What to ask for in `Accept`.
-    fn media_type(&self) -> &'static str;
+    /// What to ask for in `Accept`: for a summary, and for a document.
+    fn media_types(&self) -> [&'static str; 2];
 
     /// What the path of every summary starts with.
     fn summaries_path(&self) -> &'static str;
@@ -35,15 +35,25 @@ pub trait Publisher: Sync {
     fn summary_path(&self, date: Date) -> String;
 
     /// Takes a reply with its HTTP status. The summary is empty if the reply says "no issue today".
-    fn read_summary(&self, status: u16, source: &str, date: Date) -> Result<Summary, BadReply>;
+    fn read_summary(&self, status: u16, source: &str, date: Date) -> Result<SummaryPage, BadReply>;
 
-    fn document_path(&self, id: &str) -> String;
+    fn document_path(&self, id: &str, listed_on: Date) -> String;
 
     /// Fails unless this is one whole document with that id.
     fn check_document(&self, source: &str, id: &str, listed_on: Date) -> Result<Vec<Oddity>>;
 
     /// The documents that a path in `robots.txt` names.
     fn ids_in(&self, path: &str) -> Vec<String>;
+}
+
+/// A day's summary, or a part of it.
+#[derive(Default)]
+pub struct SummaryPage {
+    pub summary: Summary,
+    /// The path of the next part.
+    pub next: Option<String>,
+    /// How many items all the parts have, if the reply says.
+    pub count: Option<usize>,
 }
 
 /// Why a reply is not a day's summary.

@@ -18,6 +18,18 @@ pub(super) struct Parser<'a> {
     depth: usize,
 }
 
+/// Of a file that starts so.
+pub(super) fn root_name(start: &str) -> Option<String> {
+    let mut reader = Reader::from_str(start);
+    loop {
+        match reader.read_event().ok()? {
+            Event::Start(root) => return Some(root.local_name().as_ref().to_owned()),
+            Event::Empty(_) | Event::Eof => return None,
+            _ => {}
+        }
+    }
+}
+
 impl<'a> Parser<'a> {
     pub(super) fn new(source: &'a str) -> Self {
         let mut reader = Reader::from_str(source);
@@ -27,27 +39,39 @@ impl<'a> Parser<'a> {
 
     /// Opens the root element.
     pub(super) fn root(&mut self, expected: &str) -> Result<BytesStart<'a>> {
+        let root = self.any_root()?;
+        let name = root.local_name();
+        match name.as_ref() {
+            name if name == expected => Ok(root.clone()),
+            name => Err(self
+                .error(format_args!("its root is <{name:.40}>, where <{expected}> was expected"))
+                .hint("leave it out; a day's summary only lists the documents to download")),
+        }
+    }
+
+    pub(super) fn any_root(&mut self) -> Result<BytesStart<'a>> {
         loop {
-            let name = match self.event()? {
-                Event::Start(root) if root.local_name().as_ref() == expected => return Ok(root),
-                Event::Start(root) => root.local_name().as_ref().chars().take(40).collect(),
+            let cause = match self.event()? {
+                Event::Start(root) if root.local_name().as_ref().eq_ignore_ascii_case("html") => {
+                    "it is an HTML page, perhaps an error page, and not the gazette's XML"
+                }
+                Event::Start(root) => return Ok(root),
                 Event::DocType(doctype) if doctype.contains("<!ENTITY") => {
-                    return Err(self.error("it declares entities, which the gazette never does"));
+                    "it declares entities, which the gazette never does"
                 }
                 Event::Text(text) if !text.trim().is_empty() => {
-                    return Err(self.error("it starts with text, so it is not XML"));
+                    "it starts with text, so it is not XML"
                 }
-                Event::Eof => return Err(self.error("it is empty")),
+                Event::Eof => "it is empty",
                 _ => continue,
             };
-            let name: String = name;
-            return Err(if name.eq_ignore_ascii_case("html") {
-                self.error("it is an HTML page, perhaps an error page, and not the gazette's XML")
-            } else {
-                self.error(format_args!("its root is <{name}>, where <{expected}> was expected"))
-                    .hint("leave it out; a day's summary only lists the documents to download")
-            });
+            return Err(self.error(cause));
         }
+    }
+
+    /// Where the last event ended, in the source.
+    pub(super) fn position(&self) -> usize {
+        self.reader.buffer_position() as usize
     }
 
     /// Checks that nothing follows the root.

@@ -153,6 +153,19 @@ impl InputFile {
         self.extension.clone().unwrap_or_else(of_name)
     }
 
+    /// Whether they are named as the EU's Publications Office names the XML files of an act: alike up
+    /// to a dot, as in `L_2011334EN.01002501.xml`, or `DOC_1.xml` and so on in a folder.
+    pub(super) fn is_of_one_act_with(&self, other: &Self) -> bool {
+        fn stem(file: &InputFile) -> Option<&str> {
+            let name = file.name.as_ref().unwrap_or(&file.path).file_name()?.to_str()?;
+            let (stem, rest) = name.split_once('.')?;
+            rest.contains("xml").then_some(if stem.starts_with("DOC_") { "DOC_" } else { stem })
+        }
+        stem(self).is_some()
+            && stem(self) == stem(other)
+            && self.name().parent() == other.name().parent()
+    }
+
     pub fn refusal(&self, cause: impl ToString) -> Refusal {
         Refusal { source: self.path.display().to_string(), message: cause.to_string() }
     }

@@ -9,7 +9,7 @@ use crisol_messages::{Reading, Refusal, Result, Warning};
 use walkdir::{DirEntry, WalkDir};
 
 use crate::export_record::Export;
-use crate::{Batches, FileBatch, InputFile, Reader, encoding_of};
+use crate::{Batches, FILE_BYTES_MAX, FileBatch, InputFile, Reader, encoding_of};
 
 /// Below this, a batch is not worth a core of its own.
 const BATCH_BYTES_MIN: u64 = 4 << 20;
@@ -79,6 +79,10 @@ impl Inputs {
         &self.sources
     }
 
+    pub fn has_extension(&self, extension: &str) -> bool {
+        self.files.iter().any(|file| file.extension() == extension)
+    }
+
     pub fn into_files(self) -> (Vec<InputFile>, Tally) {
         (self.files, self.tally)
     }
@@ -145,7 +149,7 @@ impl Inputs {
     }
 
     /// Batches of about equal size, at most `bytes_max` or one file over it, and enough of them to
-    /// keep `cores` busy. A part of a file ends its batch.
+    /// keep `cores` busy. A part of a file ends its batch, and the files of one act share theirs.
     pub fn into_batches(self, bytes_max: u64, cores: usize) -> Batches {
         let total: u64 = self.files.iter().map(InputFile::weight_bytes).sum();
         let count = total.div_ceil(bytes_max).max(1).next_multiple_of(cores.max(1) as u64);
@@ -154,11 +158,16 @@ impl Inputs {
         let mut batches = Vec::new();
         let (mut files, mut bytes, mut first_place) = (Vec::new(), 0, 0);
         let last_place = self.files.len() as u64;
-        for (next_place, file) in (1..).zip(self.files) {
+        let goes_on =
+            Vec::from_iter(self.files.windows(2).map(|pair| pair[0].is_of_one_act_with(&pair[1])));
+        for ((next_place, file), goes_on) in
+            (1..).zip(self.files).zip(goes_on.into_iter().chain([false]))
+        {
             bytes += file.weight_bytes();
             let is_part = file.part.is_some();
             files.push(file);
-            if bytes >= target || is_part || next_place == last_place {
+            let is_full = bytes >= if goes_on { target + FILE_BYTES_MAX } else { target };
+            if is_full || is_part || next_place == last_place {
                 let (files, reading) = (std::mem::take(&mut files), self.reading.clone());
                 batches.push(FileBatch { first_place, files, reading, content: None });
                 (bytes, first_place) = (0, next_place);

@@ -140,6 +140,11 @@ pub trait Request: Serialize + Debug + Send + Sync + 'static {
         None
     }
 
+    /// All those that it names.
+    fn datasets(&self) -> &[DatasetName] {
+        self.dataset().map_or(&[], std::slice::from_ref)
+    }
+
     /// For the command line, which finds out whether a typed word is a dataset or a path.
     fn source_mut(&mut self) -> Option<&mut Source> {
         None
@@ -162,6 +167,7 @@ pub trait Request: Serialize + Debug + Send + Sync + 'static {
 
 trait AnyRequest: Any + Debug + Send + Sync {
     fn dataset(&self) -> Option<&DatasetName>;
+    fn datasets(&self) -> &[DatasetName];
     fn row_kind(&self) -> RowKind;
     fn for_public(&self) -> Option<Result<Question>>;
     fn to_json(&self) -> serde_json::Result<Json>;
@@ -170,6 +176,10 @@ trait AnyRequest: Any + Debug + Send + Sync {
 impl<R: Request> AnyRequest for R {
     fn dataset(&self) -> Option<&DatasetName> {
         Request::dataset(self)
+    }
+
+    fn datasets(&self) -> &[DatasetName] {
+        Request::datasets(self)
     }
 
     fn row_kind(&self) -> RowKind {
@@ -224,6 +234,10 @@ impl Question {
 
     pub fn dataset(&self) -> Option<&DatasetName> {
         self.request.dataset()
+    }
+
+    pub fn datasets(&self) -> &[DatasetName] {
+        self.request.datasets()
     }
 
     pub fn row_kind(&self) -> RowKind {

@@ -4,25 +4,61 @@ use clap::Args;
 use jiff::Timestamp;
 use jiff::civil::Date;
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::spelling::{self, Several, Typed};
 use crate::{Error, ErrorCode, Period, Result, parse_instant};
+
+/// An end of a period.
+#[derive(Clone, Copy, Debug)]
+pub struct Bound {
+    date: Date,
+    /// It was typed as `today`, which is each gazette's own.
+    is_today: bool,
+}
+
+impl Bound {
+    fn typed(text: &str, date: Result<Date>) -> Result<Self> {
+        Ok(Self { date: date?, is_today: text.eq_ignore_ascii_case("today") })
+    }
+
+    pub fn first(text: &str) -> Result<Self> {
+        Self::typed(text, Period::first_day(text))
+    }
+
+    pub fn last(text: &str) -> Result<Self> {
+        Self::typed(text, Period::last_day(text))
+    }
+}
+
+impl Serialize for Bound {
+    fn serialize<S: Serializer>(&self, json: S) -> Result<S::Ok, S::Error> {
+        if self.is_today { "today".serialize(json) } else { self.date.serialize(json) }
+    }
+}
+
+fn read_first<'de, D: Deserializer<'de>>(json: D) -> Result<Option<Bound>, D::Error> {
+    spelling::typed(json, Bound::first)
+}
+
+fn read_last<'de, D: Deserializer<'de>>(json: D) -> Result<Option<Bound>, D::Error> {
+    spelling::typed(json, Bound::last)
+}
 
 /// Which documents a question covers. Both ends are included.
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Scope {
     /// Only what is dated in or after this year, month or day: 2015, 2015-03, 2015-03-14, today.
-    #[arg(long, value_name = "DATE", value_parser = Period::first_day)]
-    #[serde(deserialize_with = "spelling::first_day")]
+    #[arg(long, value_name = "DATE", value_parser = Bound::first)]
+    #[serde(deserialize_with = "read_first")]
     #[schemars(with = "Option<Typed>")]
-    pub from: Option<Date>,
+    pub from: Option<Bound>,
     /// Only what is dated in or before this year, month or day.
-    #[arg(long, value_name = "DATE", value_parser = Period::last_day)]
-    #[serde(deserialize_with = "spelling::last_day")]
+    #[arg(long, value_name = "DATE", value_parser = Bound::last)]
+    #[serde(deserialize_with = "read_last")]
     #[schemars(with = "Option<Typed>")]
-    pub to: Option<Date>,
+    pub to: Option<Bound>,
     /// Only what was stored since then: 2015-03-14T08:00Z, 2015-03-14, today, 24h.
     #[arg(long, value_name = "INSTANT", value_parser = parse_instant)]
     #[serde(deserialize_with = "spelling::instant")]
@@ -42,6 +78,22 @@ impl Scope {
         !(self.publishable && column == "source")
     }
 
+    pub fn first_day(&self) -> Option<Date> {
+        self.from.map(|bound| bound.date)
+    }
+
+    pub fn last_day(&self) -> Option<Date> {
+        self.to.map(|bound| bound.date)
+    }
+
+    /// The same, for a gazette whose today is that.
+    #[must_use]
+    pub fn on(&self, today: Date) -> Self {
+        let own =
+            |bound: Bound| if bound.is_today { Bound { date: today, ..bound } } else { bound };
+        Self { from: self.from.map(own), to: self.to.map(own), ..self.clone() }
+    }
+
     pub fn has_period(&self) -> bool {
         self.from.is_some() || self.to.is_some()
     }
@@ -49,10 +101,15 @@ impl Scope {
     /// The days asked about. An open end reaches as far as `span`, unless the period lies wholly
     /// beyond that.
     pub fn period_within(&self, span: Period) -> Period {
-        let whole =
-            Period { first: self.from.unwrap_or(Date::MIN), last: self.to.unwrap_or(Date::MAX) };
+        let whole = Period {
+            first: self.first_day().unwrap_or(Date::MIN),
+            last: self.last_day().unwrap_or(Date::MAX),
+        };
         let reach = whole.overlap(span).unwrap_or(whole);
-        Period { first: self.from.unwrap_or(reach.first), last: self.to.unwrap_or(reach.last) }
+        Period {
+            first: self.first_day().unwrap_or(reach.first),
+            last: self.last_day().unwrap_or(reach.last),
+        }
     }
 }
 

@@ -4,11 +4,10 @@ use std::borrow::Cow;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use jiff::civil::Date;
 use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Deserializer};
 
-use crate::{DatasetName, JobId, Period, parse_duration, parse_instant, parse_size};
+use crate::{DatasetName, JobId, parse_duration, parse_instant, parse_size};
 
 /// What would be typed on the command line. A year or some seconds can be a number.
 #[derive(Deserialize, JsonSchema)]
@@ -46,14 +45,6 @@ pub fn several<'de, D: Deserializer<'de>>(json: D) -> Result<Vec<String>, D::Err
         Some(Several::One(item)) => vec![item],
         Some(Several::Many(items)) => items,
     })
-}
-
-pub fn first_day<'de, D: Deserializer<'de>>(json: D) -> Result<Option<Date>, D::Error> {
-    typed(json, Period::first_day)
-}
-
-pub fn last_day<'de, D: Deserializer<'de>>(json: D) -> Result<Option<Date>, D::Error> {
-    typed(json, Period::last_day)
 }
 
 pub fn instant<'de, D: Deserializer<'de>>(json: D) -> Result<Option<Timestamp>, D::Error> {

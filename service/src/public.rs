@@ -21,7 +21,7 @@ const JOBS_MAX: usize = 64;
 /// Below that of anybody who has logged in.
 const PRIORITY: i32 = -1;
 /// The facts and the section of `describe` that say nothing of the machine.
-const DESCRIBED: [&str; 10] = [
+const DESCRIBED: [&str; 11] = [
     "dataset",
     "kind",
     "commit",
@@ -30,6 +30,7 @@ const DESCRIBED: [&str; 10] = [
     "to",
     "bytes",
     "gazette",
+    "reports",
     "crawled",
     "missing",
 ];
@@ -68,21 +69,27 @@ impl PublicService {
     async fn without_secrets(
         &self,
         caller: &Caller,
-        dataset: Option<&DatasetName>,
+        datasets: &[DatasetName],
         error: Error,
     ) -> Error {
-        match (error.code, dataset) {
-            (ErrorCode::Busy | ErrorCode::Cancelled, _) => error,
-            (ErrorCode::Timeout, _) => {
+        match error.code {
+            ErrorCode::Busy | ErrorCode::Cancelled => error,
+            ErrorCode::Timeout => {
                 let message =
                     format!("a question from the public has {} seconds", TIMEOUT.as_secs());
                 Error::new(ErrorCode::Timeout, message).hint("ask about a shorter period")
             }
-            (code, _) if code.fault() == Fault::System || code == ErrorCode::NewerFormat => {
+            code if code.fault() == Fault::System || code == ErrorCode::NewerFormat => {
                 Error::unavailable("the question cannot be answered now").hint("try again later")
             }
-            (_, Some(name)) if !self.is_public(caller, name).await => unknown(name),
-            _ => error,
+            _ => {
+                for name in datasets {
+                    if !self.is_public(caller, name).await {
+                        return unknown(name);
+                    }
+                }
+                error
+            }
         }
     }
 }
@@ -97,10 +104,10 @@ impl Service for PublicService {
         on_progress: OnProgress,
     ) -> Result<Reply> {
         let name = question.of.name;
-        let dataset = question.dataset().cloned();
+        let datasets = question.datasets().to_vec();
         let question = match question.for_public() {
             Some(restricted) => restricted?,
-            None if ["datasets", "describe"].contains(&name) => question,
+            None if ["datasets", "describe", "gazettes"].contains(&name) => question,
             None => {
                 return Err(Error::new(
                     ErrorCode::Denied,
@@ -115,7 +122,7 @@ impl Service for PublicService {
         let options = JobOptions { timeout, priority: PRIORITY, ..options };
         let mut reply = match self.inner.ask(caller, question, options, on_progress).await {
             Ok(reply) => reply,
-            Err(error) => return Err(self.without_secrets(caller, dataset.as_ref(), error).await),
+            Err(error) => return Err(self.without_secrets(caller, &datasets, error).await),
         };
         if reply.shown > ROWS_MAX {
             let message =
@@ -124,9 +131,9 @@ impl Service for PublicService {
         }
         let answer = &mut reply.answer;
         answer.warnings.retain(|warning| !PRIVATE_WARNINGS.contains(&warning.code.as_str()));
-        match (name, dataset) {
+        match (name, datasets.first()) {
             ("describe", Some(dataset)) if answer.kind != DatasetKind::Documents => {
-                Err(unknown(&dataset))
+                Err(unknown(dataset))
             }
             ("describe", _) => {
                 answer.facts.retain(|(name, _)| DESCRIBED.contains(&name.as_str()));

@@ -115,6 +115,14 @@ pub struct Keys {
     /// Documents that have nothing but a title.
     #[serde(default)]
     pub textless_rows: u64,
+    #[serde(default)]
+    pub pdf_rows: u64,
+    /// PDFs that have a scanned page.
+    #[serde(default)]
+    pub scanned_rows: u64,
+    /// The names of those whose documents it has. A segment with none is the default gazette's.
+    #[serde(default)]
+    pub gazettes: Vec<String>,
     /// As the rows were written. [`Self::added_range`] has it as they are read.
     pub added_at: Option<KeyRange<Timestamp>>,
     pub commit: Option<CommitTime>,

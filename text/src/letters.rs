@@ -9,13 +9,19 @@ use unicode_normalization::{IsNormalized, UnicodeNormalization, is_nfc_quick};
 /// Accents written as characters of their own, after their letter.
 pub const COMBINING_ACCENTS: RangeInclusive<char> = '\u{300}'..='\u{36f}';
 
-/// `á` gives `a`, `Ñ` gives `N` and `ç` gives `c`. Only Latin letters change.
+/// `á` gives `a`, `Ñ` gives `N` and `ç` gives `c`. So do Greek letters, and the Cyrillic ones
+/// that readers take for `е` and `и`. `й` and `ї` are letters of their own.
 pub fn without_accent(letter: char) -> char {
+    let takes_accents = |base: &char| {
+        base.is_ascii_alphabetic()
+            || matches!(base, 'Α'..='Ω' | 'α'..='ω')
+            || "ЀЁЍѐёѝ".contains(letter)
+    };
     let mut first = None;
     decompose_canonical(letter, |part| {
         first.get_or_insert(part);
     });
-    first.filter(char::is_ascii_alphabetic).unwrap_or(letter)
+    first.filter(takes_accents).unwrap_or(letter)
 }
 
 /// What a reader types for a character that only typesetting needs. It is empty for an invisible one.
@@ -110,5 +116,6 @@ mod tests {
     #[test]
     fn folding_drops_case_and_accents_however_they_are_written() {
         assert_eq!(fold("IBÁÑEZ Argu\u{308}ello ≠ й"), "ibanez arguello ≠ й");
+        assert_eq!(fold("Μαΐου ΆΡΘΡΟ ἀρχὴ Пётр ѝ"), "μαιου αρθρο αρχη петр и");
     }
 }

@@ -11,7 +11,7 @@ use crisol_messages::{Error, ErrorCode, json};
 use crisol_service::Reply;
 use futures_util::{StreamExt, stream};
 use tokio::runtime::Handle;
-use tokio::sync::mpsc;
+use tokio::sync::{OwnedSemaphorePermit, mpsc};
 
 use crate::failure::Answered;
 use crate::visit::{Asked, Visit};
@@ -40,6 +40,14 @@ impl Write for Pipe {
     }
 }
 
+/// To be held while a download takes a thread or much memory.
+pub(crate) fn turn(visit: &Visit) -> Result<OwnedSemaphorePermit, Error> {
+    visit.console.downloads.clone().try_acquire_owned().map_err(|_| {
+        Error::new(ErrorCode::Busy, "too many downloads are under way")
+            .hint("try again in a moment")
+    })
+}
+
 /// `name` is the file's, without its extension, in ASCII.
 pub(crate) async fn send(visit: &Visit, name: &str, asked: Asked) -> Answered {
     send_reply(visit, name, visit.reply(asked)).await
@@ -58,11 +66,7 @@ pub(crate) async fn send_reply(
         Some("json") => ("json", "application/json"),
         _ => return Err(Error::bad_request("`format` must be csv, xlsx or json").into()),
     };
-    let busy = |_| {
-        Error::new(ErrorCode::Busy, "too many downloads are under way")
-            .hint("try again in a moment")
-    };
-    let turn = visit.console.downloads.clone().try_acquire_owned().map_err(busy)?;
+    let turn = turn(visit)?;
     let Reply { job, answer, shown, mut rows } = reply.await?;
     let (sender, mut chunks) = mpsc::channel(CHUNKS_AHEAD);
     let pipe = Pipe(sender);

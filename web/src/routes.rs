@@ -10,7 +10,8 @@ use axum::routing::{get, post};
 use crate::console::Console;
 use crate::failure::{Cause, Failure};
 use crate::pages::{
-    add, cluster, dataset, document, events, follow, home, login, points, report, screen, sql,
+    add, cluster, dataset, document, events, follow, home, login, original, points, report, screen,
+    sql,
 };
 use crate::{api, assets, guard};
 
@@ -31,6 +32,7 @@ pub(crate) fn all(console: Arc<Console>) -> Router {
         .route("/-/static/{name}", get(assets::file))
         .route("/-/login", get(login::page).post(login::log_in))
         .route("/-/logout", post(login::log_out))
+        .route("/-/search", get(home::search_together))
         .route("/-/sql", get(sql::page))
         .route("/-/cluster", get(cluster::page).post(cluster::cancel))
         .route("/-/add", get(add::page))
@@ -54,6 +56,7 @@ pub(crate) fn all(console: Arc<Console>) -> Router {
         .route("/{dataset}", get(dataset::page))
         .route("/{dataset}/", get(dataset::page))
         .route("/{dataset}/doc/{*id}", get(document::page))
+        .route("/{dataset}/original/{*id}", get(original::file))
         .route("/{dataset}/report/{name}", get(report::page))
         .route("/{dataset}/screen", get(screen::page).post(screen::send).layer(unlimited))
         .route("/{dataset}/event/{*id}", get(events::event))

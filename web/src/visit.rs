@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::Extension;
-use crisol_messages::{CallerRole, Error, ErrorCode, JobOptions, Question, Result};
+use crisol_messages::{Answer, CallerRole, Error, ErrorCode, JobOptions, Question, Result, Source};
 use crisol_service::{Caller, Reply, Service, ask_until_dropped};
 use serde_json::{Value as Json, json};
 
@@ -93,6 +93,19 @@ impl Visit {
     /// For an answer whose rows are few.
     pub(crate) async fn ask(&self, name: &str, body: Json) -> Result<Rows> {
         self.reply(self.question(name, body)?).await?.into_rows().await
+    }
+
+    /// For a page whose address may name several datasets of documents, with commas between them.
+    pub(crate) async fn describe_all(&self, datasets: &str) -> Result<Arc<Rows>> {
+        if !datasets.contains(',') {
+            return self.describe(datasets, None).await;
+        }
+        let unknown = |error: Error| Error { code: ErrorCode::UnknownDataset, ..error };
+        for name in Source::of_names([datasets]).map_err(unknown)?.datasets() {
+            self.describe(name.as_str(), None).await?;
+        }
+        let facts = vec![("dataset".to_owned(), datasets.into())];
+        Ok(Arc::new((Answer { facts, ..Answer::default() }, Vec::new())))
     }
 
     /// Nearly every page needs it, so it is kept for a moment. With a `commit`, one of that commit is

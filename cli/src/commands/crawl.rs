@@ -25,13 +25,14 @@ const PATIENCE_MAX: Duration = Duration::from_secs(3600);
 Examples:
   crisol crawl 2015
   crisol crawl 2024-11..2025-02 --section 1,3
+  crisol crawl 2024-03 --gazette us-fr
   crisol crawl today    # from a daily timer; it also catches up on the last days
 
 Stop it at any time: running it again goes on from there. It exits with 3 if it leaves gaps.")]
 pub(super) struct CrawlArgs {
     /// 2015, 2015-03, 2015-03-14, today, or A..B with both ends included
     period: String,
-    /// Whose gazette to fetch
+    /// Which gazette to fetch; `crisol gazettes` lists them
     #[arg(long, value_name = "NAME", default_value = gazettes::DEFAULT.name())]
     gazette: String,
     /// The dataset, which is created if need be [default: the gazette's name]
@@ -68,7 +69,7 @@ impl CrawlArgs {
     fn into_settings(self) -> Result<Settings> {
         let gazette = gazettes::named(&self.gazette)?;
         let period = Period::range_in(&self.period, gazette.time_zone())?;
-        let dataset = self.into.map_or_else(|| gazette.name().replace('-', "_").parse(), Ok)?;
+        let dataset = self.into.map_or_else(|| gazette.dataset().parse(), Ok)?;
         let usual = Settings::usual(gazette, dataset, period, self.base_url)?;
         let sections = self.section.iter().map(|typed| parse_section(typed, usual.publisher));
         Ok(Settings {

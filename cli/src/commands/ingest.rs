@@ -23,7 +23,7 @@ Examples:
   crisol ingest logs Security.evtx exports/
   crisol ingest notes minutes.txt drafts/ --encoding windows-1252
 
-Documents: .xml, .txt, .md. One whose id is already there replaces the old one.
+Documents: .xml, .pdf, .html, .md, .txt. One whose id is already there replaces the old one.
 Tables: .csv, .tsv, .xlsx, .xls, .ods, .jsonl, .json, .geojson, .parquet.
 Events: .evtx, .xml, .jsonl, .csv.")]
 pub(super) struct IngestArgs {

@@ -78,10 +78,10 @@ impl FileArgs {
         request.queries =
             self.queries.map(|file| read_places(&file, options, global)).transpose()?;
         match source {
-            Source::Dataset(dataset) => request.dataset = dataset,
             Source::Path { path, .. } => {
                 return Scratch::of(path, reading, point, global).map(Some);
             }
+            stored => request.dataset = stored.into_dataset()?,
         }
         Ok(None)
     }

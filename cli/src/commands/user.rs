@@ -28,7 +28,7 @@ pub(super) enum UserAction {
         /// The user's own address, to which that user can have standing searches mailed
         #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
         mail: Option<String>,
-        /// Give an existing user a new password, token, role and address
+        /// Give an existing user a new password, token, role and address; that user's searches move to the new address
         #[arg(long)]
         replace: bool,
     },
@@ -53,6 +53,12 @@ pub(super) fn run(action: UserAction, global: Global) -> Result<Exit> {
                 if matches!(role, Role::Admin) { CallerRole::Admin } else { CallerRole::Reader };
             let typed = read_password()?;
             let password = typed.clone().unwrap_or_else(new_secret);
+            let owner = name.to_lowercase();
+            let before =
+                users.list()?.into_iter().find(|user| user.0 == owner).and_then(|user| user.2);
+            if let Some(from) = before.filter(|it| replace && Some(it) != mail.as_ref()) {
+                take_step(Step::Readdress { owner, from, to: mail.clone() }, &global)?;
+            }
             let token = users.add(&name, role, mail, &password, replace)?;
             let made = typed.is_none().then_some(password);
             (
@@ -83,20 +89,21 @@ pub(super) fn run(action: UserAction, global: Global) -> Result<Exit> {
     print_table(&Answer::table(columns, rows), global.format).map(|()| Exit::Done)
 }
 
-/// They would go on mailing somebody who has left.
-fn remove_searches(name: &str, global: &Global) -> Result<()> {
-    let step = Step::RemoveOwner(name.to_lowercase());
+/// There may be no standing search at all.
+fn take_step(step: Step, global: &Global) -> Result<()> {
     match Session::open(global).and_then(|session| session.ask_for_rows(TakeStep { step })) {
-        Err(error) if error.code != ErrorCode::UnknownDataset => {
-            let message = format!(
-                "{name} is removed, but not that user's standing searches: {}",
-                error.message
-            );
-            Err(Error::new(error.code, message)
-                .hint("remove each with `crisol follow remove --owner`"))
-        }
+        Err(error) if error.code != ErrorCode::UnknownDataset => Err(error),
         _ => Ok(()),
     }
+}
+
+/// They would go on mailing somebody who has left.
+fn remove_searches(name: &str, global: &Global) -> Result<()> {
+    take_step(Step::RemoveOwner(name.to_lowercase()), global).map_err(|error| {
+        let message =
+            format!("{name} is removed, but not that user's standing searches: {}", error.message);
+        Error::new(error.code, message).hint("remove each with `crisol follow remove --owner`")
+    })
 }
 
 fn read_password() -> Result<Option<String>> {

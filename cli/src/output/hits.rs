@@ -9,7 +9,8 @@ use crisol_messages::{Answer, Highlight, Row};
 use super::text::{cut, printable};
 
 /// The columns that have a place of their own.
-const PLACED: [&str; 7] = ["id", "date", "title", "match", "context", "url", "match_id"];
+const PLACED: [&str; 9] =
+    ["dataset", "page", "id", "date", "title", "match", "context", "url", "match_id"];
 /// Those of `find` and of `screen` that do too.
 const FIND_COLUMNS: [&str; 2] = ["section", "department"];
 const SCREEN_COLUMNS: [&str; 2] = ["name", "quality"];
@@ -35,8 +36,8 @@ pub(super) fn write(
     let mut last: Option<[String; 2]> = None;
     for row in rows {
         let row = row?;
-        let (id, name) =
-            (cell(&row, "id"), if is_screen { cell(&row, "name") } else { String::new() });
+        let id = [cell(&row, "dataset"), cell(&row, "id")].join(" ").trim_start().to_owned();
+        let name = if is_screen { cell(&row, "name") } else { String::new() };
         if last.as_ref().is_none_or(|[last_id, last_name]| *last_id != id || *last_name != name) {
             out.write_all(if last.is_some() { b"\n" } else { b"" })?;
             if is_screen && last.as_ref().is_none_or(|[_, last_name]| *last_name != name) {
@@ -54,11 +55,12 @@ pub(super) fn write(
             writeln!(out, "{}", cut(&heading, width.max(id.len() + 1)))?;
             let (section, department) = (cell(&row, "section"), cell(&row, "department"));
             if is_find && !department.is_empty() {
-                writeln!(
-                    out,
-                    "{}",
-                    style(cut(&format!("{department}, section {section}"), width)).dim()
-                )?;
+                let place = if section.is_empty() {
+                    department
+                } else {
+                    format!("{department}, section {section}")
+                };
+                writeln!(out, "{}", style(cut(&place, width)).dim())?;
             }
             let url = cell(&row, "url");
             if !url.is_empty() {
@@ -66,7 +68,10 @@ pub(super) fn write(
             }
             last = Some([id, name]);
         }
-        writeln!(out, "  {}", highlighted(&highlight.pieces(&row), width.saturating_sub(2)))?;
+        let page = Some(cell(&row, "page")).filter(|page| !page.is_empty());
+        let page = page.map(|page| format!("p. {page}: ")).unwrap_or_default();
+        let context = highlighted(&highlight.pieces(&row), width.saturating_sub(2 + page.len()));
+        writeln!(out, "  {}{context}", style(page).dim())?;
         for column in answer.columns.iter().filter(|column| !is_placed(&column.name)) {
             writeln!(
                 out,

@@ -15,7 +15,7 @@ use crisol_store::Intent;
 use serde::{Deserialize, Serialize};
 
 pub use self::request::{Datasets, Describe};
-use self::request::{DropDataset, Verify};
+use self::request::{DropDataset, Gazettes, Verify};
 
 pub struct CatalogEngine;
 
@@ -26,6 +26,7 @@ impl Engine for CatalogEngine {
 
     fn endpoints(&self) -> Vec<Endpoint> {
         vec![
+            Endpoint::of::<Gazettes>(),
             Endpoint::of::<Datasets>(),
             Endpoint::of::<Describe>(),
             Endpoint::of::<Verify>(),
@@ -53,6 +54,7 @@ impl Engine for CatalogEngine {
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
         Ok(match step.take()? {
+            Step::Gazettes => Box::new(Unscattered(|| Ok(overview::gazettes()))),
             Step::List => Box::new(Unscattered(move || overview::datasets(&context))),
             Step::Describe => Box::new(Unscattered(move || overview::describe(&context))),
             Step::Verify { drop_damaged } => Box::new(verify::Verify { context, drop_damaged }),
@@ -63,6 +65,7 @@ impl Engine for CatalogEngine {
 
 #[derive(Clone, Copy, Serialize, Deserialize)]
 enum Step {
+    Gazettes,
     List,
     Describe,
     Verify { drop_damaged: bool },
@@ -73,6 +76,7 @@ impl Step {
     fn of(question: &Question) -> Option<Self> {
         match question.get() {
             Some(&Verify { drop_damaged, .. }) => Some(Self::Verify { drop_damaged }),
+            None if question.is::<Gazettes>() => Some(Self::Gazettes),
             None if question.is::<Datasets>() => Some(Self::List),
             None if question.is::<Describe>() => Some(Self::Describe),
             None => question.is::<DropDataset>().then_some(Self::Drop),

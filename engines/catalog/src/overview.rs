@@ -1,15 +1,46 @@
-//! `datasets` and `describe`.
+//! `gazettes`, `datasets` and `describe`.
+
+use std::collections::BTreeSet;
 
 use crisol_core::Context;
 use crisol_days::Coverage;
+use crisol_gazettes::{ALL, DEFAULT, Gazette, Publisher};
 use crisol_ingest::sources;
-use crisol_messages::ColumnType::{Date, Integer, Text};
+use crisol_messages::ColumnType::{Boolean, Date, Integer, Text};
 use crisol_messages::work::Outcome;
 use crisol_messages::{
     Answer, Column, DatasetKind, ErrorCode, Period, Result, Row, Section, Value, Warning,
 };
 use crisol_store::{Dataset, Intent, KeyRange, SegmentInfo};
 use crisol_survey::unseen;
+
+pub(crate) fn gazettes() -> Outcome {
+    let columns = [
+        ("name", Text),
+        ("title", Text),
+        ("publisher", Text),
+        ("first_day", Date),
+        ("can_be_crawled", Boolean),
+    ];
+    let row = |gazette: &&dyn Gazette| {
+        let first_day = gazette.publisher().map(Publisher::first_day);
+        let texts = [gazette.name(), gazette.title(), gazette.published_by()].map(Value::from);
+        texts.into_iter().chain([first_day.into(), Value::Boolean(first_day.is_some())]).collect()
+    };
+    Answer::table(Column::list(&columns), ALL.iter().map(row).collect()).into()
+}
+
+/// Those that some of its documents fill.
+fn reports(segments: &[SegmentInfo]) -> Value {
+    let has = |gazette: &&&dyn Gazette| {
+        segments.iter().any(|segment| match &segment.keys.gazettes[..] {
+            [] => gazette.name() == DEFAULT.name(),
+            names => names.iter().any(|name| name == gazette.name()),
+        })
+    };
+    let names = ALL.iter().filter(has).flat_map(|gazette| gazette.reports()).chain(&["faults"]);
+    Vec::from_iter(BTreeSet::from_iter(names.map(|&name| name.to_owned()))).into()
+}
 
 pub(crate) fn datasets(context: &Context) -> Result<Outcome> {
     let (mut rows, mut warnings) = (Vec::new(), Vec::new());
@@ -53,7 +84,7 @@ pub(crate) fn describe(context: &Context) -> Result<Outcome> {
         ("bytes", dataset.stored_bytes()?.into()),
         ("folder", dataset.folder().map(|folder| folder.display().to_string()).into()),
     ];
-    let name = manifest.gazette.as_deref().unwrap_or(crisol_gazettes::DEFAULT.name());
+    let name = manifest.gazette.as_deref().unwrap_or(DEFAULT.name());
     let gazette = (manifest.kind == DatasetKind::Documents).then(|| ("gazette", name.into()));
     let point = manifest.table.iter().flat_map(|table| &table.point);
     let point =
@@ -71,6 +102,7 @@ pub(crate) fn describe(context: &Context) -> Result<Outcome> {
         facts: facts
             .into_iter()
             .chain(gazette)
+            .chain(is_documents.then(|| ("reports", reports(&manifest.segments))))
             .chain(crawled)
             .chain(point)
             .chain(units)

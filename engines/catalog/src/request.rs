@@ -18,6 +18,15 @@ impl Request for Datasets {
     }
 }
 
+/// List the gazettes that Crisol can read, and which of them it can crawl.
+#[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
+#[command(after_help = "Example:\n  crisol gazettes")]
+pub struct Gazettes {}
+
+impl Request for Gazettes {
+    const TYPE: RequestType = RequestType::for_readers("gazettes");
+}
+
 /// Show a dataset's columns, dates, segments and sources.
 #[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
 #[command(after_help = "Example:\n  crisol describe boe")]

@@ -206,7 +206,10 @@ impl Registry {
     pub fn kind_of(&self, paths: &[PathBuf], reading: &Reading) -> Result<Option<Guess>> {
         if self.left_out.contains(&DatasetKind::Events) {
             // The first file that a reader recognises decides, and the missing one may know this one.
-            let is_plain_text = |extension: String| ["txt", "md"].contains(&extension.as_str());
+            let is_plain_text = |extension: String| {
+                ["txt", "md", "markdown", "pdf", "html", "htm", "xhtml"]
+                    .contains(&extension.as_str())
+            };
             let first = files_below(paths).find(|file| !is_plain_text(file.extension()));
             let is_known =
                 |path| Guess::of(&self.readers, &[path], reading).is_some_and(|it| it.is_sure);

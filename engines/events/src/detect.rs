@@ -70,6 +70,7 @@ impl Engine for DetectEngine {
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
         let detect @ Detect { source, level, scope, listing, .. } = question.claimed()?;
+        source.check_single()?;
         let mut compares_copies = false;
         if let Source::Path { path, reading } = source {
             read::check(reading)?;
@@ -89,12 +90,12 @@ impl Engine for DetectEngine {
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
-        let Step { question: AsJson(question), tally, .. } = step.take()?;
+        let Step { question: AsJson(question), opening, .. } = step.take()?;
         let Asked { rules, level, scope, listing, compares_copies } = question;
         scope::check(&scope, &context)?;
         let output = AlertOutput::new(&listing)?;
         let checker = Checker::new(context, rules, level, None, output, scope, compares_copies)?;
-        Ok(Box::new(Detecting { checker, opening: tally }))
+        Ok(Box::new(Detecting { checker, opening: opening.tally }))
     }
 }
 
@@ -119,13 +120,13 @@ impl Analysis for Detecting {
     }
 
     fn is_needed(&self, part: &Part) -> bool {
-        !matches!(part, Part::Segment(info) if scope::overlap(&self.checker.scope, &info.keys) == Overlap::None)
+        !matches!(part, Part::Segment(_, info) if scope::overlap(&self.checker.scope, &info.keys) == Overlap::None)
     }
 
     fn scan(&self, part: Part, stop: &Stop) -> Result<Checked> {
         let info = match part {
             Part::Files(files) => return self.checker.check_files(&files, stop),
-            Part::Segment(info) => info,
+            Part::Segment(_, info) => info,
         };
         let segment = self.checker.context.dataset()?.open_segment(&info)?;
         let mut checked = self.empty();

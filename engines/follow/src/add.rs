@@ -28,7 +28,7 @@ const URL_BYTES_MAX: usize = 2000;
 const LIST_BYTES_MAX: usize = 900 << 10;
 
 /// 128 random bits.
-fn new_secret() -> String {
+pub(crate) fn new_secret() -> String {
     format!("{:032x}", rand::random::<u128>())
 }
 
@@ -119,10 +119,12 @@ impl NewSearch {
             read: 0,
             waiting: Vec::new(),
             refusal: None,
+            unsubscribed: BTreeSet::new(),
         }
     }
 
-    /// A channel that stays keeps what it is owed, and a new one starts from now.
+    /// A channel that stays keeps what it is owed, and a new one starts from now, or takes over
+    /// from those that it replaces.
     fn apply(
         &self,
         search: &mut Search,
@@ -142,11 +144,14 @@ impl NewSearch {
         search.language = self.channels.language;
         search.refusal = None;
         let mut recipients = self.channels.recipients()?;
-        search.channels.retain(|channel| recipients.remove(&channel.recipient));
+        // A watch names its addresses again whenever it starts.
+        recipients.retain(|it| kind != MatchKind::Alerts || !search.unsubscribed.contains(it));
+        let gone = search.channels.extract_if(.., |it| !recipients.remove(&it.recipient));
+        let delivered = gone.map(|channel| channel.delivered).min().unwrap_or(last_run);
         search.channels.extend(recipients.into_iter().map(|recipient| Channel {
             recipient,
             token: new_secret(),
-            delivered: last_run,
+            delivered,
             accepted: 0,
             caught_up_at: now,
             knows_of_trouble: false,

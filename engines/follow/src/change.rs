@@ -6,11 +6,11 @@ use crisol_messages::work::Outcome;
 use crisol_messages::{Answer, Column, DatasetName, Result};
 use jiff::Timestamp;
 
-use crate::add::parse_address;
+use crate::add::{new_secret, parse_address};
 use crate::health::Health;
 use crate::matches;
 use crate::request::{Change, ChangeSearch};
-use crate::search::{Recipient, SearchId};
+use crate::search::{Channel, MatchKind, Recipient, SearchId};
 use crate::state::{Draft, Upkeep, read_queries};
 use crate::steps::{Selection, reply};
 
@@ -69,10 +69,42 @@ pub(crate) fn unsubscribe(context: &Context, address: &str, from: &Selection) ->
             && search.channels.extract_if(.., |it| it.recipient == recipient).count() > 0
         {
             search.forget_delivered();
+            search
+                .unsubscribed
+                .extend((search.kind == MatchKind::Alerts).then(|| recipient.clone()));
             names.push(search.name.clone());
         }
     }
     draft.commit(reply(names)?)
+}
+
+/// The new address is owed what the old one was.
+pub(crate) fn readdress(
+    context: &Context,
+    owner: &str,
+    from: &str,
+    to: Option<&str>,
+) -> Result<Outcome> {
+    let mut draft = Draft::of(context)?;
+    let old = Recipient::Mail(parse_address(from)?);
+    let new = to.map(parse_address).transpose()?.map(Recipient::Mail);
+    for search in draft.state.searches.values_mut().filter(|it| it.owner.as_deref() == Some(owner))
+    {
+        let before = search.channels.extract_if(.., |it| it.recipient == old).last();
+        let is_new = |new: &Recipient| search.channels.iter().all(|it| it.recipient != *new);
+        if let Some((channel, recipient)) = before.zip(new.clone().filter(is_new)) {
+            let token = new_secret();
+            search.channels.push(Channel {
+                recipient,
+                token,
+                sending: None,
+                failure: None,
+                ..channel
+            });
+        }
+        search.forget_delivered();
+    }
+    draft.commit(reply([(); 0])?)
 }
 
 pub(crate) fn note(

@@ -121,7 +121,7 @@ impl Health {
 
     /// As opposed to somebody's own files.
     pub(crate) fn is_of_gazette(&self) -> bool {
-        let own_name = self.gazette.name().replace('-', "_");
+        let own_name = self.gazette.dataset();
         self.is_crawled
             || self.upkeep.daily_since.is_some()
             || self.dataset.as_ref().is_some_and(|it| it.name().as_str() == own_name)

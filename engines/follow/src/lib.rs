@@ -85,6 +85,9 @@ impl Job {
             Some(Step::Unsubscribe { address, from }) => {
                 change::unsubscribe(context, address, from)
             }
+            Some(Step::Readdress { owner, from, to }) => {
+                change::readdress(context, owner, from, to.as_deref())
+            }
             Some(Step::RemoveOwner(owner)) => change::remove_owner(context, owner),
             Some(Step::StartCrawl { dataset, only_if_due }) => {
                 change::start_crawl(context, dataset, *only_if_due, now)

@@ -43,6 +43,8 @@ fields! {
     Rule "rule" Text,
     Level "level" Text,
     Computer "computer" Text,
+    // The search has found an earlier version of the document.
+    Corrected "_corrected" Boolean,
 }
 
 pub(crate) static COLUMNS: LazyLock<Vec<Column>> = LazyLock::new(|| Column::list(FIELDS));

@@ -96,6 +96,7 @@ impl Channel {
     fn owed(&self, sending: Sending, id: SearchId, search: &Search, health: &Health) -> Owed {
         let runs = search.waiting_after(self.delivered).filter(|(run, _)| *run <= sending.until);
         let limit = limit_of(&self.recipient);
+        let total = runs.map(|(_, count)| count).sum();
         Owed {
             delivery: self.delivery_id(sending),
             recipient: self.recipient.clone(),
@@ -110,7 +111,8 @@ impl Channel {
             credit: (search.kind != MatchKind::Alerts && health.is_of_gazette())
                 .then(|| health.gazette.credit().to_owned()),
             batch: Batch { search: id, after: self.delivered, until: sending.until, limit },
-            total: runs.map(|(_, count)| count).sum(),
+            total,
+            waiting: if search.every == Every::Run { 0 } else { search.pending(self) - total },
             trouble: sending.is_troubled.then(|| health.trouble_of(search).unwrap_or_default()),
             knows_of_trouble: self.knows_of_trouble,
         }

@@ -164,7 +164,8 @@ impl<'a> Recorder<'a> {
                 }
             }
         }
-        matches.retain(|found| {
+        matches.retain_mut(|found| {
+            found[Field::Corrected] = Value::Boolean(known.contains_key(&identity(found)));
             let is_new = |before: &HashSet<_>| {
                 found[Field::Found].clone().into_items().iter().any(|item| !before.contains(item))
             };

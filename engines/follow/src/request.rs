@@ -7,7 +7,7 @@ use crisol_messages::{DatasetName, Request, RequestType, Result, RowKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::search::{Every, Language, SearchId};
+use crate::search::{Every, Language, Recipient, Search, SearchId};
 use crate::steps::Step;
 
 const fn about_searches(name: &'static str) -> RequestType {
@@ -83,6 +83,25 @@ pub struct Channels {
     /// The language of the messages.
     #[arg(long, default_value = "en", env = "CRISOL_LANGUAGE", ignore_case = true)]
     pub language: Language,
+}
+
+impl Channels {
+    /// Those that a search has.
+    pub fn of(search: &Search) -> Self {
+        let mut channels =
+            Self { every: search.every, language: search.language, ..Self::default() };
+        for channel in &search.channels {
+            match channel.recipient.clone() {
+                Recipient::Mail(address) => channels.mail.push(address),
+                Recipient::Webhook(url) => channels.webhook.push(url),
+            }
+        }
+        channels
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.mail.is_empty() && self.webhook.is_empty()
+    }
 }
 
 impl Request for AddSearches {

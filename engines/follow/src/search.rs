@@ -1,5 +1,7 @@
 //! A standing search, as it is stored. Its JSON is a stored format: add fields, and never rename one.
 
+use std::collections::BTreeSet;
+
 use clap::ValueEnum;
 use crisol_messages::{DatasetKind, DatasetName, Filters, JobId, Scope};
 use crisol_store::{Dataset, Manifest};
@@ -120,6 +122,9 @@ pub struct Search {
     pub(crate) waiting: Vec<(Run, u64)>,
     /// Why this version cannot run its query.
     pub refusal: Option<String>,
+    /// Of alerts.
+    #[serde(default)]
+    pub unsubscribed: BTreeSet<Recipient>,
 }
 
 impl Search {

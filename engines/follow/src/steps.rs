@@ -54,6 +54,12 @@ pub enum Step {
         from: Selection,
     },
     RemoveOwner(String),
+    /// A user's own address has changed, or is gone.
+    Readdress {
+        owner: String,
+        from: String,
+        to: Option<String>,
+    },
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -166,6 +172,8 @@ pub struct Owed {
     pub batch: Batch,
     /// How many matches there are, however many the batch lists.
     pub total: u64,
+    /// How many more wait for its digest.
+    pub waiting: u64,
     pub trouble: Option<Trouble>,
     /// Whether the channel was last told of trouble.
     pub knows_of_trouble: bool,

@@ -4,9 +4,9 @@ use std::sync::LazyLock;
 
 use arrow_array::RecordBatch;
 use arrow_schema::SchemaRef;
-use crisol_gazettes::document::{COLUMNS, Document, Field};
+use crisol_gazettes::document::{COLUMNS, Document, Field, Format};
 use crisol_inputs::FILE_OVERHEAD_BYTES;
-use crisol_messages::Result;
+use crisol_messages::{Result, Value};
 use crisol_store::columns;
 
 pub(crate) static SCHEMA: LazyLock<SchemaRef> = LazyLock::new(|| {
@@ -15,7 +15,12 @@ pub(crate) static SCHEMA: LazyLock<SchemaRef> = LazyLock::new(|| {
 
 /// What a document counts for when segments are sized.
 pub(crate) fn source_bytes(document: &Document) -> u64 {
-    document.text(Field::Xml).len() as u64 + FILE_OVERHEAD_BYTES
+    let pdf = match &document[Field::Original] {
+        Value::Bytes(bytes) if document.format() == Format::Pdf => bytes.len(),
+        _ => 0,
+    };
+    let texts = [Field::Xml, Field::CameWith].map(|field| document.text(field).len());
+    (texts[0] + texts[1] + pdf) as u64 + FILE_OVERHEAD_BYTES
 }
 
 /// The order of every table of documents, and of every answer.

@@ -61,7 +61,10 @@ impl Engine for DaysEngine {
 }
 
 fn period(question: &Days, dataset: &Dataset) -> Result<Period> {
-    let period = question.period.or(Coverage::read(dataset)?.span());
+    let zone = days::gazette_of(dataset.manifest())?.time_zone();
+    let typed =
+        question.period.as_deref().map(|typed| Period::range_in(typed, zone)).transpose()?;
+    let period = typed.or(Coverage::read(dataset)?.span());
     let period = period.ok_or_else(|| {
         Error::bad_request(format!("nothing has been crawled into `{}`", dataset.name()))
             .hint("`crisol crawl` makes the record of days")

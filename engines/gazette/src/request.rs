@@ -7,7 +7,7 @@ use crisol_messages::{
     Scope, Source,
 };
 use schemars::JsonSchema;
-use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use serde::{Deserialize, Deserializer, Serialize};
 
 /// List appointments, contracts, links between acts, pardons, signed decrees and more.
 #[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
@@ -56,7 +56,7 @@ pub enum ReportKind {
     Pardons,
     /// Letters of naturalisation, with the person
     Nationality,
-    /// Royal decrees signed by the monarch, with the countersigning minister
+    /// Royal decrees with their monarch and minister, and presidential documents
     Signatures,
     /// Documents with an image in place of a table or formula
     Faults,
@@ -92,6 +92,7 @@ impl Request for Report {
             )
             .hint("leave them out, or run `crisol report signatures`"));
         }
+        self.source.check_single()?;
         self.changes.as_deref().map_or(Ok(()), |act| self.check_changes(act))?;
         self.listing.complete(limit)
     }
@@ -138,12 +139,16 @@ Examples:
   crisol show BOE-A-2006-20764 boe
   crisol show 'https://www.boe.es/buscar/act.php?id=BOE-A-2006-20764' boe")]
 pub struct Show {
-    /// Its id, in any case, or the publisher's address of it.
+    /// Its id or CELEX number, in any case, or the publisher's address of it.
     pub id: String,
     /// Give a row for each heading, paragraph and row of a table, instead of one for the document.
     #[arg(long)]
     #[serde(default)]
     pub blocks: bool,
+    /// Give only the bytes of a PDF, in the column `original`.
+    #[arg(skip)]
+    #[serde(default)]
+    pub original: bool,
     /// Only what can be published: no withheld document, and none of this machine's paths.
     #[arg(long)]
     #[serde(default)]
@@ -165,7 +170,7 @@ impl Request for Show {
 
     fn complete(&mut self, limit: Option<u64>) -> Result<()> {
         self.limit = limit;
-        Ok(())
+        self.source.check_single()
     }
 
     fn row_kind(&self) -> RowKind {
@@ -183,10 +188,10 @@ impl Request for Show {
 pub struct Days {
     pub dataset: DatasetName,
     /// 2015, 2015-03, 2015-03-14, today or A..B [default: every recorded day].
-    #[arg(value_parser = Period::range)]
-    #[serde(default, serialize_with = "write_period", deserialize_with = "read_period")]
+    #[arg(value_parser = typed_period)]
+    #[serde(default, deserialize_with = "read_period")]
     #[schemars(with = "Option<Typed>")]
-    pub period: Option<Period>,
+    pub period: Option<String>,
     /// Add the ids of each day's stored documents.
     #[arg(long)]
     #[serde(default)]
@@ -201,10 +206,11 @@ impl Request for Days {
     }
 }
 
-fn write_period<S: Serializer>(period: &Option<Period>, json: S) -> Result<S::Ok, S::Error> {
-    period.map(|period| period.to_string()).serialize(json)
+/// It stays as typed, since `today` is that of the dataset's gazette.
+fn typed_period(text: &str) -> Result<String> {
+    Period::range(text).map(|_| text.to_owned())
 }
 
-fn read_period<'de, D: Deserializer<'de>>(json: D) -> Result<Option<Period>, D::Error> {
-    spelling::typed(json, Period::range)
+fn read_period<'de, D: Deserializer<'de>>(json: D) -> Result<Option<String>, D::Error> {
+    spelling::typed(json, typed_period)
 }

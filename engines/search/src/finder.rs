@@ -34,6 +34,7 @@ pub(crate) struct SearchFinder {
     /// Set for a list that has a cursor.
     order: Option<(Sort, Order)>,
     has_facets: bool,
+    has_places: bool,
 }
 
 struct Term {
@@ -78,6 +79,7 @@ impl SearchFinder {
         let finder = Self {
             order: search.sort.map(order).transpose()?,
             has_facets: search.facets,
+            has_places: reader.kind() == DatasetKind::Documents,
             terms: terms.collect::<Result<_>>()?,
             uses_index: column == TEXT && !search.no_index && NgramIndex.serves(reader.kind()),
             shown: [&SHOWN, reader.whereabouts()].concat(),
@@ -163,7 +165,9 @@ impl SearchFinder {
                         });
                         return Ok(ControlFlow::Break(()));
                     }
-                    sink.hit(row, offset + found.start, || self.values(text, found.clone()))?;
+                    sink.hit(row, offset + found.start, || {
+                        self.values(text, offset, found.clone())
+                    })?;
                     Ok(if self.only_matching {
                         ControlFlow::Continue(())
                     } else {
@@ -178,11 +182,13 @@ impl SearchFinder {
         sink.rank(hits, |Ranked { row, detail: found, .. }| {
             let start = found.start.saturating_sub(MARGIN_BYTES);
             let text = texts.part(*row, start..found.end + MARGIN_BYTES)?.unwrap_or_default();
-            Ok(self.values(text, found.start - start..found.end - start))
+            Ok(self.values(text, start, found.start - start..found.end - start))
         })
     }
 
-    fn values(&self, text: &[u8], found: Range<usize>) -> Row {
+    /// `text` starts at `offset` in its document.
+    fn values(&self, text: &[u8], offset: usize, found: Range<usize>) -> Row {
+        let place = (self.column == TEXT).then_some(offset + found.start);
         let part = |range: Range<usize>| String::from_utf8_lossy(&text[range]).into_owned();
         let mut values = context::values(text, &found, std::slice::from_ref(&found));
         if self.only_matching {
@@ -194,6 +200,7 @@ impl SearchFinder {
                     .map(|group| group.map(part).into()),
             );
         }
+        values.extend(self.has_places.then(|| place.into()));
         values
     }
 }
@@ -233,6 +240,7 @@ impl Finder for SearchFinder {
             highlight: Some(context::HIGHLIGHT),
             order: self.order.clone().map(|(_, order)| order),
             has_facets: self.has_facets,
+            has_places: self.has_places,
             ..RowLayout::default()
         }
     }

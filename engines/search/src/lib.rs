@@ -60,7 +60,7 @@ impl Engine for SearchEngine {
             Source::Path { path, reading } => {
                 context.registry.kind_of(std::slice::from_ref(path), reading)?
             }
-            Source::Dataset(_) => None,
+            _ => None,
         };
         let mut plan =
             survey::plan(search.clone(), &search.source, kind.unwrap_or_default().kind, context)?;
@@ -71,10 +71,10 @@ impl Engine for SearchEngine {
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
-        let Step::<Search> { question: AsJson(question), kind, tally } = step.take()?;
+        let Step::<Search> { question: AsJson(question), kind, opening } = step.take()?;
         let finder = SearchFinder::new(&question, context.registry.reader(kind)?)?;
         Ok(Box::new(
-            Survey::new(context, kind, finder, question.scope, &question.listing, tally)?
+            Survey::new(context, kind, finder, question.scope, &question.listing, opening)?
                 .filtered(&question.filters)?,
         ))
     }

@@ -71,7 +71,8 @@ pub struct Search {
     #[serde(flatten)]
     pub listing: Listing,
     #[command(flatten)]
-    #[serde(rename = "dataset")]
+    #[serde(rename = "dataset", deserialize_with = "Source::several")]
+    #[schemars(with = "Several")]
     pub source: Source,
 }
 
@@ -103,7 +104,11 @@ impl Request for Search {
         RequestType { rows_default: Some(100), ..RequestType::for_readers("search") };
 
     fn dataset(&self) -> Option<&DatasetName> {
-        self.source.dataset()
+        self.source.datasets().first()
+    }
+
+    fn datasets(&self) -> &[DatasetName] {
+        self.source.datasets()
     }
 
     fn source_mut(&mut self) -> Option<&mut Source> {

@@ -30,6 +30,8 @@ pub struct RowLayout {
     pub has_facets: bool,
     /// Whether each hit is [noted](crate::Sink::note) under its rank.
     pub notes_ranks: bool,
+    /// Whether each hit has one more value after its own: where it is in `text`, if it is there.
+    pub has_places: bool,
 }
 
 pub(super) struct AnswerColumns {

@@ -3,46 +3,44 @@
 //! An engine brings a [`Finder`]. The rest is the same for all: reading a dataset or files in
 //! place, `--from` and `--to`, `--filter`, `--by`, `--with`, `--limit`, order and fusion.
 
+mod added_columns;
 mod answer_columns;
 mod facets;
 mod filters;
 mod headings;
 pub mod many;
 mod order;
+mod plan;
 mod row_budget;
 pub mod scope;
 mod sink;
 mod table;
 pub mod unseen;
 
-use crisol_core::{Analysis, Claim, Context, Stop, segment_units};
+use crisol_core::{Analysis, Context, Stop};
 use crisol_days as days;
 use crisol_days::Coverage;
 use crisol_fusion::{Counts, RowReader, SortedRows, Tally};
-use crisol_inputs::{FileBatch, Inputs};
-use crisol_messages::codec::AsJson;
-use crisol_messages::events::BATCH_EVENTS;
+use crisol_gazettes::document::Field;
 use crisol_messages::schedule::Profile;
-use crisol_messages::work::{Outcome, Plan};
+use crisol_messages::work::Outcome;
 use crisol_messages::{
-    Answer, Error, Filters, Listing, Payload, Period, Result, Scope, Source, Value, Warning,
+    Answer, Column, Error, Filters, Listing, Period, Result, Scope, Value, Warning,
 };
-use crisol_store::{DatasetKind, Intent, SegmentInfo, columns};
+use crisol_store::{DatasetKind, SegmentInfo, columns};
 use fixedbitset::FixedBitSet;
-use serde::{Deserialize, Serialize};
 
+use self::added_columns::AddedColumns;
 use self::answer_columns::AnswerColumns;
 pub use self::answer_columns::{CountBy, RowLayout, find_column};
 pub use self::filters::{ColumnFilters, FilterUse};
 pub use self::headings::HeadingIndex;
 pub use self::order::{HitKey, Order};
+pub use self::plan::{IN_PLACE_BATCH_BYTES, Opening, Part, Step, cache_key, claim, plan};
 use self::row_budget::RowBudget;
 use self::scope::Overlap;
 pub use self::sink::{Findings, Ranked, Sink};
 pub use self::table::Table;
-
-/// About 50 ms of parsing.
-pub const IN_PLACE_BATCH_BYTES: u64 = 8 << 20;
 
 pub trait Finder: Send + Sync {
     fn layout(&self) -> RowLayout;
@@ -92,67 +90,19 @@ impl Found {
     }
 }
 
-/// The step of a survey's only round.
-#[derive(Clone, Serialize, Deserialize)]
-#[serde(bound(deserialize = "Q: serde::de::DeserializeOwned"))]
-pub struct Step<Q> {
-    pub question: AsJson<Q>,
-    pub kind: DatasetKind,
-    /// What listing the files turned up.
-    pub tally: Tally,
-}
-
-#[derive(Clone, Serialize, Deserialize)]
-pub enum Part {
-    Segment(SegmentInfo),
-    Files(FileBatch),
-}
-
-pub fn claim(source: &Source) -> Claim {
-    match source {
-        Source::Dataset(name) => vec![(name.clone(), Intent::Use)],
-        Source::Path { .. } => Vec::new(),
-    }
-}
-
-/// Files in place can change, so only a question about a dataset has one.
-pub fn cache_key(question: &impl Serialize, source: &Source) -> Option<Vec<u8>> {
-    matches!(source, Source::Dataset(_)).then(|| days::cache_key(question))?
-}
-
-/// `kind` is that of files in place. A dataset has its own.
-pub fn plan<Q: Serialize + Send + Sync + 'static>(
-    question: Q,
-    source: &Source,
-    kind: DatasetKind,
-    context: &Context,
-) -> Result<Plan> {
-    let kind = context.manifest().map_or(kind, |manifest| manifest.kind);
-    let (units, tally) = match source {
-        Source::Dataset(_) => (segment_units(context.dataset()?, Part::Segment), Tally::default()),
-        Source::Path { path, reading } => {
-            let (reader, paths) = (context.registry.reader(kind)?, std::slice::from_ref(path));
-            let inputs = Inputs::for_reader(reader, paths, reading, BATCH_EVENTS.get())?;
-            inputs.into_batches(IN_PLACE_BATCH_BYTES, context.cores).into_units(Part::Files)
-        }
-    };
-    if let (true, Some(refusal)) = (units.is_empty(), tally.refused.first()) {
-        return Err(Error::bad_input(format!("{}: {}", refusal.source, refusal.message)));
-    }
-    let step = Payload::new(Step { question: AsJson(question), kind, tally });
-    Ok(Plan { step, units, activity: "reading".to_owned() })
-}
-
 pub struct Survey<F> {
     context: Context,
     kind: DatasetKind,
     finder: F,
-    scope: Scope,
+    /// For each dataset, or one for files in place.
+    scopes: Vec<Scope>,
+    own: Vec<Column>,
+    added: AddedColumns,
     filters: ColumnFilters,
     output: AnswerColumns,
     budget: RowBudget,
     reader_version: u32,
-    opening_tally: Tally,
+    opening: Opening,
 }
 
 impl<F: Finder> Survey<F> {
@@ -162,36 +112,58 @@ impl<F: Finder> Survey<F> {
         finder: F,
         scope: Scope,
         listing: &Listing,
-        tally: Tally,
+        opening: Opening,
     ) -> Result<Self> {
-        scope::check(&scope, &context)?;
+        let count = if opening.has_several { context.datasets.len() } else { 1 };
+        let of = |place: usize| {
+            let gazette =
+                days::gazette_of(context.datasets.get(place).and_then(|it| it.manifest()))?;
+            let own = if scope.has_period() {
+                scope.on(gazette.date_at(opening.at)?)
+            } else {
+                scope.clone()
+            };
+            scope::check(&own, &context).map(|()| own)
+        };
+        let scopes = (0..count).map(of).collect::<Result<_>>()?;
+        let mut layout = finder.layout();
+        let added = AddedColumns::add_to(&mut layout, &opening);
+        let own = layout.own.clone();
         let reader = context.registry.reader(kind)?;
-        let output = AnswerColumns::new(finder.layout(), listing, &scope::columns(&scope, reader))?;
+        let output = AnswerColumns::new(layout, listing, &scope::columns(&scope, reader))?;
         let reader_version = reader.version();
         let budget = RowBudget::new(listing.limit, output.order.clone().unwrap_or_default());
         Ok(Self {
             context,
             kind,
             finder,
-            scope,
+            scopes,
+            own,
+            added,
             filters: ColumnFilters::default(),
             output,
             budget,
             reader_version,
-            opening_tally: tally,
+            opening,
         })
     }
 
     pub fn filtered(mut self, filters: &Filters) -> Result<Self> {
         if !filters.filter.is_empty() {
-            let stored = scope::columns(&self.scope, self.context.registry.reader(self.kind)?);
-            self.filters = ColumnFilters::new(filters, &self.finder.layout().own, &stored)?;
+            let stored = scope::columns(&self.scopes[0], self.context.registry.reader(self.kind)?);
+            self.filters = ColumnFilters::new(filters, &self.own, &stored)?;
         }
         Ok(self)
     }
 
-    fn scan_segment(&self, info: &SegmentInfo, findings: &mut Findings, stop: &Stop) -> Result<()> {
-        let dataset = self.context.dataset()?;
+    fn scan_segment(
+        &self,
+        place: u8,
+        info: &SegmentInfo,
+        findings: &mut Findings,
+        stop: &Stop,
+    ) -> Result<()> {
+        let dataset = &self.context.datasets[usize::from(place)];
         let segment = dataset.open_segment(info)?;
         if info.reader < self.reader_version {
             let name = dataset.name();
@@ -202,28 +174,39 @@ impl<F: Finder> Survey<F> {
             findings.tally.warnings.insert(Warning::new("reader_outdated", message));
             let table =
                 Table::Read(self.context.registry.reader(self.kind)?.derive_again(&segment)?);
-            self.scan_table(&table, findings, stop)?;
+            self.scan_table(place, &table, findings, stop)?;
         } else {
-            self.scan_table(&Table::Stored(segment.clone()), findings, stop)?;
+            self.scan_table(place, &Table::Stored(segment.clone()), findings, stop)?;
         }
         findings.tally.count("segments_opened", 1);
         findings.tally.warnings.extend(segment.take_warnings());
         Ok(())
     }
 
-    fn scan_table(&self, table: &Table, findings: &mut Findings, stop: &Stop) -> Result<()> {
-        let mut rows = scope::rows_within(&self.scope, table)?;
+    fn scan_table(
+        &self,
+        place: u8,
+        table: &Table,
+        findings: &mut Findings,
+        stop: &Stop,
+    ) -> Result<()> {
+        let name =
+            self.context.datasets.get(usize::from(place)).map_or("", |it| it.name().as_str());
+        let mut rows = scope::rows_within(&self.scopes[usize::from(place)], table)?;
         if !rows.is_clear() {
-            findings.has_any_in_scope = true;
+            findings.searched.entry(place).or_default();
             self.filters.narrow(table, &mut rows, &mut findings.filter_use)?;
         }
-        findings.tally.searched += rows.count_ones(..) as u64;
+        let searched = rows.count_ones(..) as u64;
+        findings.tally.searched += searched;
+        findings.searched.entry(place).and_modify(|count| *count += searched);
         if self.kind == DatasetKind::Documents {
-            self.note_unseen(table, &rows, findings)?;
+            self.note_unseen(place, table, &rows, findings)?;
         }
         let room = self.budget.room(table);
-        let blobs = self.context.blobs.as_ref();
-        let mut sink = Sink::new(table, &self.output, &self.filters, room, findings, blobs, stop);
+        let (blobs, added) = (self.context.blobs.as_ref(), self.added.of(table, (place, name))?);
+        let mut sink =
+            Sink::new((table, &added), &self.output, &self.filters, room, findings, blobs, stop);
         self.finder.find(table, &rows, &mut sink)?;
         let (listed, last_place) = sink.close()?;
         self.budget.record(table, listed, last_place);
@@ -233,6 +216,7 @@ impl<F: Finder> Survey<F> {
     /// A segment's keys spare nearly every question from reading anything for this.
     fn note_unseen(
         &self,
+        place: u8,
         table: &Table,
         rows: &FixedBitSet,
         findings: &mut Findings,
@@ -241,6 +225,14 @@ impl<F: Finder> Survey<F> {
             Table::Stored(segment) => Some(&segment.info().keys),
             Table::Read(_) => None,
         };
+        let scope = &self.scopes[usize::from(place)];
+        let may_have_scans = keys.map_or(self.opening.has_pdfs, |keys| keys.scanned_rows > 0);
+        if self.finder.needs_text() && may_have_scans {
+            let rows = Vec::from_iter(rows.ones().map(|row| row as u32));
+            for row in table.rows(&[Field::Id, Field::ScannedPages].map(Field::name), &rows)? {
+                findings.scanned.note(&row[0].to_string(), &row[1]);
+            }
+        }
         let mut count = |counter, rows: &FixedBitSet, column, value: Value| {
             let count = table.count(rows, column, |found| *found == value)?;
             if count > 0 {
@@ -251,43 +243,49 @@ impl<F: Finder> Survey<F> {
         if self.finder.needs_text() && keys.is_none_or(|keys| keys.textless_rows > 0) {
             count(unseen::WITHOUT_TEXT, rows, unseen::NO_TEXT, Value::Boolean(true))?;
         }
-        if !self.scope.has_period() {
+        if !scope.has_period() {
             return Ok(());
         }
         if keys.is_none_or(|keys| keys.undated_rows > 0) {
-            let of_any_date = scope::rows_within(&scope::without_period(&self.scope), table)?;
+            let of_any_date = scope::rows_within(&scope::without_period(scope), table)?;
             count(unseen::UNDATED, &of_any_date, "date", Value::Null)?;
         }
         if let Table::Read(batch) = table {
             let dates = columns::named(batch, "date")?;
             let dates = (0..dates.len()).filter_map(|row| columns::value(dates, row).as_date());
-            findings.date_runs.extend(unseen::date_runs(dates.map(Period::of)));
+            findings
+                .date_runs
+                .entry(place)
+                .or_default()
+                .extend(unseen::date_runs(dates.map(Period::of)));
         }
         Ok(())
     }
 
     /// The days that the answer may lack.
-    fn gaps(&self, whole: &Findings) -> Result<Vec<Warning>> {
-        let mut runs = whole.date_runs.clone();
+    fn gaps(&self, place: u8, whole: &Findings) -> Result<Vec<Warning>> {
+        let (scope, dataset) =
+            (&self.scopes[usize::from(place)], self.context.datasets.get(usize::from(place)));
+        let mut runs = whole.date_runs.get(&place).cloned().unwrap_or_default();
         let mut source = "the source".to_owned();
-        if let Some(dataset) = self.context.datasets.first() {
+        if let Some(dataset) = dataset {
             let coverage = Coverage::read(dataset)?;
             if coverage.span().is_some() {
-                return coverage.warnings(&self.scope, dataset.name().as_str());
+                return coverage.warnings(scope, dataset.name().as_str());
             }
             let current = dataset.segments().iter().filter(|it| it.reader >= self.reader_version);
             runs.extend(current.flat_map(|segment| unseen::runs_in(&segment.keys)));
             source = format!("`{}`", dataset.name());
         }
-        if self.kind != DatasetKind::Documents || !self.scope.has_period() {
+        if self.kind != DatasetKind::Documents || !scope.has_period() {
             return Ok(Vec::new());
         }
-        let is_empty = !whole.has_any_in_scope
-            && self.scope.added_since.is_none()
-            && self.scope.after_commit.is_none();
+        let is_empty = !whole.searched.contains_key(&place)
+            && scope.added_since.is_none()
+            && scope.after_commit.is_none();
         let runs = unseen::date_runs(runs);
-        let gazette = days::gazette_of(self.context.manifest().ok())?;
-        let warning = unseen::period_not_covered(&self.scope, &runs, &source, is_empty, gazette)?;
+        let gazette = days::gazette_of(dataset.and_then(|it| it.manifest()))?;
+        let warning = unseen::period_not_covered(scope, &runs, &source, is_empty, gazette)?;
         Ok(Vec::from_iter(warning))
     }
 }
@@ -306,10 +304,11 @@ impl<F: Finder> Analysis for Survey<F> {
     fn is_needed(&self, part: &Part) -> bool {
         match part {
             // An earlier reader may have misread the dates.
-            Part::Segment(info) if info.reader >= self.reader_version => {
+            Part::Segment(place, info) if info.reader >= self.reader_version => {
+                let scope = &self.scopes[usize::from(*place)];
                 // Undated documents are counted where a period leaves them out.
-                let any_date = scope::without_period(&self.scope);
-                let scope = if info.keys.undated_rows > 0 { &any_date } else { &self.scope };
+                let any_date = scope::without_period(scope);
+                let scope = if info.keys.undated_rows > 0 { &any_date } else { scope };
                 scope::overlap(scope, &info.keys) != Overlap::None
             }
             _ => true,
@@ -319,14 +318,14 @@ impl<F: Finder> Analysis for Survey<F> {
     fn scan(&self, part: Part, stop: &Stop) -> Result<Findings> {
         let mut findings = self.empty();
         match part {
-            Part::Segment(info) => self.scan_segment(&info, &mut findings, stop)?,
+            Part::Segment(place, info) => self.scan_segment(place, &info, &mut findings, stop)?,
             Part::Files(files) => {
                 let mut tally = Tally::default();
                 self.context.registry.reader(self.kind)?.read(
                     &files,
                     self.context.blobs.as_ref(),
                     &mut tally,
-                    &mut |batch| self.scan_table(&Table::Read(batch), &mut findings, stop),
+                    &mut |batch| self.scan_table(0, &Table::Read(batch), &mut findings, stop),
                 )?;
                 findings.tally.fuse(tally);
             }
@@ -347,10 +346,14 @@ impl<F: Finder> Analysis for Survey<F> {
     }
 
     fn finish(&self, mut whole: Findings) -> Result<Outcome> {
-        whole.tally.fuse(self.opening_tally.clone());
-        let warnings = [self.gaps(&whole)?, unseen::counted(&whole.tally)].concat();
+        whole.tally.fuse(self.opening.tally.clone());
+        let mut warnings = unseen::counted(&whole.tally);
+        warnings.extend(whole.scanned.warning());
+        for place in 0..self.scopes.len() as u8 {
+            warnings.extend(self.gaps(place, &whole)?);
+        }
         whole.tally.warnings.extend(warnings);
-        if whole.has_any_in_scope {
+        if !whole.searched.is_empty() {
             whole.tally.warnings.extend(self.filters.warnings(&whole.filter_use));
         }
         if let Some(column) = self.output.own_counted_column() {
@@ -367,6 +370,11 @@ impl<F: Finder> Analysis for Survey<F> {
         }
         if self.output.has_facets {
             answer.sections = whole.facets.into_sections()?;
+        }
+        if self.opening.has_several {
+            let searched = |place| whole.searched.get(&place).copied().unwrap_or(0);
+            let names = self.context.datasets.iter().map(|it| it.name().as_str());
+            answer.sections.push(facets::by_dataset("searched", names.zip((0..).map(searched))));
         }
         let found = Found { answer, notes: whole.notes, skipped: whole.skipped };
         self.finder.conclude(found, &self.context)

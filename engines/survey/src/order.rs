@@ -4,7 +4,7 @@ use crisol_messages::{Row, Value};
 use jiff::civil::Date;
 use serde::{Deserialize, Serialize};
 
-/// Hits go by rank, then by date and id. Undated documents come last in either direction.
+/// Hits go by rank, then by date, id and dataset. Undated documents come last in either direction.
 #[derive(Clone, Debug, Default)]
 pub struct Order {
     pub is_newest_first: bool,
@@ -20,6 +20,8 @@ pub struct HitKey {
     pub rank: i64,
     pub date: Option<Date>,
     pub id: String,
+    /// The place of its dataset among those that are asked.
+    pub dataset: u8,
 }
 
 /// How many values of [`Order::sort_values`] start a row.
@@ -27,12 +29,18 @@ pub(super) const SORT_VALUES: usize = 3;
 
 impl Order {
     /// Values that sort in this order.
-    pub(super) fn sort_values(&self, rank: i64, date: &Value, id: &Value) -> [Value; SORT_VALUES] {
+    pub(super) fn sort_values(
+        &self,
+        rank: i64,
+        date: &Value,
+        id: &Value,
+        dataset: u8,
+    ) -> [Value; SORT_VALUES] {
         let id = id.as_text().unwrap_or_default().bytes();
         let id = match self.is_newest_first {
-            // The last byte puts `A-10` before `A-1`.
-            true => id.map(|byte| !byte).chain([u8::MAX]).collect(),
-            false => id.collect(),
+            // The byte after it puts `A-10` before `A-1`.
+            true => id.map(|byte| !byte).chain([u8::MAX, dataset]).collect(),
+            false => id.chain([0, dataset]).collect(),
         };
         [Value::Integer(rank), Value::Integer(self.place_of(date.as_date())), Value::Bytes(id)]
     }
@@ -51,6 +59,10 @@ impl HitKey {
             rank: row[0].as_integer().unwrap_or_default(),
             date: row[SORT_VALUES].as_date(),
             id: row[SORT_VALUES + 1].to_string(),
+            dataset: match &row[SORT_VALUES - 1] {
+                Value::Bytes(id) => id.last().copied().unwrap_or(0),
+                _ => 0,
+            },
         }
     }
 }

@@ -21,7 +21,7 @@ pub enum Overlap {
 }
 
 pub fn check(scope: &Scope, context: &Context) -> Result<()> {
-    if let (Some(from), Some(to)) = (scope.from, scope.to)
+    if let (Some(from), Some(to)) = (scope.first_day(), scope.last_day())
         && from > to
     {
         return Err(
@@ -36,6 +36,10 @@ pub fn check(scope: &Scope, context: &Context) -> Result<()> {
     }
     if scope.publishable && context.manifest().is_ok_and(|it| it.kind != DatasetKind::Documents) {
         return Err(Error::bad_request("--publishable is for documents").hint("leave it out"));
+    }
+    if scope.after_commit.is_some() && context.datasets.len() > 1 {
+        return Err(Error::bad_request("each dataset numbers its own commits")
+            .hint("give --after-commit one dataset, or use --added-since"));
     }
     scope.after_commit.map_or(Ok(()), |after| check_commit(after, context))
 }
@@ -54,7 +58,12 @@ fn check_commit(after: u64, context: &Context) -> Result<()> {
 }
 
 pub fn overlap(scope: &Scope, keys: &Keys) -> Overlap {
-    let dates = range_overlap(scope.from, scope.to, keys.date.as_ref(), keys.undated_rows > 0);
+    let dates = range_overlap(
+        scope.first_day(),
+        scope.last_day(),
+        keys.date.as_ref(),
+        keys.undated_rows > 0,
+    );
     let added = range_overlap(scope.added_since, None, keys.added_range().as_ref(), false);
     dates.min(added).min(commit_overlap(scope, keys))
 }
@@ -117,7 +126,7 @@ pub fn rows_within(scope: &Scope, table: &Table) -> Result<FixedBitSet> {
     }
     let bounds = [
         (COMMIT, first_commit.map(Value::from), None),
-        ("date", scope.from.map(Value::Date), scope.to.map(Value::Date)),
+        ("date", scope.first_day().map(Value::Date), scope.last_day().map(Value::Date)),
         (ADDED_AT, scope.added_since.map(Value::Instant), None),
     ];
     for (name, from, to) in bounds.iter().filter(|(_, from, to)| from.is_some() || to.is_some()) {

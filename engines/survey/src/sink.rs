@@ -1,14 +1,18 @@
 //! Where a finder puts its hits.
 
+use std::collections::BTreeMap;
+
 use crisol_core::Stop;
 use crisol_fusion::{Blobs, Counts, SortedRows, Tally};
 use crisol_messages::{Error, Period, Result, Row, Value};
 use serde::{Deserialize, Serialize};
 
+use super::added_columns::AddedValues;
 use super::answer_columns::{AnswerColumns, CountBy, KEY_COLUMNS};
 use super::facets::Facets;
 use super::filters::{ColumnFilters, FilterUse};
 use super::order::SORT_VALUES;
+use super::unseen::Scanned;
 use super::{Order, Table};
 
 /// Hits wait until there are this many bytes of them, so that stored columns are read in bulk.
@@ -18,8 +22,9 @@ const WAITING_BYTES_MAX: usize = 4 << 20;
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Findings {
     pub(super) tally: Tally,
-    /// Whether any document was in scope, before the filters.
-    pub(super) has_any_in_scope: bool,
+    /// By dataset, if any of its documents was in scope before the filters.
+    pub(super) searched: BTreeMap<u8, u64>,
+    pub(super) scanned: Scanned,
     pub(super) hits: u64,
     /// The hits that belong to earlier pages.
     pub(super) skipped: u64,
@@ -28,17 +33,24 @@ pub struct Findings {
     pub(super) facets: Facets,
     pub(super) notes: Counts,
     pub(super) filter_use: FilterUse,
-    /// The dates of the documents that no manifest speaks for, if there is a period.
-    pub(super) date_runs: Vec<Period>,
+    /// The dates of the documents that no manifest speaks for, by dataset, if there is a period.
+    pub(super) date_runs: BTreeMap<u8, Vec<Period>>,
 }
 
 impl Findings {
     pub(super) fn fuse(&mut self, other: Self, blobs: &dyn Blobs) -> Result<()> {
         self.tally.fuse(other.tally);
-        self.has_any_in_scope |= other.has_any_in_scope;
+        other
+            .searched
+            .into_iter()
+            .for_each(|(place, count)| *self.searched.entry(place).or_default() += count);
+        self.scanned.fuse(other.scanned);
         self.hits += other.hits;
         self.skipped += other.skipped;
-        self.date_runs.extend(other.date_runs);
+        other
+            .date_runs
+            .into_iter()
+            .for_each(|(place, runs)| self.date_runs.entry(place).or_default().extend(runs));
         self.filter_use.fuse(other.filter_use);
         self.counts.fuse(other.counts)?;
         self.facets.fuse(other.facets)?;
@@ -57,6 +69,7 @@ pub struct Ranked<T> {
 /// Takes one table's hits and turns them into listed rows or counts.
 pub struct Sink<'a> {
     table: &'a Table,
+    added: &'a AddedValues<'a>,
     output: &'a AnswerColumns,
     filters: &'a ColumnFilters,
     findings: &'a mut Findings,
@@ -81,7 +94,7 @@ struct Hit {
 
 impl<'a> Sink<'a> {
     pub(super) fn new(
-        table: &'a Table,
+        (table, added): (&'a Table, &'a AddedValues<'a>),
         output: &'a AnswerColumns,
         filters: &'a ColumnFilters,
         room: u64,
@@ -91,6 +104,7 @@ impl<'a> Sink<'a> {
     ) -> Self {
         Self {
             table,
+            added,
             output,
             filters,
             findings,
@@ -116,6 +130,8 @@ impl<'a> Sink<'a> {
     /// For a list in the table's own order, whose first hits are those shown. `position` orders the
     /// hits of one document. `own` is called only if its values are needed.
     pub fn hit(&mut self, row: usize, position: usize, own: impl Fn() -> Row) -> Result<()> {
+        let added = self.added;
+        let own = || added.complete(own(), row);
         if self.filters.has_own() && !self.filters.keep_own(&own(), &mut self.findings.filter_use) {
             return Ok(());
         }
@@ -133,6 +149,8 @@ impl<'a> Sink<'a> {
         mut hits: Vec<Ranked<T>>,
         mut own: impl FnMut(&Ranked<T>) -> Result<Row>,
     ) -> Result<()> {
+        let added = self.added;
+        let mut own = |hit: &Ranked<T>| Ok::<_, Error>(added.complete(own(hit)?, hit.row));
         let order = self.output.order.as_ref().ok_or_else(|| Error::internal("no order"))?;
         if self.filters.has_own() {
             for hit in std::mem::take(&mut hits) {
@@ -147,7 +165,11 @@ impl<'a> Sink<'a> {
         }
         if self.output.has_facets {
             let rows = Vec::from_iter(hits.iter().map(|hit| hit.row as u32));
-            self.findings.facets.count(self.table, &rows)?;
+            self.findings.facets.count(
+                self.table,
+                &rows,
+                added.has_dataset().then_some(added.dataset.1),
+            )?;
         }
         if self.output.by.is_none() {
             self.keep_page(&mut hits, order)?;
@@ -175,13 +197,18 @@ impl<'a> Sink<'a> {
     /// How many of some sorted hits come before the page. A binary search reads few of their keys.
     fn count_earlier<T>(&self, hits: &[Ranked<T>], order: &Order) -> Result<usize> {
         let Some(after) = &order.after else { return Ok(0) };
-        let last = order.sort_values(after.rank, &after.date.into(), &after.id.as_str().into());
+        let last = order.sort_values(
+            after.rank,
+            &after.date.into(),
+            &after.id.as_str().into(),
+            after.dataset,
+        );
         let is_earlier = |hit: &Ranked<T>| -> Result<bool> {
             if hit.rank != after.rank {
                 return Ok(hit.rank < after.rank);
             }
             let key = &self.table.rows(&KEY_COLUMNS, &[hit.row as u32])?[0];
-            Ok(order.sort_values(hit.rank, &key[0], &key[1]) <= last)
+            Ok(order.sort_values(hit.rank, &key[0], &key[1], self.added.dataset.0) <= last)
         };
         // Nearly every segment lies wholly on one side.
         let (mut low, mut high) = match (hits.first(), hits.last()) {
@@ -249,7 +276,11 @@ impl<'a> Sink<'a> {
         let place = order.unwrap_or(&Order::default()).place_of(key[0].as_date());
         self.last_place = self.last_place.max(Some(place));
         let mut row = Row::with_capacity(SORT_VALUES + stored.len() + 1 + hit.own.len());
-        row.extend(order.into_iter().flat_map(|it| it.sort_values(hit.rank, &key[0], &key[1])));
+        row.extend(
+            order
+                .into_iter()
+                .flat_map(|it| it.sort_values(hit.rank, &key[0], &key[1], self.added.dataset.0)),
+        );
         row.extend_from_slice(key);
         row.push(hit.position.into());
         row.extend(hit.own);

@@ -1,16 +1,68 @@
 //! What a question about documents could not look at, for the answer to say.
 
+use std::collections::BTreeSet;
+
 use crisol_fusion::Tally;
 use crisol_gazettes::Gazette;
-use crisol_messages::{Period, Result, Scope, Warning};
+use crisol_messages::{Period, Result, Scope, Value, Warning};
 use crisol_store::{KeyRange, Keys};
 use jiff::civil::Date;
+use serde::{Deserialize, Serialize};
 
 /// The hidden column that is true of a document with nothing but a title.
 pub const NO_TEXT: &str = "_no_text";
 /// Each is the name of a counter, and the code of its warning.
 pub const UNDATED: &str = "documents_undated";
 pub const WITHOUT_TEXT: &str = "documents_without_text";
+
+const SCANS_NAMED_MAX: usize = 5;
+const SCANNED_PAGES_NAMED_MAX: usize = 8;
+
+/// Takes a value of the column `scanned_pages`.
+pub fn is_scanned(pages: &Value) -> bool {
+    matches!(pages, Value::List(pages) if !pages.is_empty())
+}
+
+/// The PDFs that have scanned pages.
+#[derive(Clone, Default, Serialize, Deserialize)]
+pub struct Scanned {
+    count: u64,
+    /// The first few, each with its pages.
+    named: BTreeSet<String>,
+}
+
+impl Scanned {
+    pub fn note(&mut self, id: &str, pages: &Value) {
+        if is_scanned(pages) {
+            let mut pages = pages.clone().into_items();
+            if pages.len() > SCANNED_PAGES_NAMED_MAX {
+                pages.splice(SCANNED_PAGES_NAMED_MAX.., ["…".to_owned()]);
+            }
+            self.fuse(Self { count: 1, named: [format!("{id} (p. {})", pages.join(", "))].into() });
+        }
+    }
+
+    pub fn fuse(&mut self, other: Self) {
+        self.count += other.count;
+        self.named.extend(other.named);
+        self.named = std::mem::take(&mut self.named).into_iter().take(SCANS_NAMED_MAX).collect();
+    }
+
+    pub fn warning(&self) -> Option<Warning> {
+        let (count, named) =
+            (self.count, Vec::from_iter(self.named.iter().map(String::as_str)).join("; "));
+        let more = if count > self.named.len() as u64 {
+            "; and others that have `scanned_pages`"
+        } else {
+            ""
+        };
+        let message = format!(
+            "{count} PDF(s) have scanned pages, whose words cannot be found: {named}{more}; run OCR on them, \
+             as with OCRmyPDF, and ingest them again"
+        );
+        (count > 0).then(|| Warning::new("documents_scanned", message))
+    }
+}
 
 /// For the documents that a tally counts.
 pub fn counted(tally: &Tally) -> Vec<Warning> {

@@ -17,7 +17,8 @@ use crisol_messages::Result;
 
 use self::acts::SignedText;
 use crate::blocks::Block;
-use crate::document::{Document, is_id};
+use crate::document::{Document, Field, Format, is_id};
+use crate::origin::Origin;
 use crate::pattern::pattern;
 use crate::{Gazette, Publisher};
 
@@ -26,6 +27,14 @@ pub(crate) struct Boe;
 impl Gazette for Boe {
     fn name(&self) -> &'static str {
         "boe"
+    }
+
+    fn title(&self) -> &'static str {
+        "Boletín Oficial del Estado"
+    }
+
+    fn published_by(&self) -> &'static str {
+        "Agencia Estatal Boletín Oficial del Estado"
     }
 
     fn language(&self) -> &'static str {
@@ -42,6 +51,10 @@ impl Gazette for Boe {
 
     fn reports(&self) -> &'static [&'static str] {
         &["pardons", "nationality", "signatures", "faults", "appointments", "awards", "references"]
+    }
+
+    fn signature_columns(&self) -> &'static [&'static str] {
+        &["monarch", "office", "minister"]
     }
 
     fn address(&self, id: &str) -> String {
@@ -72,12 +85,12 @@ impl Gazette for Boe {
         references::name_in(title)
     }
 
-    fn blocks(&self, source: &str) -> Result<Vec<Block>> {
+    fn blocks(&self, _: Format, source: &str, _: &Origin) -> Result<Vec<Block>> {
         markup::blocks(source)
     }
 
-    fn recognises(&self, start: &str) -> bool {
-        start.contains("<documento")
+    fn recognises(&self, format: Format, start: &str) -> bool {
+        format == Format::Xml && start.contains("<documento")
     }
 
     fn likely_id<'a>(&self, source: &'a str) -> Option<&'a str> {
@@ -85,8 +98,10 @@ impl Gazette for Boe {
         Some(rest.split_once('<')?.0.trim()).filter(|id| is_id(id))
     }
 
-    fn read(&self, document: &mut Document, source: &str) -> Result<()> {
-        read::derive(document, source)
+    fn read(&self, document: &mut Document, source: &str, _: &Origin) -> Result<()> {
+        read::derive(document, source)?;
+        document[Field::Url] = self.address(document.text(Field::Id)).into();
+        Ok(())
     }
 
     fn read_plain_act(&self, document: &mut Document, text: &str, may_be_wrapped: bool) {

@@ -1,12 +1,11 @@
 //! The BOE's open-data API.
 
 use crisol_messages::Result;
-use crisol_messages::crawl::Summary;
 use jiff::civil::{Date, Weekday, date};
 
 use super::replies;
 use crate::pattern::pattern;
-use crate::{BadReply, Oddity, Publisher};
+use crate::{BadReply, Oddity, Publisher, SummaryPage};
 
 pub(super) struct OpenData;
 
@@ -47,8 +46,8 @@ impl Publisher for OpenData {
         numerals.into_iter().find_map(in_digits).unwrap_or(bare.replace("TC", "T"))
     }
 
-    fn media_type(&self) -> &'static str {
-        "application/xml"
+    fn media_types(&self) -> [&'static str; 2] {
+        ["application/xml"; 2]
     }
 
     fn summaries_path(&self) -> &'static str {
@@ -59,11 +58,12 @@ impl Publisher for OpenData {
         format!("{}{}", self.summaries_path(), date.strftime("%Y%m%d"))
     }
 
-    fn read_summary(&self, status: u16, source: &str, date: Date) -> Result<Summary, BadReply> {
-        replies::read_summary(status, source, date)
+    fn read_summary(&self, status: u16, source: &str, date: Date) -> Result<SummaryPage, BadReply> {
+        let summary = replies::read_summary(status, source, date)?;
+        Ok(SummaryPage { summary, ..SummaryPage::default() })
     }
 
-    fn document_path(&self, id: &str) -> String {
+    fn document_path(&self, id: &str, _: Date) -> String {
         format!("diario_boe/xml.php?id={id}")
     }
 

@@ -5,6 +5,8 @@ use serde::de::DeserializeOwned;
 use super::{Boe, Document, Gazette};
 use crate::blocks::{Block, Cell};
 use crate::document::Field;
+use crate::document::Format;
+use crate::origin::Origin;
 
 fn source(id: &str, metadata: &str, body: &str) -> String {
     format!(
@@ -19,7 +21,7 @@ pub(super) fn rows<T: DeserializeOwned>(
     field: Field,
 ) -> Vec<T> {
     let mut document = Document::default();
-    Boe.read(&mut document, &source(id, metadata, body)).unwrap();
+    Boe.read(&mut document, &source(id, metadata, body), &Origin::default()).unwrap();
     document[field].as_text().map_or(Vec::new(), |json| crate::reports::decode(json).unwrap())
 }
 
@@ -44,14 +46,22 @@ fn a_body_keeps_its_headings_entries_images_and_spans() {
             vec![Cell::Spanned(0, 0), cell(&["c", "d"], false)],
         ]),
     ];
-    assert_eq!(Boe.blocks(&source("A", "", body)).unwrap(), expected);
+    assert_eq!(
+        Boe.blocks(Format::Xml, &source("A", "", body), &Origin::default()).unwrap(),
+        expected
+    );
 }
 
 #[test]
 fn huge_spans_take_no_more_room_than_their_file() {
     let row = r#"<tr><td colspan="999999999" rowspan="999999999">a</td></tr>"#;
-    let blocks =
-        Boe.blocks(&source("A", "", &format!("<table>{}</table>", row.repeat(1000)))).unwrap();
+    let blocks = Boe
+        .blocks(
+            Format::Xml,
+            &source("A", "", &format!("<table>{}</table>", row.repeat(1000))),
+            &Origin::default(),
+        )
+        .unwrap();
     let [Block::Table(rows)] = &blocks[..] else { panic!("{blocks:?}") };
     assert_eq!(rows.iter().flatten().filter(|cell| cell.text() == "a").count(), 1000);
     assert!(rows.iter().map(Vec::len).sum::<usize>() < 12_000);

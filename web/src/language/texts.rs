@@ -47,6 +47,9 @@ texts! {
     crawl_help
         "A year, a month, a day or a range: 2024, 2024-03, 2024-03-14 or 2024-01..2024-03. A day takes about two minutes."
         "Un año, un mes, un día o un intervalo: 2024, 2024-03, 2024-03-14 o 2024-01..2024-03. Un día tarda unos dos minutos."
+    gazette "Gazette" "Boletín"
+    named_after_gazette "The gazette's own" "El del boletín"
+    search_together "Search several datasets together" "Buscar en varios conjuntos a la vez"
     period "Period" "Periodo"
     dataset_name "Name of the dataset" "Nombre del conjunto"
     dataset_name_help
@@ -55,8 +58,8 @@ texts! {
     start_crawl "Download" "Descargar"
     upload "Upload files" "Subir archivos"
     upload_help
-        "The gazette's XML, text files, tables or event logs."
-        "XML del boletín, archivos de texto, tablas o registros de eventos."
+        "A gazette's XML, PDFs, web pages, text files, tables or event logs."
+        "XML de un boletín, PDF, páginas web, textos, tablas o registros de eventos."
     files "Files" "Archivos"
     encoding "Encoding of text and CSV files" "Codificación de los archivos de texto y CSV"
     windows_encoding "Windows-1252 (Excel's plain CSV)" "Windows-1252 (CSV normal de Excel)"
@@ -144,6 +147,10 @@ texts! {
         "«{}» se ha tomado como una palabra. Para una u otra, escriba OR."
     warning "The answer may lack something." "Puede que a la respuesta le falte algo."
     published "Published" "Publicación"
+    pdf_page "PDF, page {}" "PDF, página {}"
+    scanned_pages
+        "These pages are scanned, so their words are only in the PDF: {}."
+        "Estas páginas están escaneadas, así que su texto solo está en el PDF: {}."
     official_page "Official page" "Página oficial"
     about_document "About this document" "Sobre este documento"
     contents "Contents" "Índice"

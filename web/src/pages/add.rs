@@ -75,15 +75,20 @@ fn dataset_in(fields: &Address) -> Result<DatasetName> {
 pub(crate) async fn crawl(Extension(visit): Visiting, body: Bytes) -> Answered {
     let caller = visit.require(CallerRole::Admin)?.clone();
     let (fields, console) = (Address::default().with_query(&body), &visit.console);
-    let gazette = crisol_gazettes::DEFAULT;
+    let gazette =
+        fields.get("gazette").map_or(Ok(crisol_gazettes::DEFAULT), crisol_gazettes::named)?;
+    let dataset = if fields.get("dataset").is_some() {
+        dataset_in(&fields)
+    } else {
+        gazette.dataset().parse()
+    };
     if console.tasks.is_crawling() {
         return Err(Error::new(ErrorCode::Busy, "a crawl is running already")
             .hint("wait for it, or cancel it")
             .into());
     }
     let period = Period::range_in(fields.text("period").trim(), gazette.time_zone())?;
-    let settings =
-        Settings::usual(gazette, dataset_in(&fields)?, period, console.settings.crawl_url.clone())?;
+    let settings = Settings::usual(gazette, dataset?, period, console.settings.crawl_url.clone())?;
     let client = ServiceClient { service: visit.service(), caller, priority: 0 };
     let task = console.tasks.start(settings.dataset.to_string(), async move |task| {
         task.report(0, 0, Some(0));

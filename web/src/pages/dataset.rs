@@ -9,7 +9,7 @@ use crate::failure::{Answered, Cause, Failure};
 use crate::visit::Visiting;
 
 pub(crate) async fn page(Extension(visit): Visiting, Path(dataset): Path<String>) -> Answered {
-    let described = visit.describe(&dataset, None).await?;
+    let described = visit.describe_all(&dataset).await?;
     let (described, _) = described.as_ref();
     match described.kind {
         DatasetKind::Documents => search::page(&visit, &dataset, described).await,

@@ -6,12 +6,14 @@ use askama::Template;
 use axum::Extension;
 use axum::extract::Path;
 use crisol_core::Stop;
+use crisol_gazettes::Gazette;
 use crisol_messages::{Answer, Error, ErrorCode, Period, Row, Section, Value};
 use crisol_search::Marker;
 use crisol_service::Reply;
 use serde_json::json;
 
 use super::document_body::{Block, Body, Text};
+use super::original;
 use super::search::SEARCH_KEYS;
 use crate::export;
 use crate::failure::Answered;
@@ -19,12 +21,18 @@ use crate::language::{Texts, fill};
 use crate::views::{Frame, Link, downloads, label, render};
 use crate::visit::{Visit, Visiting};
 
-const FACTS: [&str; 10] = [
+const FACTS: [&str; 16] = [
     "id",
     "date",
     "section",
     "department",
     "rank",
+    "celex",
+    "docket",
+    "rin",
+    "cfr_parts",
+    "president",
+    "signed_on",
     "enacted_on",
     "in_force_on",
     "repealed_on",
@@ -40,13 +48,14 @@ const MARKING_TIME_MAX: Duration = Duration::from_secs(10);
 #[template(path = "document.html")]
 struct DocumentPage {
     frame: Frame,
-    language: &'static str,
+    language: String,
     title: Text,
     blocks: Vec<Block>,
     /// How many there are, in words.
     matches: Option<String>,
     results: Option<String>,
     is_withheld: bool,
+    scanned: Option<String>,
     facts: Vec<(String, String)>,
     originals: Vec<Link>,
     /// Each heading's number, level and text.
@@ -120,19 +129,31 @@ fn fill_page(
     for row in rows {
         body.add(row.map_err(|cause| cause.downcast().unwrap_or_else(Error::internal))?)?;
     }
-    let originals = [(t.official_page, "url"), ("PDF", "pdf")]
-        .map(|(name, column)| Link::new(name, text(column)));
-    let results = visit.dataset_page(dataset).with_keys_of(address, &SEARCH_KEYS);
+    let mut originals = Vec::from(
+        [(t.official_page, "url"), ("PDF", "pdf")]
+            .map(|(name, column)| Link::new(name, text(column))),
+    );
+    originals.retain(|link| link.to.starts_with("https://") || link.to.starts_with("http://"));
+    if text("format") == "pdf" {
+        originals.push(Link::new(
+            "PDF",
+            original::address(visit, dataset, &text("id"), &address.text("page")),
+        ));
+    }
+    let results = visit
+        .dataset_page(address.get("in").unwrap_or(dataset))
+        .with_keys_of(address, &SEARCH_KEYS);
     let updated = text("updated")
         .get(..8)
         .and_then(Period::day)
         .map(|day| fill(t.last_updated, &[&t.long_date(day)]));
-    let gazette = crisol_gazettes::named(
-        &described.fact("gazette").map(Value::to_string).unwrap_or_default(),
-    )?;
+    let is_credited = |it: &&&dyn Gazette| answer.fact("credit") == Some(&it.credit().into());
+    let usual = crisol_gazettes::ALL.iter().find(is_credited).map_or(t.code, |it| it.language());
+    let scanned = Some(text("scanned_pages")).filter(|pages| !pages.is_empty());
     render(&DocumentPage {
         frame: Frame::of_dataset(visit, &format!("{title:.100}"), described, "doc"),
-        language: if answer.fact("credit").is_some() { gazette.language() } else { t.code },
+        language: document.cell(row, "language").as_text().unwrap_or(usual).to_owned(),
+        scanned: scanned.map(|pages| fill(t.scanned_pages, &[&pages])),
         title: marked_title,
         matches: (body.matches > 0)
             .then(|| t.counted(body.matches as u64, t.one_match, t.many_matches)),
@@ -142,7 +163,7 @@ fn fill_page(
             .then(|| results.to_string()),
         is_withheld: *document.cell(row, "withheld") == Value::Boolean(true),
         facts: facts(t, document, row),
-        originals: originals.into_iter().filter(|link| link.to.starts_with("https://")).collect(),
+        originals,
         contents: contents(body.headings),
         blocks: body.blocks,
         related: answer

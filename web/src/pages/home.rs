@@ -2,7 +2,8 @@
 
 use askama::Template;
 use axum::Extension;
-use crisol_messages::{DatasetKind, Period, Value};
+use axum::response::{IntoResponse, Redirect};
+use crisol_messages::{DatasetKind, DatasetName, Period, Source, Value};
 use futures_util::{StreamExt, stream};
 use serde_json::json;
 
@@ -23,6 +24,7 @@ struct HomePage {
     notices: Notices,
     tasks: Vec<Link>,
     is_admin: bool,
+    has_several_of_documents: bool,
 }
 
 struct Card {
@@ -55,6 +57,14 @@ async fn card(visit: &Visit, name: String) -> Card {
     card
 }
 
+/// The form names each dataset under a key of its own, and their page has them in its path.
+pub(crate) async fn search_together(Extension(visit): Visiting) -> Answered {
+    let source = Source::of_names(visit.address.all("dataset"))?;
+    let names = Vec::from_iter(source.datasets().iter().map(DatasetName::as_str)).join(",");
+    let to = visit.dataset_page(&names).with_keys_of(&visit.address, &["q"]);
+    Ok(Redirect::to(&to.to_string()).into_response())
+}
+
 pub(crate) async fn page(Extension(visit): Visiting) -> Answered {
     if export::is_wanted(&visit) {
         return export::send(&visit, "datasets", visit.question("datasets", json!({}))?).await;
@@ -79,6 +89,7 @@ pub(crate) async fn page(Extension(visit): Visiting) -> Answered {
         notices: Notices::of(&visit, &answer),
         tasks: tasks.collect(),
         is_admin: visit.is_admin(),
+        has_several_of_documents: datasets.iter().filter(|card| card.has_documents).count() > 1,
         datasets,
     })
 }

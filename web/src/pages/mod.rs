@@ -11,6 +11,7 @@ pub(crate) mod follow;
 mod form;
 pub(crate) mod home;
 pub(crate) mod login;
+pub(crate) mod original;
 pub(crate) mod points;
 pub(crate) mod report;
 pub(crate) mod screen;

@@ -13,7 +13,7 @@ use crate::failure::{Answered, Cause, Failure};
 use crate::language::{fill, value_shown_as};
 use crate::views::{
     Bar, BarChart, Coverage, Frame, Link, Notices, Pager, TRANSLATED, Table, active_filters,
-    downloads, toggled,
+    downloads, reports_of, toggled,
 };
 use crate::visit::{Visit, Visiting};
 
@@ -24,7 +24,7 @@ const REPORTS: [(&str, &[&str]); 7] = [
     ("references", &["kind", "direction", "target", "relation", "year"]),
     ("pardons", &["year", "court", "offences", "person"]),
     ("nationality", &["year", "person"]),
-    ("signatures", &["minister", "office", "monarch", "year"]),
+    ("signatures", &["minister", "office", "monarch", "president", "year"]),
     ("faults", &["department", "section", "year"]),
 ];
 const BARS_MAX: usize = 10;
@@ -80,6 +80,12 @@ pub(crate) async fn page(
         return export::send(&visit, &format!("{dataset}-{name}"), visit.question("report", body)?)
             .await;
     }
+    let offered = reports_of(&described.0);
+    let is_of_boe = described.0.fact("gazette") == Some(&crisol_gazettes::DEFAULT.name().into());
+    let is_filled = |column: &&str| {
+        name != "signatures" || *column == "year" || (*column == "president") != is_of_boe
+    };
+    let columns = Vec::from_iter(columns.iter().copied().filter(is_filled));
     let by = columns
         .iter()
         .copied()
@@ -93,7 +99,11 @@ pub(crate) async fn page(
     outcome.render(&ReportPage {
         frame: Frame::of_dataset(&visit, &t.term(&name), &described.0, "report"),
         heading: t.term(&name),
-        reports: REPORTS.map(link).into(),
+        reports: REPORTS
+            .into_iter()
+            .filter(|(report, _)| offered.iter().any(|it| it == report))
+            .map(link)
+            .collect(),
         period: period_fields(&visit),
         columns: columns.iter().map(|&column| (column, t.term(column), column == by)).collect(),
         changes: (name == "references").then(|| address.text("changes")),

@@ -10,9 +10,9 @@ use crisol_messages::{Answer, Error, JobOptions, Question, Result, Row, Value};
 use crisol_search::Screen;
 use serde_json::json;
 
-use super::follow;
 use super::form::{Outcome, cell, page_limit, page_rows, period_fields, scoped};
 use super::upload::{self, Upload};
+use super::{follow, original};
 use crate::export;
 use crate::failure::Answered;
 use crate::language::fill;
@@ -59,7 +59,7 @@ fn show(visit: &Visit, described: &Answer, results: Result<Option<Results>>) -> 
 }
 
 pub(crate) async fn page(Extension(visit): Visiting, Path(dataset): Path<String>) -> Answered {
-    let described = visit.describe(&dataset, None).await?;
+    let described = visit.describe_all(&dataset).await?;
     let list = visit.address.get("list").map(|secret| visit.console.lists.get(secret)).transpose();
     let results = match list {
         Ok(Some(list)) if export::is_wanted(&visit) => {
@@ -82,7 +82,7 @@ pub(crate) async fn send(
     Path(dataset): Path<String>,
     form: Multipart,
 ) -> Answered {
-    let described = visit.describe(&dataset, None).await?;
+    let described = visit.describe_all(&dataset).await?;
     let kept = async {
         let upload = upload::receive(
             form,
@@ -155,8 +155,13 @@ async fn results(visit: &Visit, dataset: &str, list: &List) -> Result<Results> {
     let all = visit.address.clone().at_first_page().without(&["missing", "filter"]);
     let (is_missing, is_exact) =
         (visit.address.get("missing").is_some(), visit.address.get("filter") == Some(EXACT));
-    let link = |column: &str, id: &Value, row: &Row| {
-        let to = visit.home().join(dataset).join("doc").join(&id.to_string());
+    let link = |column: &str, value: &Value, row: &Row| {
+        let dataset = cell(&answer, row, "dataset").as_text().unwrap_or(dataset);
+        if column == "page" {
+            let (page, id) = (value.as_integer()?, cell(&answer, row, "id"));
+            return Some(original::address(visit, dataset, &id.to_string(), &page.to_string()));
+        }
+        let to = visit.home().join(dataset).join("doc").join(&value.to_string());
         (column == "id").then(|| {
             to.with("q", format!("\"{}\"", cell(&answer, row, "match"))).to_string() + "#m1"
         })

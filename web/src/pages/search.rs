@@ -4,10 +4,11 @@ use askama::Template;
 use crisol_messages::{Answer, Result, Row};
 use serde_json::{Value as Json, json};
 
-use super::follow;
 use super::form::{Outcome, cell, merged, period_fields, scoped};
+use super::{follow, original};
 use crate::export;
 use crate::failure::Answered;
+use crate::language::fill;
 use crate::views::{
     Coverage, Facet, Frame, Link, Marked, Notices, Pager, TimeChart, active_filters, downloads,
 };
@@ -51,6 +52,8 @@ struct Hit {
     /// Its date, department and id.
     facts: Vec<String>,
     context: Option<Marked>,
+    /// Into its PDF.
+    page: Option<Link>,
 }
 
 fn is_set(visit: &Visit, key: &str) -> bool {
@@ -133,7 +136,10 @@ async fn results(visit: &Visit, dataset: &str) -> Result<Results> {
         coverage: Coverage::of(visit, dataset, &answer).await?,
         notices: Notices::beside_coverage(visit, &answer),
         chart: TimeChart::of(visit, &answer),
-        facets: ["year", "section", "department", "rank"].into_iter().filter_map(facet).collect(),
+        facets: ["dataset", "year", "section", "department", "rank"]
+            .into_iter()
+            .filter_map(facet)
+            .collect(),
         orders: orders.map(link).collect(),
         hits: rows.iter().map(|row| hit(visit, dataset, &answer, row)).collect(),
         pager: Pager::by_cursor(visit, &answer, rows.len()),
@@ -145,14 +151,24 @@ async fn results(visit: &Visit, dataset: &str) -> Result<Results> {
 fn hit(visit: &Visit, dataset: &str, answer: &Answer, row: &Row) -> Hit {
     let [id, date, mut title, department] = ["id", "date", "title", "department"]
         .map(|column| visit.texts.value(cell(answer, row, column), false));
-    let to =
-        visit.home().join(dataset).join("doc").join(&id).with_keys_of(&visit.address, &SEARCH_KEYS);
+    let own = cell(answer, row, "dataset").as_text();
+    let page = cell(answer, row, "page").to_string();
+    let to = visit.home().join(own.unwrap_or(dataset)).join("doc").join(&id);
+    let to = to.with_keys_of(&visit.address, &SEARCH_KEYS).with("page", &page);
+    let to = to.with("in", own.map_or("", |_| dataset));
     if let Some((end, _)) = title.char_indices().nth(TITLE_CHARS_MAX) {
         title.replace_range(end.., "…");
     }
     Hit {
         title: Link::new(if title.is_empty() { &id } else { &title }, to),
-        facts: [date, department, id].into_iter().filter(|fact| !fact.is_empty()).collect(),
+        page: (!page.is_empty()).then(|| {
+            let to = original::address(visit, own.unwrap_or(dataset), &id, &page);
+            Link::new(fill(visit.texts.pdf_page, &[&page]), to)
+        }),
+        facts: [own.unwrap_or_default().to_owned(), date, department, id]
+            .into_iter()
+            .filter(|fact| !fact.is_empty())
+            .collect(),
         context: answer.highlight.map(|highlight| Marked::context(highlight, row)),
     }
 }

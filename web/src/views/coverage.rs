@@ -14,6 +14,12 @@ const OPEN_GAPS_MAX: usize = 3;
 #[template(path = "parts/coverage.html")]
 pub(crate) struct Coverage {
     t: &'static Texts,
+    datasets: Vec<Covered>,
+}
+
+struct Covered {
+    /// Set if there are several.
+    name: Option<String>,
     searched: String,
     outside: Option<String>,
     /// How many days, if any.
@@ -26,14 +32,32 @@ pub(crate) struct Coverage {
 impl Coverage {
     /// For an answer about the period of the page's `from` and `to`.
     pub(crate) async fn of(visit: &Visit, dataset: &str, answer: &Answer) -> Result<Self> {
+        let mut datasets = Vec::new();
+        for row in answer.section("searched").into_iter().flat_map(|section| &section.rows) {
+            let (name, searched) = (row[0].to_string(), row[1].as_integer().unwrap_or(0) as u64);
+            datasets.push(Covered {
+                name: Some(name.clone()),
+                ..Covered::of(visit, &name, None, searched).await?
+            });
+        }
+        if datasets.is_empty() {
+            let (name, commit) =
+                (dataset.split(',').next().unwrap_or(dataset), answer.stats.counters.get("commit"));
+            datasets.push(Covered::of(visit, name, commit.copied(), answer.searched).await?);
+        }
+        Ok(Self { t: visit.texts, datasets })
+    }
+}
+
+impl Covered {
+    async fn of(visit: &Visit, dataset: &str, commit: Option<u64>, searched: u64) -> Result<Self> {
         let t = visit.texts;
-        let described =
-            visit.describe(dataset, answer.stats.counters.get("commit").copied()).await?;
+        let described = visit.describe(dataset, commit).await?;
         let (described, _) = described.as_ref();
         let day = |name| described.fact(name).and_then(Value::as_date);
-        let documents = t.counted(answer.searched, t.one_result, t.results);
+        let documents = t.counted(searched, t.one_result, t.results);
         let mut coverage = Self {
-            t,
+            name: None,
             searched: fill(t.searched_undated, &[&documents]),
             outside: None,
             missing: None,
@@ -42,8 +66,12 @@ impl Coverage {
             is_crawled: described.fact("crawled") == Some(&Value::Boolean(true)),
         };
         let Some((first, last)) = day("from").zip(day("to")) else { return Ok(coverage) };
-        let from = visit.address.get("from").map(Period::first_day).transpose()?;
-        let to = visit.address.get("to").map(Period::last_day).transpose()?;
+        let gazette = crisol_gazettes::named(
+            &described.fact("gazette").map(Value::to_string).unwrap_or_default(),
+        );
+        let zone = gazette.unwrap_or(crisol_gazettes::DEFAULT).time_zone();
+        let typed = |key| visit.address.get(key).map(|it| Period::range_in(it, zone)).transpose();
+        let (from, to) = (typed("from")?.map(|it| it.first), typed("to")?.map(|it| it.last));
         let stored = Period { first, last };
         let whole = Period {
             first: from.unwrap_or(jiff::civil::Date::MIN),

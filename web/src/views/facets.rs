@@ -26,8 +26,9 @@ pub(crate) struct Facet {
 pub(crate) fn label(t: &Texts, column: &str, value: &str) -> String {
     match column {
         _ if value.is_empty() => t.none.to_owned(),
-        "section" => crisol_gazettes::DEFAULT
-            .section_name(value)
+        "section" => crisol_gazettes::ALL
+            .iter()
+            .find_map(|gazette| gazette.section_name(value))
             .map_or(value.to_owned(), |name| format!("{value} · {name}")),
         "action" | "quality" | "doubt" | "direction" | "kind" | "level" => t.term(value),
         _ => value.to_owned(),

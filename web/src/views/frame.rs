@@ -27,6 +27,11 @@ pub(crate) fn render(page: &impl Template) -> Answered {
     Ok(Html(page.render().map_err(Error::internal)?).into_response())
 }
 
+/// The reports that a dataset has.
+pub(crate) fn reports_of(described: &Answer) -> Vec<String> {
+    described.fact("reports").cloned().unwrap_or_default().into_items()
+}
+
 impl Frame {
     pub(crate) fn new(visit: &Visit, title: impl Into<String>) -> Self {
         let t = visit.texts;
@@ -64,11 +69,15 @@ impl Frame {
         let name = described.fact("dataset").map(ToString::to_string).unwrap_or_default();
         let own = visit.dataset_page(&name);
         let tabs = match described.kind {
-            DatasetKind::Documents => vec![
-                (t.search, "", own.clone()),
-                (t.reports, "report", own.clone().join("report").join("appointments")),
-                (t.screen, "screen", own.clone().join("screen")),
-            ],
+            DatasetKind::Documents => {
+                let first = reports_of(described)
+                    .into_iter()
+                    .min_by_key(|name| (name != "appointments", name == "faults"));
+                let reports =
+                    first.map(|name| (t.reports, "report", own.clone().join("report").join(&name)));
+                let screen = (t.screen, "screen", own.clone().join("screen"));
+                [(t.search, "", own.clone())].into_iter().chain(reports).chain([screen]).collect()
+            }
             DatasetKind::Table if described.fact("lat").is_some() => {
                 vec![(t.rows, "", own.clone()), (t.map, "points", own.clone().join("points"))]
             }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use crisol_delivery::{Following, PREVIEW_DAYS, Preview};
-use crisol_follow::{AddSearches, Channels, Named, NewSearch, SearchOptions};
+use crisol_follow::{AddSearches, Channels, Every, Language, Named, NewSearch, SearchOptions};
 use crisol_messages::ColumnType::Integer;
 use crisol_messages::{Column, Error, Reading, Result, Warning};
 use crisol_service::requests::endpoints;
@@ -40,9 +40,12 @@ pub(crate) struct AddArgs {
     options: SearchOptions,
     #[command(flatten)]
     channels: Channels,
-    /// Change the search of that name; it keeps its matches, and misses nothing meanwhile
+    /// Change the search of that name; it keeps its matches, and its recipients unless you name others
     #[arg(long)]
     replace: bool,
+    /// With --replace: take all its addresses and webhooks off
+    #[arg(long, requires = "replace", conflicts_with_all = ["mail", "webhook"])]
+    no_recipients: bool,
     /// Make it the search of this user of the console
     #[arg(long, value_name = "USER")]
     owner: Option<String>,
@@ -68,7 +71,7 @@ pub(super) fn run(arguments: AddArgs, global: &Global) -> Result<Exit> {
     };
     let named = Named { name: name.clone(), owner: owner.clone() };
     let dataset = dataset.parse()?;
-    let new = NewSearch {
+    let mut new = NewSearch {
         name,
         id: None,
         owner,
@@ -84,6 +87,25 @@ pub(super) fn run(arguments: AddArgs, global: &Global) -> Result<Exit> {
     let endpoints = endpoints(&(global.registry)());
     let preview =
         session.block_on(following.preview(&endpoints, &new.dataset, &new.to_query()?))?;
+    if replace && let Ok(before) = view(&session, named.clone()) {
+        if new.channels.is_empty() && !arguments.no_recipients {
+            let kept = Channels::of(&before.search);
+            let every = Some(new.channels.every).filter(|it| *it != Every::default());
+            let language = Some(new.channels.language).filter(|it| *it != Language::default());
+            new.channels = Channels {
+                every: every.unwrap_or(kept.every),
+                language: language.unwrap_or(kept.language),
+                ..kept
+            };
+        }
+        session.block_on(following.catch_up(&before.search.dataset))?;
+    }
+    if new.query.as_ref().is_some_and(|it| it.trim().is_empty()) && new.options.filter.is_empty() {
+        warnings.push(Warning::new(
+            "query_without_words",
+            "the query is empty, so every new document will match",
+        ));
+    }
     session.ask_for_rows(AddSearches { searches: vec![new], replace })?;
 
     let view = view(&session, named)?;
@@ -100,6 +122,16 @@ pub(super) fn run(arguments: AddArgs, global: &Global) -> Result<Exit> {
     print_table(&answer, global.format)?;
     if global.format == Format::Table {
         print_note(&describe(&preview));
+        let recipients =
+            Vec::from_iter(view.search.channels.iter().map(|it| it.recipient.to_string()));
+        print_note(&match &recipients[..] {
+            [] => "nobody is sent its matches; --mail and --webhook name recipients".to_owned(),
+            _ => format!(
+                "its matches go to {}, once a {}",
+                recipients.join(", "),
+                view.search.every.name()
+            ),
+        });
         print_note(
             "it finds what is stored from now on, whenever `crisol follow run` or `crisol serve` runs",
         );

@@ -47,7 +47,7 @@ fn run(words: &ArgMatches, global: &Global) -> Result<Exit> {
     // The options for reading files are the list's.
     let reading = match &mut screen.source {
         Source::Path { reading, .. } => Reading { sheet, header_row, ..take(reading) },
-        Source::Dataset(_) => Reading::default(),
+        _ => Reading::default(),
     };
     screen.source = find_source(screen.source, global)?;
     let (names, warnings) = read_list(&list, column.as_deref(), reading, global)?;

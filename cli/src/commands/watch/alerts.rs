@@ -4,10 +4,12 @@ use std::time::{Duration, Instant};
 
 use clap::Args;
 use crisol_delivery::{Attempt, Runner};
+use crisol_follow::steps::Selection;
 use crisol_follow::{AddSearches, Channels, NewSearch, SearchOptions};
 use crisol_messages::{DatasetName, Error, Result};
 
 use crate::commands::follow::SendingArgs;
+use crate::output::print_note;
 use crate::{Global, Session};
 
 /// Logs that keep coming then give a message now and then, and not one each.
@@ -36,7 +38,7 @@ impl AlertArgs {
         session: &Session,
         global: &Global,
     ) -> Result<Option<AlertSender>> {
-        if self.channels.mail.is_empty() && self.channels.webhook.is_empty() {
+        if self.channels.is_empty() {
             return Ok(None);
         }
         let runner = self.sending.runner(session, global)?;
@@ -57,6 +59,15 @@ impl AlertArgs {
             channels: self.channels.clone(),
         };
         session.ask_for_rows(AddSearches { searches: vec![search], replace: true })?;
+        let named = Selection::Named { name: format!("watch {dataset}"), owner: None };
+        let view = session.block_on(runner.following.view(named))?;
+        for address in view.into_iter().flat_map(|view| view.search.unsubscribed) {
+            if self.channels.mail.iter().any(|it| it.eq_ignore_ascii_case(&address.to_string())) {
+                print_note(&format!(
+                    "{address} has unsubscribed, and gets no mail; `crisol follow remove 'watch {dataset}'` forgets that"
+                ));
+            }
+        }
         Ok(Some(AlertSender { runner, dataset: dataset.clone(), sent_at: None }))
     }
 }

@@ -9,6 +9,7 @@
 //! If another writer got there first, settling and
 //! rewriting run again on the new manifest; the files are not read again.
 
+mod inherit;
 mod read_files;
 mod record;
 mod rewrite;
@@ -108,7 +109,7 @@ fn batches(files: &Files, cores: usize, blobs: &dyn Blobs) -> Result<Batches> {
             Ok(inputs.into_batches(SEGMENT_SOURCE_BYTES, cores))
         }
         Files::Crawled(batch) => {
-            let inputs = Inputs::crawled(batch, read::GAZETTE_FORMAT);
+            let inputs = Inputs::crawled(batch, "xml");
             Ok(inputs.into_batches(SEGMENT_SOURCE_BYTES, cores))
         }
         Files::Uploaded(blob) => Batches::uploaded(*blob, blobs),

@@ -11,8 +11,9 @@ use crisol_messages::work::Outcome;
 use crisol_messages::{Result, Value};
 
 use super::step::{FilesRead, Incoming, IngestJob};
-use super::{rewrite, settle, write};
-use crate::{batch, read};
+use super::{inherit, rewrite, settle, write};
+use crate::batch;
+use crate::read::{self, Lot, Place};
 
 pub(super) struct ReadRound {
     pub(super) context: Context,
@@ -23,11 +24,7 @@ pub(super) struct ReadRound {
 impl ReadRound {
     /// Takes out the documents that are stored already, without parsing them. That is what makes an
     /// ingest that is run again go on from where it was.
-    fn without_stored(
-        &self,
-        mut lot: Vec<(u64, Document)>,
-        files_read: &mut FilesRead,
-    ) -> Result<Vec<(u64, Document)>> {
+    fn without_stored(&self, mut lot: Lot, files_read: &mut FilesRead) -> Result<Lot> {
         lot.sort_by_cached_key(|(place, document)| (read::likely_id(document).to_owned(), *place));
         let incoming = Vec::from_iter(lot.iter().map(|(place, document)| Incoming {
             id: read::likely_id(document).into(),
@@ -49,12 +46,12 @@ impl ReadRound {
         Ok(rest)
     }
 
-    fn stage_new(&self, mut lot: Vec<(u64, Document)>, files_read: &mut FilesRead) -> Result<()> {
+    fn stage_new(&self, mut lot: Lot, files_read: &mut FilesRead) -> Result<()> {
         lot.sort_by(|(a_place, a), (b_place, b)| {
             (&a[Field::Id], a_place).cmp(&(&b[Field::Id], b_place))
         });
         let withheld = self.job.withheld(self.context.dataset()?)?;
-        let entry = |(place, document): &(u64, Document)| Incoming {
+        let entry = |(place, document): &(Place, Document)| Incoming {
             id: document.text(Field::Id).into(),
             place: *place,
             digest: document.digest(),
@@ -64,6 +61,12 @@ impl ReadRound {
         let mut incoming: Vec<Incoming> = lot.iter().map(entry).collect();
         let mut is_new = vec![false; incoming.len()];
         let stored = settle::find_stored(self.context.dataset()?, &incoming)?;
+        for (((_, document), entry), copy) in lot.iter_mut().zip(&mut incoming).zip(&stored) {
+            if let Some(copy) = copy.filter(|copy| copy.digest != entry.digest) {
+                inherit::inherit(self.context.dataset()?, document, copy)?;
+                entry.digest = document.digest();
+            }
+        }
         for (index, entry) in incoming.iter().enumerate() {
             let is_last_of_id = incoming.get(index + 1).is_none_or(|next| next.id != entry.id);
             is_new[index] =
@@ -99,8 +102,11 @@ impl Analysis for ReadRound {
         read::load_files(&files, blobs, bytes_max, &mut tally, |lot, tally| {
             stop.check()?;
             tally.count("bytes_ingested", lot.iter().map(|(_, it)| batch::source_bytes(it)).sum());
-            let lot = read::derive_lot(self.without_stored(lot, &mut files_read)?, tally);
-            stop.check()?;
+            let lot = self.without_stored(lot, &mut files_read)?;
+            let lot = read::derive_lot(lot, tally, || stop.check())?;
+            for (_, document) in &lot {
+                files_read.scanned.note(document.text(Field::Id), &document[Field::ScannedPages]);
+            }
             self.stage_new(lot, &mut files_read)
         })?;
         files_read.tally.fuse(tally);
@@ -117,6 +123,7 @@ impl Analysis for ReadRound {
 
     fn fuse(&self, left: &mut FilesRead, right: FilesRead) -> Result<()> {
         left.tally.fuse(right.tally);
+        left.scanned.fuse(right.scanned);
         left.staged.extend(right.staged);
         left.incoming.extend(right.incoming);
         Ok(())

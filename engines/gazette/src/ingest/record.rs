@@ -28,7 +28,7 @@ pub(super) fn update(
     if *withheld != before {
         withheld::stage(dataset, manifest, withheld)?;
     }
-    let mut coverage = Coverage::read_as(dataset, job.gazette(dataset)?)?;
+    let mut coverage = Coverage::read_as(dataset, job.gazette(dataset, &manifest.segments)?)?;
     let mut years = BTreeSet::from_iter(visits.iter().map(|visit| visit.date.year()));
     // What the dataset has recorded itself goes before an export's record.
     let exported = job.exported_days.as_ref().map(|days| days.open(&*context.blobs));

@@ -60,7 +60,7 @@ pub(super) fn plan_or_commit(
 
     let answer = Answer {
         changes: Some(changes),
-        warnings: warning.into_iter().collect(),
+        warnings: warning.into_iter().chain(files_read.scanned.warning()).collect(),
         refused,
         ..Answer::default()
     };
@@ -81,7 +81,7 @@ impl Draft {
         let mut manifest = commit::draft_with(context, DatasetKind::Documents, segments)?;
         // The segments of an earlier reader have been written again.
         manifest.columns = stored_columns(&read::DocumentReader);
-        manifest.gazette = Some(job.gazette(dataset)?.name().to_owned());
+        manifest.gazette = Some(job.gazette(dataset, &manifest.segments)?.name().to_owned());
         manifest.add_rows_of(job.started_at);
 
         let has_news = answer.changes.is_some_and(|changes| changes.added + changes.replaced > 0);

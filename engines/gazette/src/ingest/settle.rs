@@ -3,17 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use crisol_days::withheld;
-use crisol_gazettes::document::{Digest, Field, digest_in};
+use crisol_gazettes::document::{Digest, Field, Format, digest_in};
 use crisol_messages::{Changes, Error, ErrorCode, Refusal, Result, Warning};
 use crisol_store::{Dataset, columns};
 
 use super::step::{FilesRead, Incoming, IngestJob};
-use crate::read;
 
 #[derive(Clone, Copy)]
 pub(super) struct StoredCopy {
     /// Its segment's key.
-    segment: u64,
+    pub(super) segment: u64,
+    pub(super) row: u32,
     pub(super) digest: Digest,
 }
 
@@ -46,8 +46,11 @@ pub(super) fn find_stored(
         for (row, id) in columns::texts(&batch, id)?.iter().enumerate() {
             let id = id.unwrap_or_default();
             if let Some(last) = last_up_to(id).filter(|&last| *incoming[last].id == *id) {
-                stored[last] =
-                    Some(StoredCopy { segment, digest: digest_in(&columns::value(digests, row)) });
+                stored[last] = Some(StoredCopy {
+                    segment,
+                    row: row as u32,
+                    digest: digest_in(&columns::value(digests, row)),
+                });
             }
         }
     }
@@ -99,11 +102,11 @@ pub(super) fn settle(dataset: &Dataset, files_read: &FilesRead) -> Result<Settle
             leave(copy.staged_in);
             if copy.digest == last.digest {
                 changes.unchanged += 1;
-            } else if read::is_plain_id(&last.id) {
+            } else if Format::of_name(&last.id).is_some() {
                 // Two gazette files with one id are versions of a document. These only share a name.
                 let message = "a later file has this name too, so this one is not stored; ingest \
                                a folder that holds both, and each is known by its path below it";
-                let source = format!("{} (file {} of this ingest)", last.id, copy.place + 1);
+                let source = format!("{} (file {} of this ingest)", last.id, copy.place.0 + 1);
                 settled.refused.push(Refusal { source, message: message.to_owned() });
             } else {
                 changes.replaced += 1;

@@ -11,8 +11,11 @@ use crisol_messages::crawl::CrawlNotes;
 use crisol_messages::work::Plan;
 use crisol_messages::{Answer, Error, Payload, Result};
 use crisol_store::{Dataset, SegmentInfo};
+use crisol_survey::unseen::Scanned;
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+
+use crate::read::Place;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Step {
@@ -34,8 +37,13 @@ pub(super) struct IngestJob {
 }
 
 impl IngestJob {
-    /// The dataset's gazette. A new dataset takes that of the crawl that creates it.
-    pub(super) fn gazette(&self, dataset: &Dataset) -> Result<&'static dyn Gazette> {
+    /// The dataset's gazette. A new dataset takes that of the crawl that creates it, or else the
+    /// first that its documents are from.
+    pub(super) fn gazette(
+        &self,
+        dataset: &Dataset,
+        segments: &[SegmentInfo],
+    ) -> Result<&'static dyn Gazette> {
         let stored = crisol_days::gazette_of(dataset.manifest())?;
         match self.notes.gazette.as_deref() {
             Some(crawled) if dataset.manifest().is_none() => crisol_gazettes::named(crawled),
@@ -45,6 +53,11 @@ impl IngestJob {
                     "`{name}` holds the gazette {stored}, not {crawled}"
                 ))
                 .hint("give --into another dataset"))
+            }
+            None if dataset.manifest().is_none() => {
+                let names = Vec::from_iter(segments.iter().flat_map(|it| &it.keys.gazettes));
+                let mut all = crisol_gazettes::ALL.iter().copied();
+                Ok(all.find(|it| names.iter().any(|name| *name == it.name())).unwrap_or(stored))
             }
             _ => Ok(stored),
         }
@@ -68,13 +81,14 @@ pub(super) struct FilesRead {
     /// By key.
     pub(super) staged: BTreeMap<u64, SegmentInfo>,
     pub(super) incoming: Vec<Incoming>,
+    pub(super) scanned: Scanned,
 }
 
 /// One file's document. They sort by id, and then in the order of the files.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(super) struct Incoming {
     pub(super) id: Box<str>,
-    pub(super) place: u64,
+    pub(super) place: Place,
     pub(super) digest: Digest,
     /// The key of its segment. It has none if it was stored already, or a later file has its id.
     pub(super) staged_in: Option<u64>,

@@ -1,8 +1,10 @@
 //! Turning documents into a staged segment with its indexes.
 
+use std::collections::BTreeSet;
+
 use crisol_core::Context;
 use crisol_days::withheld::Withheld;
-use crisol_gazettes::document::{Document, Field};
+use crisol_gazettes::document::{Document, Field, Format};
 use crisol_messages::{Period, Result, Value};
 use crisol_store::ColumnLayout::{Compressed, Plain, Seekable};
 use crisol_store::{
@@ -13,7 +15,7 @@ use crisol_survey::unseen;
 use crate::batch::{self, SCHEMA};
 use crate::read;
 
-const LAYOUTS: [(Field, ColumnLayout); 10] = [
+const LAYOUTS: [(Field, ColumnLayout); 11] = [
     (Field::Id, Plain),
     (Field::Title, Plain),
     (Field::Url, Plain),
@@ -24,6 +26,7 @@ const LAYOUTS: [(Field, ColumnLayout); 10] = [
     (Field::Source, Compressed),
     (Field::Xml, Compressed),
     (Field::Original, Compressed),
+    (Field::CameWith, Compressed),
 ];
 
 /// Documents are freed as they are encoded, this many at a time.
@@ -66,7 +69,13 @@ fn keys(documents: &[Document]) -> Keys {
     let runs = Vec::from_iter(runs.iter().map(|run| KeyRange { min: run.first, max: run.last }));
     let textless = documents.iter().filter(|it| it[Field::NoText] == Value::Boolean(true));
     let commit = |it: &Document| it[Field::Commit].as_integer().map_or(UNCOMMITTED, |n| n as u64);
+    let gazettes =
+        documents.iter().map(|it| read::gazette_key(it.format(), it[Field::GazetteName].as_text()));
+    let scanned = documents.iter().filter(|it| unseen::is_scanned(&it[Field::ScannedPages]));
     Keys {
+        gazettes: BTreeSet::from_iter(gazettes).into_iter().map(str::to_owned).collect(),
+        pdf_rows: documents.iter().filter(|it| it.format() == Format::Pdf).count() as u64,
+        scanned_rows: scanned.count() as u64,
         commits: KeyRange::of(documents.iter().map(commit)),
         date_runs: if runs.len() > 1 { runs } else { Vec::new() },
         textless_rows: textless.count() as u64,

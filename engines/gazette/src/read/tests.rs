@@ -1,11 +1,13 @@
-use encoding_rs::WINDOWS_1252;
+use encoding_rs::{Encoding, WINDOWS_1252};
 
 use super::*;
 
 fn read(format: &str, bytes: &[u8], encoding: Option<&'static Encoding>) -> Result<Document> {
     let mut document = Document::default();
     document[Field::Format] = format.into();
-    derive(load(document, bytes.to_vec(), encoding)?)
+    load::put_source(&mut document, bytes.to_vec(), encoding)?;
+    set_origin(&mut document, &Default::default())?;
+    derive(&mut document).map(|()| document)
 }
 
 fn source(metadata: &str, rest: &str) -> String {

@@ -3,9 +3,9 @@
 use std::collections::BTreeSet;
 
 use crisol_fusion::Counts;
-use crisol_gazettes::document;
 use crisol_gazettes::document::Field;
 use crisol_gazettes::names::{name_key, names_match, person_key};
+use crisol_gazettes::{Gazette, document};
 use crisol_messages::schedule::Profile;
 use crisol_messages::{Column, Error, Result, Row, Warning};
 use crisol_store::columns;
@@ -32,10 +32,11 @@ pub(super) struct ActFinder {
     minister: Option<String>,
     /// The hidden columns that the report shows, without their underscore.
     own: Vec<Field>,
+    signature_columns: Vec<&'static str>,
 }
 
 impl ActFinder {
-    pub(super) fn new(report: &Report) -> Result<Self> {
+    pub(super) fn new(report: &Report, gazettes: &[&dyn Gazette]) -> Result<Self> {
         let &Report { kind, all_acts, .. } = report;
         let minister = report.minister.as_deref().map(name_key);
         if minister.as_deref() == Some("") {
@@ -50,7 +51,12 @@ impl ActFinder {
         if all_acts {
             own.extend([Field::Delegated, Field::Signer]);
         }
-        Ok(Self { kind, all_acts, minister, own })
+        let mut signature_columns =
+            Vec::from_iter(gazettes.iter().flat_map(|it| it.signature_columns()).copied());
+        if all_acts && signature_columns.contains(&"minister") {
+            signature_columns.extend(["delegated", "signer"]);
+        }
+        Ok(Self { kind, all_acts, minister, own, signature_columns })
     }
 
     /// The rows in scope that belong in the report, before `--minister`.
@@ -59,9 +65,9 @@ impl ActFinder {
             ReportKind::Pardons => (Field::Grant, &[document::PARDON]),
             ReportKind::Nationality => (Field::Grant, &[document::NATIONALITY]),
             ReportKind::Signatures if self.all_acts => {
-                (Field::SignedBy, &[document::MONARCH, document::MINISTER])
+                (Field::SignedBy, &[document::MONARCH, document::PRESIDENT, document::MINISTER])
             }
-            ReportKind::Signatures => (Field::SignedBy, &[document::MONARCH]),
+            ReportKind::Signatures => (Field::SignedBy, &[document::MONARCH, document::PRESIDENT]),
             _ => (Field::Images, &[]),
         };
         let batch = table.columns(&[field.name()])?;
@@ -120,10 +126,7 @@ impl Finder for ActFinder {
         let shown: &[&str] = match self.kind {
             ReportKind::Pardons => &["person", "court", "offences", "title"],
             ReportKind::Nationality => &["person", "title"],
-            ReportKind::Signatures if self.all_acts => {
-                &["monarch", "office", "minister", "delegated", "signer"]
-            }
-            ReportKind::Signatures => &["monarch", "office", "minister"],
+            ReportKind::Signatures => &self.signature_columns,
             _ => &["images", "section", "department"],
         };
         let own = self

@@ -2,6 +2,7 @@
 
 mod acts;
 mod changes;
+mod gazettes;
 mod rows;
 mod spellings;
 mod totals;
@@ -9,12 +10,11 @@ mod totals;
 use std::marker::PhantomData;
 
 use crisol_core::{Claim, Context, Engine, Registry, Round};
-use crisol_fusion::Tally;
 use crisol_gazettes::reports::{Appointment, Award, Reference};
 use crisol_messages::codec::AsJson;
 use crisol_messages::work::Plan;
-use crisol_messages::{DatasetKind, Endpoint, Error, Filters, Listing, Payload, Question, Result};
-use crisol_survey::{self as survey, Finder, Step, Survey};
+use crisol_messages::{DatasetKind, Endpoint, Filters, Listing, Payload, Question, Result};
+use crisol_survey::{self as survey, Finder, Opening, Step, Survey};
 
 use self::acts::ActFinder;
 use self::changes::{ActResolver, Acts, ChangeFinder};
@@ -50,11 +50,6 @@ impl Engine for ReportEngine {
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
         let report = question.claimed::<Report>()?;
-        let gazette = crisol_days::gazette_of(context.manifest().ok())?;
-        if !gazette.reports().contains(&report.kind.name().as_str()) {
-            let message = format!("`{}` has no {} report", gazette.name(), report.kind.name());
-            return Err(Error::bad_request(message));
-        }
         survey::plan(
             (report.clone(), None::<Acts>),
             &report.source,
@@ -65,14 +60,17 @@ impl Engine for ReportEngine {
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
         let Step::<(Report, Option<Acts>)> {
-            question: AsJson((mut report, acts)), mut tally, ..
+            question: AsJson((mut report, acts)),
+            mut opening,
+            ..
         } = step.take()?;
-        tally.warnings.extend(acts::advice(&report));
+        let (gazettes, warning) = gazettes::of(&report, &context)?;
+        opening.tally.warnings.extend(warning.into_iter().chain(acts::advice(&report)));
         if let Some(typed) = report.changes.clone() {
-            let gazette = crisol_days::gazette_of(context.manifest().ok())?;
+            let gazette = gazettes[0];
             return match acts {
                 Some(acts) => {
-                    round(ChangeFinder::new(acts, typed, gazette), report, tally, context)
+                    round(ChangeFinder::new(acts, typed, gazette), report, opening, context)
                 }
                 None => {
                     let everything = Report {
@@ -80,7 +78,7 @@ impl Engine for ReportEngine {
                         filters: Filters::default(),
                         ..report.clone()
                     };
-                    round(ActResolver { report, typed, gazette }, everything, tally, context)
+                    round(ActResolver { report, typed, gazette }, everything, opening, context)
                 }
             };
         }
@@ -89,18 +87,18 @@ impl Engine for ReportEngine {
         match (report.kind, totals) {
             (ReportKind::Awards, Some(totals)) => {
                 report.listing = Listing::default();
-                round(totals, report, tally, context)
+                round(totals, report, opening, context)
             }
             (ReportKind::Awards, None) => {
-                round(RowFinder::<Award>(PhantomData), report, tally, context)
+                round(RowFinder::<Award>(PhantomData), report, opening, context)
             }
             (ReportKind::Appointments, _) => {
-                round(RowFinder::<Appointment>(PhantomData), report, tally, context)
+                round(RowFinder::<Appointment>(PhantomData), report, opening, context)
             }
             (ReportKind::References, _) => {
-                round(RowFinder::<Reference>(PhantomData), report, tally, context)
+                round(RowFinder::<Reference>(PhantomData), report, opening, context)
             }
-            _ => round(ActFinder::new(&report)?, report, tally, context),
+            _ => round(ActFinder::new(&report, &gazettes)?, report, opening, context),
         }
     }
 }
@@ -108,10 +106,16 @@ impl Engine for ReportEngine {
 fn round(
     finder: impl Finder + 'static,
     report: Report,
-    tally: Tally,
+    opening: Opening,
     context: Context,
 ) -> Result<Box<dyn Round>> {
-    let survey =
-        Survey::new(context, DatasetKind::Documents, finder, report.scope, &report.listing, tally)?;
+    let survey = Survey::new(
+        context,
+        DatasetKind::Documents,
+        finder,
+        report.scope,
+        &report.listing,
+        opening,
+    )?;
     Ok(Box::new(survey.filtered(&report.filters)?))
 }

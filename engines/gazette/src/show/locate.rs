@@ -13,6 +13,8 @@ use serde::{Deserialize, Serialize};
 use crate::act::id_in;
 use crate::request::Show;
 
+const IDS_SHOWN_MAX: usize = 30;
+
 #[derive(Clone, Serialize, Deserialize)]
 pub(super) enum Stage {
     Locate,
@@ -36,21 +38,25 @@ fn eli_of(address: &str) -> Option<String> {
     Some(Vec::from_iter(path.split('/').take(PARTS)).join("/"))
 }
 
-/// The rows of the documents that some words may name. Paths that differ only in case give several.
+/// The rows of the documents that some words may name. Paths that differ only in case give
+/// several, and so does an act in several languages.
 pub(super) fn rows_named(typed: &str, table: &Table, rows: &FixedBitSet) -> Result<Vec<u32>> {
     let eli = eli_of(typed);
-    let field = if eli.is_some() { Field::UrlEli } else { Field::Id };
-    let id = id_in(typed).to_lowercase();
+    let fields: &[Field] =
+        if eli.is_some() { &[Field::UrlEli] } else { &[Field::Id, Field::Celex] };
+    // The name of a PDF is its id, and it also names the gazette's own document.
+    let ids = [typed.trim(), id_in(typed)].map(str::to_lowercase);
     let is_named = |value: &str| match &eli {
         Some(_) => eli_of(value) == eli,
-        None => value.chars().flat_map(char::to_lowercase).eq(id.chars()),
+        None => ids.iter().any(|id| value.chars().flat_map(char::to_lowercase).eq(id.chars())),
     };
-    let batch = table.columns(&[field.name()])?;
-    let values = columns::texts(&batch, field.name())?.iter().zip(0..);
-    Ok(values
-        .filter(|&(value, row)| rows[row as usize] && value.is_some_and(is_named))
-        .map(|(_, row)| row)
-        .collect())
+    let mut named = FixedBitSet::with_capacity(rows.len());
+    for field in fields {
+        let batch = table.columns(&[field.name()])?;
+        let values = columns::texts(&batch, field.name())?.iter().enumerate();
+        named.extend(values.filter(|(_, value)| value.is_some_and(is_named)).map(|(row, _)| row));
+    }
+    Ok(named.intersection(rows).map(|row| row as u32).collect())
 }
 
 pub(super) struct Locator(pub(super) Show);
@@ -82,7 +88,18 @@ impl Finder for Locator {
                 Ok(Located { id: id.to_string(), date: date.as_date(), title: title.to_string() })
             });
         let located = located.collect::<Result<Vec<_>>>()?;
-        let Some(located) = located.into_iter().min_by_key(|it| it.id != id_in(typed)) else {
+        let is_id = |it: &Located| {
+            [typed.trim(), id_in(typed)].iter().any(|id| id.to_lowercase() == it.id.to_lowercase())
+        };
+        if located.len() > 1 && !located.iter().any(is_id) && eli_of(typed).is_none() {
+            let ids = Vec::from_iter(located.iter().take(IDS_SHOWN_MAX).map(|it| it.id.as_str()))
+                .join(", ");
+            let message = format!("{} documents have the number {}", located.len(), id_in(typed));
+            return Err(Error::bad_request(message).hint(format!("give the id of one: {ids}")));
+        }
+        let Some(located) =
+            located.into_iter().min_by_key(|it| (it.id != typed.trim(), it.id != id_in(typed)))
+        else {
             let place =
                 source.dataset().map_or("the source".to_owned(), |name| format!("`{name}`"));
             let message = format!("{place} has no document `{:.200}`", id_in(typed));

@@ -47,7 +47,8 @@ impl Engine for ShowEngine {
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
-        let Step::<(Show, Stage)> { question: AsJson((show, stage)), kind, tally } = step.take()?;
+        let Step::<(Show, Stage)> { question: AsJson((show, stage)), kind, opening } =
+            step.take()?;
         let (scope, listing) =
             (Scope { publishable: show.publishable, ..Scope::default() }, Listing::default());
         let located = match stage {
@@ -58,14 +59,13 @@ impl Engine for ShowEngine {
                     Locator(show),
                     scope,
                     &listing,
-                    tally,
+                    opening,
                 )?));
             }
             Stage::Read(located) => Some(located),
             Stage::Row => None,
         };
-        let gazette = crisol_days::gazette_of(context.manifest().ok())?;
-        let finder = DocumentFinder { show, located, gazette };
-        Ok(Box::new(Survey::new(context, kind, finder, scope, &listing, tally)?))
+        let finder = DocumentFinder { show, located };
+        Ok(Box::new(Survey::new(context, kind, finder, scope, &listing, opening)?))
     }
 }

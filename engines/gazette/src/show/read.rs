@@ -4,11 +4,12 @@ use std::collections::HashSet;
 
 use crisol_core::Context;
 use crisol_fusion::RowReader;
-use crisol_gazettes::document::{COLUMNS, Field};
+use crisol_gazettes::document::{COLUMNS, Field, Format};
+use crisol_gazettes::origin::Origin;
 use crisol_gazettes::reports::{self, Reference};
-use crisol_gazettes::{Gazette, plain};
+use crisol_gazettes::{self as gazettes};
 use crisol_messages::work::Outcome;
-use crisol_messages::{Column, ColumnType, Error, Result, Scope, Section, Value};
+use crisol_messages::{Column, ColumnType, Error, Result, Row, Scope, Section, Value};
 use crisol_store::columns;
 use crisol_survey::{Finder, Found, RowLayout, Sink, Table};
 use fixedbitset::FixedBitSet;
@@ -16,22 +17,46 @@ use fixedbitset::FixedBitSet;
 use super::blocks;
 use super::locate::{Located, rows_named};
 use crate::act::ActName;
-use crate::read::GAZETTE_FORMAT;
 use crate::report::ReportRow;
 use crate::request::Show;
 use crate::stored_rows;
 
 const PDF: &str = "pdf";
+const CAME_WITH: &str = "came_with";
 const FIRST: [&str; 8] = ["id", "date", "title", "section", "department", "rank", "url", PDF];
 
 pub(super) struct DocumentFinder {
     pub(super) show: Show,
     /// `None` if only the row is wanted.
     pub(super) located: Option<Located>,
-    pub(super) gazette: &'static dyn Gazette,
+}
+
+fn name_in(title: &str) -> Option<&str> {
+    gazettes::ALL.iter().find_map(|gazette| gazette.name_in(title))
 }
 
 impl DocumentFinder {
+    /// The values of its own columns.
+    fn own_values(&self, table: &Table, row: u32) -> Result<Row> {
+        let names = [Field::UrlPdf, Field::GazetteName, Field::Format].map(Field::name);
+        let stored = table.rows(&names, &[row])?.concat();
+        let site =
+            stored[1].as_text().and_then(|name| gazettes::named(name).ok()).map(|it| it.site());
+        let address = |path: &str| {
+            format!("{}{path}", site.filter(|_| path.starts_with('/')).unwrap_or_default())
+        };
+        let read = |field: Field, is_wanted: bool| match is_wanted {
+            true => Ok::<_, Error>(table.rows(&[field.name()], &[row])?.concat().swap_remove(0)),
+            false => Ok(Value::Null),
+        };
+        let is_pdf = Format::of_column(&stored[2]) == Format::Pdf;
+        Ok(vec![
+            stored[0].as_text().map(address).into(),
+            read(Field::CameWith, self.show.blocks)?,
+            read(Field::Original, self.show.original && is_pdf)?,
+        ])
+    }
+
     /// Notes each link as JSON, after its place in the list.
     fn note_links(
         &self,
@@ -49,7 +74,7 @@ impl DocumentFinder {
         }
         let batch = table.columns(&[Field::Id.name()])?;
         let ids = columns::texts(&batch, Field::Id.name())?;
-        let name = self.gazette.name_in(&located.title).and_then(ActName::new);
+        let name = name_in(&located.title).and_then(ActName::new);
         let may_matter = |row, json: &str| {
             ids.value(row) == located.id
                 || json.contains(&located.id)
@@ -82,7 +107,7 @@ impl DocumentFinder {
                     let turned = Reference {
                         is_later: true,
                         target: Some(ids.value(row).to_owned()),
-                        target_name: self.gazette.name_in(&title).map(str::to_owned),
+                        target_name: name_in(&title).map(str::to_owned),
                         ..link
                     };
                     let place = format!("{} {}", heading[0], ids.value(row));
@@ -122,9 +147,17 @@ impl Finder for DocumentFinder {
         });
         let names =
             FIRST.into_iter().chain(others.map(|it| it.name.as_str())).chain([Field::Text.name()]);
-        let shown =
-            names.chain(self.show.blocks.then_some(Field::Xml.name())).map(str::to_owned).collect();
-        RowLayout { own: vec![Column::new(PDF, ColumnType::Text)], shown, ..RowLayout::default() }
+        let sources = [Field::Xml.name(), CAME_WITH].into_iter().filter(|_| self.show.blocks);
+        let shown = match self.show.original {
+            true => vec![Field::Original.name().to_owned()],
+            false => names.chain(sources).map(str::to_owned).collect(),
+        };
+        let own = [
+            (PDF, ColumnType::Text),
+            (CAME_WITH, ColumnType::Text),
+            (Field::Original.name(), ColumnType::Bytes),
+        ];
+        RowLayout { own: Column::list(&own), shown, ..RowLayout::default() }
     }
 
     fn needs_text(&self) -> bool {
@@ -134,17 +167,10 @@ impl Finder for DocumentFinder {
     fn find(&self, table: &Table, rows: &FixedBitSet, sink: &mut Sink) -> Result<()> {
         let typed = self.located.as_ref().map_or(&self.show.id, |located| &located.id);
         let named = rows_named(typed, table, rows)?;
-        for (&row, stored) in
-            named.iter().zip(table.rows(&[Field::Id.name(), Field::UrlPdf.name()], &named)?)
-        {
+        for (&row, stored) in named.iter().zip(table.rows(&[Field::Id.name()], &named)?) {
             if self.located.is_none() || stored[0].as_text() == Some(typed) {
-                let address = |path: &str| {
-                    format!(
-                        "{}{path}",
-                        if path.starts_with('/') { self.gazette.site() } else { "" }
-                    )
-                };
-                sink.hit(row as usize, 0, || vec![stored[1].as_text().map(address).into()])?;
+                let own = self.own_values(table, row)?;
+                sink.hit(row as usize, 0, || own.clone())?;
             }
         }
         self.located.as_ref().map_or(Ok(()), |located| self.note_links(located, table, rows, sink))
@@ -155,7 +181,7 @@ impl Finder for DocumentFinder {
         Found { mut answer, notes, .. }: Found,
         context: &Context,
     ) -> Result<Outcome> {
-        if self.located.is_none() {
+        if self.located.is_none() || self.show.original {
             return Ok(answer.into());
         }
         answer.sections.push(related(notes.into_pairs().map(|(note, _)| note))?);
@@ -168,18 +194,16 @@ impl Finder for DocumentFinder {
             answer.set_table(columns, vec![row], self.show.limit);
             return Ok(answer.into());
         }
-        // The last two are the text and its source.
-        columns.truncate(columns.len() - 2);
-        let [text, source] =
-            <[Value; 2]>::try_from(row.split_off(columns.len())).unwrap_or_default();
+        // The last three are the text, its source, and what came with that.
+        columns.truncate(columns.len() - 3);
+        let [text, source, origin] =
+            <[Value; 3]>::try_from(row.split_off(columns.len())).unwrap_or_default();
+        let [text, source] = [&text, &source].map(|it| it.as_text().unwrap_or_default());
         let document = Section { name: "document".to_owned(), columns, rows: vec![row] };
-        let body = match document.cell(&document.rows[0], Field::Format.name()).as_text() {
-            Some(GAZETTE_FORMAT) => {
-                answer.facts.push(("credit".to_owned(), self.gazette.credit().into()));
-                self.gazette.blocks(source.as_text().unwrap_or_default())?
-            }
-            format => plain::blocks(text.as_text().unwrap_or_default(), format == Some("md")),
-        };
+        let format = Format::of_column(document.cell(&document.rows[0], Field::Format.name()));
+        let credit = gazettes::gazette_for(format, source).map(|gazette| gazette.credit());
+        answer.facts.extend(credit.map(|credit| ("credit".to_owned(), credit.into())));
+        let body = gazettes::blocks(format, source, text, &Origin::decode(&origin)?)?;
         answer.sections.insert(0, document);
         answer.set_table(blocks::columns(), blocks::rows(body), self.show.limit);
         Ok(answer.into())

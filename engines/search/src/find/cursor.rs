@@ -17,8 +17,8 @@ pub(crate) struct Cursor {
 
 impl Cursor {
     fn encode(&self, sort: Sort) -> Result<String> {
-        let HitKey { rank, date, id } = &self.last;
-        let json = serde_json::to_vec(&(sort, rank, date, id, &self.weights));
+        let HitKey { rank, date, id, dataset } = &self.last;
+        let json = serde_json::to_vec(&(sort, rank, date, id, dataset, &self.weights));
         Ok(URL_SAFE_NO_PAD.encode(json.map_err(Error::internal)?))
     }
 
@@ -38,7 +38,7 @@ impl Cursor {
     pub(crate) fn of(after: Option<&str>, asked: Sort) -> Result<Option<Self>> {
         let Some(text) = after else { return Ok(None) };
         let json = URL_SAFE_NO_PAD.decode(text.trim()).unwrap_or_default();
-        let (sort, rank, date, id, weights): (Sort, _, _, _, Option<Weights>) =
+        let (sort, rank, date, id, dataset, weights): (Sort, _, _, _, _, Option<Weights>) =
             serde_json::from_slice(&json).map_err(|_| {
                 Error::bad_request("`after` is not a cursor")
                     .hint("give the `cursor` of the page before, as it came")
@@ -46,7 +46,7 @@ impl Cursor {
         if sort != asked || weights.is_some() != (sort == Sort::Relevance) {
             return Err(foreign());
         }
-        Ok(Some(Self { last: HitKey { rank, date, id }, weights }))
+        Ok(Some(Self { last: HitKey { rank, date, id, dataset }, weights }))
     }
 }
 

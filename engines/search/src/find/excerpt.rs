@@ -18,15 +18,18 @@ pub(super) const MATCHES_MAX: usize = 32;
 const NEAR_BYTES: usize = 60;
 const TITLE_BYTES_MAX: usize = 4 << 10;
 
-/// The values of [`context::columns`] for a document that meets the query.
+/// The values of [`context::columns`] for a document that meets the query, and the place of its match.
 pub(super) fn values(matcher: &mut Matcher, row: usize, is_together: bool) -> Result<Row> {
     let Some(found) = best_match(matcher, row, is_together)? else {
-        return Ok(opening(matcher.passages.read(row, 0..TITLE_BYTES_MAX + MARGIN_BYTES)?));
+        let start = opening(matcher.passages.read(row, 0..TITLE_BYTES_MAX + MARGIN_BYTES)?);
+        return Ok([start, vec![Value::Null]].concat());
     };
-    let query = matcher.query;
+    let (query, place) = (matcher.query, found.start);
     let (text, found) = matcher.passages.read_around(row, &found)?;
     let marks = marks(query, text, &mut matcher.folded, Some(found.clone()));
-    Ok(context::values(text, &found, &marks))
+    let mut values = context::values(text, &found, &marks);
+    values.push(place.into());
+    Ok(values)
 }
 
 /// The matches in a text, in order, with those that touch joined.

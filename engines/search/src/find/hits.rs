@@ -86,6 +86,7 @@ impl Finder for HitFinder {
             highlight: Some(context::HIGHLIGHT),
             order: Some(order),
             has_facets: find.facets,
+            has_places: true,
             ..RowLayout::default()
         }
     }

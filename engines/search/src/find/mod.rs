@@ -74,7 +74,8 @@ impl Engine for FindEngine {
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
-        let Step::<(Find, Stage)> { question: AsJson((find, stage)), kind, tally } = step.take()?;
+        let Step::<(Find, Stage)> { question: AsJson((find, stage)), kind, opening } =
+            step.take()?;
         let is_for_hints = matches!(stage, Stage::Hints);
         let query = Query::new(
             &find.query,
@@ -88,19 +89,19 @@ impl Engine for FindEngine {
             Stage::Statistics => {
                 let (everything, no_rows) = (Scope::default(), Listing::default());
                 let finder = StatisticsFinder(job);
-                Box::new(Survey::new(context, kind, finder, everything, &no_rows, tally)?)
+                Box::new(Survey::new(context, kind, finder, everything, &no_rows, opening)?)
             }
             Stage::Hits { weights, may_hint } => {
                 let finder = HitFinder::new(job, weights, may_hint)?;
                 Box::new(
-                    Survey::new(context, kind, finder, scope, &listing, tally)?
+                    Survey::new(context, kind, finder, scope, &listing, opening)?
                         .filtered(&filters)?,
                 )
             }
             Stage::Hints => {
                 let finder = HintFinder::new(HitFinder::new(job, None, false)?, &context);
                 Box::new(
-                    Survey::new(context, kind, finder, scope, &listing, tally)?
+                    Survey::new(context, kind, finder, scope, &listing, opening)?
                         .filtered(&filters)?,
                 )
             }

@@ -69,7 +69,7 @@ impl HintFinder {
                 is_met: AtomicBool::new(false),
             })
             .collect();
-        let tables = context.datasets.first().map_or(1, |dataset| dataset.segments().len().max(1));
+        let tables = context.datasets.iter().map(|it| it.segments().len()).sum::<usize>().max(1);
         let spelling_bytes = (SPELLING_BYTES / tables).max(SPELLING_BYTES_PER_TABLE_MIN);
         Self { hits, probes, spelling_bytes }
     }

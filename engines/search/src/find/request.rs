@@ -1,6 +1,7 @@
 //! The request of `crisol find`.
 
 use clap::{Args, ValueEnum};
+use crisol_messages::spelling::Several;
 use crisol_messages::{
     DatasetName, Error, ErrorCode, Filters, Listing, Question, Request, RequestType, Result,
     RowKind, Scope, Source,
@@ -25,6 +26,7 @@ Examples:
   crisol find '"Ana Vega Soto"' boe
   crisol find 'puerto ceuta OR melilla' boe --from 2015 --sort relevance
   crisol find 'subvenci* -title:corrección' boe --filter 'rank=Real Decreto' --facets
+  crisol find Acme boe,us_fr
   crisol find indulta boe --all --output indultos.xlsx"#)]
 pub struct Find {
     /// Words and "phrases". The empty query finds every document.
@@ -59,7 +61,8 @@ pub struct Find {
     #[serde(flatten)]
     pub listing: Listing,
     #[command(flatten)]
-    #[serde(rename = "dataset")]
+    #[serde(rename = "dataset", deserialize_with = "Source::several")]
+    #[schemars(with = "Several")]
     pub source: Source,
 }
 
@@ -88,7 +91,11 @@ impl Request for Find {
         RequestType { rows_default: Some(100), ..RequestType::for_readers("find") };
 
     fn dataset(&self) -> Option<&DatasetName> {
-        self.source.dataset()
+        self.source.datasets().first()
+    }
+
+    fn datasets(&self) -> &[DatasetName] {
+        self.source.datasets()
     }
 
     fn source_mut(&mut self) -> Option<&mut Source> {

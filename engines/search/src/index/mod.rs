@@ -28,7 +28,7 @@ impl SideIndex for NgramIndex {
 
     /// Raise it on any change to the folding, the hash, the layout or the postings.
     fn version(&self) -> u32 {
-        2
+        3
     }
 
     fn serves(&self, kind: DatasetKind) -> bool {

@@ -9,15 +9,15 @@ use regex_syntax::hir::{Class, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Re
 
 use super::tree::map_leaves;
 
-/// For each ASCII letter, itself and its accented forms.
+/// For each letter that takes accents, itself and its accented forms.
 static FAMILIES: LazyLock<BTreeMap<char, ClassUnicode>> = LazyLock::new(|| {
-    let latin = ('A'..='\u{24f}').chain('\u{1e00}'..='\u{1eff}');
+    let latin_greek_cyrillic = ('À'..='\u{4ff}').chain('\u{1e00}'..='\u{1fff}');
     let mut families = BTreeMap::<char, Vec<ClassUnicodeRange>>::new();
-    for letter in latin.filter(|&letter| without_accent(letter).is_ascii_alphabetic()) {
-        families
-            .entry(without_accent(letter))
-            .or_default()
-            .push(ClassUnicodeRange::new(letter, letter));
+    let only = |letter| ClassUnicodeRange::new(letter, letter);
+    families.extend(('A'..='Z').chain('a'..='z').map(|base| (base, vec![only(base)])));
+    for letter in latin_greek_cyrillic.filter(|&letter| without_accent(letter) != letter) {
+        let base = without_accent(letter);
+        families.entry(base).or_insert_with(|| vec![only(base)]).push(only(letter));
     }
     families.into_iter().map(|(base, letters)| (base, ClassUnicode::new(letters))).collect()
 });

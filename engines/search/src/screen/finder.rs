@@ -70,7 +70,7 @@ impl ScreenFinder {
         let (text, found) = passages.read_around(hit.row, place)?;
         let mut values = context::values(text, &found, std::slice::from_ref(&found));
         values.push(self.list.typed[hit.rank as usize].as_str().into());
-        values.push(quality(*is_variant).into());
+        values.extend([quality(*is_variant).into(), place.start.into()]);
         Ok(values)
     }
 }
@@ -99,6 +99,7 @@ impl Finder for ScreenFinder {
             highlight: Some(context::HIGHLIGHT),
             order: Some(Order { is_newest_first: true, has_ranks: true, after: None }),
             notes_ranks: true,
+            has_places: true,
             ..RowLayout::default()
         }
     }

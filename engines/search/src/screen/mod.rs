@@ -108,14 +108,14 @@ impl Engine for ScreenEngine {
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
-        let Step::<Screen> { question: AsJson(mut screen), kind, tally } = step.take()?;
+        let Step::<Screen> { question: AsJson(mut screen), kind, opening } = step.take()?;
         let list = List::new(names_of(&mut screen, context.blobs.as_ref())?);
         let Screen { missing, no_index, scope, filters, mut listing, .. } = screen;
         // No hit is listed then, and the limit is for the names.
         let missing = missing.then(|| listing.limit.replace(0));
         let finder = ScreenFinder { list, uses_index: !no_index, missing };
         Ok(Box::new(
-            Survey::new(context, kind, finder, scope, &listing, tally)?.filtered(&filters)?,
+            Survey::new(context, kind, finder, scope, &listing, opening)?.filtered(&filters)?,
         ))
     }
 }

@@ -53,7 +53,8 @@ pub struct Screen {
     #[serde(flatten)]
     pub listing: Listing,
     #[command(flatten)]
-    #[serde(rename = "dataset")]
+    #[serde(rename = "dataset", deserialize_with = "Source::several")]
+    #[schemars(with = "Several")]
     pub source: Source,
 }
 
@@ -84,7 +85,11 @@ impl Request for Screen {
     const TYPE: RequestType = RequestType::for_readers("screen").large();
 
     fn dataset(&self) -> Option<&DatasetName> {
-        self.source.dataset()
+        self.source.datasets().first()
+    }
+
+    fn datasets(&self) -> &[DatasetName] {
+        self.source.datasets()
     }
 
     fn complete(&mut self, limit: Option<u64>) -> Result<()> {

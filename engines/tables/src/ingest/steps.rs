@@ -61,7 +61,7 @@ pub(super) struct Rewrite {
 pub(super) enum RewriteTask {
     Read(Piece, ColumnRules),
     /// A stored segment, without the rows whose `_row` is in these ranges.
-    Reshape(SegmentInfo, Vec<Range<i64>>),
+    Reshape(Box<SegmentInfo>, Vec<Range<i64>>),
     Merge(Vec<SegmentInfo>),
     Tile(Stretch),
 }

@@ -57,8 +57,9 @@ pub(super) fn compaction(context: &Context) -> Result<Plan> {
     // Files that were added one by one each cover the whole curve.
     update.is_tiled = update.schema.has_curve() && manifest.rows() > TILE_ROWS;
     if update.is_tiled {
-        tasks
-            .extend(update.kept.drain(..).map(|segment| RewriteTask::Reshape(segment, Vec::new())));
+        tasks.extend(
+            update.kept.drain(..).map(|segment| RewriteTask::Reshape(segment.into(), Vec::new())),
+        );
     }
     update.plan(context, &Reading::default(), tasks)
 }
@@ -70,7 +71,7 @@ pub(super) fn clustering(
     report: Report,
 ) -> Result<Plan> {
     let segments = context.dataset()?.segments().iter().cloned();
-    let tasks = segments.map(|segment| RewriteTask::Reshape(segment, Vec::new())).collect();
+    let tasks = segments.map(|segment| RewriteTask::Reshape(segment.into(), Vec::new())).collect();
     let update = TableUpdate {
         schema,
         is_tiled: true,
@@ -92,7 +93,7 @@ pub(super) fn unclustering(context: &Context) -> Result<Plan> {
         .hint("there is nothing to undo"));
     }
     let segments = dataset.segments().iter().cloned();
-    let tasks = segments.map(|segment| RewriteTask::Reshape(segment, Vec::new())).collect();
+    let tasks = segments.map(|segment| RewriteTask::Reshape(segment.into(), Vec::new())).collect();
     let update =
         TableUpdate { schema, is_tiled: true, is_unclustering: true, ..TableUpdate::default() };
     update.plan(context, &Reading::default(), tasks)
@@ -130,7 +131,7 @@ impl TableUpdate {
             let gone = Vec::from_iter(slots.filter(|slots| slots.start <= max && min < slots.end));
             let is_kept = gone.is_empty() && !is_reshaped;
             if !is_kept && !gone.iter().any(|slots| slots.contains(&min) && slots.contains(&max)) {
-                tasks.push(RewriteTask::Reshape(segment.clone(), gone));
+                tasks.push(RewriteTask::Reshape(segment.clone().into(), gone));
             }
             is_kept
         });

@@ -7,7 +7,7 @@ use axum::extract::Path;
 use axum::response::{IntoResponse, Redirect};
 use crisol_delivery::Preview;
 use crisol_follow::steps::{SearchView, Selection};
-use crisol_follow::{AddSearches, Channels, Every, NewSearch, Recipient, SearchOptions, Target};
+use crisol_follow::{AddSearches, Channels, Every, NewSearch, SearchOptions, Target};
 use crisol_messages::{Answer, Error, ErrorCode, Result};
 
 use super::access::{self, following};
@@ -19,6 +19,7 @@ use crate::views::{Frame, Notices};
 use crate::visit::{Visit, Visiting};
 
 const SUGGESTED_NAME_CHARS: usize = 60;
+const NAMES_TRIED_MAX: usize = 20;
 
 #[derive(Template)]
 #[template(path = "follow/edit.html")]
@@ -49,14 +50,8 @@ fn lines(fields: &Address, key: &str) -> Vec<String> {
 
 /// Its addresses, and its webhooks.
 fn recipients(view: &SearchView) -> [Vec<String>; 2] {
-    let [mut mail, mut webhooks] = [Vec::new(), Vec::new()];
-    for channel in &view.search.channels {
-        match channel.recipient.clone() {
-            Recipient::Mail(address) => mail.push(address),
-            Recipient::Webhook(url) => webhooks.push(url),
-        }
-    }
-    [mail, webhooks]
+    let Channels { mail, webhook, .. } = Channels::of(&view.search);
+    [mail, webhook]
 }
 
 /// A reader chooses only whether to get mail at the address that an administrator has given that
@@ -132,7 +127,14 @@ fn form(visit: &Visit, fields: &Address, results: Result<Option<(String, Notices
     let period =
         |every: Every, label| (every.name(), label, fields.get("every") == Some(every.name()));
     outcome.render(&EditPage {
-        frame: Frame::new(visit, if is_new { t.follow_search } else { t.edit_search }),
+        frame: Frame::new(
+            visit,
+            match (is_new, fields.get("is_list")) {
+                (false, _) => t.edit_search,
+                (_, Some(_)) => t.follow_list,
+                _ => t.follow_search,
+            },
+        ),
         action: visit.address.path().to_owned(),
         fields,
         is_list: fields.get("is_list").is_some(),
@@ -161,12 +163,26 @@ fn with_addresses(
         .with("mail_me", own_address(visit)?.filter(|own| mail.contains(own)).unwrap_or_default()))
 }
 
+/// A narrower search starts with the name of the wider one, which may be followed already.
+async fn free_name(visit: &Visit, name: String) -> Result<String> {
+    let owner = access::owner(visit)?;
+    let numbered = (2..=NAMES_TRIED_MAX).map(|number| format!("{name} ({number})"));
+    for tried in Vec::from_iter([name.clone()].into_iter().chain(numbered)) {
+        let named = Selection::Named { name: tried.clone(), owner: owner.clone() };
+        if !matches!(following(visit).view(named).await, Ok(Some(_))) {
+            return Ok(tried);
+        }
+    }
+    Ok(name)
+}
+
 pub(crate) async fn new(Extension(visit): Visiting) -> Answered {
     access::owner(&visit)?;
     // A link must not be able to fill in where the matches go.
     let fields = Address::default()
         .with_keys_of(&visit.address, &["dataset", "q", "exact", "regex", "filter"]);
     let name = format!("{:.SUGGESTED_NAME_CHARS$}", fields.text("q").replace('"', ""));
+    let name = free_name(&visit, name).await?;
     let own = own_address(&visit)?.filter(|_| visit.console.runner.mail.is_some());
     let mut fields =
         with_addresses(&visit, fields.with("name", name), [Vec::from_iter(own), Vec::new()])?;
@@ -218,6 +234,9 @@ async fn store(visit: &Visit, body: &[u8], before: Option<&SearchView>) -> Answe
     let stored = async {
         let search = search_in(visit, &fields, before)?;
         let named = Selection::Named { name: search.name.clone(), owner: search.owner.clone() };
+        if let Some(before) = before {
+            following(visit).catch_up(&before.search.dataset).await?;
+        }
         following(visit).ask(AddSearches { searches: vec![search], replace: false }).await?;
         following(visit).view(named).await
     };

@@ -14,5 +14,5 @@ use crate::visit::Visit;
 pub(super) fn link(visit: &Visit, dataset: &str, text: &str) -> Option<Link> {
     let to = visit.own_page("follow").join("new").with("dataset", dataset);
     let to = to.with_keys_of(&visit.address, &["q", "exact", "regex", "filter", "list"]);
-    visit.user.as_ref().map(|_| Link::new(text, to))
+    visit.user.as_ref().filter(|_| !dataset.contains(',')).map(|_| Link::new(text, to))
 }
