@@ -19,6 +19,8 @@ BENCHMARKS = {
     "words": "words.py {gazette} {data}/boe/prose.txt.xz",
     "console": "console.py {gazette} {data}/boe/prose.txt.xz",
     "follow": "follow.py {gazette} {data}/boe/prose.txt.xz",
+    "formats": "formats.py {gazette} {data}/gazettes/us-federal-register/issues/FR-2016-04-15.xml "
+    "{data}/gazettes/pdf",
     "spark": "gazette.py {gazette} --spark",
     "node": "cluster.py {gazette} --only ingest idle warm scan",
     "memory": "cluster.py {gazette} --only memory",

@@ -141,6 +141,9 @@ fn read_value(raw: &RawValue, kind: ColumnType) -> Result<Value> {
             let typed = match kind {
                 ColumnType::Date => text.parse().ok().map(Value::Date),
                 ColumnType::Instant => text.parse().ok().map(Value::Instant),
+                ColumnType::Bytes if let Ok(bytes) = hex::decode(&text) => {
+                    return Ok(Value::Bytes(bytes));
+                }
                 ColumnType::Float => text.parse::<f64>().ok().map(Value::from),
                 _ => None,
             };

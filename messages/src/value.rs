@@ -161,7 +161,7 @@ impl fmt::Display for Value {
                 let written = items.iter().map(|item| item.as_deref().unwrap_or("null"));
                 f.write_str(&Vec::from_iter(written).join("; "))
             }
-            Self::Bytes(bytes) => bytes.iter().try_for_each(|byte| write!(f, "{byte:02x}")),
+            Self::Bytes(bytes) => f.write_str(&hex::encode(bytes)),
             Self::Null => Ok(()),
         }
     }

@@ -37,6 +37,8 @@ struct Pieces {
     open: Piece,
     /// Of the last glyph.
     last_left: f32,
+    /// The width of each space in the open piece.
+    gaps: Vec<f32>,
     owes_space: bool,
     accent: Option<char>,
 }
@@ -44,6 +46,8 @@ struct Pieces {
 impl Pieces {
     fn end_piece(&mut self) {
         let mut piece = take(&mut self.open);
+        join_spaced_letters(&mut piece.text, &self.gaps);
+        self.gaps.clear();
         // Some Greek fonts map their delta to the sign of an increment.
         if piece.text.contains('∆') && piece.text.contains(|c| ('Α'..='ω').contains(&c)) {
             piece.text = piece.text.replace('∆', "Δ");
@@ -51,7 +55,7 @@ impl Pieces {
         self.done.extend((!piece.text.is_empty()).then_some(piece));
     }
 
-    fn add(&mut self, mut text: &str, left: f32, right: f32, baseline: f32, size: f32) {
+    fn add(&mut self, text: &str, left: f32, right: f32, baseline: f32, size: f32) {
         if text.trim().is_empty() {
             self.owes_space = true;
             return;
@@ -75,15 +79,24 @@ impl Pieces {
             (open.right, self.last_left) = (right, left);
             return;
         }
-        let has_space = take(&mut self.owes_space) && gap > 0.03 || gap > WORD_GAP_MIN;
+        let has_space = take(&mut self.owes_space) && gap > -0.1 || gap > WORD_GAP_MIN;
         if !is_level || !(-OVERLAP_MAX..PIECE_GAP_MIN).contains(&gap) {
             self.end_piece();
             self.open = Piece { text: String::new(), left, right, baseline, size };
-        } else if size < 0.85 * open.size && open.baseline - baseline > 0.15 * open.size {
-            text = raised(&mut open.text, text, has_space);
         } else {
-            open.text.extend(has_space.then_some(' '));
-            if size > open.size && open.text.chars().nth(4).is_none() {
+            let is_raised = size < 0.85 * open.size && open.baseline - baseline > 0.15 * open.size;
+            let follows_word =
+                || open.text.chars().rev().take(3).filter(|c| c.is_alphabetic()).count() == 3;
+            // A footnote's number is no part of the word before it.
+            if has_space
+                || (is_raised && text.starts_with(|c: char| c.is_ascii_digit()) && follows_word())
+            {
+                self.gaps.push(gap);
+                open.text.push(' ');
+            }
+            // Labels in small capitals, and bullets, do not have the size of their line.
+            let is_word = |text: &str| text.contains(char::is_alphanumeric);
+            if size != open.size && is_word(text) && (size > open.size || !is_word(&open.text)) {
                 (open.size, open.baseline) = (size, baseline);
             }
         }
@@ -105,20 +118,18 @@ impl Pieces {
     }
 }
 
-/// An ordinal's ending belongs to the word before it, and a footnote's number does not.
-fn raised<'a>(before: &mut String, text: &'a str, has_space: bool) -> &'a str {
-    let follows_word = before.chars().rev().take(3).filter(|c| c.is_alphabetic()).count() == 3;
-    let follows_number = before.ends_with(|c: char| c == '.' || c.is_ascii_digit())
-        || before.rsplit(' ').next().is_some_and(|word| word.eq_ignore_ascii_case("n"));
-    match text {
-        "o" if follows_number => return "º",
-        "a" if follows_number => return "ª",
-        _ if has_space || (follows_word && text.starts_with(|c: char| c.is_ascii_digit())) => {
-            before.push(' ');
-        }
-        _ => {}
+/// For a heading such as `R E S U E L V O`, whose words are further apart than its letters.
+fn join_spaced_letters(text: &mut String, gaps: &[f32]) {
+    const LETTERS_MIN: usize = 5;
+    let is_letter = |word: &str| {
+        word.starts_with(char::is_alphabetic)
+            && word.trim_end_matches([':', '.']).chars().count() == 1
+    };
+    if gaps.len() + 1 >= LETTERS_MIN && text.split(' ').all(is_letter) {
+        let narrowest = gaps.iter().copied().fold(f32::MAX, f32::min);
+        let mut gaps = gaps.iter();
+        text.retain(|c| c != ' ' || gaps.next().is_none_or(|gap| *gap > narrowest + WORD_GAP_MIN));
     }
-    text
 }
 
 #[derive(Default)]

@@ -56,12 +56,11 @@ impl Placed {
                 && !self.ends_sentence()
                 && next.pitch_from(self) < 1.3 * pitch;
         }
+        let lines_down = if self.page == next.page { next.pitch_from(self) / pitch } else { 0.0 };
         if (is_lowercase && !self.ends_sentence()) || before_hyphen(&own.text).is_some() {
-            return true;
+            return lines_down < 3.5;
         }
-        if (is_below && next.pitch_from(self) > 1.3 * pitch)
-            || (self.line.has_cells && next.line.has_cells)
-        {
+        if lines_down > 1.3 || (self.line.has_cells && next.line.has_cells) {
             return false;
         }
         let word_width =

@@ -4,7 +4,7 @@
 const SCANNED_CHARS_MAX: usize = 400;
 /// A scan that has been through OCR has at least so much text over its picture.
 const RECOGNISED_CHARS_MIN: usize = 30;
-const SCANNED_SHARE_MIN: f32 = 0.2;
+const SCANNED_SHARE_MIN: f32 = 0.06;
 const LARGE_PICTURE_SHARE_MIN: f32 = 0.03;
 /// So many curves on a page with little text are letters that were drawn as shapes.
 const DRAWN_TEXT_CURVES_MIN: usize = 5000;

@@ -45,6 +45,11 @@ fn the_page_on_the_gazette_is_true() {
 }
 
 #[test]
+fn the_page_on_other_sources_is_true() {
+    follow("docs/sources.md");
+}
+
+#[test]
 fn the_page_on_following_is_true() {
     follow("docs/follow.md");
 }

@@ -1,3 +1,4 @@
+import csv
 import os
 
 import pytest
@@ -14,6 +15,7 @@ ENGINE_TESTS = (
     "test_bench",
     "test_console_",
     "test_correlations",
+    "test_crawl_us_fr",
     "test_events_",
     "test_follow_matches",
     "test_gazette_",
@@ -49,6 +51,16 @@ def shared_data(name):
 @pytest.fixture(scope="session")
 def real_data():
     return shared_data("boe")
+
+
+@pytest.fixture(scope="session")
+def real_gazettes():
+    return shared_data("gazettes")
+
+
+def key_of(folder, name="key.tsv"):
+    with open(folder / name, newline="") as file:
+        return list(csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
 
 
 @pytest.fixture(scope="session")

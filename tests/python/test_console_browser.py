@@ -26,6 +26,8 @@ PAGES = [
     "/boe/doc/BOE-A-2031-9?q=real",
     "/boe/report/pardons",
     "/boe/screen",
+    "/boe,other?q=gaviota",
+    "/other/doc/bop-2031-03-14.pdf?q=gaviota&page=2",
     "/-/sql?q=select+department,+count(*)+from+boe+group+by+1",
     "/-/sql?q=select+nothing+from+boe",
     "/logs",
@@ -60,6 +62,7 @@ def console(tmp_path_factory):
         made = document(f"BOE-A-{2020 + n % 2}-{n + 1}", f"{2020 + n % 2}0302", text)
         desk.write(f"many/{n}.xml", made.replace(b"Acto", escape(SCRIPT).encode()))
     desk.run("ingest", "many", "many")
+    desk.run("ingest", "other", EXAMPLES / "other")
     with serve(desk) as console:
         yield console
 

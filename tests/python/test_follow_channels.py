@@ -6,7 +6,8 @@ from html.parser import HTMLParser
 
 import pytest
 from channels import SENDER, Receiver, arrive, certificate, listed, mail_server, name, part
-from console import EXAMPLES, SCRIPT
+from console import EXAMPLES, SCRIPT, add_user
+from logs import event, rule
 from rig import free_port, wait_until
 from standardwebhooks import Webhook, WebhookVerificationError
 
@@ -176,3 +177,44 @@ def test_a_watch_sends_each_alert_once_through_the_same_channels(desk, inbox, ho
     (mail,) = inbox.take()
     assert mail["Subject"] == f"watch alerts: {len(alerts)} new alerts"
     assert all(row["rule"] in part(mail) for row in alerts)
+
+
+def test_a_changed_search_loses_no_match_and_no_recipient(desk, inbox):
+    follow(desk, "faros", "faro", "--mail", LUIS)
+    arrive(desk, {1: "un faro"})
+    follow(desk, "faros", "cabo", "--replace", "--mail", ANA)
+    follow(desk, "faros", "cabo OR isla", "--replace")
+    arrive(desk, {2: "un cabo"})
+    desk.run("follow", "run")
+    (mail,) = inbox.take()
+    assert mail["To"] == ANA and name(1) in part(mail) and name(2) in part(mail)
+    assert "corrected" not in part(mail)
+    arrive(desk, {2: "un cabo y una isla"})
+    desk.run("follow", "run")
+    assert "corrected since you were told" in part(inbox.take()[0])
+    follow(desk, "faros", "cabo", "--replace", "--no-recipients")
+    arrive(desk, {3: "otro cabo"})
+    desk.run("follow", "run")
+    assert not inbox.take()
+
+
+def test_a_users_new_address_takes_over(desk, inbox):
+    add_user(desk, "ana", "a long password", "--mail", LUIS)
+    follow(desk, "faros", "faro", "--owner", "ana", "--mail", LUIS)
+    arrive(desk, {1: "un faro"})
+    add_user(desk, "ana", "a long password", "--mail", ANA, "--replace")
+    desk.run("follow", "run")
+    assert [mail["To"] for mail in inbox.take()] == [ANA]
+
+
+def test_a_watch_does_not_undo_an_unsubscription(desk, inbox):
+    (desk.folder / "logs").mkdir()
+    desk.write("logs/a.xml", event(1))
+    desk.write("rule.yml", rule("any", {"EventID": 1}))
+    watch = ["watch", "logs", "--rules", "rule.yml", "--once", "--mail", ANA, "--mail", LUIS]
+    desk.run(*watch)
+    assert len(inbox.take()) == 2
+    desk.run("follow", "unsubscribe", LUIS)
+    desk.write("logs/b.xml", event(2))
+    desk.run(*watch)
+    assert [mail["To"] for mail in inbox.take()] == [ANA]

@@ -374,7 +374,9 @@ impl<F: Finder> Analysis for Survey<F> {
         if self.opening.has_several {
             let searched = |place| whole.searched.get(&place).copied().unwrap_or(0);
             let names = self.context.datasets.iter().map(|it| it.name().as_str());
-            answer.sections.push(facets::by_dataset("searched", names.zip((0..).map(searched))));
+            answer
+                .sections
+                .push(facets::by_dataset("searched_by_dataset", names.zip((0..).map(searched))));
         }
         let found = Found { answer, notes: whole.notes, skipped: whole.skipped };
         self.finder.conclude(found, &self.context)

@@ -94,7 +94,9 @@ fn date(name: &str, content: &Content) -> Option<Date> {
             folded.split(|c: char| !c.is_alphabetic()).filter(|word| word.chars().count() > 3);
         let is_bare =
             words.count() <= 1 && !pattern!(r"^\p{L}+,|^(?:de|du|of|vom) ").is_match(&folded);
-        (is_bare || of_a_gazette.is_match(&folded)) && !of_an_act.is_match(&folded)
+        (is_bare || of_a_gazette.is_match(&folded))
+            && !of_an_act.is_match(&folded)
+            && !line.starts_with(['(', '«'])
     };
     let lines = content.masthead.iter().filter(is_masthead);
     let printed = BTreeSet::from_iter(lines.flat_map(|line| dates::in_text(line, false)));

@@ -13,9 +13,9 @@ const TERMS: [(&str, i16, i16); 6] = [
     ("William J. Clinton", 1993, 2001),
     ("George W. Bush", 2001, 2009),
     ("Barack Obama", 2009, 2017),
-    ("Donald J. Trump", 2017, 2021),
+    ("Donald Trump", 2017, 2021),
     ("Joseph R. Biden Jr.", 2021, 2025),
-    ("Donald J. Trump", 2025, 2029),
+    ("Donald Trump", 2025, 2029),
 ];
 const FORMS: [(&str, &str); 6] = [
     ("EXECORD", "Executive Order"),
@@ -64,11 +64,11 @@ mod tests {
     #[test]
     fn the_day_of_an_inauguration_does_not_say_who_signed() {
         let day = Some(date(2021, 1, 20));
-        assert_eq!(president(Some(date(2021, 1, 19)), "", ""), Some("Donald J. Trump"));
+        assert_eq!(president(Some(date(2021, 1, 19)), "", ""), Some("Donald Trump"));
         assert_eq!(president(day, "", ""), None);
         assert_eq!(president(day, "BIDEN.EPS", ""), Some("Joseph R. Biden Jr."));
         let text = "I, DONALD J. TRUMP, President of the United States";
-        assert_eq!(president(day, "", text), Some("Donald J. Trump"));
+        assert_eq!(president(day, "", text), Some("Donald Trump"));
         assert_eq!(president(Some(date(2030, 1, 1)), "", ""), None);
     }
 }

@@ -76,6 +76,8 @@ struct Reader {
     bytes_at_break: usize,
     open: Vec<(String, Style)>,
     preformatted: usize,
+    /// The element that has ended, if nothing has come since.
+    just_closed: String,
 }
 
 pub(crate) fn read(source: &str, treatment_of: fn(&str) -> Option<Treatment>) -> Page {
@@ -147,6 +149,7 @@ impl Reader {
             (_, b"p" | b"div" | b"td") if outer != Style::Indented => Style::Paragraph,
             _ => outer,
         };
+        let is_next_to_its_like = take(&mut self.just_closed) == element.name;
         let span = |name| element.attribute(name).parse().unwrap_or(1);
         match element.name.as_str() {
             "html" => self.note("lang", element.attribute("lang")),
@@ -168,6 +171,15 @@ impl Reader {
                 blocks: Vec::new(),
             }),
             name if ends_block(name) => self.writer.end_block(),
+            // Style sheets part neighbouring links, and the named parts of a heading.
+            "a" if is_next_to_its_like => self.writer.line.end_word(),
+            "span"
+                if is_next_to_its_like
+                    && matches!(outer, Style::Heading(_))
+                    && !element.attribute("class").is_empty() =>
+            {
+                self.writer.line.end_word()
+            }
             _ => {}
         }
         self.preformatted += usize::from(element.name == "pre");
@@ -184,10 +196,12 @@ impl Reader {
             _ => {}
         }
         self.preformatted -= usize::from(name == "pre");
+        self.just_closed = name;
         self.writer.style = outer;
     }
 
     fn text(&mut self, text: &str) {
+        self.just_closed.clear();
         if self.preformatted == 0 {
             return self.push(text);
         }

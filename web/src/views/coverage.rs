@@ -33,7 +33,9 @@ impl Coverage {
     /// For an answer about the period of the page's `from` and `to`.
     pub(crate) async fn of(visit: &Visit, dataset: &str, answer: &Answer) -> Result<Self> {
         let mut datasets = Vec::new();
-        for row in answer.section("searched").into_iter().flat_map(|section| &section.rows) {
+        for row in
+            answer.section("searched_by_dataset").into_iter().flat_map(|section| &section.rows)
+        {
             let (name, searched) = (row[0].to_string(), row[1].as_integer().unwrap_or(0) as u64);
             datasets.push(Covered {
                 name: Some(name.clone()),

@@ -170,7 +170,7 @@ impl Loader {
             let mut files = files.into_iter();
             let Some((member, place, document)) = files.next() else { continue };
             if !member.has_text {
-                let message = "skipped the files that only list or describe other files";
+                let message = "skipped the tables of contents of Formex, and any record whose act is not beside it";
                 tally.warnings.insert(Warning::new("files_skipped", message));
                 continue;
             }
