@@ -59,6 +59,10 @@ impl Entry {
                         date.unwrap_or_default(),
                         text(Field::Department),
                         id.clone(),
+                        found[Field::Page]
+                            .as_integer()
+                            .map(|page| words.page(page))
+                            .unwrap_or_default(),
                         if found[Field::Corrected] == Value::Boolean(true) {
                             words.corrected()
                         } else {

@@ -91,6 +91,10 @@ impl Words {
         )
     }
 
+    pub(crate) fn page(self, page: i64) -> String {
+        format!("{} {page}", self.pick("page", "página"))
+    }
+
     pub(crate) fn corrected(self) -> &'static str {
         self.pick("corrected since you were told", "corregido desde el último aviso")
     }

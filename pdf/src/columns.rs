@@ -3,7 +3,7 @@
 //! Lines that were drawn one below another stay together, which keeps a table's cell whole. The page
 //! is then cut at its gutters and its empty bands, so the order of drawing decides nothing else.
 
-use crate::sheet::{Area, Piece};
+use crate::sheet::{Area, Piece, WORD_GAP_MIN};
 
 /// In sizes of the font.
 const GUTTER_MIN: f32 = 0.6;
@@ -156,7 +156,9 @@ fn add_band(mut band: Vec<Stack>, column: Area, lines: &mut Vec<Line>) {
             if let Some(line) = lines[first..].last_mut().filter(is_before) {
                 let gap = (piece.left - line.piece.right) / piece.size;
                 line.has_cells |= gap > 2.5 && line.piece.text.chars().nth(6).is_some();
-                line.piece.text.extend([if gap.abs() < 0.14 { "" } else { " " }, &piece.text]);
+                line.piece
+                    .text
+                    .extend([if gap.abs() < WORD_GAP_MIN { "" } else { " " }, &piece.text]);
                 if piece.right - piece.left > line.piece.right - line.piece.left {
                     (line.piece.size, line.piece.baseline) = (piece.size, piece.baseline);
                 }

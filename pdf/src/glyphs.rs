@@ -12,11 +12,11 @@ use hayro_interpret::{
 };
 use rustc_hash::FxHashSet;
 
-use crate::sheet::{Area, Piece, Sheet, chars_in};
+use crate::sheet::{Area, Piece, Sheet, WORD_GAP_MIN, chars_in};
 
 const UNITS_PER_EM: f64 = 1000.0;
 /// Gaps, in sizes of the font.
-const WORD_GAP_MIN: f32 = 0.14;
+const DRAWN_SPACE_MIN: f32 = 0.02;
 const PIECE_GAP_MIN: f32 = 0.85;
 const OVERLAP_MAX: f32 = 0.5;
 /// Each accent that a font draws by itself, and the same for joining to a letter.
@@ -37,8 +37,8 @@ struct Pieces {
     open: Piece,
     /// Of the last glyph.
     last_left: f32,
-    /// The width of each space in the open piece.
-    gaps: Vec<f32>,
+    /// Those of the open piece, whose text has no spaces yet.
+    gaps: Vec<Gap>,
     owes_space: bool,
     accent: Option<char>,
 }
@@ -46,7 +46,7 @@ struct Pieces {
 impl Pieces {
     fn end_piece(&mut self) {
         let mut piece = take(&mut self.open);
-        join_spaced_letters(&mut piece.text, &self.gaps);
+        piece.text = with_spaces(&piece.text, &self.gaps);
         self.gaps.clear();
         // Some Greek fonts map their delta to the sign of an increment.
         if piece.text.contains('∆') && piece.text.contains(|c| ('Α'..='ω').contains(&c)) {
@@ -79,21 +79,23 @@ impl Pieces {
             (open.right, self.last_left) = (right, left);
             return;
         }
-        let has_space = take(&mut self.owes_space) && gap > -0.1 || gap > WORD_GAP_MIN;
+        let has_space = take(&mut self.owes_space);
         if !is_level || !(-OVERLAP_MAX..PIECE_GAP_MIN).contains(&gap) {
             self.end_piece();
             self.open = Piece { text: String::new(), left, right, baseline, size };
         } else {
             let is_raised = size < 0.85 * open.size && open.baseline - baseline > 0.15 * open.size;
-            let follows_word =
-                || open.text.chars().rev().take(3).filter(|c| c.is_alphabetic()).count() == 3;
+            let letters = |count| {
+                open.text.chars().rev().take(count).filter(|c| c.is_alphabetic()).count() == count
+            };
             // A footnote's number is no part of the word before it.
-            if has_space
-                || (is_raised && text.starts_with(|c: char| c.is_ascii_digit()) && follows_word())
-            {
-                self.gaps.push(gap);
-                open.text.push(' ');
-            }
+            let is_mark = is_raised && text.starts_with(|c: char| c.is_ascii_digit()) && letters(3);
+            self.gaps.push(Gap {
+                at: open.text.len(),
+                width: if is_mark { f32::MAX } else { gap },
+                is_between_letters: letters(1) && text.starts_with(char::is_alphabetic),
+                has_space,
+            });
             // Labels in small capitals, and bullets, do not have the size of their line.
             let is_word = |text: &str| text.contains(char::is_alphanumeric);
             if size != open.size && is_word(text) && (size > open.size || !is_word(&open.text)) {
@@ -118,18 +120,33 @@ impl Pieces {
     }
 }
 
-/// For a heading such as `R E S U E L V O`, whose words are further apart than its letters.
-fn join_spaced_letters(text: &mut String, gaps: &[f32]) {
-    const LETTERS_MIN: usize = 5;
-    let is_letter = |word: &str| {
-        word.starts_with(char::is_alphabetic)
-            && word.trim_end_matches([':', '.']).chars().count() == 1
+/// Between two glyphs of a piece.
+struct Gap {
+    /// In its text.
+    at: usize,
+    width: f32,
+    is_between_letters: bool,
+    /// A space was drawn in it.
+    has_space: bool,
+}
+
+/// Words are further apart than letters, which a heading such as `R E S U E L V O` spreads out.
+fn with_spaces(text: &str, gaps: &[Gap]) -> String {
+    const LETTER_GAPS_MIN: usize = 4;
+    let mut widths =
+        Vec::from_iter(gaps.iter().filter(|it| it.is_between_letters).map(|it| it.width));
+    let usual = match widths.len() {
+        ..LETTER_GAPS_MIN => 0.0,
+        count => widths.select_nth_unstable_by(count / 3, f32::total_cmp).1.max(0.0),
     };
-    if gaps.len() + 1 >= LETTERS_MIN && text.split(' ').all(is_letter) {
-        let narrowest = gaps.iter().copied().fold(f32::MAX, f32::min);
-        let mut gaps = gaps.iter();
-        text.retain(|c| c != ' ' || gaps.next().is_none_or(|gap| *gap > narrowest + WORD_GAP_MIN));
+    let (mut spaced, mut done) = (String::with_capacity(text.len() * 5 / 4), 0);
+    for gap in gaps {
+        if gap.width > usual + if gap.has_space { DRAWN_SPACE_MIN } else { WORD_GAP_MIN } {
+            spaced.extend([&text[done..gap.at], " "]);
+            done = gap.at;
+        }
     }
+    spaced + &text[done..]
 }
 
 #[derive(Default)]

@@ -1,5 +1,7 @@
 //! What is drawn on a page. Lengths are in points, and `y` grows downwards.
 
+/// In sizes of the font.
+pub(crate) const WORD_GAP_MIN: f32 = 0.1;
 /// A page with more text of its own is not a scan, whatever pictures it has.
 const SCANNED_CHARS_MAX: usize = 400;
 /// A scan that has been through OCR has at least so much text over its picture.

@@ -8,6 +8,7 @@ import pytest
 from conftest import key_of
 from console import EXAMPLES
 from logs import Desk, codes
+from rig import ROOT
 
 COLUMNS = "text,source,rank,agency,type,docket,rin,cfr_parts,celex,language"
 NOT_DOCUMENTS = shutil.ignore_patterns("README.md", "*.tsv", "*.json", "eu-oj-*.pdf")
@@ -227,4 +228,18 @@ def test_a_standing_search_sees_every_format(desk):
     desk.run("follow", "add", "lights", "gaviota OR gull", "all")
     desk.run("ingest", "all", EXAMPLES / "other")
     desk.run("follow", "run")
-    assert desk.ask("follow", "matches", "lights")["total"] == 4
+    found = desk.ask("follow", "matches", "lights")["rows"]
+    assert sorted(row["page"] or 0 for row in found) == [0, 0, 0, 2]
+
+
+def test_stored_origins_and_pdfs_are_derived_and_exported(desk):
+    shutil.copytree(ROOT / "tests/stored/sources/format-1", desk.folder / "data/datasets/other")
+    desk.run("ingest", "other", EXAMPLES / "gazette")
+    desk.run("compact", "other")
+    found = desk.ask("find", '"eva sol rey"', "other", "--to", "2031-03-14")["rows"]
+    assert [(row["date"], row["page"]) for row in found] == [
+        ("2031-03-14", 2),
+        ("2031-03-14", None),
+    ]
+    desk.run("export", "other", "out")
+    assert contents(EXAMPLES / "other") <= contents(desk.folder / "out")

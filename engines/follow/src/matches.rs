@@ -39,6 +39,7 @@ fields! {
     Section "section" Text,
     Department "department" Text,
     Url "url" Text,
+    Page "page" Integer,
     Time "time" Instant,
     Rule "rule" Text,
     Level "level" Text,
@@ -141,9 +142,9 @@ impl MatchKind {
     pub fn layout(self, first_slot: usize) -> Answer {
         use Field::*;
         let own: &[Field] = match self {
-            Self::Documents => &[Id, Date, Title, Section, Department, Context, Url],
+            Self::Documents => &[Id, Date, Title, Section, Department, Context, Url, Page],
             Self::Names => {
-                &[Name, Id, Date, Title, Section, Department, Match, Quality, Context, Url]
+                &[Name, Id, Date, Title, Section, Department, Match, Quality, Context, Url, Page]
             }
             Self::Alerts => &[Id, Time, Level, Rule, Computer, Context],
         };

@@ -7,7 +7,7 @@ use crisol_core::Stop;
 use crisol_messages::{Column, ColumnType, Result, Value};
 use crisol_store::{Dataset, KeyRange, SegmentInfo};
 use crisol_survey::many::{Hit, HitSink};
-use crisol_survey::{ColumnFilters, FilterUse, Table};
+use crisol_survey::{ColumnFilters, FilterUse, PageStarts, Table};
 use fixedbitset::FixedBitSet;
 use jiff::Timestamp;
 
@@ -82,7 +82,7 @@ impl<'a> Recorder<'a> {
                         self.take(
                             search,
                             row as usize,
-                            Hit { context, found: Vec::new(), name: None },
+                            Hit { context, place: None, found: Vec::new(), name: None },
                         )?;
                     }
                 }
@@ -105,11 +105,14 @@ impl<'a> Recorder<'a> {
         let copied = self.kind().copied();
         let documents =
             self.table.rows(&Vec::from_iter(copied.iter().map(|it| it.name())), &rows)?;
+        let pages = PageStarts::of(self.table)?;
         let mut matches = Vec::new();
         for (search, row, hit) in hits {
             let mut found = Match::blank();
             let document = &documents[rows.partition_point(|&other| other < row)];
             copied.iter().zip(document).for_each(|(field, value)| found[*field] = value.clone());
+            found[Field::Page] =
+                hit.place.and_then(|place| pages.page_at(row as usize, place)).into();
             self.fill(&mut found, &self.due[search], hit);
             matches.push(found);
         }

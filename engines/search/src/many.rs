@@ -115,6 +115,7 @@ impl OnePattern {
             context: context::values(text, first, &places),
             found: BTreeSet::from_iter(found).into_iter().collect(),
             name: None,
+            place: Some(first.start),
         }))
     }
 }

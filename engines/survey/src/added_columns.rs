@@ -13,6 +13,24 @@ const PAGE: &str = "page";
 pub(super) const DATASET: &str = "dataset";
 const PAGE_STARTS: &str = Field::PageStarts.name();
 
+/// Where the pages of a table's PDFs start.
+pub struct PageStarts(Option<RecordBatch>);
+
+impl PageStarts {
+    pub fn of(table: &Table) -> Result<Self> {
+        let may_have_pdfs = match table {
+            Table::Stored(segment) => segment.info().keys.pdf_rows > 0,
+            Table::Read(_) => true,
+        };
+        may_have_pdfs.then(|| table.columns(&[PAGE_STARTS])).transpose().map(Self)
+    }
+
+    /// `place` is in the row's `text`.
+    pub fn page_at(&self, row: usize, place: usize) -> Option<u64> {
+        page_at(columns::texts(self.0.as_ref()?, PAGE_STARTS).ok()?.value(row), place)
+    }
+}
+
 #[derive(Clone, Copy)]
 pub(super) struct AddedColumns {
     has_places: bool,
@@ -38,18 +56,14 @@ impl AddedColumns {
 
     /// `dataset` is the place and the name of the table's.
     pub(super) fn of<'a>(self, table: &Table, dataset: (u8, &'a str)) -> Result<AddedValues<'a>> {
-        let may_have_pdfs = match table {
-            Table::Stored(segment) => segment.info().keys.pdf_rows > 0,
-            Table::Read(_) => true,
-        };
-        let starts = (self.has_page && may_have_pdfs).then(|| table.columns(&[PAGE_STARTS]));
-        Ok(AddedValues { columns: self, page_starts: starts.transpose()?, dataset })
+        let page_starts = if self.has_page { PageStarts::of(table)? } else { PageStarts(None) };
+        Ok(AddedValues { columns: self, page_starts, dataset })
     }
 }
 
 pub(super) struct AddedValues<'a> {
     columns: AddedColumns,
-    page_starts: Option<RecordBatch>,
+    page_starts: PageStarts,
     pub(super) dataset: (u8, &'a str),
 }
 
@@ -61,10 +75,7 @@ impl AddedValues<'_> {
     /// Takes a finder's own values for a hit in a row.
     pub(super) fn complete(&self, mut own: Row, row: usize) -> Row {
         let place = self.columns.has_places.then(|| own.pop()).flatten();
-        let page = || {
-            let starts = columns::texts(self.page_starts.as_ref()?, PAGE_STARTS).ok()?;
-            page_at(starts.value(row), place?.as_integer()? as usize)
-        };
+        let page = || self.page_starts.page_at(row, place?.as_integer()? as usize);
         own.extend(self.columns.has_page.then(|| page().into()));
         own.extend(self.columns.has_dataset.then(|| self.dataset.1.into()));
         own

@@ -31,6 +31,7 @@ use crisol_store::{DatasetKind, SegmentInfo, columns};
 use fixedbitset::FixedBitSet;
 
 use self::added_columns::AddedColumns;
+pub use self::added_columns::PageStarts;
 use self::answer_columns::AnswerColumns;
 pub use self::answer_columns::{CountBy, RowLayout, find_column};
 pub use self::filters::{ColumnFilters, FilterUse};

@@ -21,6 +21,8 @@ pub enum Sought<'a> {
 pub struct Hit {
     /// The match, its context, and the marks in that.
     pub context: Row,
+    /// Where that match is in `text`.
+    pub place: Option<usize>,
     /// The terms, the name or the texts that matched. A correction is news only if it adds to them.
     pub found: Vec<String>,
     /// As in the list, and whether it is `exact` or a `variant`.

@@ -149,7 +149,9 @@ impl OneQuery {
         };
         let (together, apart) = (in_text(self.together.as_slice()), in_text(&self.wanted));
         let shown = if together.is_empty() { &apart } else { &together };
-        let context = match excerpt::best_of(&shown[..shown.len().min(MATCHES_MAX)], &self.typed) {
+        let best = excerpt::best_of(&shown[..shown.len().min(MATCHES_MAX)], &self.typed);
+        let place = best.as_ref().map(|best| best.start);
+        let context = match best {
             Some(best) => {
                 let marks = apart.iter().map(|found| found.place.clone()).chain([best.clone()]);
                 context::values(text, &best, &excerpt::joined(marks.collect()))
@@ -159,6 +161,7 @@ impl OneQuery {
         let found = self.wanted.iter().filter(|&&term| places(term).is_some());
         Hit {
             context,
+            place,
             found: found.map(|&it| letters::fold(&self.typed[it])).collect(),
             name: None,
         }

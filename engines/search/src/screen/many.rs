@@ -58,6 +58,7 @@ impl ManyLists {
                 for &search in &self.users[number] {
                     if sink.wants(search, row)? {
                         let hit = Hit {
+                            place: Some(place.start),
                             context: context::values(
                                 original,
                                 &place,
