@@ -53,10 +53,12 @@ fn value_of(written: &str) -> String {
 impl<'a> FrontMatter<'a> {
     pub fn of(source: &'a str) -> Option<Self> {
         let start = &source[..source.floor_char_boundary(BYTES_MAX)];
-        let block = pattern!(r"\A\s*---[ \t]*\r?\n((?s:.*?))(?mR:^(?:---|\.\.\.)[ \t]*$)");
+        let block = pattern!(r"\A\s*---[ \t]*[\r\n]((?s:.*?))(?mR:^(?:---|\.\.\.)[ \t]*$)");
         let block = block.captures(start)?;
         let mut written: Vec<(&str, String)> = Vec::new();
-        for line in block[1].lines().filter(|it| !it.trim().is_empty() && !it.starts_with('#')) {
+        for line in
+            block[1].split(['\r', '\n']).filter(|it| !it.trim().is_empty() && !it.starts_with('#'))
+        {
             let key = pattern!(r#"^["']?([\p{L}_][\p{L}\p{M}0-9_. -]{0,40}?)["']? *:(.*)"#)
                 .captures(line);
             match (key.map(|it| it.extract()), written.last_mut()) {
@@ -76,7 +78,12 @@ impl<'a> FrontMatter<'a> {
 
     fn entry(&self, field: Field) -> Option<&(String, String)> {
         let (_, keys) = KEYS.into_iter().find(|(known, _)| *known == field)?;
-        let fits = |value: &str| field != Field::Url || plain::is_web_address(value);
+        let fits = |value: &str| match field {
+            Field::Url => plain::is_web_address(value),
+            // Jekyll's `published` is true or false.
+            Field::Date => !["true", "false"].contains(&value),
+            _ => true,
+        };
         keys.split(' ').find_map(|key| self.entries.iter().find(|it| it.0 == key && fits(&it.1)))
     }
 

@@ -14,6 +14,7 @@ mod gazette;
 mod grid;
 mod html;
 mod lines;
+mod markdown;
 pub mod names;
 pub mod origin;
 mod pattern;

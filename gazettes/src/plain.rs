@@ -5,11 +5,11 @@ use std::borrow::Cow;
 use crisol_messages::{Error, Result, Value};
 
 use super::lines::{Lines, after_marker};
-use crate::Gazette;
 use crate::blocks::{Block, Cell};
 use crate::document::{Document, Field, Format};
 use crate::front_matter::FrontMatter;
 use crate::pattern::pattern;
+use crate::{Gazette, markdown};
 
 const TITLE_CHARS_MAX: usize = 200;
 
@@ -27,6 +27,15 @@ pub(crate) fn is_web_address(address: &str) -> bool {
     pattern!(r"^https?://\S+$").is_match(address)
 }
 
+/// In Markdown, an editor's marker follows the signs of its heading.
+fn without_marker(line: &str) -> Cow<'_, str> {
+    let words = line.trim_start_matches(['#', '>', '*', '_', ' ']);
+    match after_marker(words) {
+        Some(rest) => format!("{}{rest}", &line[..line.len() - words.len()]).into(),
+        None => line.into(),
+    }
+}
+
 pub(crate) fn derive(document: &mut Document, source: &str, gazette: &dyn Gazette) -> Result<()> {
     if let Some(at) = source.find('\0') {
         let line = source[..at].split('\n').count();
@@ -38,32 +47,29 @@ pub(crate) fn derive(document: &mut Document, source: &str, gazette: &dyn Gazett
     let is_markdown = document.format() == Format::Markdown;
     let front_matter = FrontMatter::of(source).filter(|_| is_markdown);
     front_matter.iter().for_each(|keys| keys.store(document));
+    let body = front_matter.map_or(source, |keys| keys.body);
+    let written =
+        Vec::from_iter(body.lines().flat_map(|line| line.split('\r')).map(without_marker));
     let mut lines = Lines::with_capacity(source.len());
-    for line in front_matter.map_or(source, |keys| keys.body).split(['\n', '\r']) {
+    for line in &written {
         lines.end_line();
-        // In Markdown, an editor's marker follows the signs of its heading.
-        let words = line.trim_start_matches(['#', '>', '*', '_', ' ']);
-        match after_marker(words) {
-            Some(rest) if words.len() < line.len() => {
-                lines.push(&line[..line.len() - words.len()]);
-                lines.push(rest);
-            }
-            _ => lines.push(line),
-        }
+        lines.push(line);
     }
-    let mut text = lines.finish();
+    let lines = lines.finish();
+    let words = if is_markdown { without_markdown(&lines) } else { Cow::Borrowed(lines.as_str()) };
+    gazette.read_plain_act(document, &words, !is_markdown);
+    let first = title_of(&lines);
+    let mut text = if is_markdown { markdown::text(&written) } else { lines };
     document[Field::NoText] = Value::Boolean(text.is_empty());
     match document[Field::Title].as_text() {
         Some(title) if first_line(&text) == title => {}
         Some(title) => text = format!("{title}\n{text}").trim_end().to_owned(),
-        None => document[Field::Title] = title_of(&text).into(),
+        None => document[Field::Title] = first.into(),
     }
 
     let image = pattern!(r"!\[[^\]\n]*\]\(|<img\b");
     let images = if is_markdown { image.find_iter(&text).count() } else { 0 };
     document[Field::Images] = images.into();
-    let words = if is_markdown { without_markdown(&text) } else { Cow::Borrowed(text.as_str()) };
-    gazette.read_plain_act(document, &words, !is_markdown);
     document[Field::Text] = text.into();
     Ok(())
 }

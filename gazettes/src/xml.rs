@@ -45,7 +45,7 @@ impl<'a> Parser<'a> {
             name if name == expected => Ok(root.clone()),
             name => Err(self
                 .error(format_args!("its root is <{name:.40}>, where <{expected}> was expected"))
-                .hint("leave it out; a day's summary only lists the documents to download")),
+                .hint("leave it out; it is no document of a gazette that `crisol gazettes` lists, and a day's summary only lists documents")),
         }
     }
 

@@ -3,11 +3,12 @@
 //! Lines that were drawn one below another stay together, which keeps a table's cell whole. The page
 //! is then cut at its gutters and its empty bands, so the order of drawing decides nothing else.
 
-use crate::sheet::{Area, Piece, WORD_GAP_MIN};
+use crate::sheet::{Area, Piece, WORD_GAP_MIN, rows};
 
 /// In sizes of the font.
 const GUTTER_MIN: f32 = 0.6;
 const COLUMN_WIDTH_MIN: f32 = 9.0;
+const JUSTIFIED_GAP_MAX: f32 = 6.0;
 const PITCH_MAX: f32 = 1.5;
 /// A row with so much space after it is a head, and not the first line of the columns below.
 const HEAD_GAP_MIN: f32 = 1.3;
@@ -27,9 +28,30 @@ struct Stack {
     area: Area,
 }
 
+/// Joins the words of a justified line, which are far apart, and all equally so.
+fn with_justified_lines(pieces: Vec<Piece>) -> Vec<Piece> {
+    let is_next = |a: &Piece, b: &Piece| {
+        a.is_level_with(b) && (0.0..JUSTIFIED_GAP_MAX * b.size).contains(&(b.left - a.right))
+    };
+    let mut joined = Vec::with_capacity(pieces.len());
+    for run in pieces.chunk_by(is_next) {
+        let gap = |pair: &[Piece]| pair[1].left - pair[0].right;
+        let is_justified = run.len() > 2
+            && run.iter().all(|piece| !piece.text.contains(' '))
+            && run.windows(2).all(|pair| (gap(pair) - gap(run)).abs() < WORD_GAP_MIN * run[0].size);
+        if is_justified {
+            let text = Vec::from_iter(run.iter().map(|piece| piece.text.as_str())).join(" ");
+            joined.push(Piece { text, right: run[run.len() - 1].right, ..run[0] });
+        } else {
+            joined.extend_from_slice(run);
+        }
+    }
+    joined
+}
+
 fn stacks(pieces: Vec<Piece>) -> Vec<Stack> {
     let mut stacks: Vec<Stack> = Vec::new();
-    for piece in pieces {
+    for piece in with_justified_lines(pieces) {
         let is_above = |stack: &&mut Stack| {
             stack.pieces.last().is_some_and(|last| {
                 let pitch = (piece.baseline - last.baseline) / piece.size;
@@ -69,13 +91,16 @@ fn covered(mut spans: Vec<(f32, f32)>, stacks: &[Stack], em: f32) -> Vec<(f32, f
 /// The first gutter that has a column of prose on its left, and room for one on its right.
 fn gutter(stacks: &[Stack], em: f32) -> Option<f32> {
     let spans = covered(Vec::new(), stacks, em);
-    let (left, right) = (spans.first()?.0, spans.last()?.1);
+    let right = spans.last()?.1;
     let is_gutter = |pair: &&[(f32, f32)]| {
-        let (width, rest) = (pair[0].1 - left, right - pair[1].0);
-        let pieces = stacks.iter().filter(|it| it.area.left < pair[0].1).flat_map(|it| &it.pieces);
-        let widths = Vec::from_iter(pieces.map(|piece| piece.right - piece.left));
-        let full = widths.iter().filter(|it| **it > 0.7 * width);
-        width.min(rest) >= COLUMN_WIDTH_MIN * em
+        let (left, end) = pair[0];
+        let within = stacks.iter().filter(|it| (left..end).contains(&it.area.left));
+        let pieces = Vec::from_iter(within.flat_map(|it| &it.pieces).cloned());
+        // A justified line can have gaps as wide as a gutter, so it is measured from end to end.
+        let width_of = |row: Vec<usize>| pieces[row[row.len() - 1]].right - pieces[row[0]].left;
+        let widths = Vec::from_iter(rows(&pieces).into_iter().map(width_of));
+        let full = widths.iter().filter(|it| **it > 0.7 * (end - left));
+        (end - left).min(right - pair[1].0) >= COLUMN_WIDTH_MIN * em
             && full.clone().count() > 1
             && full.sum::<f32>() > 0.55 * widths.iter().sum::<f32>()
     };

@@ -26,7 +26,17 @@ pub(crate) fn height_on(sheet: &Sheet, piece: &Piece) -> f32 {
 pub(crate) fn masthead(sheet: &Sheet) -> Vec<String> {
     let is_high = |row: &Vec<usize>| height_on(sheet, &sheet.pieces[row[0]]) < MASTHEAD_ZONE;
     let high = rows(&sheet.pieces).into_iter().take_while(is_high);
-    high.flatten().map(|place| sheet.pieces[place].text.clone()).collect()
+    // A row with a time of day says when the page was printed.
+    let has_time = |row: &Vec<usize>| {
+        text_of(&sheet.pieces, row)
+            .as_bytes()
+            .windows(4)
+            .any(|it| matches!(it, [b'0'..=b'9', b':', b'0'..=b'5', b'0'..=b'9']))
+    };
+    high.filter(|row| !has_time(row))
+        .flatten()
+        .map(|place| sheet.pieces[place].text.clone())
+        .collect()
 }
 
 struct Row {

@@ -189,14 +189,17 @@ def test_a_page_is_read_as_a_browser_reads_it(desk, head, encoding):
         <header><a href=/>Inicio</a></header><nav><a href=a>Menú</a></nav>
         <div class=main-menu><ul><li><a href=b>Uno<li><a href=c>Dos</a></ul></div>
         <table><tr><td><h1>Ley</h1><p>Año <b>u</b>no: 5&nbsp;€<p>Ana Vega<br>Luis Mar
-        <table><tr><th>A<th>B<tr><td>1<td>2</table></table><footer>Contacto</footer>"""
+        <table><tr><th>A<th>B<tr><td>1<td>2</table></table><footer><a href=c>Contacto</a></footer>
+        <footer><span style="display: block">Firmado</span>Eva</footer>"""
     desk.write("a.HTM", page.encode(encoding))
     (row,) = documents(desk, "a.HTM")
-    assert row["text"] == "Ley & orden\nLey\nAño uno: 5 €\nAna Vega\nLuis Mar\nA B\n1 2"
+    assert (
+        row["text"] == "Ley & orden\nLey\nAño uno: 5 €\nAna Vega\nLuis Mar\nA B\n1 2\nFirmado\nEva"
+    )
 
 
 def test_a_page_that_never_closes_its_tags_loses_no_text(desk):
-    law = "Los faros se pintan cada año. " * 40
+    law = "Los faros se pintan cada año."
     desk.write("in/a.html", f"<nav><a href=a>Inicio</a><p>{law}")
     desk.write("in/b.html", "<div><table><tr><td><b>" * 20_000 + law)
     assert desk.ask("find", '"se pintan"', "in")["total"] == 2
@@ -243,3 +246,33 @@ def test_stored_origins_and_pdfs_are_derived_and_exported(desk):
     ]
     desk.run("export", "other", "out")
     assert contents(EXAMPLES / "other") <= contents(desk.folder / "out")
+
+
+@pytest.mark.parametrize(
+    "written",
+    [
+        "Se nombra a Eva Sol\nRey jefa.",
+        "> Se nombra a Eva\r\n> Sol Rey jefa.",
+        "A [Eva Sol](https://example.org/eva) Rey",
+        "Eva&nbsp;Sol <b>Rey</b>",
+        "Luis Mar Peña\nEva Sol Rey\nAna Vega Soto",
+    ],
+)
+def test_markdown_parts_no_name(desk, written):
+    desk.write("a.md", f"---\rpublished: true\rdate: 2030-01-02\r---\r# Ley\n{written}\n")
+    desk.write("names.txt", "Eva Sol Rey")
+    (row,) = desk.ask("screen", "names.txt", "a.md")["rows"]
+    assert (row["date"], row["quality"]) == ("2030-01-02", "exact")
+
+
+def test_a_page_replaces_one_of_its_name_only_from_the_same_place(desk):
+    for place in ["soria", "teruel"]:
+        desk.write(f"{place}/anuncio.html", f"<p>{place}")
+    desk.run("ingest", "bop", "soria")
+    assert (
+        "soria/anuncio.html"
+        in desk.ask("ingest", "bop", "teruel", exits=2)["refused"][0]["message"]
+    )
+    desk.write("soria/anuncio.html", "<p>corregido")
+    assert desk.ask("ingest", "bop", "soria")["replaced"] == 1
+    assert desk.ask("ingest", "bop", "teruel", "--replace")["replaced"] == 1

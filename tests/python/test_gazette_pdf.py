@@ -131,6 +131,17 @@ def test_heads_and_footnotes_break_no_sentence(desk, count):
     assert desk.ask("screen", "names.txt", "a.pdf")["rows"][0]["page"] == count
 
 
+def test_justified_columns_spaced_letters_and_drop_capitals(desk):
+    lines = wrapped(SENTENCE, 24)
+    drawn = [f"{(150 - 4.6 * len(it)) / max(it.count(' '), 1)} Tw " for it in lines]
+    places = [(50 + n // 6 * 175, 200 + n % 6 * 12 - n // 6 * 5) for n in range(len(lines))]
+    body = [gap + line(*place, it) for gap, place, it in zip(drawn, places, lines, strict=True)]
+    title = ["3 Tc 0 Tw ", line(50, 100, "RESOLUCIÓN DEFINITIVA", 14), "0 Tc "]
+    opening = [line(50, 152, "M", 30), line(76, 140, "arisol Tejada lo firma.")]
+    expected = ["RESOLUCIÓN DEFINITIVA", "Marisol Tejada lo firma.", SENTENCE]
+    assert text_of(desk, title + opening + body).split("\n") == expected
+
+
 def test_hyphens_cells_and_lists(desk):
     body = column(50, ["Lo dispone la adminis-", "tración de Castilla-", "La Mancha en su orden."])
     cells = column(50, ["Faro de Punta", "Gaviota"], 200) + column(200, ["Eva Sol", "Rey"], 200)
@@ -148,6 +159,7 @@ def test_hyphens_cells_and_lists(desk):
         ("bop_20300314.pdf", "Faros", "2030-03-14"),
         ("a.pdf", "Orden de 14 de marzo de 2030", None),
         ("a.pdf", "Madrid, 14 de marzo de 2030", None),
+        ("a.pdf", "31/12/2030, 19:25 Boletín de Faros", None),
         ("03-04-2030.pdf", "Faros", None),
         ("03-04-2030.pdf", "Miércoles 3 de abril de 2030", "2030-04-03"),
         ("2030-05-01.pdf", "Jueves 14 de marzo de 2030", None),

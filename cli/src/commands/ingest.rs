@@ -35,7 +35,7 @@ pub(super) struct IngestArgs {
     /// What the files hold [default: what the dataset does, or what they look like]
     #[arg(long, ignore_case = true)]
     kind: Option<Kind>,
-    /// For a table's file that has changed: put its rows in place of those it had
+    /// For a table's file that has changed: put its rows in place of those it had. For a PDF or a web page: replace one of its name from another folder
     #[arg(long)]
     replace: bool,
     /// For a table's file that has changed, or is a copy of another: add its rows
@@ -99,7 +99,7 @@ impl IngestArgs {
         let is_restore = export == Some(kind) && is_restored_whole(kind) && !has_table_options;
         let revision = match (kind, replace, append) {
             (DatasetKind::Alerts, ..) | (_, _, false) if is_restore => Revision::Restore,
-            (DatasetKind::Table, true, _) => Revision::Replace,
+            (DatasetKind::Table | DatasetKind::Documents, true, _) => Revision::Replace,
             (DatasetKind::Table, _, true) => Revision::Append,
             _ => Revision::Refuse,
         };

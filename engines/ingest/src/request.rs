@@ -59,7 +59,7 @@ pub enum Files {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct TableOptions {
-    /// For a table: what to do with a known file that has changed.
+    /// For a table, a PDF or a web page: what to do with a known file that has changed.
     pub revision: Revision,
     /// For a table: the columns of its points.
     pub point: Option<PointColumns>,

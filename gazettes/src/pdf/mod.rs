@@ -16,6 +16,7 @@ use crate::pattern::pattern;
 use crate::{dates, plain};
 
 const TITLE_WORDS_MIN: usize = 8;
+const TITLE_PLACE_MAX: usize = 40;
 
 fn decode(source: &str) -> Result<Content> {
     serde_json::from_str(source).map_err(Error::internal)
@@ -74,9 +75,12 @@ fn is_title(stated: &str) -> bool {
 }
 
 fn opening(content: &Content) -> Option<String> {
-    let mut texts = content.paragraphs.iter().map(Paragraph::text);
-    let long = texts.clone().take(40).find(|text| text.split(' ').count() >= TITLE_WORDS_MIN);
-    long.or_else(|| texts.next())
+    let is_long = |paragraph: &&Paragraph| {
+        let words = if paragraph.is_heading { TITLE_WORDS_MIN / 2 } else { TITLE_WORDS_MIN };
+        paragraph.text().split(' ').count() >= words
+    };
+    let all = &content.paragraphs;
+    all.iter().take(TITLE_PLACE_MAX).find(is_long).or(all.first()).map(Paragraph::text)
 }
 
 /// The one day that the file's name and its masthead agree on. A date in the text is that of an act.
@@ -100,7 +104,8 @@ fn date(name: &str, content: &Content) -> Option<Date> {
     };
     let lines = content.masthead.iter().filter(is_masthead);
     let printed = BTreeSet::from_iter(lines.flat_map(|line| dates::in_text(line, false)));
-    let named = dates::in_file_name(name);
+    let is_from_a_scanner = pattern!(r"(?i)(?:^|/)(?:scan|escan|img)[^/]*$").is_match(name);
+    let named = dates::in_file_name(if is_from_a_scanner { "" } else { name });
     dates::only(if printed.is_empty() || named.is_empty() {
         &printed | &named
     } else {

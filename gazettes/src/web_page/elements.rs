@@ -10,13 +10,12 @@ use crate::pattern::pattern;
 const DEPTH_MAX: usize = 256;
 const EMPTY: [&str; 12] =
     ["area", "base", "br", "col", "embed", "hr", "img", "input", "link", "meta", "source", "wbr"];
-const NEVER_TEXT: [&str; 11] = [
-    "script", "style", "noscript", "template", "svg", "select", "iframe", "noembed", "textarea",
-    "title", "datalist",
+const NEVER_TEXT: [&str; 10] = [
+    "script", "style", "noscript", "template", "svg", "select", "iframe", "noembed", "title",
+    "datalist",
 ];
-/// What only looks like a part of the site is kept if it has more words than this outside links. A
-/// tag that was never closed can hold the whole law.
-const FURNITURE_CHARS_MAX: usize = 600;
+/// What is marked as a menu is kept if it has more text than this outside links.
+const MENU_CHARS_MAX: usize = 600;
 
 pub(super) enum Event {
     Start(Element),
@@ -49,6 +48,15 @@ pub(super) fn tokens(html: &[u8]) -> impl Iterator<Item = Token> {
     Tokenizer::new_with_emitter(html, emitter).flatten()
 }
 
+/// The text that an entity such as `&nbsp;` stands for.
+pub(crate) fn entity(written: &str) -> String {
+    let text = |token| match token {
+        Token::String(text) => String::from_utf8_lossy(&text).into_owned(),
+        _ => String::new(),
+    };
+    tokens(written.as_bytes()).map(text).collect()
+}
+
 /// The charsets that a page's `meta` tags name, in order.
 pub fn declared_charsets(html: &[u8]) -> impl Iterator<Item = String> {
     tokens(html).filter_map(|token| {
@@ -68,9 +76,8 @@ pub fn declared_charsets(html: &[u8]) -> impl Iterator<Item = String> {
 enum Role {
     Content,
     NeverText,
-    /// Its tag or its role says that it belongs to the site.
-    Furniture,
-    /// Only its class or its id does.
+    Menu,
+    /// It is one if most of its text is in links.
     MaybeMenu,
 }
 
@@ -106,7 +113,7 @@ impl Tree {
             }
         }
         while !tree.open.is_empty() {
-            tree.close();
+            tree.close(false);
         }
         tree
     }
@@ -116,19 +123,17 @@ impl Tree {
     }
 
     fn role_of(&self, element: &Element) -> Role {
-        let is_in_content = ["article", "main", "section"].iter().any(|name| self.is_in(name));
+        let is_in_heading =
+            ["h1", "h2", "h3", "h4", "h5", "h6"].iter().any(|name| self.is_in(name));
         let menu = pattern!(
             r"(?i)(?:^|[-_ ])(?:(?:main|top|sub|side)?(?:menu|nav)(?:bar|igation)?|breadcrumbs?|migas?|sidebar|footer|skip)(?:[-_ 0-9]|$)"
         );
         match (element.name.as_str(), element.attribute("role")) {
             (name, _) if NEVER_TEXT.contains(&name) => Role::NeverText,
-            ("nav" | "menu" | "button", _) => Role::Furniture,
-            ("header" | "footer", _) if !is_in_content => Role::Furniture,
-            (_, "navigation" | "menu" | "menubar" | "banner" | "contentinfo" | "search") => {
-                Role::Furniture
-            }
+            ("button", _) if !is_in_heading => Role::Menu,
+            ("nav" | "menu", _) | (_, "navigation" | "menu" | "menubar" | "search") => Role::Menu,
             ("html" | "body", _) => Role::Content,
-            ("aside", _) => Role::MaybeMenu,
+            ("aside" | "header" | "footer", _) | (_, "banner" | "contentinfo") => Role::MaybeMenu,
             _ if ["class", "id"].iter().any(|it| menu.is_match(element.attribute(it))) => {
                 Role::MaybeMenu
             }
@@ -138,8 +143,13 @@ impl Tree {
 
     fn start(&mut self, tag: StartTag<()>) {
         let is_closed = tag.self_closing;
-        let element = Element::of(tag);
+        let mut element = Element::of(tag);
         let name = element.name.clone();
+        if pattern!(r"(?i)display\s*:\s*(?:block|flex)").is_match(element.attribute("style"))
+            && name == "span"
+        {
+            element.name = "div".to_owned();
+        }
         // HTML lets these end where the next one starts.
         match name.as_str() {
             "td" | "th" => self.end_within(&["td", "th"], &["table"]),
@@ -178,22 +188,18 @@ impl Tree {
         let open = self.open.iter().enumerate().rev().take(DEPTH_MAX);
         let mut open = open.take_while(|(_, it)| !boundaries.contains(&it.name.as_str()));
         if let Some((depth, _)) = open.find(|(_, it)| names.contains(&it.name.as_str())) {
-            (depth..self.open.len()).for_each(|_| self.close());
+            (depth..self.open.len()).rev().for_each(|own| self.close(own == depth));
         }
     }
 
-    fn close(&mut self) {
+    fn close(&mut self, has_end_tag: bool) {
         let Some(Open { name, role, start, chars_before }) = self.open.pop() else { return };
         let [linked, plain] = [0, 1].map(|kind| self.chars[kind] - chars_before[kind]);
-        let has_title = || {
-            let is_title = |event: &Event| matches!(event, Event::Start(it) if it.name == "h1");
-            name == "header" && linked == 0 && self.events[start..].iter().any(is_title)
-        };
         let is_dropped = match role {
             Role::Content => false,
             Role::NeverText => true,
-            Role::Furniture => plain <= FURNITURE_CHARS_MAX && !has_title(),
-            Role::MaybeMenu => plain <= FURNITURE_CHARS_MAX && linked > plain,
+            Role::Menu if has_end_tag => plain <= MENU_CHARS_MAX,
+            Role::Menu | Role::MaybeMenu => plain <= MENU_CHARS_MAX && linked > plain,
         };
         self.counts.entry(name).and_modify(|count| *count -= 1);
         if is_dropped {

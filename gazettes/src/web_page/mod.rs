@@ -6,6 +6,7 @@ use std::collections::HashMap;
 use std::mem::take;
 
 pub use self::elements::declared_charsets;
+pub(crate) use self::elements::entity;
 use self::elements::{Element, Event, Tree};
 use crate::blocks::Block;
 use crate::document::{Document, Field};
@@ -14,7 +15,8 @@ use crate::lines::{self, Lines};
 use crate::writer::{Body, OpenCell, Writer};
 use crate::{dates, plain, raised};
 
-const OTHER_BLOCKS: [&str; 16] = [
+const OTHER_BLOCKS: [&str; 17] = [
+    "textarea",
     "address",
     "article",
     "aside",

@@ -47,6 +47,7 @@ texts! {
     crawl_help
         "A year, a month, a day or a range: 2024, 2024-03, 2024-03-14 or 2024-01..2024-03. A day takes about two minutes."
         "Un año, un mes, un día o un intervalo: 2024, 2024-03, 2024-03-14 o 2024-01..2024-03. Un día tarda unos dos minutos."
+    replace_files "Replace stored files of the same names" "Sustituir los archivos guardados con el mismo nombre"
     gazette "Gazette" "Boletín"
     named_after_gazette "The gazette's own" "El del boletín"
     search_together "Search several datasets together" "Buscar en varios conjuntos a la vez"

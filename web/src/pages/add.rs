@@ -103,7 +103,9 @@ pub(crate) async fn upload(Extension(visit): Visiting, form: Multipart) -> Answe
     if upload.files.is_empty() {
         return Err(Error::bad_input("no file was chosen").into());
     }
-    start_ingest(visit, dataset_in(&upload.fields)?, upload.reading(), upload.folder)
+    let revision =
+        if upload.fields.get("replace").is_some() { Revision::Replace } else { Revision::Refuse };
+    start_ingest(visit, dataset_in(&upload.fields)?, (upload.reading(), revision), upload.folder)
 }
 
 pub(crate) async fn examples(Extension(visit): Visiting) -> Answered {
@@ -114,13 +116,13 @@ pub(crate) async fn examples(Extension(visit): Visiting) -> Answered {
         .iter()
         .try_for_each(|(name, content)| std::fs::write(folder.path().join(name), content))
         .map_err(failed)?;
-    start_ingest(visit, DatasetName::known("examples"), Reading::default(), folder)
+    start_ingest(visit, DatasetName::known("examples"), Default::default(), folder)
 }
 
 fn start_ingest(
     visit: Arc<Visit>,
     dataset: DatasetName,
-    reading: Reading,
+    reading: (Reading, Revision),
     folder: TempDir,
 ) -> Answered {
     let own = visit.clone();
@@ -141,7 +143,7 @@ fn start_ingest(
 async fn ingest(
     visit: &Visit,
     dataset: DatasetName,
-    reading: Reading,
+    (reading, revision): (Reading, Revision),
     folder: &TempDir,
     task: Arc<Task>,
 ) -> Result<Answer> {
@@ -153,7 +155,7 @@ async fn ingest(
         dataset,
         kind: visit.console.files.kind(folder.path(), &reading, stored)?,
         files: Files::Paths { paths: vec![folder.path().to_owned()], reading },
-        table: TableOptions { revision: Revision::Refuse, point: None },
+        table: TableOptions { revision, point: None },
     };
     let (service, reported) = (visit.service(), task.clone());
     let report = Arc::new(move |it: Progress| reported.report(it.done_bytes, it.total_bytes, None));

@@ -9,12 +9,12 @@
 //! If another writer got there first, settling and
 //! rewriting run again on the new manifest; the files are not read again.
 
-mod inherit;
 mod read_files;
 mod record;
 mod rewrite;
 mod settle;
 mod step;
+mod stored_copy;
 mod write;
 
 use std::collections::HashSet;
@@ -24,7 +24,7 @@ use crisol_core::{Claim, Context, Engine, Round};
 use crisol_fusion::{Blobs, Parcel, Tally};
 use crisol_ingest as ingest;
 use crisol_ingest::compaction::SEGMENT_SOURCE_BYTES;
-use crisol_ingest::{Compact, Files, Ingest};
+use crisol_ingest::{Compact, Files, Ingest, Revision};
 use crisol_inputs::{Batches, FileBatch, Inputs, Reader, Uploader};
 use crisol_messages::work::Plan;
 use crisol_messages::{DatasetKind, Endpoint, Payload, Question, Result};
@@ -64,10 +64,17 @@ impl Engine for IngestEngine {
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
         let (started_at, sources, notes) =
             (in_microseconds(Timestamp::now()), Vec::new(), Arc::default());
-        let mut job =
-            IngestJob { started_at, sources, notes, exported_days: None, merge_all: false };
+        let mut job = IngestJob {
+            started_at,
+            sources,
+            notes,
+            exported_days: None,
+            merge_all: false,
+            replaces: false,
+        };
         let (units, tally) = match question.get() {
-            Some(Ingest { files, .. }) => {
+            Some(Ingest { files, table, .. }) => {
+                job.replaces = table.revision == Revision::Replace;
                 let batches = batches(files, context.cores, context.blobs.as_ref())?;
                 job.sources.clone_from(&batches.sources);
                 job.notes = Arc::new(batches.notes.clone());

@@ -11,7 +11,7 @@ use crisol_messages::work::Outcome;
 use crisol_messages::{Result, Value};
 
 use super::step::{FilesRead, Incoming, IngestJob};
-use super::{inherit, rewrite, settle, write};
+use super::{rewrite, settle, stored_copy, write};
 use crate::batch;
 use crate::read::{self, Lot, Place};
 
@@ -39,6 +39,11 @@ impl ReadRound {
             // The same bytes have the same id, so the guess was right.
             if stored.is_some_and(|copy| copy.digest == entry.digest) {
                 files_read.incoming.push(entry);
+            } else if let Some(copy) = stored.filter(|_| !self.job.replaces)
+                && let Some(refusal) =
+                    stored_copy::namesake(self.context.dataset()?, &loaded.1, copy)?
+            {
+                files_read.tally.refused.insert(refusal);
             } else {
                 rest.push(loaded);
             }
@@ -63,7 +68,7 @@ impl ReadRound {
         let stored = settle::find_stored(self.context.dataset()?, &incoming)?;
         for (((_, document), entry), copy) in lot.iter_mut().zip(&mut incoming).zip(&stored) {
             if let Some(copy) = copy.filter(|copy| copy.digest != entry.digest) {
-                inherit::inherit(self.context.dataset()?, document, copy)?;
+                stored_copy::inherit(self.context.dataset()?, document, copy)?;
                 entry.digest = document.digest();
             }
         }

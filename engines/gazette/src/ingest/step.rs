@@ -34,6 +34,8 @@ pub(super) struct IngestJob {
     pub(super) exported_days: Option<Parcel>,
     /// `compact`: merge every small segment now.
     pub(super) merge_all: bool,
+    /// `--replace`: a PDF or a page replaces one of its name that came from elsewhere.
+    pub(super) replaces: bool,
 }
 
 impl IngestJob {

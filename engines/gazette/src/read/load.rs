@@ -63,6 +63,9 @@ pub(super) fn put_source(
     bytes: Vec<u8>,
     encoding: Option<&'static Encoding>,
 ) -> Result<()> {
+    if document.format() == Format::Html && bytes.starts_with(b"%PDF-") {
+        document[Field::Format] = "pdf".into();
+    }
     let source = match document.format() {
         Format::Pdf => String::new(),
         format => decode_as(format, &bytes, encoding)?,

@@ -204,6 +204,6 @@ fn a_plain_file_is_titled_by_its_first_line() {
     let document =
         read("md", "\r\n# Acta  de\u{a0}mayo\r\n\r\n<b>uno</b>\rdos\n".as_bytes(), None).unwrap();
     assert_eq!(document.text(Field::Title), "Acta de mayo");
-    assert_eq!(document.text(Field::Text), "# Acta de mayo\n<b>uno</b>\ndos");
+    assert_eq!(document.text(Field::Text), "# Acta de mayo\nuno dos");
     assert!(read("txt", b"a\0b\0", None).unwrap_err().to_string().contains("--encoding"));
 }
