@@ -4,11 +4,11 @@
 //! is then cut at its gutters and its empty bands, so the order of drawing decides nothing else.
 
 use crate::sheet::{Area, Piece, WORD_GAP_MIN, rows};
+use crate::typography::{with_drop_capitals, with_justified_lines};
 
 /// In sizes of the font.
 const GUTTER_MIN: f32 = 0.6;
 const COLUMN_WIDTH_MIN: f32 = 9.0;
-const JUSTIFIED_GAP_MAX: f32 = 6.0;
 const PITCH_MAX: f32 = 1.5;
 /// A row with so much space after it is a head, and not the first line of the columns below.
 const HEAD_GAP_MIN: f32 = 1.3;
@@ -21,6 +21,8 @@ pub(crate) struct Line {
     /// The edges of its column or its cell.
     pub(crate) left: f32,
     pub(crate) right: f32,
+    /// The furthest that the lines around it go, which may be a narrower block.
+    pub(crate) wrap: f32,
 }
 
 struct Stack {
@@ -28,30 +30,9 @@ struct Stack {
     area: Area,
 }
 
-/// Joins the words of a justified line, which are far apart, and all equally so.
-fn with_justified_lines(pieces: Vec<Piece>) -> Vec<Piece> {
-    let is_next = |a: &Piece, b: &Piece| {
-        a.is_level_with(b) && (0.0..JUSTIFIED_GAP_MAX * b.size).contains(&(b.left - a.right))
-    };
-    let mut joined = Vec::with_capacity(pieces.len());
-    for run in pieces.chunk_by(is_next) {
-        let gap = |pair: &[Piece]| pair[1].left - pair[0].right;
-        let is_justified = run.len() > 2
-            && run.iter().all(|piece| !piece.text.contains(' '))
-            && run.windows(2).all(|pair| (gap(pair) - gap(run)).abs() < WORD_GAP_MIN * run[0].size);
-        if is_justified {
-            let text = Vec::from_iter(run.iter().map(|piece| piece.text.as_str())).join(" ");
-            joined.push(Piece { text, right: run[run.len() - 1].right, ..run[0] });
-        } else {
-            joined.extend_from_slice(run);
-        }
-    }
-    joined
-}
-
 fn stacks(pieces: Vec<Piece>) -> Vec<Stack> {
     let mut stacks: Vec<Stack> = Vec::new();
-    for piece in with_justified_lines(pieces) {
+    for piece in pieces {
         let is_above = |stack: &&mut Stack| {
             stack.pieces.last().is_some_and(|last| {
                 let pitch = (piece.baseline - last.baseline) / piece.size;
@@ -167,6 +148,11 @@ fn add_column(stacks: Vec<Stack>, em: f32, depth: usize, lines: &mut Vec<Line>) 
     }
 }
 
+/// Whether every word but the shortest has a capital.
+fn is_name(text: &str) -> bool {
+    text.split(' ').all(|word| word.len() <= 3 || !word.starts_with(char::is_lowercase))
+}
+
 fn add_band(mut band: Vec<Stack>, column: Area, lines: &mut Vec<Line>) {
     if band.iter().all(|it| it.pieces.len() == 1 && it.pieces[0].is_level_with(&band[0].pieces[0]))
     {
@@ -175,6 +161,8 @@ fn add_band(mut band: Vec<Stack>, column: Area, lines: &mut Vec<Line>) {
     let (is_alone, first) = (band.len() == 1, lines.len());
     for Stack { pieces, area } in band {
         let Area { left, right, .. } = if is_alone || pieces.len() == 1 { column } else { area };
+        let is_list = pieces.len() <= 2 || pieces.iter().all(|piece| is_name(&piece.text));
+        let wrap = if is_list { right } else { area.right };
         for piece in pieces {
             let is_before =
                 |line: &&mut Line| line.piece.is_level_with(&piece) && line.piece.left < piece.left;
@@ -187,9 +175,10 @@ fn add_band(mut band: Vec<Stack>, column: Area, lines: &mut Vec<Line>) {
                 if piece.right - piece.left > line.piece.right - line.piece.left {
                     (line.piece.size, line.piece.baseline) = (piece.size, piece.baseline);
                 }
-                (line.piece.right, line.right) = (piece.right.max(line.piece.right), right);
+                (line.piece.right, line.right, line.wrap) =
+                    (piece.right.max(line.piece.right), right, wrap);
             } else {
-                lines.push(Line { piece, has_cells: false, left, right });
+                lines.push(Line { piece, has_cells: false, left, right, wrap });
             }
         }
     }
@@ -207,6 +196,7 @@ pub(crate) fn usual_size<'a>(pieces: impl Iterator<Item = &'a Piece>) -> f32 {
 
 pub(crate) fn lines(pieces: Vec<Piece>) -> Vec<Line> {
     let (em, mut lines) = (usual_size(pieces.iter()), Vec::new());
+    let pieces = with_justified_lines(with_drop_capitals(pieces, em));
     add_column(stacks(pieces), em, 0, &mut lines);
     lines
 }

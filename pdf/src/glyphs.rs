@@ -80,19 +80,7 @@ impl Pieces {
             return;
         }
         let has_space = take(&mut self.owes_space);
-        let follows_drop_capital = open.size > 1.6 * size
-            && open.text.chars().map(char::is_uppercase).eq([true])
-            && (-0.1..0.3).contains(&gap)
-            && (open.baseline - open.size..open.baseline - 0.5 * size).contains(&baseline);
-        if follows_drop_capital {
-            (open.size, open.baseline) = (size, baseline);
-            self.gaps.push(Gap {
-                at: open.text.len(),
-                width: if has_space { 1.0 } else { 0.0 },
-                is_between_letters: false,
-                has_space,
-            });
-        } else if !is_level || !(-OVERLAP_MAX..PIECE_GAP_MIN).contains(&gap) {
+        if !is_level || !(-OVERLAP_MAX..PIECE_GAP_MIN).contains(&gap) {
             self.end_piece();
             self.open = Piece { text: String::new(), left, right, baseline, size };
         } else {

@@ -13,5 +13,6 @@ mod margins;
 mod paragraphs;
 mod process;
 mod sheet;
+mod typography;
 
 pub use self::process::{read, serve_if_asked};

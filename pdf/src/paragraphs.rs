@@ -57,7 +57,15 @@ impl Placed {
                 && next.pitch_from(self) < 1.3 * pitch;
         }
         let lines_down = if self.page == next.page { next.pitch_from(self) / pitch } else { 0.0 };
-        if (is_lowercase && !self.ends_sentence()) || before_hyphen(&own.text).is_some() {
+        // Such as `de` or `the`.
+        let ends_in_particle = own
+            .text
+            .rsplit_once(' ')
+            .is_some_and(|(_, word)| word.len() <= 3 && word.chars().all(char::is_lowercase));
+        if (is_lowercase && !self.ends_sentence())
+            || (ends_in_particle && lines_down <= 1.3)
+            || before_hyphen(&own.text).is_some()
+        {
             return lines_down < 3.5;
         }
         if lines_down > 1.3 || (self.line.has_cells && next.line.has_cells) {
@@ -65,7 +73,10 @@ impl Placed {
         }
         let word_width =
             (other.right - other.left) * (first_word.len() + 1) as f32 / other.text.len() as f32;
-        let is_short = own.right + word_width + 1.5 * own.size < self.line.right;
+        let has_room_before = |edge: f32| own.right + word_width + 1.5 * own.size < edge;
+
+        let is_short =
+            has_room_before(if self.ends_sentence() { self.line.right } else { self.line.wrap });
         if self.ends_sentence() {
             let indent = (other.left - next.line.left) - (own.left - self.line.left);
             return is_lowercase || !(is_short || is_marker || indent > 0.6 * own.size);
@@ -135,7 +146,7 @@ fn group(lines: &[Placed]) -> Vec<Vec<&Placed>> {
             };
             let later =
                 || (place + 1..runs.len()).take(ASIDES_MAX).filter(|&it| !runs[it].is_empty());
-            let past_asides = later().find(|&next| !is_aside(&runs[next]));
+            let past_asides = later().find(|&next| last.ends_sentence() || !is_aside(&runs[next]));
             let is_open =
                 !is_head(&paragraph) || !last.ends_sentence() && later().next() == past_asides;
             let mut candidates = past_asides.into_iter().chain(later().next()).filter(|_| is_open);

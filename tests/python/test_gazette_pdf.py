@@ -142,6 +142,17 @@ def test_justified_columns_spaced_letters_and_drop_capitals(desk):
     assert text_of(desk, title + opening + body).split("\n") == expected
 
 
+def test_a_narrow_block_is_one_paragraph(desk):
+    block = ["Firma don Luis", "Mar-Peña", "Roldán y doña Ana", "Vega Soto."]
+    assert " ".join(block) in text_of(desk, column(50, block) + [line(50, 320, SENTENCE[:100])])
+
+
+def test_a_paragraph_that_starts_at_the_foot_of_a_page_is_no_running_head(desk):
+    lines = wrapped(SENTENCE, 60)
+    first = column(50, [SENTENCE[:60] + "."], 740) + column(50, ["Y " + lines[0], lines[1]], 770)
+    assert f"Y {SENTENCE}" in text_of(desk, first, column(50, lines[2:])).split("\n")
+
+
 def test_hyphens_cells_and_lists(desk):
     body = column(50, ["Lo dispone la adminis-", "tración de Castilla-", "La Mancha en su orden."])
     cells = column(50, ["Faro de Punta", "Gaviota"], 200) + column(200, ["Eva Sol", "Rey"], 200)
