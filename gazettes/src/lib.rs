@@ -33,7 +33,7 @@ use crisol_messages::{Error, Result};
 
 pub use self::gazette::{Gazette, Issue, Member};
 pub use self::publisher::{BadReply, Oddity, Publisher, SummaryPage};
-pub use self::reading::{blocks, derive, gazette_for, recognising};
+pub use self::reading::{blocks, derive, gazette_for, recognising, reporting_on, source_key};
 
 pub const ALL: &[&dyn Gazette] = &[&boe::Boe, &us_fr::FederalRegister, &eu_oj::OfficialJournal];
 /// That of a dataset or a crawl that names none.

@@ -46,3 +46,16 @@ pub fn blocks(format: Format, source: &str, text: &str, origin: &Origin) -> Resu
         _ => Ok(plain::blocks(text, format == Format::Markdown)),
     }
 }
+
+/// What a segment's keys call a document's source: its gazette's name, or one of these.
+const TEXT_FILES: &str = "text files";
+const PAGES: &str = "PDFs or web pages";
+
+pub fn source_key(format: Format, gazette: Option<&str>) -> &str {
+    gazette.unwrap_or(if matches!(format, Format::Html | Format::Pdf) { PAGES } else { TEXT_FILES })
+}
+
+/// Whose reports the documents of a source fill. Text files are read for the default gazette's acts.
+pub fn reporting_on(source_key: &str) -> Option<&'static dyn Gazette> {
+    if source_key == TEXT_FILES { Some(DEFAULT) } else { crate::named(source_key).ok() }
+}

@@ -120,7 +120,7 @@ pub struct Keys {
     /// PDFs that have a scanned page.
     #[serde(default)]
     pub scanned_rows: u64,
-    /// The names of those whose documents it has. A segment with none is the default gazette's.
+    /// Where its documents are from, such as `boe` or `text files`. With none, they are the default gazette's.
     #[serde(default)]
     pub gazettes: Vec<String>,
     /// As the rows were written. [`Self::added_range`] has it as they are read.

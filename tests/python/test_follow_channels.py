@@ -99,6 +99,7 @@ def test_a_digest_waits_for_its_day(desk, inbox):
         desk.run("follow", "run")
     assert (inbox.take(), listed(desk)["faros"]["undelivered"]) == ([], 2)
     follow(desk, "faros", "faro", "--mail", ANA, "--replace")
+    add_user(desk, "ana", "another long password", "--replace")
     desk.run("follow", "run")
     assert [mail["Subject"] for mail in inbox.take()] == ["faros: 2 new matches"]
 

@@ -78,7 +78,7 @@ def test_today_is_each_gazettes_own(desk):
     days = {name: datetime.now(ZoneInfo(zone)) for name, zone in zones.items()}
     arrive(desk, {1: "faro"}, day=f"{days['boe']:%Y%m%d}")
     desk.write("fr.xml", issue.replace("Friday, March 14, 2031", f"{days['us_fr']:%A, %B %d, %Y}"))
-    desk.run("ingest", "us_fr", "fr.xml")
+    desk.run("ingest", "us_fr", "fr.xml", desk.write("README.md", "Notes"))
     assert desk.ask("describe", "us_fr")["gazette"] == "us-fr"
     found = desk.run(
         "find", "", "boe,us_fr", "--from=today", "--to=today", "--format=csv", exits=None

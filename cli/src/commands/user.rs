@@ -28,7 +28,7 @@ pub(super) enum UserAction {
         /// The user's own address, to which that user can have standing searches mailed
         #[arg(long, value_name = "ADDRESS", value_parser = parse_address)]
         mail: Option<String>,
-        /// Give an existing user a new password, token, role and address; that user's searches move to the new address
+        /// Give an existing user a new password, token and role; with --mail, that user's searches move to the new address
         #[arg(long)]
         replace: bool,
     },
@@ -56,8 +56,11 @@ pub(super) fn run(action: UserAction, global: Global) -> Result<Exit> {
             let owner = name.to_lowercase();
             let before =
                 users.list()?.into_iter().find(|user| user.0 == owner).and_then(|user| user.2);
-            if let Some(from) = before.filter(|it| replace && Some(it) != mail.as_ref()) {
-                take_step(Step::Readdress { owner, from, to: mail.clone() }, &global)?;
+            let mail = mail.or(before.clone());
+            if let Some((from, to)) =
+                before.zip(mail.clone()).filter(|(from, to)| replace && from != to)
+            {
+                take_step(Step::Readdress { owner, from, to }, &global)?;
             }
             let token = users.add(&name, role, mail, &password, replace)?;
             let made = typed.is_none().then_some(password);

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use crisol_core::Context;
 use crisol_days::Coverage;
-use crisol_gazettes::{ALL, DEFAULT, Gazette, Publisher};
+use crisol_gazettes::{ALL, DEFAULT, Gazette, Publisher, reporting_on};
 use crisol_ingest::sources;
 use crisol_messages::ColumnType::{Boolean, Date, Integer, Text};
 use crisol_messages::work::Outcome;
@@ -35,7 +35,9 @@ fn reports(segments: &[SegmentInfo]) -> Value {
     let has = |gazette: &&&dyn Gazette| {
         segments.iter().any(|segment| match &segment.keys.gazettes[..] {
             [] => gazette.name() == DEFAULT.name(),
-            names => names.iter().any(|name| name == gazette.name()),
+            names => {
+                names.iter().filter_map(|it| reporting_on(it)).any(|it| it.name() == gazette.name())
+            }
         })
     };
     let names = ALL.iter().filter(has).flat_map(|gazette| gazette.reports()).chain(&["faults"]);

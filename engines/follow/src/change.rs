@@ -79,21 +79,16 @@ pub(crate) fn unsubscribe(context: &Context, address: &str, from: &Selection) ->
 }
 
 /// The new address is owed what the old one was.
-pub(crate) fn readdress(
-    context: &Context,
-    owner: &str,
-    from: &str,
-    to: Option<&str>,
-) -> Result<Outcome> {
+pub(crate) fn readdress(context: &Context, owner: &str, from: &str, to: &str) -> Result<Outcome> {
     let mut draft = Draft::of(context)?;
     let old = Recipient::Mail(parse_address(from)?);
-    let new = to.map(parse_address).transpose()?.map(Recipient::Mail);
+    let new = Recipient::Mail(parse_address(to)?);
     for search in draft.state.searches.values_mut().filter(|it| it.owner.as_deref() == Some(owner))
     {
         let before = search.channels.extract_if(.., |it| it.recipient == old).last();
-        let is_new = |new: &Recipient| search.channels.iter().all(|it| it.recipient != *new);
-        if let Some((channel, recipient)) = before.zip(new.clone().filter(is_new)) {
-            let token = new_secret();
+        let is_new = search.channels.iter().all(|it| it.recipient != new);
+        if let Some(channel) = before.filter(|_| is_new) {
+            let (recipient, token) = (new.clone(), new_secret());
             search.channels.push(Channel {
                 recipient,
                 token,

@@ -86,7 +86,7 @@ impl Job {
                 change::unsubscribe(context, address, from)
             }
             Some(Step::Readdress { owner, from, to }) => {
-                change::readdress(context, owner, from, to.as_deref())
+                change::readdress(context, owner, from, to)
             }
             Some(Step::RemoveOwner(owner)) => change::remove_owner(context, owner),
             Some(Step::StartCrawl { dataset, only_if_due }) => {

@@ -54,11 +54,11 @@ pub enum Step {
         from: Selection,
     },
     RemoveOwner(String),
-    /// A user's own address has changed, or is gone.
+    /// A user's own address has changed.
     Readdress {
         owner: String,
         from: String,
-        to: Option<String>,
+        to: String,
     },
 }
 

@@ -69,8 +69,9 @@ fn keys(documents: &[Document]) -> Keys {
     let runs = Vec::from_iter(runs.iter().map(|run| KeyRange { min: run.first, max: run.last }));
     let textless = documents.iter().filter(|it| it[Field::NoText] == Value::Boolean(true));
     let commit = |it: &Document| it[Field::Commit].as_integer().map_or(UNCOMMITTED, |n| n as u64);
-    let gazettes =
-        documents.iter().map(|it| read::gazette_key(it.format(), it[Field::GazetteName].as_text()));
+    let gazettes = documents
+        .iter()
+        .map(|it| crisol_gazettes::source_key(it.format(), it[Field::GazetteName].as_text()));
     let scanned = documents.iter().filter(|it| unseen::is_scanned(&it[Field::ScannedPages]));
     Keys {
         gazettes: BTreeSet::from_iter(gazettes).into_iter().map(str::to_owned).collect(),

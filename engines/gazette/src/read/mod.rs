@@ -21,8 +21,6 @@ pub(crate) const VERSION: u32 = 4;
 /// The first versions whose segments have `withheld`, and `_origin`.
 const WITHHELD_SINCE: u32 = 2;
 pub(crate) const ORIGIN_SINCE: u32 = 4;
-/// In a segment's keys, for PDFs and pages of an unknown publisher.
-pub(crate) const NO_GAZETTE: &str = "";
 
 /// Gzipped files can make a batch far larger than planned; it is then read in several goes.
 const IN_PLACE_BYTES_MAX: u64 = 32 << 20;
@@ -131,14 +129,6 @@ pub(crate) fn likely_id(document: &Document) -> &str {
             .unwrap_or_default(),
         _ => document.text(Field::Id),
     }
-}
-
-/// Whose reports a document fills. Text files are read for the default gazette's acts.
-pub(crate) fn gazette_key(format: Format, gazette: Option<&str>) -> &str {
-    gazette.unwrap_or(match format {
-        Format::Html | Format::Pdf => NO_GAZETTE,
-        _ => gazettes::DEFAULT.name(),
-    })
 }
 
 /// A segment's documents, derived afresh from their sources.

@@ -4,11 +4,10 @@ use std::collections::BTreeSet;
 
 use crisol_core::Context;
 use crisol_gazettes::document::Format;
-use crisol_gazettes::{ALL, DEFAULT, Gazette};
+use crisol_gazettes::{ALL, DEFAULT, Gazette, reporting_on};
 use crisol_inputs::{InputFile, files_below};
 use crisol_messages::{Error, Result, Source, Warning};
 
-use crate::read;
 use crate::request::{Report, ReportKind};
 
 /// By name, as in a segment's keys.
@@ -24,7 +23,7 @@ fn names(source: &Source, context: &Context) -> BTreeSet<String> {
     let of = |file: InputFile| {
         let format = Format::of_extension(&file.extension())?;
         let gazette = crisol_gazettes::gazette_for(format, &file.start(reading));
-        Some(read::gazette_key(format, gazette.map(Gazette::name)).to_owned())
+        Some(crisol_gazettes::source_key(format, gazette.map(Gazette::name)).to_owned())
     };
     files_below(std::slice::from_ref(path)).filter_map(of).collect()
 }
@@ -34,18 +33,18 @@ pub(super) fn of(
     report: &Report,
     context: &Context,
 ) -> Result<(Vec<&'static dyn Gazette>, Option<Warning>)> {
-    let (mut names, kind) = (names(&report.source, context), report.kind.name());
+    let (names, kind) = (names(&report.source, context), report.kind.name());
     if names.is_empty() || report.kind == ReportKind::Faults {
         return Ok((vec![DEFAULT], None));
     }
-    let has_it =
-        |it: &&dyn Gazette| it.reports().contains(&kind.as_str()) && names.remove(it.name());
-    let having = Vec::from_iter(ALL.iter().copied().filter(has_it));
-    let others = names.iter().map(|name| match name.as_str() {
-        read::NO_GAZETTE => "PDFs or web pages".to_owned(),
-        name => format!("documents of {name}"),
-    });
-    let others = Vec::from_iter(others).join(", nor from ");
+    let reporting =
+        |name: &String| reporting_on(name).filter(|it| it.reports().contains(&kind.as_str()));
+    let is_there = |gazette: &&dyn Gazette| {
+        names.iter().filter_map(reporting).any(|it| it.name() == gazette.name())
+    };
+    let having = Vec::from_iter(ALL.iter().copied().filter(is_there));
+    let others = names.iter().filter(|name| reporting(name).is_none());
+    let others = Vec::from_iter(others.map(String::as_str)).join(", nor from ");
     let message = format!("the {kind} report is not read from {others}");
     if having.is_empty() {
         return Err(Error::bad_request(message).hint("look for the words with `crisol find`"));
