@@ -64,14 +64,10 @@ def main() -> None:
             return [crisol, "--data", data, "ingest", "timed", str(folder)]
 
         issues = [copy_issues(args.issue, it, scratch / f"issues{it}") for it in (80, 320)]
-        pdfs = [copy_pdfs(args.pdfs, it, scratch / f"pdfs{it}") for it in (10, 40)]
-        seconds = medians(
-            args.runs,
-            lambda: run(ingest(args.year)),
-            lambda: run(ingest(issues[1])),
-            lambda: run(ingest(pdfs[0])),
-            lambda: pdftotext(pdfs[0]),
-        )
+        pdfs = [copy_pdfs(args.pdfs, it, scratch / f"pdfs{it}") for it in (4, 40)]
+        xml = [lambda: run(ingest(args.year)), lambda: run(ingest(issues[1]))]
+        seconds = medians(args.runs, *xml)
+        seconds += medians(args.runs, lambda: run(ingest(pdfs[0])), lambda: pdftotext(pdfs[0]))
         print_header("Work", "Size", "Time", "Speed")
         works = ["Ingest the BOE", "Ingest the Federal Register", "Ingest PDFs", "`pdftotext`"]
         folders = [args.year, issues[1], pdfs[0], pdfs[0]]
