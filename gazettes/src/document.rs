@@ -5,6 +5,8 @@ use std::sync::LazyLock;
 
 use crisol_messages::{Column, ColumnType, Value};
 
+use crate::pattern::pattern;
+
 macro_rules! fields {
     ($($field:ident $name:literal $kind:ident,)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -213,6 +215,11 @@ impl Document {
     pub fn digest(&self) -> Digest {
         digest_in(&self[Field::Digest])
     }
+}
+
+/// Whether an address can be a link. One with another scheme could run a script.
+pub(crate) fn is_web_address(address: &str) -> bool {
+    pattern!(r"^https?://\S+$").is_match(address)
 }
 
 /// An id becomes a file name on export, and part of an address.

@@ -7,9 +7,9 @@ use crisol_text::letters::fold;
 use jiff::civil::Date;
 use yaml_serde::Value as Yaml;
 
-use crate::document::{Document, Field, Format};
+use crate::document::{Document, Field, Format, is_web_address};
 use crate::pattern::pattern;
-use crate::{dates, lines, plain};
+use crate::{dates, lines};
 
 /// A longer one is text. The YAML parser is slow on deep nesting.
 const BYTES_MAX: usize = 64 << 10;
@@ -79,7 +79,7 @@ impl<'a> FrontMatter<'a> {
     fn entry(&self, field: Field) -> Option<&(String, String)> {
         let (_, keys) = KEYS.into_iter().find(|(known, _)| *known == field)?;
         let fits = |value: &str| match field {
-            Field::Url => plain::is_web_address(value),
+            Field::Url => is_web_address(value),
             // Jekyll's `published` is true or false.
             Field::Date => !["true", "false"].contains(&value),
             _ => true,

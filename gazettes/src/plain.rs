@@ -22,11 +22,6 @@ pub(crate) fn title_of(text: &str) -> String {
     first_line(text).chars().take(TITLE_CHARS_MAX).collect()
 }
 
-/// Whether an address can be a link. One with another scheme could run a script.
-pub(crate) fn is_web_address(address: &str) -> bool {
-    pattern!(r"^https?://\S+$").is_match(address)
-}
-
 /// In Markdown, an editor's marker follows the signs of its heading.
 fn without_marker(line: &str) -> Cow<'_, str> {
     let words = line.trim_start_matches(['#', '>', '*', '_', ' ']);

@@ -74,7 +74,8 @@ def test_a_search_starts_from_now_and_says_how_often_it_would_have_fired(desk_an
     arrive(desk, {7: "otra beca", 8: "nada"}, day="19990104")
     assert (run(desk), run(desk)) == ({"becas": 1}, {})
     (row,) = matches(desk, "BECAS")
-    assert list(row) == [*COLUMNS, "found_at", "match_id"]
+    assert list(row) == [*COLUMNS, "page", "found_at", "match_id"]
+    assert row["page"] is None
     assert (row["id"], row["context"]) == (name(7), "otra beca")
     assert [row["name"] for row in desk.ask("datasets")["rows"]] == ["boe"]
 

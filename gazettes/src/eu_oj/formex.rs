@@ -4,7 +4,8 @@ use std::collections::HashMap;
 
 use crisol_messages::{Error, Period, Result};
 
-use super::{celex, formex_body};
+use super::celex;
+use super::formex_body::{self, DESCRIPTIONS};
 use crate::Member;
 use crate::document::{Document, Field, is_id};
 use crate::origin::Origin;
@@ -14,9 +15,6 @@ use crate::xml::{self, Parser};
 
 const RECORD: &str = "DOC";
 const CONTENTS: &str = "PUBLICATION";
-/// These describe an act, and are no part of its text.
-pub(super) const DESCRIPTIONS: [&str; 5] =
-    ["BIB.INSTANCE", "INFO.CONSLEG", "INFO.PROD", "FAM.COMP", "BIB.DATA"];
 const FACTS_DEPTH_MAX: usize = 5;
 
 pub(super) fn recognises(start: &str) -> bool {

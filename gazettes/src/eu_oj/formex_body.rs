@@ -5,12 +5,14 @@ use std::mem::take;
 use crisol_messages::Result;
 use quick_xml::events::BytesStart;
 
-use super::formex::DESCRIPTIONS;
 use crate::blocks::Block;
 use crate::html::Style;
 use crate::writer::{OpenCell, Writer};
 use crate::xml::Parser;
 
+/// These describe an act, and are no part of its text.
+pub(super) const DESCRIPTIONS: [&str; 5] =
+    ["BIB.INSTANCE", "INFO.CONSLEG", "INFO.PROD", "FAM.COMP", "BIB.DATA"];
 /// These stand within a word or a sentence.
 const INLINE: &str = "HT DATE FT LINK IE ADDR EXPONENT IND REF.DOC REF.DOC.OJ REF.DOC.SE \
     REF.DOC.ECR REF.NP.ECR NO.CASE NO.ECLI NO.ELI NO.DOC.C";

@@ -6,9 +6,11 @@ use jiff::civil::{Date, date};
 use serde::Deserialize;
 use serde_json::Value as Json;
 
-use super::{FederalRegister, KINDS, SITE, columns, holidays};
+use super::addresses::{self, SITE};
+use super::kinds::KINDS;
+use super::{columns, holidays};
 use crate::document::{Document, Field, is_id};
-use crate::{BadReply, Gazette, Oddity, Publisher, SummaryPage};
+use crate::{BadReply, Oddity, Publisher, SummaryPage};
 
 const LIST_PATH: &str = "api/v1/documents";
 /// The API does not give an issue's number, and a day has only one.
@@ -127,7 +129,7 @@ impl Publisher for Api {
     }
 
     fn document_path(&self, id: &str, date: Date) -> String {
-        format!("{}.xml", super::xml_path(id, date))
+        format!("{}.xml", addresses::xml_path(id, date))
     }
 
     fn check_document(&self, source: &str, id: &str, _: Date) -> Result<Vec<Oddity>> {
@@ -142,6 +144,6 @@ impl Publisher for Api {
     }
 
     fn ids_in(&self, path: &str) -> Vec<String> {
-        Vec::from_iter(FederalRegister.id_in(path).map(str::to_uppercase))
+        Vec::from_iter(addresses::id_in(path).map(str::to_uppercase))
     }
 }

@@ -3,6 +3,7 @@
 use crisol_messages::Result;
 use quick_xml::events::BytesStart;
 
+use super::kinds::kind;
 use crate::blocks::Block;
 use crate::html::Style;
 use crate::writer::{Body, OpenCell, Writer};
@@ -45,7 +46,7 @@ pub(super) fn read(source: &str) -> Result<(Facts, Body)> {
     let mut parser = Parser::new(source);
     let mut reader = Reader::default();
     reader.facts.kind = parser.any_root()?.local_name().as_ref().to_owned();
-    if super::kind(&reader.facts.kind).is_none() {
+    if kind(&reader.facts.kind).is_none() {
         return Err(parser.error("it is not a document of the Federal Register"));
     }
     reader.read_children(&mut parser, false)?;

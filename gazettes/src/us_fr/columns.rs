@@ -3,8 +3,7 @@
 use crisol_messages::{Error, Result, Value};
 use jiff::civil::Date;
 
-use super::{FederalRegister, body, presidents};
-use crate::Gazette;
+use super::{addresses, body, kinds, presidents};
 use crate::document::{Document, Field};
 use crate::pattern::pattern;
 
@@ -24,14 +23,12 @@ pub(super) fn derive(document: &mut Document, source: &str, date: Option<Date>) 
         Error::bad_input("it has no <FRDOC> with a number such as 2021-01753")
             .hint("download the document again")
     })?;
-    let kind = super::kind(&facts.kind).map(|[_, kind, _]| kind);
+    let kind = kinds::kind(&facts.kind).map(|[_, kind, _]| kind);
     let title = Some(&facts.title).filter(|it| !it.is_empty()).or(facts.captions.last());
     body.store(document, title.map_or("", String::as_str));
 
     document[Field::Date] = date.into();
-    document[Field::Gazette] = FederalRegister.title().into();
-    document[Field::Language] = FederalRegister.language().into();
-    document[Field::Url] = FederalRegister.address(&id).into();
+    document[Field::Url] = addresses::page(&id).into();
     document[Field::UrlPdf] = date
         .map(|date| format!("https://www.govinfo.gov/content/pkg/FR-{date}/pdf/{id}.pdf"))
         .into();

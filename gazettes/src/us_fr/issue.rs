@@ -3,6 +3,7 @@
 use crisol_messages::Result;
 use jiff::civil::Date;
 
+use super::kinds::kind;
 use crate::xml::{self, Parser};
 use crate::{Issue, dates};
 
@@ -26,7 +27,7 @@ pub(super) fn read(source: &str) -> Result<Option<Issue>> {
                 date = dates::only(dates::in_text(&parser.line()?, false));
             }
             "CNTNTS" => parser.skip()?,
-            name if super::kind(name).is_some() => {
+            name if kind(name).is_some() => {
                 // No attribute can hold this sign.
                 let start = source[..parser.position()].rfind('<').unwrap_or_default();
                 parser.skip()?;

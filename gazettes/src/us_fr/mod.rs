@@ -1,39 +1,23 @@
 //! The Federal Register of the United States.
 
+mod addresses;
 mod api;
 mod body;
 mod columns;
 mod holidays;
 mod issue;
+mod kinds;
 mod presidents;
 
 use crisol_messages::{Period, Result};
 use jiff::civil::Date;
 
+use self::kinds::kind;
 use crate::blocks::Block;
-use crate::document::{Document, Format};
+use crate::document::{Document, Field, Format};
 use crate::origin::Origin;
 use crate::pattern::pattern;
 use crate::{Gazette, Issue, Publisher, xml};
-
-/// Each kind of document: its element, which is also its section's code, its type as the API spells
-/// it, and its section's name.
-const KINDS: [[&str; 3]; 5] = [
-    ["RULE", "Rule", "Rules and Regulations"],
-    ["PRORULE", "Proposed Rule", "Proposed Rules"],
-    ["NOTICE", "Notice", "Notices"],
-    ["PRESDOCU", "Presidential Document", "Presidential Documents"],
-    ["CORRECT", "Correction", "Corrections"],
-];
-const SITE: &str = "https://www.federalregister.gov";
-
-fn kind(element: &str) -> Option<[&'static str; 3]> {
-    KINDS.into_iter().find(|[known, ..]| *known == element)
-}
-
-fn xml_path(id: &str, date: Date) -> String {
-    format!("documents/full_text/xml/{}/{id}", date.strftime("%Y/%m/%d"))
-}
 
 pub(crate) struct FederalRegister;
 
@@ -71,7 +55,7 @@ impl Gazette for FederalRegister {
     }
 
     fn address(&self, id: &str) -> String {
-        format!("{SITE}/d/{id}")
+        addresses::page(id)
     }
 
     fn section_name(&self, code: &str) -> Option<&'static str> {
@@ -79,14 +63,11 @@ impl Gazette for FederalRegister {
     }
 
     fn site(&self) -> &'static str {
-        SITE
+        addresses::SITE
     }
 
     fn id_in<'a>(&self, address: &'a str) -> Option<&'a str> {
-        let after = pattern!(
-            r"(?i)(?:/d|/[0-9]{4}/[0-9]{2}/[0-9]{2}|/FR-[-0-9]{10}/[a-z]+)/([a-z]?[0-9]+(?:-[a-z]?[0-9]+)+)"
-        );
-        Some(after.captures(address)?.get(1)?.as_str())
+        addresses::id_in(address)
     }
 
     fn recognises(&self, format: Format, start: &str) -> bool {
@@ -99,6 +80,8 @@ impl Gazette for FederalRegister {
     }
 
     fn read(&self, document: &mut Document, source: &str, origin: &Origin) -> Result<()> {
+        document[Field::Gazette] = self.title().into();
+        document[Field::Language] = self.language().into();
         columns::derive(document, source, origin.published_on)
     }
 
@@ -117,7 +100,7 @@ impl Gazette for FederalRegister {
     }
 
     fn export_name(&self, id: &str, date: Date) -> String {
-        xml_path(id, date)
+        addresses::xml_path(id, date)
     }
 
     fn publisher(&self) -> Option<&'static dyn Publisher> {

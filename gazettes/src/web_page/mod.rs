@@ -9,7 +9,7 @@ pub use self::elements::declared_charsets;
 pub(crate) use self::elements::entity;
 use self::elements::{Element, Event, Tree};
 use crate::blocks::Block;
-use crate::document::{Document, Field};
+use crate::document::{Document, Field, is_web_address};
 use crate::html::{Style, is_block};
 use crate::lines::{self, Lines};
 use crate::writer::{Body, OpenCell, Writer};
@@ -252,7 +252,7 @@ pub fn derive(document: &mut Document, source: &str) {
     let stated = DATE_NAMES.into_iter().find_map(|name| page.fact(name));
     let address = page.fact("canonical").or(page.fact("og:url"));
     document[Field::Date] = stated.and_then(|it| dates::only(dates::in_text(it, false))).into();
-    document[Field::Url] = address.filter(|it| plain::is_web_address(it)).into();
+    document[Field::Url] = address.filter(|it| is_web_address(it)).into();
     document[Field::Language] = page.fact("lang").map(str::to_lowercase).into();
 }
 
