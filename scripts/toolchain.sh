@@ -53,6 +53,21 @@ need_cargo_tool() {
     PATH="$folder/bin:$PATH"
 }
 
+# need_s3 FOLDER: prints the path of SeaweedFS, an S3 server, from conda-forge.
+need_s3() {
+    local folder=$1/seaweedfs-4.18
+    if [ ! -x "$folder/bin/weed" ]; then
+        if ! command -v micromamba >/dev/null; then
+            command -v weed && return
+            echo "note: for the tests on a bucket, install micromamba or SeaweedFS's \`weed\`" >&2
+            return 1
+        fi
+        echo "installing SeaweedFS" >&2
+        micromamba create --quiet --yes --prefix "$folder" --channel conda-forge seaweedfs=4.18 >&2 || return 1
+    fi
+    echo "$folder/bin/weed"
+}
+
 # need_nats FOLDER SUITE: prints the path of that Debian release's nats-server, unpacked in FOLDER.
 # It is one program with no dependency but the C library, so nothing is installed.
 need_nats() {

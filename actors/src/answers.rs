@@ -151,7 +151,8 @@ impl AnswerCache {
             let is_known = self.current().contains(&tag(pin));
             is_known || store.pin(&pin.dataset, Intent::Use).is_ok_and(|now| now.pin() == pin)
         };
-        if !key.pins.iter().all(is_current) {
+        // In a bucket it would cost a request, and other machines drop datasets unseen anyway.
+        if !store.is_far() && !key.pins.iter().all(is_current) {
             let _ = fs::remove_file(&key.path);
             self.memory.remove(&(key.hash, key.path.clone()));
         }

@@ -3,7 +3,7 @@
 use std::sync::{Arc, Mutex, PoisonError, Weak};
 use std::time::{Duration, Instant};
 
-use crisol_messages::schedule::Urgency;
+use crisol_messages::schedule::{CallerName, Urgency};
 use crisol_messages::work::{Pin, RoundId};
 use crisol_messages::{DatasetName, JobId, NodeId};
 use serde::{Deserialize, Serialize};
@@ -17,6 +17,8 @@ pub struct BusyJob {
     pub priority: i32,
     /// Since the epoch, by its coordinator's clock.
     pub asked: Duration,
+    #[serde(default)]
+    pub caller: CallerName,
 }
 
 /// Its job is listed until this is dropped.
@@ -35,6 +37,7 @@ impl BusyJobs {
         engine: &str,
         pin: Option<&Pin>,
         urgency: Urgency,
+        caller: &CallerName,
     ) -> Arc<BusyThread> {
         let job = BusyJob {
             job: round.job,
@@ -43,6 +46,7 @@ impl BusyJobs {
             dataset: pin.map(|pin| pin.dataset.clone()),
             priority: urgency.priority,
             asked: urgency.asked,
+            caller: caller.clone(),
         };
         let thread = Arc::new(BusyThread { job, since: Instant::now() });
         let mut threads = self.0.lock().unwrap_or_else(PoisonError::into_inner);

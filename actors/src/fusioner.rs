@@ -10,7 +10,7 @@ use crisol_messages::work::{Address, Efforts, Held, Message, Outcome, RoundSpec,
 use crisol_messages::{NodeId, Payload, Result};
 
 use crate::host::Host;
-use crate::machine::{Actions, Machine};
+use crate::machine::{Actions, Machine, OnBehalf};
 
 /// Partials wait to be fused until there are this many, which bounds memory at little traffic with
 /// the pool.
@@ -110,6 +110,7 @@ impl Fusioner {
         gathering.is_fusing = true;
         let (serial, partials) = (gathering.serial, std::mem::take(&mut gathering.waiting));
         let stop = gathering.stop.clone();
+        let behalf = OnBehalf::of(&round.caller);
         let fuse = move |host: &Host| {
             let _busy = host.work_on(&round);
             let (started, prepared) = (Instant::now(), host.prepare(&round)?);
@@ -121,7 +122,7 @@ impl Fusioner {
             };
             Ok((fused, started.elapsed()))
         };
-        actions.run(fuse, move |fused| (held, serial, fused));
+        actions.run(behalf, fuse, move |fused| (held, serial, fused));
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicIsize, AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError, Weak};
 
 use crisol_core::{Context, Registry, Round};
+use crisol_messages::schedule::CallerName;
 use crisol_messages::work::{RoundId, RoundSpec};
 use crisol_messages::{JobId, Result};
 use crisol_store::{Dataset, Store};
@@ -88,10 +89,21 @@ impl Host {
     }
 
     pub(crate) fn work_on(&self, round: &RoundSpec) -> Arc<BusyThread> {
-        self.busy_jobs.enter(round.id, &round.engine, round.pins.first(), round.urgency)
+        self.busy_jobs.enter(
+            round.id,
+            &round.engine,
+            round.pins.first(),
+            round.urgency,
+            &round.caller,
+        )
     }
 
-    pub(crate) fn context(&self, job: JobId, datasets: Vec<Arc<Dataset>>) -> Context {
+    pub(crate) fn context(
+        &self,
+        job: JobId,
+        caller: &CallerName,
+        datasets: Vec<Arc<Dataset>>,
+    ) -> Context {
         let (registry, store) = (self.registry.clone(), self.store.clone());
         Context {
             registry,
@@ -99,6 +111,7 @@ impl Host {
             datasets,
             blobs: self.bus.blobs(job),
             cores: self.roster().cores(),
+            caller: caller.clone(),
         }
     }
 
@@ -109,7 +122,7 @@ impl Host {
                 spec.pins.iter().map(|pin| self.store.resolve(pin)).collect::<Result<_>>()?;
             self.registry
                 .engine(&spec.engine)?
-                .prepare(spec.step.clone(), self.context(spec.id.job, datasets))
+                .prepare(spec.step.clone(), self.context(spec.id.job, &spec.caller, datasets))
         });
         prepared.round()?;
         Ok(prepared)

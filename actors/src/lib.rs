@@ -24,6 +24,7 @@ mod roster;
 mod shell;
 mod splitter;
 mod start;
+mod threads;
 mod worker;
 
 pub use answers::AnswerCache;

@@ -4,7 +4,7 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crisol_messages::schedule::Record;
+use crisol_messages::schedule::{CallerName, Record};
 use crisol_messages::work::{Address, Held, Message, Stage};
 use crisol_messages::{Error, ErrorCode, NodeId, Result};
 
@@ -35,7 +35,7 @@ pub(crate) trait Machine: Unpin + 'static {
     /// Sets the gauges that tell of its state.
     fn show(&self, _meters: &Meters) {}
 
-    /// How many of its blocking calls run at once.
+    /// How many of its blocking calls run at once for one caller.
     fn threads_max(&self) -> usize {
         8
     }
@@ -46,7 +46,21 @@ pub(crate) enum Action<Done> {
     Count(Retry),
     Record(Record),
     /// Anything that computes or touches a disk. It runs on the pool, never on an actor's thread.
-    Blocking(Box<dyn FnOnce(&Host) -> Done + Send>),
+    Blocking(OnBehalf, Box<dyn FnOnce(&Host) -> Done + Send>),
+}
+
+/// Whose blocking call it is. A caller's calls never wait for the threads of another's.
+#[derive(Clone)]
+pub(crate) struct OnBehalf {
+    pub(crate) caller: CallerName,
+    /// It runs on a thread that the system serves after the others.
+    pub(crate) yields: bool,
+}
+
+impl OnBehalf {
+    pub(crate) fn of(caller: &CallerName) -> Self {
+        Self { caller: caller.clone(), yields: false }
+    }
 }
 
 pub(crate) struct Actions<Done> {
@@ -93,19 +107,26 @@ impl<Done> Actions<Done> {
     /// A panic in `call` becomes an error, so that it fails one job and not the node.
     pub(crate) fn run<T>(
         &mut self,
+        behalf: OnBehalf,
         call: impl FnOnce(&Host) -> Result<T> + Send + 'static,
         done: impl FnOnce(Result<T>) -> Done + Send + 'static,
     ) {
-        self.list.push(Action::Blocking(Box::new(|host| {
-            let result = catch_unwind(AssertUnwindSafe(|| call(host))).unwrap_or_else(|panic| {
-                let text = panic.downcast_ref::<String>().map(String::as_str);
-                Err(Error::internal(text.or(panic.downcast_ref().copied()).unwrap_or("a panic")))
-            });
-            done(result.map_err(|error| match (error.code, &host.disk) {
-                (ErrorCode::DamagedCopy, _) => Error { code: ErrorCode::Unavailable, ..error },
-                (_, Some(disk)) => disk.attribute(error),
-                _ => error,
-            }))
-        })));
+        self.list.push(Action::Blocking(
+            behalf,
+            Box::new(|host| {
+                let result =
+                    catch_unwind(AssertUnwindSafe(|| call(host))).unwrap_or_else(|panic| {
+                        let text = panic.downcast_ref::<String>().map(String::as_str);
+                        Err(Error::internal(
+                            text.or(panic.downcast_ref().copied()).unwrap_or("a panic"),
+                        ))
+                    });
+                done(result.map_err(|error| match (error.code, &host.disk) {
+                    (ErrorCode::DamagedCopy, _) => Error { code: ErrorCode::Unavailable, ..error },
+                    (_, Some(disk)) => disk.attribute(error),
+                    _ => error,
+                }))
+            }),
+        ));
     }
 }

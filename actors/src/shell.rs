@@ -6,16 +6,15 @@ use std::sync::atomic::Ordering::Relaxed;
 use actix::{Actor, AsyncContext, Context, Handler, StreamHandler};
 use crisol_messages::work::{Address, Message};
 use futures_util::{FutureExt, StreamExt, stream};
-use tokio::sync::Semaphore;
 
 use crate::host::Host;
 use crate::machine::{Action, Actions, Machine, TICK};
+use crate::threads::Threads;
 
 pub(crate) struct Shell<M> {
     machine: M,
     host: Arc<Host>,
-    /// Blocking calls wait here for a thread, in order.
-    threads: Arc<Semaphore>,
+    threads: Threads,
     is_idle: bool,
 }
 
@@ -39,7 +38,7 @@ impl<M: Machine> Shell<M> {
         let messages = host.bus.subscribe(address).map(Event::Message);
         Self::create(|context| {
             context.add_stream(stream::select(messages, ticks));
-            let threads = Arc::new(Semaphore::new(machine.threads_max()));
+            let threads = Threads::new(machine.threads_max());
             Self { machine, host: host.clone(), threads, is_idle: true }
         });
     }
@@ -57,7 +56,7 @@ impl<M: Machine> Shell<M> {
         }
     }
 
-    fn perform(&self, action: Action<M::Done>, context: &Context<Self>) {
+    fn perform(&mut self, action: Action<M::Done>, context: &Context<Self>) {
         match action {
             Action::Send(to, message) => {
                 let mut sending = self.host.bus.send(to, message);
@@ -71,18 +70,18 @@ impl<M: Machine> Shell<M> {
                     forecaster.record(record);
                 }
             }
-            Action::Blocking(call) => {
-                let (host, threads, shell) =
-                    (self.host.clone(), self.threads.clone(), context.address());
+            Action::Blocking(behalf, call) => {
+                let host = self.host.clone();
+                let shell = context.address();
                 host.blocking_calls.fetch_add(1, Relaxed);
                 let call = move || {
                     let done = call(&host);
                     host.blocking_calls.fetch_sub(1, Relaxed);
                     done
                 };
+                let running = self.threads.run(behalf, call);
                 actix::spawn(async move {
-                    let _thread = threads.acquire().await;
-                    if let Ok(done) = tokio::task::spawn_blocking(call).await {
+                    if let Some(done) = running.await {
                         shell.do_send(BlockingDone(done));
                     }
                 });

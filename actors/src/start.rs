@@ -20,7 +20,11 @@ pub fn start_actors(host: &Arc<Host>, member: &Member) {
             Role::Splitter => {
                 Shell::spawn(Splitter::new(host.registry.queue), host, Address::Splitter(id))
             }
-            Role::Worker => Shell::spawn(Worker::new(cores), host, Address::Worker(id)),
+            Role::Worker => Shell::spawn(
+                Worker::new(id, cores, host.store.is_in_bucket()),
+                host,
+                Address::Worker(id),
+            ),
             Role::Fusioner => Shell::spawn(Fusioner::new(id), host, Address::Fusioner(id)),
         }
     }

@@ -9,18 +9,21 @@ use crisol_core::{Round, Stop};
 use crisol_messages::effort::Effort;
 use crisol_messages::work::{Address, Message, RunId, Task, Ticket};
 use crisol_messages::{ErrorCode, NodeId, Payload, Result};
-use crisol_store::time_spent_fetching;
+use crisol_store::{on_first_wait, time_spent_fetching};
+use futures_util::FutureExt;
 
 use crate::host::{Host, Prepared};
-use crate::machine::{Actions, Machine};
+use crate::machine::{Actions, Machine, OnBehalf};
 use crate::meters::Meters;
-use crate::splitter::SPARE_TASKS;
+use crate::splitter::{SPARE_TASKS, WAITING_TASKS};
 
 /// Rounds stay compiled for their next task, for a tick or two.
 const RECENT_ROUNDS_MAX: usize = 16;
 
 pub(crate) struct Worker {
+    node: NodeId,
     cores: u32,
+    waiting_max: usize,
     /// They have started, or are on deck.
     held: BTreeMap<RunId, HeldTask>,
     /// Tasks that wait for a core, in order.
@@ -34,6 +37,10 @@ struct HeldTask {
     stop: Stop,
     /// No tick has passed since it came. Most tasks end before their splitter needs word of them.
     is_new: bool,
+    yields: bool,
+    is_on_deck: bool,
+    /// It waits for a bucket, and takes no core.
+    is_waiting: bool,
 }
 
 pub(crate) struct Scanned {
@@ -45,22 +52,45 @@ pub(crate) struct Scanned {
 pub(crate) type Done = (Ticket, Result<Scanned>);
 
 impl Worker {
-    pub(crate) fn new(cores: u32) -> Self {
-        Self { cores, held: BTreeMap::new(), deck: VecDeque::new(), recent: VecDeque::new() }
+    pub(crate) fn new(node: NodeId, cores: u32, reads_bucket: bool) -> Self {
+        let waiting_max = if reads_bucket { WAITING_TASKS } else { 0 };
+        Self {
+            node,
+            cores,
+            waiting_max,
+            held: BTreeMap::new(),
+            deck: VecDeque::new(),
+            recent: VecDeque::new(),
+        }
     }
 
-    fn started(&self) -> usize {
-        self.held.len() - self.deck.len()
+    /// The tasks that are in the way of one that does or does not yield.
+    fn started(&self, yields: bool) -> usize {
+        let has_core =
+            |held: &&HeldTask| !held.is_on_deck && !held.is_waiting && (yields || !held.yields);
+        self.held.values().filter(has_core).count()
     }
 
     fn has_core_for(&self, task: &Task) -> bool {
         let allotted =
             task.ticket.share.round.resource_limit.cores.map_or(u32::MAX, NonZeroU32::get);
-        self.started() < self.cores.min(allotted) as usize
+        self.started(task.yields) < self.cores.min(allotted) as usize
     }
 
-    fn start(&self, Task { ticket, work, .. }: Task, actions: &mut Actions<Done>) {
-        let stop = self.held[&ticket.id()].stop.clone();
+    fn start_from_deck(&mut self, actions: &mut Actions<Done>) {
+        while let Some(place) = self.deck.iter().position(|next| self.has_core_for(next))
+            && let Some(next) = self.deck.remove(place)
+        {
+            self.start(next, actions);
+        }
+    }
+
+    fn start(&mut self, Task { ticket, work, yields, .. }: Task, actions: &mut Actions<Done>) {
+        let (node, run) = (self.node, ticket.id());
+        let Some(held) = self.held.get_mut(&run) else { return };
+        held.is_on_deck = false;
+        let stop = held.stop.clone();
+        let behalf = OnBehalf { caller: ticket.share.round.caller.clone(), yields };
         let (round, queue) = (ticket.share.round.clone(), ticket.queued);
         let call = move |host: &Host| {
             let (started, fetching_before) = (Instant::now(), time_spent_fetching());
@@ -71,14 +101,18 @@ impl Worker {
             // Where tests make it deaf to its stop.
             fail::fail_point!("scan");
             let prepared = host.prepare(&round)?;
-            let (partial, items) = scan(prepared.round()?, &work, &stop)?;
+            let bus = host.bus.clone();
+            // If it is lost, the core only idles.
+            let tell =
+                move || _ = bus.send(Address::Worker(node), Message::TaskWaits(run)).now_or_never();
+            let (partial, items) = on_first_wait(tell, || scan(prepared.round()?, &work, &stop))?;
             let (fetch, spent) = (time_spent_fetching() - fetching_before, started.elapsed());
             host.meters.task_seconds.observe(spent.as_secs_f64());
             let scan = spent.saturating_sub(fetch);
             let effort = Effort { tasks: 1, items, queue, fetch, scan, ..Effort::default() };
             Ok(Scanned { partial, effort, prepared })
         };
-        actions.run(call, |scanned| (ticket, scanned));
+        actions.run(behalf, call, |scanned| (ticket, scanned));
     }
 }
 
@@ -110,8 +144,24 @@ impl Machine for Worker {
             Message::Task(task) if !self.held.contains_key(&task.ticket.id()) => {
                 let must_wait = task.is_on_deck && !self.has_core_for(&task);
                 let (splitter, stop) = (task.ticket.share.splitter, Stop::default());
-                self.held.insert(task.ticket.id(), HeldTask { splitter, stop, is_new: true });
+                self.held.insert(
+                    task.ticket.id(),
+                    HeldTask {
+                        splitter,
+                        stop,
+                        is_new: true,
+                        yields: task.yields,
+                        is_on_deck: true,
+                        is_waiting: false,
+                    },
+                );
                 if must_wait { self.deck.push_back(task) } else { self.start(task, actions) }
+            }
+            Message::TaskWaits(run) => {
+                let Some(held) = self.held.get_mut(&run) else { return };
+                held.is_waiting = true;
+                actions.send(Address::Splitter(held.splitter), Message::TaskWaits(run));
+                self.start_from_deck(actions);
             }
             Message::StopTask(run) => self.held.get(&run).map_or((), |held| held.stop.set()),
             _ => {}
@@ -121,11 +171,7 @@ impl Machine for Worker {
     fn on_done(&mut self, (ticket, scanned): Self::Done, actions: &mut Actions<Self::Done>) {
         let (run, splitter, fusioner) = (ticket.id(), ticket.share.splitter, ticket.share.fusioner);
         self.held.remove(&run);
-        while self.deck.front().is_some_and(|next| self.has_core_for(next))
-            && let Some(next) = self.deck.pop_front()
-        {
-            self.start(next, actions);
-        }
+        self.start_from_deck(actions);
         match scanned {
             Ok(Scanned { partial, effort, prepared }) => {
                 self.recent.retain(|(recent, _)| !Arc::ptr_eq(recent, &prepared));
@@ -154,10 +200,10 @@ impl Machine for Worker {
     }
 
     fn show(&self, meters: &Meters) {
-        meters.busy_cores.set(self.started().min(self.cores as usize) as i64);
+        meters.busy_cores.set(self.started(true).min(self.cores as usize) as i64);
     }
 
     fn threads_max(&self) -> usize {
-        self.cores as usize + SPARE_TASKS
+        self.cores as usize + SPARE_TASKS + self.waiting_max
     }
 }

@@ -11,6 +11,7 @@ mod global;
 mod left_out;
 mod manuals;
 pub mod output;
+mod place;
 mod program;
 mod progress;
 mod scratch;

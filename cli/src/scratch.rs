@@ -8,6 +8,7 @@ use crisol_actors::too_late;
 use crisol_ingest::{Files, Ingest, Revision, TableOptions};
 use crisol_messages::tables::{PointColumns, SCRATCH_DATASET};
 use crisol_messages::{Answer, DatasetKind, Error, ErrorCode, Question, Reading, Result, Warning};
+use crisol_store::Store;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 use signal_hook::iterator::Signals;
 use tempfile::TempDir;
@@ -46,7 +47,7 @@ impl Scratch {
             files: Files::Paths { paths: vec![path], reading },
             table: TableOptions { point, revision: Revision::Append },
         };
-        let ingested = session_in(folder.path(), global)?.ask(ingest.into())?.answer;
+        let ingested = session_on(Store::new(folder.path()), global)?.ask(ingest.into())?.answer;
         let has_rows = ingested.changes.is_some_and(|changes| changes.added > 0);
         let scratch = Self { folder, ingested, started };
         if has_rows { Ok(scratch) } else { scratch.whole() }
@@ -78,18 +79,18 @@ impl Scratch {
     }
 }
 
-fn session_in(data: &Path, global: &Global) -> Result<Session> {
-    Session::in_folder(data, (global.registry)(), global.topology(), global)
+fn session_on(store: Store, global: &Global) -> Result<Session> {
+    Session::on_store(store, (global.registry)(), global.topology(), global)
 }
 
 /// A question that reads files in place, whose answer is never kept.
 pub(crate) fn ask_of_files(
     question: Question,
-    data: &Path,
+    store: Store,
     files: &[Scratch],
     global: &Global,
 ) -> Result<Exit> {
-    let mut session = session_in(data, global)?;
+    let mut session = session_on(store, global)?;
     // Reading the files counts towards the question's time.
     let reading = files.first().map_or(Duration::ZERO, |file| file.started.elapsed());
     session.options.timeout = global.options.timeout.map(|timeout| timeout.saturating_sub(reading));

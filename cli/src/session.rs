@@ -63,11 +63,7 @@ impl Session {
         #[cfg(feature = "tables")]
         let registry = with_forecaster(registry, &data, is_shared);
         let answers = Some(AnswerCache::new(&data, !global.options.no_cache));
-        let store = Arc::new(if is_shared {
-            Store::caching(&data, PAGE_CACHE_BYTES)
-        } else {
-            Store::new(&data)
-        });
+        let store = Arc::new(global.store(is_shared.then_some(PAGE_CACHE_BYTES))?);
         let here =
             Embedded::start(Arc::new(registry), store, answers, global.topology(), workload)?;
         Ok(Self::here(here, global))
@@ -80,9 +76,23 @@ impl Session {
         topology: Topology,
         global: &Global,
     ) -> Result<Self> {
-        let store = Arc::new(Store::new(data));
+        Self::on_store(Store::new(data), registry, topology, global)
+    }
+
+    pub(crate) fn on_store(
+        store: Store,
+        registry: Registry,
+        topology: Topology,
+        global: &Global,
+    ) -> Result<Self> {
         Ok(Self::here(
-            Embedded::start(Arc::new(registry), store, None, topology, Workload::SeveralJobs)?,
+            Embedded::start(
+                Arc::new(registry),
+                Arc::new(store),
+                None,
+                topology,
+                Workload::SeveralJobs,
+            )?,
             global,
         ))
     }

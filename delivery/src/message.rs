@@ -109,24 +109,9 @@ impl Message {
     pub(crate) fn sample(view: &SearchView, channel: &Channel) -> Self {
         let search = &view.search;
         let (title, context) = Words(search.language).sample();
-        let owed = Owed {
-            delivery: format!("test-{}", JobId::generate()),
-            recipient: channel.recipient.clone(),
-            token: channel.token.clone(),
-            name: search.name.clone(),
-            owner: search.owner.clone(),
-            dataset: search.dataset.clone(),
-            kind: search.kind,
-            language: search.language,
-            secret: search.secret.clone(),
-            signing_key: search.signing_key.clone(),
-            credit: None,
-            batch: Batch { search: view.id, after: 0, until: 0, limit: 1 },
-            total: 1,
-            waiting: 0,
-            trouble: None,
-            knows_of_trouble: false,
-        };
+        let batch = Batch { search: view.id, after: 0, until: 0, limit: 1 };
+        let delivery = format!("test-{}", JobId::generate());
+        let owed = Owed { total: 1, ..Owed::new(delivery, search, channel, batch) };
         let sample = Match::sample(search.kind, title, context, Timestamp::now());
         Self { owed, matches: vec![sample], is_test: true }
     }

@@ -33,7 +33,7 @@ pub struct Runner {
     pub following: Following,
     pub mail: Option<MailServer>,
     pub links: Links,
-    /// The data folder, unless the searches are on a cluster.
+    /// The data folder, unless the searches are on a cluster or in a bucket.
     pub folder: Option<PathBuf>,
 }
 

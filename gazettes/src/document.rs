@@ -7,16 +7,7 @@ use crisol_messages::{Column, ColumnType, Value};
 
 use crate::pattern::pattern;
 
-macro_rules! fields {
-    ($($field:ident $name:literal $kind:ident,)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Field { $($field,)* }
-
-        const FIELDS: &[(&str, ColumnType)] = &[$(($name, ColumnType::$kind),)*];
-    };
-}
-
-fields! {
+crisol_messages::fields! {
     Id "id" Text,
     Date "date" Date,
     Title "title" Text,

@@ -67,7 +67,7 @@ impl Batches {
                     activity,
                     done_bytes: *done_bytes,
                     total_bytes,
-                    forecast: None,
+                    ..Progress::default()
                 });
             }
             Ok(sent)

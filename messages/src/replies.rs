@@ -28,6 +28,12 @@ pub struct JobState {
     pub predicted_ms: Option<f64>,
     /// `size` or `network`.
     pub predicted_by: Option<String>,
+    /// Who asked for it.
+    #[serde(default)]
+    pub caller: String,
+    /// The core time that it has had.
+    #[serde(default)]
+    pub core_ms: u64,
 }
 
 /// An answer, or one page of it. `describe` and `alerts` add keys of their own.

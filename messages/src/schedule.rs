@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::fmt;
 use std::num::{NonZeroU16, NonZeroU32};
 use std::str::FromStr;
+use std::sync::Arc;
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -49,9 +50,13 @@ impl fmt::Display for Policy {
     }
 }
 
+/// Whoever asked for a job. Cores, memory and places in the queue are shared among these.
+pub type CallerName = Arc<str>;
+
 /// What a client wants of a job, beside its answer.
-#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Handling {
+    pub caller: CallerName,
     pub no_cache: bool,
     /// The higher goes first.
     pub priority: i32,

@@ -182,6 +182,17 @@ pub enum ColumnType {
     Decimal,
 }
 
+/// Declares an enum `Field`, and `FIELDS` with each one's name and type in the same order.
+#[macro_export]
+macro_rules! fields {
+    ($($field:ident $name:literal $kind:ident,)*) => {
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        pub enum Field { $($field,)* }
+
+        const FIELDS: &[(&str, $crate::ColumnType)] = &[$(($name, $crate::ColumnType::$kind),)*];
+    };
+}
+
 impl ColumnType {
     pub fn name(self) -> &'static str {
         match self {

@@ -7,12 +7,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 
 use crate::effort::{Account, Effort};
-use crate::schedule::{Forecast, Handling, ResourceLimit, Urgency};
+use crate::schedule::{CallerName, Forecast, Handling, ResourceLimit, Urgency};
 use crate::{Answer, DatasetName, Error, GroupId, JobId, NodeId, Payload, Question, Result};
 
 /// Nodes work together only if they have the same number. Raise it on any change to what one node
 /// sends another: these types, an engine's steps, work or partials, or a reader's version.
-pub const PROTOCOL: u32 = 7;
+pub const PROTOCOL: u32 = 8;
 
 /// One scatter and fusion of a job. Most jobs need only one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -59,6 +59,7 @@ pub struct RoundSpec {
     pub shares: u32,
     pub resource_limit: ResourceLimit,
     pub urgency: Urgency,
+    pub caller: CallerName,
 }
 
 /// A part of a round's input, such as a segment or a batch of files.
@@ -119,6 +120,8 @@ pub struct Task {
     pub work: Payload,
     /// It is sent ahead, and waits on its worker for the next free core.
     pub is_on_deck: bool,
+    /// Its caller has had much of the cores of late, so it runs only while others' work does not.
+    pub yields: bool,
 }
 
 /// How a round ends.
@@ -160,6 +163,8 @@ pub struct Progress {
     pub done_bytes: u64,
     pub total_bytes: u64,
     pub forecast: Option<Forecast>,
+    /// The core time that the job has had.
+    pub spent: Duration,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -208,6 +213,7 @@ impl Held {
 pub enum Stage {
     Scanning {
         left_bytes: u64,
+        spent: Duration,
     },
     /// For others. This alone is no sign that the work advances.
     Waiting,
@@ -228,6 +234,8 @@ pub enum Message {
     Task(Task),
     /// Worker to splitter, on every tick but the first.
     TaskRunning(RunId),
+    /// A task to its worker, and that to the splitter: it waits for a bucket, and its core is free.
+    TaskWaits(RunId),
     /// Splitter to worker: nobody waits for this any longer.
     StopTask(RunId),
     /// Worker to splitter.

@@ -53,7 +53,7 @@ impl Environment for InCluster {
         }
     }
 
-    async fn after_job(&self, question: &Question, reply: &mut JobReply) {
+    async fn after_job(&self, caller: &str, question: &Question, reply: &mut JobReply) {
         if question.of.name == "drop" {
             // A node that misses this finds out from the catalog.
             let _ = self.node.broadcast::<()>(Broadcast::Forget, String::new()).await;
@@ -61,6 +61,7 @@ impl Environment for InCluster {
         if let Some(dataset) = question.dataset() {
             self.alerts.after_job(dataset.clone(), &mut reply.answer).await;
         }
+        self.monitor.callers.count_work(caller, reply);
         self.monitor.jobs.count_work(question.of.name, reply, &self.node.directory.group_names());
     }
 }

@@ -8,14 +8,16 @@ use std::time::{Duration, Instant};
 use crisol_actors::{Role, TICK, place};
 use crisol_core::segment_units;
 use crisol_messages::{Error, GroupId, Result};
-use crisol_store::{Confirmed, Intent};
+use crisol_store::{Confirmed, Intent, SegmentInfo};
 use tokio::time::sleep;
 
 use crate::members::BEAT_TICKS_MAX;
+use crate::objects::ClusterBucket;
 use crate::parts::NodeParts;
 use crate::vault::Revision;
 
 const LOOK_EVERY: Duration = Duration::from_secs(1);
+const LOOK_IN_BUCKET_EVERY: Duration = Duration::from_secs(3);
 const RETRY_AFTER: Duration = Duration::from_secs(4);
 /// A worker that was cut off can upload after its job has ended, which changes no entry.
 const SWEEP_EVERY: Duration = Duration::from_secs(600);
@@ -27,9 +29,31 @@ pub(crate) struct Housekeeping {
 impl Housekeeping {
     pub(crate) fn start(self) {
         let housekeeping = Arc::new(self);
-        tokio::spawn(housekeeping.clone().keep_reconciling());
         tokio::spawn(housekeeping.clone().keep_copies());
+        // A bucket loses nothing, and its store collects by itself.
+        if let Some(bucket) = housekeeping.node.bucket.clone() {
+            tokio::spawn(housekeeping.keep_following(bucket));
+            return;
+        }
+        tokio::spawn(housekeeping.clone().keep_reconciling());
         tokio::spawn(housekeeping.keep_sweeping());
+    }
+
+    /// For the tasks that one node does for all. Two at once would be safe, only wasteful.
+    fn is_chosen(&self) -> bool {
+        let infos = self.node.directory.infos();
+        let chosen = infos.iter().min_by_key(|info| (Reverse(info.rollout), info.id));
+        chosen.is_some_and(|info| info.id == self.node.directory.own().id)
+    }
+
+    async fn keep_following(self: Arc<Self>, bucket: Arc<ClusterBucket>) {
+        loop {
+            sleep(LOOK_IN_BUCKET_EVERY).await;
+            if self.is_chosen() && self.node.link.is_connected() {
+                let bucket = bucket.clone();
+                self.task("follow the bucket", move |_| bucket.refresh()).await;
+            }
+        }
     }
 
     async fn keep_reconciling(self: Arc<Self>) {
@@ -94,12 +118,11 @@ impl Housekeeping {
             // Whoever asks about it is told what is wrong.
             let Ok(dataset) = self.node.host.store.pin(&name, Intent::Use) else { continue };
             for list in dataset.manifest().iter().flat_map(|manifest| manifest.lists.values()) {
-                failure = failure.and(dataset.fetch(&list.file));
+                failure = failure.and(dataset.fetch(&list.file, list.bytes));
             }
-            for unit in
-                place(segment_units(&dataset, |segment| segment.file), groups).swap_remove(own)
-            {
-                failure = failure.and(dataset.fetch(&unit.work.take::<String>()?));
+            for unit in place(segment_units(&dataset, |segment| segment), groups).swap_remove(own) {
+                let SegmentInfo { file, bytes, .. } = unit.work.take()?;
+                failure = failure.and(dataset.fetch(&file, bytes));
             }
         }
         failure
@@ -109,10 +132,7 @@ impl Housekeeping {
         let mut swept: Option<(Revision, Instant)> = None;
         loop {
             sleep(RETRY_AFTER).await;
-            // Two sweeps at once would be safe, only wasteful.
-            let infos = self.node.directory.infos();
-            let sweeper = infos.iter().min_by_key(|info| (Reverse(info.rollout), info.id));
-            if sweeper.is_none_or(|info| info.id != self.node.directory.own().id) {
+            if !self.is_chosen() {
                 continue;
             }
             let Some(revision) = self.node.vault.revision().await else { continue };

@@ -18,6 +18,7 @@ mod members;
 mod monitor;
 mod node;
 mod node_info;
+mod objects;
 mod overview;
 mod parts;
 mod peers;

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use crisol_actors::{AnswerCache, DiskFaults, Host, Role, TICK, start_actors};
+use crisol_bucket::S3Bucket;
 use crisol_core::Registry;
 use crisol_messages::{Error, ErrorCode, NodeId, Result};
 use crisol_service::{RunningJobs, stop_signal};
@@ -22,6 +23,7 @@ use crate::housekeeping::Housekeeping;
 use crate::members::Directory;
 use crate::monitor::Monitor;
 use crate::node_info::{NodeInfo, State};
+use crate::objects::{self, ClusterBucket};
 use crate::parts::NodeParts;
 use crate::peers::{self, NatsPeers};
 use crate::seats::{Seat, SeatBooking, SeatHolder};
@@ -41,6 +43,10 @@ pub struct NodeSettings {
     pub roles: BTreeSet<Role>,
     pub cores: u32,
     pub data: PathBuf,
+    /// Where the datasets are, if not on NATS.
+    pub objects: Option<Arc<S3Bucket>>,
+    /// Of the copies of a bucket's files.
+    pub copies_bytes_max: u64,
     pub page_cache_bytes: u64,
     pub no_cache: bool,
     pub jobs_max: usize,
@@ -92,6 +98,7 @@ struct Node {
     streams: Streams,
     seats: SeatBooking,
     seat: Seat,
+    bucket: Option<Arc<ClusterBucket>>,
 }
 
 impl Node {
@@ -106,17 +113,14 @@ impl Node {
             monitor.serve(address, settings.metrics_token.clone()).await?;
         }
         let link = connect(settings, &name).await?;
+        let vault = Arc::new(NatsVault::open(&link).await?);
+        let (mirror, bucket) = open_datasets(settings, &registry, &link, &vault, folder).await?;
         let holder = SeatHolder { identity, protocol };
         let seats =
             SeatBooking { link: link.clone(), holder, group: settings.group.clone(), group_size };
         let seat = seats.claim().await?;
 
         let id = NodeId(rand::random());
-        let vault = Arc::new(NatsVault::open(&link).await?);
-        let indexes = registry.indexes.iter().map(|index| index.name());
-        let mirror = Mirror::new(vault.clone(), folder, indexes, settings.page_cache_bytes);
-        let servers = settings.access.hosts().split(", ").map(str::to_owned).collect();
-        let mirror = Arc::new(mirror.keeping_entries(servers));
         peers::join(&link, id, mirror.clone()).await?;
         let bus = Arc::new(NatsBus::start(&link, id, protocol).await?);
         let store = Arc::new(Store::mirrored(mirror.clone()));
@@ -146,6 +150,7 @@ impl Node {
             host: host.clone(),
             directory: directory.clone(),
             vault,
+            bucket: bucket.clone(),
             mirror,
             jobs: Arc::new(RunningJobs::new(info.name.clone())),
         };
@@ -161,14 +166,14 @@ impl Node {
         Housekeeping { node: joined.clone() }.start();
         stale_answers::keep_forgetting(joined).await;
         tracing::info!(name = info.name, %id, group = info.group, cores = info.cores, "node is ready");
-        Ok(Self { link, host, directory, door, streams, seats, seat })
+        Ok(Self { link, host, directory, door, streams, seats, seat, bucket })
     }
 
     async fn serve(mut self, stop: impl Future) -> Result<()> {
-        tokio::select! {
-            () = self.keep_seat() => {}
-            _ = stop => {}
-        }
+        let ended = tokio::select! {
+            error = self.keep_seat() => Err(error),
+            _ = stop => Ok(()),
+        };
         tracing::info!("draining");
         // `crisol up` passes a Ctrl-C on as SIGTERM, so only another Ctrl-C cuts this short.
         let mut interrupt = signal(SignalKind::interrupt()).map_err(Error::internal)?;
@@ -183,10 +188,11 @@ impl Node {
         if self.link.is_connected() {
             let _ = timeout(4 * TICK, leave).await;
         }
-        Ok(())
+        ended
     }
 
-    async fn keep_seat(&mut self) {
+    /// Until the cluster's datasets move to a bucket that this node has not been given.
+    async fn keep_seat(&mut self) -> Error {
         loop {
             sleep(SEAT_LIFETIME / 4).await;
             match self.seats.renew(&self.seat).await {
@@ -204,6 +210,12 @@ impl Node {
                 }
                 Err(_) => {}
             }
+            let own = self.bucket.as_ref().map(|bucket| bucket.address.as_str());
+            if let Ok(Err(error)) = timeout(4 * TICK, objects::agree(&self.link, own)).await
+                && error.code == ErrorCode::BadRequest
+            {
+                return error;
+            }
         }
     }
 
@@ -218,6 +230,33 @@ impl Node {
             idle_ticks = if is_idle || !self.link.is_connected() { idle_ticks + 1 } else { 0 };
         }
     }
+}
+
+async fn open_datasets(
+    settings: &NodeSettings,
+    registry: &Registry,
+    link: &Link,
+    vault: &Arc<NatsVault>,
+    folder: &Path,
+) -> Result<(Arc<Mirror>, Option<Arc<ClusterBucket>>)> {
+    let NodeSettings { page_cache_bytes, copies_bytes_max, .. } = *settings;
+    let indexes = || registry.indexes.iter().map(|index| index.name());
+    let servers = settings.access.hosts().split(", ").map(str::to_owned).collect();
+    let on_nats =
+        Mirror::new(vault.clone(), folder, indexes(), page_cache_bytes).keeping_entries(servers);
+    let Some(bucket) = settings.objects.clone() else {
+        return objects::agree(link, None).await.map(|()| (Arc::new(on_nats), None));
+    };
+    on_nats.set_peers(Box::new(NatsPeers { link: link.clone(), directory: None }));
+    let bucket = ClusterBucket::join(link, bucket, vault.clone(), on_nats).await?;
+    let mirror = Mirror::of_bucket(
+        bucket.vault.clone(),
+        folder,
+        indexes(),
+        page_cache_bytes,
+        copies_bytes_max,
+    );
+    Ok((Arc::new(mirror), Some(bucket)))
 }
 
 /// Waits for a server that is not up yet, as after a power cut.

@@ -106,6 +106,8 @@ impl NodeParts {
             done_bytes: 0,
             total_bytes: 0,
             priority: busy.priority,
+            caller: busy.caller.to_string(),
+            core_ms: 0,
             predicted_ms: None,
             predicted_by: None,
         }

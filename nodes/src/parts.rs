@@ -8,6 +8,7 @@ use crisol_store::Mirror;
 
 use crate::link::Link;
 use crate::members::Directory;
+use crate::objects::ClusterBucket;
 use crate::vault::NatsVault;
 
 /// The parts of a node that has joined its cluster.
@@ -17,6 +18,7 @@ pub(crate) struct NodeParts {
     pub(crate) host: Arc<Host>,
     pub(crate) directory: Arc<Directory>,
     pub(crate) vault: Arc<NatsVault>,
+    pub(crate) bucket: Option<Arc<ClusterBucket>>,
     pub(crate) mirror: Arc<Mirror>,
     pub(crate) jobs: Arc<RunningJobs>,
 }

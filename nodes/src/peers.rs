@@ -175,6 +175,9 @@ impl Peers for NatsPeers {
             let mut is_kept = false;
             while replies.next_yes().await.is_some() {
                 is_kept = true;
+                if self.directory.is_none() {
+                    break;
+                }
             }
             is_kept
         })

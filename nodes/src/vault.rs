@@ -228,6 +228,10 @@ impl Vault for NatsVault {
         })
     }
 
+    fn epoch(&self) -> u64 {
+        self.link.connection_number()
+    }
+
     fn swap_entry(&self, name: &DatasetName, entry: Vec<u8>, revision: u64) -> Result<Swapped> {
         if self.link.disk_is_exhausted() {
             return Ok(Swapped::Full);

@@ -4,7 +4,7 @@ use crisol_messages::{CallerRole, Error, ErrorCode, JobOptions, Question, Result
 
 #[derive(Clone, Debug)]
 pub struct Caller {
-    /// For messages and logs.
+    /// Cores, memory and places in the queue are shared among the names.
     pub name: String,
     pub role: CallerRole,
 }

@@ -73,7 +73,8 @@ impl Embedded {
         workload: Workload,
     ) -> Result<Self> {
         let mut runtime = tokio::runtime::Builder::new_current_thread();
-        match workload == Workload::OneJob {
+        // Tasks that wait for a bucket need threads of their own.
+        match workload == Workload::OneJob && !store.is_in_bucket() {
             true => runtime
                 .enable_time()
                 .max_blocking_threads(topology.cores.max(topology.groups).get() as usize),

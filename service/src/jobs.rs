@@ -1,12 +1,12 @@
 //! The jobs that one coordinator is running.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
 use crisol_messages::ColumnType::{Integer, Text};
 use crisol_messages::replies::JobState;
-use crisol_messages::schedule::Forecast;
+use crisol_messages::schedule::{CallerName, Forecast};
 use crisol_messages::work::Progress;
 use crisol_messages::{
     Answer, Column, Error, ErrorCode, JobId, JobOptions, Question, Result, Row, Value,
@@ -20,6 +20,7 @@ pub struct RunningJobs {
 }
 
 struct Running {
+    caller: CallerName,
     question: Question,
     options: JobOptions,
     started: Instant,
@@ -53,6 +54,7 @@ impl RunningJobs {
 
     pub(crate) fn admit(
         &self,
+        caller: &CallerName,
         question: &Question,
         options: JobOptions,
         jobs_max: usize,
@@ -69,11 +71,12 @@ impl RunningJobs {
             running.repeater = Some(sender);
             return Ok(Admission::Repeat(page));
         }
-        if jobs.len() >= jobs_max {
+        if jobs.len() >= jobs_max && !is_below_share(&jobs, caller, jobs_max) {
             return Err(busy(jobs_max, "jobs"));
         }
         let cancel = Arc::new(Notify::new());
         let running = Running {
+            caller: caller.clone(),
             question: question.clone(),
             options,
             started: Instant::now(),
@@ -87,6 +90,10 @@ impl RunningJobs {
 
     pub fn count(&self) -> usize {
         self.jobs().len()
+    }
+
+    pub fn by_caller(&self) -> BTreeMap<CallerName, usize> {
+        by_caller(&self.jobs())
     }
 
     pub fn list(&self) -> Vec<JobState> {
@@ -104,7 +111,8 @@ impl RunningJobs {
     }
 
     fn state(&self, job: JobId, running: &Running) -> JobState {
-        let Progress { activity, done_bytes, total_bytes, forecast } = running.progress.clone();
+        let Progress { activity, done_bytes, total_bytes, forecast, spent } =
+            running.progress.clone();
         JobState {
             job,
             kind: running.question.of.name.to_owned(),
@@ -115,10 +123,28 @@ impl RunningJobs {
             done_bytes,
             total_bytes,
             priority: running.options.priority,
+            caller: running.caller.to_string(),
+            core_ms: spent.as_millis() as u64,
             predicted_ms: forecast.map(Forecast::ms),
             predicted_by: forecast.map(|forecast| forecast.by.name().to_owned()),
         }
     }
+}
+
+fn by_caller(jobs: &HashMap<JobId, Running>) -> BTreeMap<CallerName, usize> {
+    let mut counts = BTreeMap::new();
+    jobs.values().for_each(|job| *counts.entry(job.caller.clone()).or_default() += 1);
+    counts
+}
+
+/// Anybody may have a place that is free. When none is, a caller may still have up to an equal share, so
+/// nobody's backlog shuts another out. No place is taken back, so the total can reach twice the limit.
+fn is_below_share(jobs: &HashMap<JobId, Running>, caller: &CallerName, jobs_max: usize) -> bool {
+    let mut counts = by_caller(jobs);
+    let own = *counts.entry(caller.clone()).or_default();
+    // A caller's first job has places that nobody's further jobs can take.
+    let all_max = if own == 0 { 2 * jobs_max } else { jobs_max + jobs_max / 2 };
+    own < (jobs_max / counts.len()).max(1) && jobs.len() < all_max
 }
 
 impl AdmittedJob<'_> {
@@ -171,6 +197,8 @@ pub fn job_table(mut jobs: Vec<JobState>) -> Answer {
             Value::Integer(state.priority.into()),
             state.predicted_ms.map(|ms| ms.ceil() as u64).into(),
             state.predicted_by.into(),
+            state.caller.into(),
+            state.core_ms.into(),
         ]
     };
     let columns = Column::list(&[
@@ -184,6 +212,8 @@ pub fn job_table(mut jobs: Vec<JobState>) -> Answer {
         ("priority", Integer),
         ("predicted_ms", Integer),
         ("predicted_by", Text),
+        ("caller", Text),
+        ("core_ms", Integer),
     ]);
     Answer {
         searched: jobs.len() as u64,

@@ -10,7 +10,7 @@ use async_trait::async_trait;
 use crisol_actors::{Host, JobReply, ask, deadline};
 use crisol_fusion::RowReader;
 use crisol_messages::replies::JobState;
-use crisol_messages::schedule::Handling;
+use crisol_messages::schedule::{CallerName, Handling};
 use crisol_messages::work::Progress;
 use crisol_messages::{
     Answer, CallerRole, Error, ErrorCode, JobId, JobOptions, NodeId, Question, Result, Warning,
@@ -69,7 +69,7 @@ pub trait Environment: Send + Sync {
     async fn answer(&self, question: &Question, id: JobId) -> Result<Answer>;
 
     /// Runs before the job's caller hears of its answer.
-    async fn after_job(&self, _question: &Question, _reply: &mut JobReply) {}
+    async fn after_job(&self, _caller: &str, _question: &Question, _reply: &mut JobReply) {}
 }
 
 pub struct LocalService {
@@ -86,6 +86,7 @@ pub struct LocalService {
 
 /// A request that its caller may make.
 struct Allowed {
+    caller: CallerName,
     question: Question,
     options: JobOptions,
     warning: Option<Warning>,
@@ -146,11 +147,15 @@ impl LocalService {
                 }
                 .map(Some);
             }
-            let job =
-                match self.jobs.admit(&request.question, request.options, self.limits.jobs_max)? {
-                    Admission::New(job) => job,
-                    Admission::Repeat(page) => return page.await.ok().transpose(),
-                };
+            let job = match self.jobs.admit(
+                &request.caller,
+                &request.question,
+                request.options,
+                self.limits.jobs_max,
+            )? {
+                Admission::New(job) => job,
+                Admission::Repeat(page) => return page.await.ok().transpose(),
+            };
             // The job stays listed while it is paged, so that its client knows to wait.
             let ends_at = request.options.timeout.map(|timeout| Instant::now() + timeout);
             let page = async {
@@ -175,7 +180,7 @@ impl LocalService {
         if question.of.is_job() {
             options.timeout = self.limits.timeout(&question, options.timeout)?;
         }
-        Ok(Allowed { question, options, warning })
+        Ok(Allowed { caller: caller.name.as_str().into(), question, options, warning })
     }
 
     fn permit(&self) -> Result<SemaphorePermit<'_>> {
@@ -191,7 +196,7 @@ impl LocalService {
     async fn run(
         &self,
         job: &AdmittedJob<'_>,
-        Allowed { question, options, warning }: Allowed,
+        Allowed { caller, question, options, warning }: Allowed,
         on_progress: &(dyn Fn(Progress) + Send + Sync),
     ) -> Result<JobReply> {
         let registry = &self.host.registry;
@@ -199,7 +204,8 @@ impl LocalService {
         let no_cache = options.no_cache || stand_in.is_some();
         let (asked, limit) =
             stand_in.transpose()?.unwrap_or_else(|| (question.clone(), Default::default()));
-        let handling = Handling { no_cache, priority: options.priority, limit };
+        let handling =
+            Handling { caller: caller.clone(), no_cache, priority: options.priority, limit };
         let stop = async {
             tokio::select! {
                 error = deadline(options.timeout) => {
@@ -225,7 +231,7 @@ impl LocalService {
             None => ask(bus, self.coordinator, job.id, asked, handling, stop, report).await?,
         };
         reply.answer.warnings.extend(warning);
-        self.environment.after_job(&question, &mut reply).await;
+        self.environment.after_job(&caller, &question, &mut reply).await;
         Ok(reply)
     }
 }
@@ -241,7 +247,12 @@ impl Service for LocalService {
     ) -> Result<Reply> {
         let request = self.allow(caller, question, options)?;
         let reply = if request.question.of.is_job() {
-            match self.jobs.admit(&request.question, request.options, self.limits.jobs_max)? {
+            match self.jobs.admit(
+                &request.caller,
+                &request.question,
+                request.options,
+                self.limits.jobs_max,
+            )? {
                 Admission::New(job) => self.run(&job, request, on_progress.as_ref()).await?,
                 Admission::Repeat(_) => {
                     return Err(id_is_taken(options.job.unwrap_or_else(JobId::generate)));

@@ -10,6 +10,8 @@ use crate::requests::NextCommit;
 
 /// The writer may be another process, which tells this one nothing.
 const LOOK_EVERY: Duration = Duration::from_millis(200);
+/// Each look is a request, which its owner may pay for.
+const LOOK_IN_BUCKET_EVERY: Duration = Duration::from_secs(2);
 
 /// If `stop` ends first, so does the wait.
 pub(crate) async fn wait(
@@ -32,6 +34,7 @@ pub(crate) async fn wait(
 
 /// The dataset is pinned only for each look.
 async fn keep_looking(store: &Arc<Store>, request: &NextCommit) -> Result<Answer> {
+    let pause = if store.is_far() { LOOK_IN_BUCKET_EVERY } else { LOOK_EVERY };
     loop {
         let (store, name) = (store.clone(), request.dataset.clone());
         let after = request.after;
@@ -44,6 +47,6 @@ async fn keep_looking(store: &Arc<Store>, request: &NextCommit) -> Result<Answer
             let columns = vec![Column::new("commit", ColumnType::Integer)];
             return Ok(Answer::table(columns, vec![vec![commit.into()]]));
         }
-        tokio::time::sleep(LOOK_EVERY).await;
+        tokio::time::sleep(pause).await;
     }
 }

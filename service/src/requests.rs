@@ -161,6 +161,18 @@ pub struct AddQuery {
     pub buffer: Option<u64>,
 }
 
+impl AddQuery {
+    pub fn of(name: String, definition: Definition, buffer: Option<u64>) -> Self {
+        let Definition { query, background, lateness_ms, engines, memory_bytes } = definition;
+        let options = QueryOptions { engines, lateness: Some(lateness_ms), memory: memory_bytes };
+        Self { name, query, background, upload: None, options, buffer }
+    }
+
+    pub fn definition(&self) -> Definition {
+        self.options.define(self.query.clone(), self.background.clone())
+    }
+}
+
 impl Request for AddQuery {
     const TYPE: RequestType =
         RequestType::for_admins("stream_add").handled_by(Handler::Service).large();

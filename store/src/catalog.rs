@@ -1,4 +1,4 @@
-//! Finding and pinning datasets, in a folder or on a cluster.
+//! Finding and pinning datasets, in a folder, in a bucket or on a cluster.
 
 use std::collections::BTreeSet;
 use std::fs;
@@ -13,14 +13,34 @@ use crisol_messages::{BlobId, DatasetName, Error, ErrorCode, JobId, Result};
 use crate::Intent;
 use crate::dataset::{Dataset, Home};
 use crate::folder::{FolderHold, MANIFEST};
-use crate::mirror::{Lease, Mirror, Ticket};
+use crate::mirror::{Lease, Mirror, Ticket, Upkeep};
 use crate::open_segments::OpenSegments;
 
 pub struct Store {
     datasets: PathBuf,
     mirror: Option<Arc<Mirror>>,
-    pinned: Mutex<Vec<Weak<Dataset>>>,
+    pinned: Arc<Pinned>,
     open_segments: Option<Arc<OpenSegments>>,
+    _upkeep: Option<Upkeep>,
+}
+
+#[derive(Default)]
+struct Pinned(Mutex<Vec<Weak<Dataset>>>);
+
+impl Pinned {
+    fn held(&self) -> Vec<Arc<Dataset>> {
+        let pinned = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        pinned.iter().filter_map(Weak::upgrade).collect()
+    }
+
+    fn leases(&self) -> BTreeSet<Lease> {
+        let lease = |held: Arc<Dataset>| Lease {
+            dataset: held.name().clone(),
+            version: held.pin.version.clone(),
+            is_writing: matches!(held.home, Home::Cluster(_, Some(_))),
+        };
+        self.held().into_iter().map(lease).collect()
+    }
 }
 
 impl Store {
@@ -29,8 +49,9 @@ impl Store {
         Self {
             datasets: data.join("datasets"),
             mirror: None,
-            pinned: Mutex::default(),
+            pinned: Arc::default(),
             open_segments: None,
+            _upkeep: None,
         }
     }
 
@@ -42,12 +63,15 @@ impl Store {
         }
     }
 
-    /// A cluster's datasets, as one node sees them.
+    /// The datasets of a cluster or of a bucket, as one machine sees them.
     pub fn mirrored(mirror: Arc<Mirror>) -> Self {
+        let pinned = Arc::new(Pinned::default());
+        let held = pinned.clone();
         Self {
             datasets: mirror.root().to_owned(),
+            _upkeep: Upkeep::start(&mirror, move || held.leases()),
             mirror: Some(mirror),
-            pinned: Mutex::default(),
+            pinned,
             open_segments: None,
         }
     }
@@ -64,19 +88,30 @@ impl Store {
         let mut names = BTreeSet::new();
         for entry in entries {
             let name = entry.map_err(failed)?.file_name().to_string_lossy().parse().ok();
-            names.extend(name.filter(|name| self.contains(name)));
+            names.extend(name.filter(|name| self.contains(name) == Ok(true)));
         }
         Ok(names)
     }
 
-    /// Whether its datasets are in a folder, where one process does all the work on them.
+    /// Whether one process does all the work of a job on its datasets.
     pub fn is_local(&self) -> bool {
-        self.mirror.is_none()
+        self.mirror.as_ref().is_none_or(|mirror| !mirror.is_of_cluster)
     }
 
-    /// Whether the data folder has it.
-    pub fn contains(&self, name: &DatasetName) -> bool {
-        self.folder(name).join(MANIFEST).exists()
+    pub fn is_in_bucket(&self) -> bool {
+        self.mirror.as_ref().is_some_and(|mirror| mirror.remote.is_some())
+    }
+
+    /// Whether a look at its catalog is a request to a bucket.
+    pub fn is_far(&self) -> bool {
+        self.is_local() && self.mirror.is_some()
+    }
+
+    pub fn contains(&self, name: &DatasetName) -> Result<bool> {
+        match &self.mirror {
+            Some(mirror) => Ok(mirror.pin(name, Intent::Use)?.0.manifest.is_some()),
+            None => Ok(self.folder(name).join(MANIFEST).exists()),
+        }
     }
 
     /// The dataset as it is now. Nothing that it lists, or that is staged through it, is deleted
@@ -96,7 +131,7 @@ impl Store {
                 Dataset { pin, folder, manifest, home: Home::Folder(hold), open_segments }
             }),
         };
-        if name.is_of_searches() && intent == Intent::Create && self.is_local() {
+        if name.is_of_searches() && intent == Intent::Create && self.mirror.is_none() {
             // It holds addresses and the keys of webhooks.
             let folder = self.folder(name);
             fs::set_permissions(&folder, fs::Permissions::from_mode(0o700))
@@ -120,7 +155,7 @@ impl Store {
 
     /// The dataset that a job's coordinator pinned.
     pub fn resolve(&self, pin: &Pin) -> Result<Arc<Dataset>> {
-        match (self.held().into_iter().find(|held| held.pin() == pin), &self.mirror) {
+        match (self.pinned.held().into_iter().find(|held| held.pin() == pin), &self.mirror) {
             (Some(held), _) => Ok(held),
             (None, Some(mirror)) => Ok(self.hold(Dataset::on_cluster(mirror, pin.clone(), None)?)),
             (None, None) => {
@@ -131,27 +166,18 @@ impl Store {
 
     /// The blob with the answer of a job that has written to a cluster's dataset already.
     pub fn receipt(&self, name: &DatasetName, job: JobId) -> Result<Option<BlobId>> {
-        self.mirror.as_ref().map_or(Ok(None), |mirror| mirror.receipt(name, job))
+        let mirror = self.mirror.as_ref().filter(|mirror| mirror.is_of_cluster);
+        mirror.map_or(Ok(None), |mirror| mirror.receipt(name, job))
     }
 
     /// What is pinned now, for a cluster's collection to spare.
     pub fn leases(&self) -> BTreeSet<Lease> {
-        let lease = |held: Arc<Dataset>| Lease {
-            dataset: held.name().clone(),
-            version: held.pin.version.clone(),
-            is_writing: matches!(held.home, Home::Cluster(_, Some(_))),
-        };
-        self.held().into_iter().map(lease).collect()
-    }
-
-    fn held(&self) -> Vec<Arc<Dataset>> {
-        let pinned = self.pinned.lock().unwrap_or_else(PoisonError::into_inner);
-        pinned.iter().filter_map(Weak::upgrade).collect()
+        self.pinned.leases()
     }
 
     fn hold(&self, dataset: Dataset) -> Arc<Dataset> {
         let dataset = Arc::new(dataset);
-        let mut pinned = self.pinned.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut pinned = self.pinned.0.lock().unwrap_or_else(PoisonError::into_inner);
         pinned.retain(|held| held.strong_count() > 0);
         pinned.push(Arc::downgrade(&dataset));
         dataset
@@ -168,7 +194,10 @@ impl Store {
         }
         let names = self.names().into_iter().flatten().filter(|name| !name.is_of_searches());
         let names = Vec::from_iter(names.map(|name| name.to_string()));
-        let message = match self.mirror {
+        let message = match self.mirror.as_ref().map(|mirror| &mirror.remote) {
+            Some(Some(remote)) if self.is_local() => {
+                format!("there is no dataset `{name}` in {}", remote.bucket.address())
+            }
             Some(_) => format!("the cluster has no dataset `{name}`"),
             None => format!("there is no dataset `{name}` in {}", self.datasets.display()),
         };

@@ -11,7 +11,7 @@ use twox_hash::XxHash3_64;
 
 use crate::durable;
 use crate::folder::INDEXES;
-use crate::manifest::hash_in;
+use crate::manifest::{has_hash_of, hash_in};
 
 pub(crate) const SUMS: &str = "sums";
 pub(crate) const CHUNK_BYTES: usize = 4096;
@@ -116,7 +116,7 @@ pub(crate) fn damaged_file(
 /// A whole file, if it still has the hash in its name.
 pub(crate) fn read_verified(path: &Path, file: &str) -> io::Result<Vec<u8>> {
     let bytes = fs::read(path)?;
-    if hash_in(file) != Some(&blake3::hash(&bytes).to_hex()) {
+    if !has_hash_of(file, &bytes) {
         return Err(io::Error::new(ErrorKind::InvalidData, "its content does not match its hash"));
     }
     Ok(bytes)

@@ -1,4 +1,4 @@
-//! A pinned dataset: reading it, adding files to it, and swapping its manifest.
+//! A pinned dataset: reading it, and adding files to it.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -7,17 +7,15 @@ use std::sync::Arc;
 use arrow_array::RecordBatch;
 use bytes::Bytes;
 use crisol_messages::work::Pin;
-use crisol_messages::{BlobId, DatasetName, Error, JobId, Result, Warning};
-use jiff::Timestamp;
+use crisol_messages::{DatasetName, Error, Result, Warning};
 
 use crate::checked::{damaged_file, read_verified};
 use crate::folder::{FolderHold, LISTS, SEGMENTS, hash_of, stored_files};
-use crate::mirror::{Mirror, Receipt, Ticket, manifest_file};
+use crate::mirror::{Mirror, Ticket, manifest_file};
 use crate::open_segments::OpenSegments;
-use crate::segment::Origin;
-use crate::{
-    Contents, FileInfo, Manifest, Published, Segment, SegmentInfo, SideIndex, decode, durable,
-};
+use crate::remote::{Bound, Remote};
+use crate::segment::{Origin, read_error};
+use crate::{Contents, FileInfo, Manifest, Segment, SegmentInfo, SideIndex, decode, durable};
 
 /// A dataset, pinned at one version.
 pub struct Dataset {
@@ -55,12 +53,12 @@ impl Dataset {
         &self.pin
     }
 
-    /// `None` on a cluster.
+    /// `None` on a cluster or in a bucket.
     pub fn folder(&self) -> Option<&Path> {
         self.mirror().is_none().then_some(&self.folder)
     }
 
-    fn mirror(&self) -> Option<&Mirror> {
+    pub(crate) fn mirror(&self) -> Option<&Mirror> {
         match &self.home {
             Home::Folder(_) => None,
             Home::Cluster(mirror, _) => Some(mirror),
@@ -102,12 +100,34 @@ impl Dataset {
 
     fn origin(&self) -> Origin {
         let kind = self.manifest().map(|manifest| manifest.kind).unwrap_or_default();
-        Origin { dataset: self.name().clone(), kind, folder: self.folder.clone(), is_copy: false }
+        Origin {
+            dataset: self.name().clone(),
+            kind,
+            folder: self.folder.clone(),
+            is_copy: false,
+            remote: None,
+        }
     }
 
-    /// Has a copy of a listed file made, if this is a cluster.
-    pub fn fetch(&self, file: &str) -> Result<()> {
-        self.mirror().map_or(Ok(()), |mirror| mirror.fetch(self.name(), file))
+    /// Has a copy of a listed file made, if this is a cluster and the copies have room.
+    pub fn fetch(&self, file: &str, bytes: u64) -> Result<()> {
+        let has_room = self.remote().is_none_or(|remote| remote.bound.has_room_for(bytes));
+        self.mirror().filter(|_| has_room).map_or(Ok(()), |mirror| mirror.fetch(self.name(), file))
+    }
+
+    pub(crate) fn remote(&self) -> Option<&Remote> {
+        self.mirror()?.remote.as_deref()
+    }
+
+    /// A listed file, with its hash checked.
+    pub fn read_file(&self, file: &str) -> Result<Bytes> {
+        if let Some(mirror) = self.mirror() {
+            return mirror.read_file(self.name(), file);
+        }
+        let path = self.folder.join(file);
+        read_verified(&path, file)
+            .map(Bytes::from)
+            .map_err(|cause| read_error(self.name(), &path, &cause))
     }
 
     /// On a cluster, checks the object that holds a listed file and this node's copy, and replaces
@@ -142,6 +162,8 @@ impl Dataset {
         let FileInfo { file, bytes } = self.name_file(SEGMENTS, &parquet)?;
         let Contents { rows, source_bytes, reader, keys } = contents;
         let info = SegmentInfo { file, bytes, rows, source_bytes, reader, keys };
+        let _staged =
+            self.remote().map(|_| Bound::mark_staged(&self.folder, &info.file)).transpose()?;
         crate::checked::save_sums(&self.folder, &info.file, &parquet)?;
         durable::write_meanwhile(&self.folder.join(&info.file), parquet, |file| {
             let segment = Segment::from_file(self.origin(), &info, file, None);
@@ -179,72 +201,12 @@ impl Dataset {
         let bytes = match read_verified(&path, &list.file) {
             Err(_) if self.mirror().is_some() => {
                 let _ = fs::remove_file(&path);
-                self.fetch(&list.file)?;
+                self.mirror().map_or(Ok(()), |mirror| mirror.fetch(self.name(), &list.file))?;
                 read_verified(&path, &list.file)
             }
             read => read,
         };
         let bytes = bytes.map_err(|cause| damaged(&cause))?;
         decode::decode_parquet(Bytes::from(bytes)).map(Some).map_err(|cause| damaged(&cause))
-    }
-
-    /// Swaps the manifest, or with `None` removes it, if the dataset is still as it was pinned.
-    /// Only a cluster, where a write can be asked for twice, makes and keeps a receipt. There it
-    /// returns once the nodes have synced the write.
-    pub fn publish(
-        &self,
-        manifest: Option<&[u8]>,
-        receipt: impl FnOnce() -> Result<Receipt>,
-    ) -> Result<Published> {
-        let numbered =
-            |bytes| Manifest::decode(bytes, &self.folder)?.0.numbered_after(self.commit());
-        let created_at = self.manifest().map_or(Some(Timestamp::now()), |it| it.created_at);
-        let next = manifest.map(numbered).transpose()?.map(|next| Manifest { created_at, ..next });
-        let encoded = next.as_ref().map(Manifest::encode).transpose()?;
-        let manifest = encoded.as_deref();
-        // The write is made by the first swap. If the second, which closes its commit times, fails or
-        // loses a race, the next write closes them. Both have the same number.
-        let closed = |next: Manifest| next.with_times_closed()?.encode().ok();
-        let (mirror, ticket) = match &self.home {
-            Home::Folder(hold) => {
-                let published = hold.publish(self.pin.version.as_deref(), manifest)?;
-                if let (Published::Done, Some(next)) = (published, next)
-                    && let Ok(version) = next.version()
-                    && let Some(closed) = closed(next)
-                {
-                    let _ = hold.publish(Some(&version), Some(&closed));
-                }
-                return Ok(published);
-            }
-            Home::Cluster(mirror, Some(ticket)) => (mirror, *ticket),
-            Home::Cluster(_, None) => {
-                return Err(Error::internal("the dataset was not pinned for writing"));
-            }
-        };
-        let stage = |bytes: &[u8]| mirror.stage_manifest(self.name(), bytes);
-        let receipt = match &next {
-            Some(next) => {
-                mirror.confirm_staged(self.name(), self.manifest(), next)?;
-                receipt()?
-            }
-            // A drop needs no room. If its answer cannot be stored, a repeat finds no dataset.
-            None => {
-                let stored = (ticket != Ticket::WHILE_FULL).then(receipt).and_then(Result::ok);
-                stored.unwrap_or(Receipt { job: JobId::generate(), answer: BlobId(0) })
-            }
-        };
-        let version = manifest.map(stage).transpose()?;
-        let Some(mut entry) = mirror.publish(&self.pin, ticket, version.clone(), Some(receipt))?
-        else {
-            return Ok(Published::Conflict);
-        };
-        if let Some(closed) = next.and_then(closed) {
-            let base = Pin { dataset: self.name().clone(), version };
-            let swapped =
-                stage(&closed).and_then(|closed| mirror.publish(&base, ticket, Some(closed), None));
-            entry = swapped.ok().flatten().unwrap_or(entry);
-        }
-        mirror.keep_on_nodes(self.name(), entry)?;
-        Ok(Published::Done)
     }
 }

@@ -43,6 +43,46 @@ pub(crate) fn read(
     one_batch(reader.with_batch_size(rows.map_or(all_rows, <[u32]>::len).max(1)))
 }
 
+/// The bytes of the file that [`read`] will ask for.
+pub(crate) fn ranges_to_read(
+    footer: &ArrowReaderMetadata,
+    columns: &[&str],
+    rows: Option<&[u32]>,
+) -> Vec<Range<u64>> {
+    let (mut ranges, mut first_row) = (Vec::new(), 0);
+    for (number, group) in footer.metadata().row_groups().iter().enumerate() {
+        let has_row_in = |within: Range<i64>| {
+            rows.is_none_or(|rows| {
+                let next = rows.partition_point(|&row| i64::from(row) < first_row + within.start);
+                rows.get(next).is_some_and(|&row| i64::from(row) < first_row + within.end)
+            })
+        };
+        let page_index = footer.metadata().page_index_for_row_group(number);
+        for (place, chunk) in group.columns().iter().enumerate() {
+            let is_read =
+                chunk.column_path().parts().first().is_some_and(|it| columns.contains(&&**it));
+            let pages = page_index.page_locations(place);
+            let Some(pages) = pages.filter(|_| is_read && has_row_in(0..group.num_rows())) else {
+                continue;
+            };
+            // Any dictionary lies before the first page.
+            ranges.extend(pages.first().map(|first| chunk.byte_range().0..first.offset as u64));
+            let ends =
+                pages.iter().skip(1).map(|page| page.first_row_index).chain([group.num_rows()]);
+            for (page, end) in pages.iter().zip(ends) {
+                if has_row_in(page.first_row_index..end) {
+                    ranges.push(
+                        page.offset as u64
+                            ..(page.offset + i64::from(page.compressed_page_size)) as u64,
+                    );
+                }
+            }
+        }
+        first_row += group.num_rows();
+    }
+    ranges
+}
+
 /// Every row of a file in memory.
 pub fn decode_parquet(file: Bytes) -> Result<RecordBatch, ParquetError> {
     one_batch(ParquetRecordBatchReaderBuilder::try_new(file)?.with_batch_size(usize::MAX))

@@ -29,6 +29,14 @@ pub(crate) fn write_meanwhile(
     rename(staged, path).and_then(|()| sync_parent(path)).map_err(failed)
 }
 
+/// As [`write`], for a file that only its owner may read. It makes any folder that is missing.
+pub(crate) fn write_private(path: &Path, bytes: &[u8]) -> Result<()> {
+    create_folder(parent(path))?;
+    let staged = NamedTempFile::with_suffix_in(".tmp", parent(path))
+        .and_then(|mut staged| staged.as_file_mut().write_all(bytes).map(|()| staged));
+    adopt(staged.map_err(|cause| Error::io("write", path, &cause))?, path)
+}
+
 /// Replaces `path` without waiting for the disk. For files that check themselves and can be
 /// derived again.
 pub(crate) fn write_derived(path: &Path, bytes: &[u8]) -> Result<()> {

@@ -21,6 +21,7 @@ use parquet::schema::types::ColumnPath;
 
 use crate::lz4;
 
+const MARK_KEY: &str = "crisol.write";
 /// Small, so that reading a few rows decodes little else.
 const PAGE_BYTES: usize = 16 << 10;
 const LARGE_PAGE_BYTES: usize = 1 << 20;
@@ -84,7 +85,21 @@ pub fn encode_table(
 
 /// No two writes ever give the same file, so none can overwrite or delete another's.
 fn write_mark() -> KeyValue {
-    KeyValue::new("crisol.write".to_owned(), format!("{:032x}", rand::random::<u128>()))
+    KeyValue::new(MARK_KEY.to_owned(), new_mark())
+}
+
+fn new_mark() -> String {
+    format!("{:032x}", rand::random::<u128>())
+}
+
+/// Gives a file a new mark in place, as if it were written again.
+pub(crate) fn mark_anew(parquet: &mut [u8]) -> Option<()> {
+    let mark = new_mark();
+    // In the footer's Thrift, the next field is binary, and its length takes one byte.
+    let before = [MARK_KEY.as_bytes(), &[0x18, mark.len() as u8]].concat();
+    let start = memchr::memmem::rfind(parquet, &before)? + before.len();
+    parquet.get_mut(start..start + mark.len())?.copy_from_slice(mark.as_bytes());
+    Some(())
 }
 
 fn encode(

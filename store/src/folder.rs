@@ -19,7 +19,9 @@ pub(crate) const SEGMENTS: &str = "segments";
 pub(crate) const LISTS: &str = "lists";
 /// On a cluster, where every version has a file of its own.
 pub(crate) const MANIFESTS: &str = "manifests";
-const PARTS: [&str; 4] = [SEGMENTS, LISTS, INDEXES, MANIFESTS];
+/// Among the copies of a bucket's files, those that hold only some ranges.
+pub(crate) const PARTIAL: &str = "partial";
+const PARTS: [&str; 5] = [SEGMENTS, LISTS, INDEXES, MANIFESTS, PARTIAL];
 
 /// Keeps collection away from a dataset's folder.
 pub(crate) struct FolderHold {

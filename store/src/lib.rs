@@ -21,10 +21,15 @@ pub mod lists;
 mod lz4;
 mod manifest;
 mod mirror;
+mod object_folder;
+mod objects;
 mod open_segments;
 mod pages;
+mod parallel;
 #[cfg(feature = "tables")]
 pub mod points;
+mod publish;
+mod remote;
 mod seekable;
 mod segment;
 mod side;
@@ -44,11 +49,16 @@ pub use durable::fault_point;
 pub use encode::{ColumnLayout, encode_parquet, encode_table};
 pub use manifest::{
     ColumnFacts, Contents, FileInfo, KeyRange, Keys, Manifest, PointKeys, SegmentInfo, TableFacts,
+    has_hash_of,
 };
 pub use mirror::{
-    ClusterId, Confirmed, Identity, Lease, Mirror, Peers, Receipt, Swapped, Sweep, Traffic, Upload,
-    Vault, Written, time_spent_fetching, vault_is_full,
+    BucketVault, ClusterId, Confirmed, Identity, Lease, Mirror, Peers, Receipt, Swapped, Sweep,
+    Upload, Vault, Written, vault_is_full,
 };
+pub use object_folder::ObjectFolder;
+pub use objects::{Bucket, Listed, Objects, Part, Piece, Tag, change_object};
+pub use parallel::in_parallel;
+pub use remote::{Traffic, on_first_wait, time_spent_fetching};
 pub use seekable::{Run, RunReader};
 pub use segment::Segment;
 pub use side::SideIndex;

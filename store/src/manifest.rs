@@ -183,6 +183,11 @@ pub(crate) fn hash_in(file: &str) -> Option<&str> {
     well_formed.then_some(hash)
 }
 
+/// Whether the bytes are those that a segment's or a list's name stands for.
+pub fn has_hash_of(file: &str, bytes: &[u8]) -> bool {
+    hash_in(file) == Some(&blake3::hash(bytes).to_hex())
+}
+
 impl SegmentInfo {
     pub fn hash(&self) -> &str {
         hash_in(&self.file).unwrap_or_default()
@@ -224,7 +229,24 @@ impl Manifest {
         KeyRange::of(ranges.flat_map(|range| [range.min, range.max]))
     }
 
-    pub(crate) fn files(&self) -> impl Iterator<Item = &str> {
+    /// The number of the write that published it.
+    pub fn commit(&self) -> u64 {
+        self.commit
+    }
+
+    /// Whether they differ at most in the names of their files, as a restored manifest
+    /// does from its original.
+    pub fn has_content_of(&self, other: &Self) -> bool {
+        let unnamed = |manifest: &Self| {
+            let mut manifest = manifest.clone();
+            manifest.segments.iter_mut().for_each(|segment| segment.file.clear());
+            manifest.lists.values_mut().for_each(|list| list.file.clear());
+            manifest
+        };
+        unnamed(self) == unnamed(other)
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = &str> {
         let segments = self.segments.iter().map(|segment| segment.file.as_str());
         segments.chain(self.lists.values().map(|list| list.file.as_str()))
     }
@@ -245,7 +267,7 @@ impl Manifest {
     }
 
     /// The manifest and its checksum, which serves as its version.
-    pub(crate) fn decode(bytes: &[u8], path: &Path) -> Result<(Self, String)> {
+    pub fn decode(bytes: &[u8], path: &Path) -> Result<(Self, String)> {
         let damaged = |cause: &dyn std::fmt::Display| {
             Error::new(ErrorCode::Damaged, format!("{} is damaged: {cause}", path.display()))
                 .hint("restore it from a backup, or drop the dataset and ingest it again")

@@ -37,8 +37,13 @@ impl OpenSegments {
         {
             return Ok(open);
         }
-        let origin =
-            Origin { dataset: name.clone(), kind, folder: folder.to_owned(), is_copy: false };
+        let origin = Origin {
+            dataset: name.clone(),
+            kind,
+            folder: folder.to_owned(),
+            is_copy: false,
+            remote: None,
+        };
         let segment = Segment::open(origin, info, Some(self.pages.clone()))?;
         self.open.insert(key, segment.clone());
         Ok(segment)

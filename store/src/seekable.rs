@@ -12,9 +12,9 @@ use parquet::errors::ParquetError;
 use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
 use parquet::file::serialized_reader::SerializedPageReader;
 
-use crate::Segment;
 use crate::lz4::{self, Joint};
 use crate::pages::PageCache;
+use crate::{Segment, decode};
 
 /// A scan reads the file in steps of this size.
 const READ_AHEAD_BYTES: u32 = 128 << 10;
@@ -42,6 +42,9 @@ impl Segment {
         column: &str,
         mut visit: impl FnMut(usize, &[u8]),
     ) -> Result<Vec<Run>> {
+        if self.is_partial() {
+            self.fetch_ahead(decode::ranges_to_read(self.footer()?, &[column], None))?;
+        }
         self.walk(self.footer()?.metadata(), column, &mut visit)
             .map_err(|cause| self.failure(&cause))
     }
@@ -157,6 +160,9 @@ impl<'a> RunReader<'a> {
             decoded_range: 0..0,
             bytes_decoded: 0,
         };
+        if is_scan {
+            reader.fetch_ahead(runs.last().map(|last| 0..last.decoded_end as usize))?;
+        }
         let Some((cache, last)) = segment.pages().zip(runs.last()) else { return Ok(reader) };
         let (key, bytes) = (reader.key, last.decoded_end as usize);
         reader.cached = cache.text(key);
@@ -165,6 +171,16 @@ impl<'a> RunReader<'a> {
             reader.cached = Some(cache.keep_text(key, std::mem::take(&mut reader.decoded)));
         }
         Ok(reader)
+    }
+
+    /// As [`Segment::fetch_ahead`], for ranges of the column.
+    pub fn fetch_ahead(&self, ranges: impl IntoIterator<Item = Range<usize>>) -> Result<()> {
+        let stored = |range: Range<usize>| {
+            let first = self.runs.get(self.run_at(range.start))?;
+            let last = self.runs.get(self.run_at(range.end.checked_sub(1)?))?;
+            Some(first.stored_start.into()..last.stored_end.into())
+        };
+        self.segment.fetch_ahead(ranges.into_iter().filter_map(stored))
     }
 
     pub fn bytes_decoded(&self) -> u64 {

@@ -1,12 +1,14 @@
 //! Side indexes: derived from one segment, and rebuilt when missing, outdated or damaged.
 
-use std::io;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crisol_messages::{ErrorCode, Result};
 
 use crate::checked::{Sums, side_file};
+use crate::remote::{FETCH_TRIES, PartialCopy, partial_path};
+use crate::segment::Origin;
 use crate::{DatasetKind, Segment, SegmentInfo, SideFile, durable};
 
 pub trait SideIndex: Send + Sync {
@@ -18,6 +20,10 @@ pub trait SideIndex: Send + Sync {
     /// Whether a segment of such a dataset has it.
     fn covers(&self, _segment: &SegmentInfo) -> bool {
         true
+    }
+    /// About how much of its start every use reads. From a bucket, that comes in the first request.
+    fn head_bytes(&self, _segment: &SegmentInfo) -> u64 {
+        16 << 10
     }
     fn build(&self, segment: &Segment) -> Result<Vec<u8>>;
 }
@@ -35,10 +41,13 @@ impl Segment {
         read: impl Fn(&SideFile) -> Result<T>,
     ) -> Result<T> {
         let path = self.side_path(index);
-        if let Ok(stored) = self.open_side(index, &path) {
+        // What is damaged may be only this machine's copy, or what came over the network.
+        let tries = if self.origin().remote.is_some() { FETCH_TRIES } else { 1 };
+        for _ in 0..tries {
+            let Some(stored) = self.open_side(index, &path)? else { break };
             match read(&stored) {
                 Err(error) if error.code == ErrorCode::DamagedIndex => {
-                    self.sides().files().remove(index.name());
+                    self.forget_side(index, &path)
                 }
                 result => return result,
             }
@@ -48,14 +57,34 @@ impl Segment {
         read(&SideFile::built(sealed))
     }
 
-    fn open_side(&self, index: &dyn SideIndex, path: &Path) -> io::Result<Arc<SideFile>> {
+    /// `None` if there is none that can be read.
+    fn open_side(&self, index: &dyn SideIndex, path: &Path) -> Result<Option<Arc<SideFile>>> {
         let mut files = self.sides().files();
         if let Some(open) = files.get(index.name()) {
-            return Ok(open.clone());
+            return Ok(Some(open.clone()));
         }
-        let file = Arc::new(SideFile::open(path, &self.side_label(index), self.pages().cloned())?);
-        files.insert(index.name(), file.clone());
-        Ok(file)
+        let (label, cache) = (self.side_label(index), self.pages());
+        let Origin { dataset, remote, .. } = self.origin();
+        let file = match (SideFile::open(path, &label, cache.cloned()), remote) {
+            (Err(_), Some(remote)) => {
+                let copy = PartialCopy::open(
+                    remote,
+                    dataset,
+                    &side_file(&self.info().file, index.name()),
+                )?;
+                SideFile::open_partial(copy, index.head_bytes(self.info()), &label, cache.cloned())?
+            }
+            (opened, _) => opened.ok(),
+        };
+        Ok(file.map(|file| files.entry(index.name()).or_insert(Arc::new(file)).clone()))
+    }
+
+    fn forget_side(&self, index: &dyn SideIndex, path: &Path) {
+        self.sides().files().remove(index.name());
+        if self.origin().remote.is_some() {
+            let _ = fs::remove_file(path);
+            let _ = fs::remove_file(partial_path(self.dataset_folder(), &path.to_string_lossy()));
+        }
     }
 
     /// Checks every byte of a side index, and rebuilds it if need be.

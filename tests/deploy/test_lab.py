@@ -128,6 +128,7 @@ def test_secrets_are_only_where_their_service_reads_them(lab):
         "/etc/crisol-nats/nats.conf root:crisol-nats 640",
         "/etc/crisol-nats/server.key root:crisol-nats 640",
         "/etc/crisol-node/metrics.env root:crisol-node 640",
+        "/etc/crisol-node/objects.env root:crisol-node 640",
         "/etc/crisol-node/node.toml root:crisol-node 640",
         "/etc/crisol-prometheus/prometheus.yml root:crisol-prometheus 640",
         "/etc/grafana/crisol/env root:grafana 640",

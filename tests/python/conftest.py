@@ -2,6 +2,7 @@ import csv
 import os
 
 import pytest
+from buckets import WEED, S3Server, proxy
 from channels import Receiver, mail_server
 from crawling import User
 from logs import Desk
@@ -13,6 +14,7 @@ STORAGE_TESTS = {"test_full_store.py", "test_power_cut.py"}
 # These test readers and engines, whose answers do not depend on the server's version.
 ENGINE_TESTS = (
     "test_bench",
+    "test_bucket_faults",
     "test_console_",
     "test_correlations",
     "test_crawl_us_fr",
@@ -136,3 +138,18 @@ def user_anywhere(request, tmp_path, site):
             cluster.start_node("a")
             cluster.start_node("b")
         yield User(tmp_path, site, cluster.url if cluster.processes else "")
+
+
+@pytest.fixture(scope="module")
+def s3(tmp_path_factory):
+    if not WEED:
+        assert os.environ.get("CI") != "true", "SeaweedFS is missing"
+        pytest.skip("SeaweedFS is missing")
+    with S3Server(tmp_path_factory.mktemp("s3")) as server:
+        yield server
+
+
+@pytest.fixture
+def wire(s3):
+    with proxy(s3) as before:
+        yield before

@@ -16,8 +16,9 @@ SAMPLES = ROOT / "examples" / "gazette"
 NATS_SERVER = os.environ.get("CRISOL_NATS_SERVER") or shutil.which(
     "nats-server", path=os.environ["PATH"] + ":/usr/sbin"
 )
-# None of this user's settings, least of all a cluster of theirs.
-ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.startswith(("CRISOL_", "NATS_"))}
+# None of this user's settings, least of all a cluster or a bucket of theirs.
+OWN_SETTINGS = ("CRISOL_", "NATS_", "AWS_")
+ENVIRONMENT = {k: v for k, v in os.environ.items() if not k.startswith(OWN_SETTINGS)}
 
 
 def wait_until(holds):

@@ -228,6 +228,20 @@ def test_a_lab_without_searches_mail_or_a_console_gets_none_of_their_settings(tm
     assert re.findall(r"^CRISOL_\w+", login, re.MULTILINE) == ["CRISOL_SERVER"]
 
 
+def test_a_buckets_keys_and_a_watchs_webhooks_stay_out_of_what_others_can_read(tmp_path):
+    keys = {"AWS_ACCESS_KEY_ID": "id", "AWS_SECRET_ACCESS_KEY": 'secret-of/"+$X'}
+    hooks = ["https://chat.example/secret-of-a", "https://chat.example/secret-of-b?x=1"]
+    options = ["--webhook", hooks[0], "--level=high", f"--webhook={hooks[1]}"]
+    host = {"crisol_objects": "s3://lab/data", "crisol_objects_variables": keys}
+    host |= {"crisol_watch_dir": "/srv", "crisol_watch_options": options}
+    names = ["objects.env", "sender.env", "crisol-watch.service"]
+    templates = {name: f"crisol/templates/{name}.j2" for name in names}
+    objects, sender, unit = render(tmp_path, {"a": host}, templates)
+    assert environment(objects) == keys | {"CRISOL_OBJECTS": "s3://lab/data"}
+    assert environment(sender)["CRISOL_WEBHOOK"].split() == hooks
+    assert 'watch "/srv" "--level=high"\n' in unit
+
+
 @pytest.mark.parametrize(
     ("settings", "complaint"),
     [
@@ -236,9 +250,11 @@ def test_a_lab_without_searches_mail_or_a_console_gets_none_of_their_settings(tm
         ({"crisol_smtp": "smtps://a:secret-of-mail@m\n", "crisol_mail_from": "a@m"}, "line break"),
         ({"crisol_console_url": "lab2:8642"}, "must be a URL"),
         ({"crisol_watch_dir": "/srv", "crisol_watch_options": ["--mail=a@m"]}, "needs crisol_smtp"),
+        ({"crisol_objects": "s3://a:secret-of@lab"}, "must be s3://"),
+        ({"crisol_objects": "s3://lab", "crisol_objects_variables": {"KEY": "secret-of"}}, "AWS_"),
     ],
 )
-def test_bad_mail_settings_are_refused_without_showing_the_password(tmp_path, settings, complaint):
+def test_bad_settings_are_refused_without_showing_a_secret(tmp_path, settings, complaint):
     played = play(tmp_path, {"a": settings}, [])
     assert played.returncode == 2
     assert complaint in played.stdout

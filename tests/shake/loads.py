@@ -110,6 +110,35 @@ def ingests(room, draw, data):
             room.counts["equal answers: after an ingest"] += 1
 
 
+def laptop(room, draw):
+    """Writes to the cluster's bucket by itself, to a dataset that the cluster writes to as well."""
+    for turn in itertools.count(1):
+        if room.stopping.wait(1):
+            return
+        rows = room.folder / f"visit{turn}.csv"
+        rows.write_text(f"id,n\n{turn},1\n")
+        room.insist("ingest", "visits", rows, data=draw.choice([room.bucket, None]), is_prey=True)
+        counted = room.insist("sql", "select count(*) as n from visits", data=room.bucket)
+        assert counted["rows"] == [{"n": turn}]
+        room.counts["equal answers: of a laptop on the bucket"] += 1
+
+
+def backups(room, _):
+    """Whether or not a backup ended, the last one that did can be restored."""
+    backup, restored = room.folder / "backup", room.folder / "restored"
+    question = ["sql", "select count(*), sum(length(text)) from boe"]
+    room.insist("backup", backup)
+    while not room.stopping.wait(15):
+        with contextlib.suppress(Unfinished):
+            room.ask("backup", backup, is_prey=True)
+        shutil.rmtree(restored, ignore_errors=True)
+        room.ask("restore", backup, data=restored)
+        assert (
+            room.ask(*question, data=restored)["rows"] == room.ask(*question, embedded=True)["rows"]
+        )
+        room.counts["equal answers: from a backup"] += 1
+
+
 def start_watch(room):
     (room.folder / "drop").mkdir()
     (room.folder / "rules.yml").write_text(rule("odd", {"User|endswith": "7"}) + burst(count=9))

@@ -2,18 +2,22 @@
 
 import json
 import os
+import random
 import statistics
 import subprocess
 import threading
 import time
 from collections import Counter, defaultdict
+from contextlib import ExitStack
 from pathlib import Path
 
+from buckets import S3Server, proxy, variables
 from rig import ENVIRONMENT, Cluster
 
 NODES = [f"n{number}" for number in range(8)]
 # Only a process that lives through it all can show a leak.
 SPARED = ["n0", "n4"]
+FAULTS, FAULTY_SHARE = ["503", "cut", "reply lost"], 0.02
 HUNG_SECONDS, STARTING_SECONDS = 300, 5
 
 
@@ -24,12 +28,26 @@ class Unfinished(Exception):
 class Room(Cluster):
     def __init__(self, folder):
         super().__init__(folder)
+        self.servers, self.bucket, self.environment = ExitStack(), None, ENVIRONMENT
         self.stopping, self.counts = threading.Event(), Counter()
         self.commands, self.clients, self.held = {}, set(), defaultdict(list)
         self.started, self.seen_alive = defaultdict(float), defaultdict(float)
 
-    def open(self):
+    def __exit__(self, *error):
+        super().__exit__(*error)
+        self.servers.close()
+
+    def open(self, has_bucket):
         self.start_server()
+        if has_bucket:
+            (self.folder / "s3").mkdir()
+            server = self.servers.enter_context(S3Server(self.folder / "s3"))
+            wire, draw = self.servers.enter_context(proxy(server)), random.Random(0)
+            wire.fault = lambda _: draw.choice(FAULTS) if draw.random() < FAULTY_SHARE else None
+            self.bucket, self.environment = server.new_address(), ENVIRONMENT | variables(wire.port)
+            # Too little for the data, so that copies keep being deleted and fetched again.
+            self.environment |= {"CRISOL_OBJECTS": self.bucket, "CRISOL_LOCAL_COPIES": "64MiB"}
+            self.environment["XDG_CACHE_HOME"] = str(self.folder / "cache")
         self.commands["nats"] = self.processes["nats"].args
         for number, name in enumerate(NODES):
             options = ["--name", name, "--group", f"g{number // 4}", "--data", self.folder / name]
@@ -43,14 +61,16 @@ class Room(Cluster):
         self.started[name] = time.monotonic()
         with open(self.folder / f"{name}.log", "a") as log:
             self.processes[name] = subprocess.Popen(
-                self.commands[name], stdout=log, stderr=log, env=ENVIRONMENT
+                self.commands[name], stdout=log, stderr=log, env=self.environment
             )
 
-    def output(self, *arguments, embedded=False, is_prey=False, exits=(0, 1)):
-        where = ["--server", "" if embedded else self.url, "--data", self.folder / "embedded"]
+    def output(self, *arguments, embedded=False, data=None, is_prey=False, exits=(0, 1)):
+        """With `data`, it asks one process on that folder or bucket, which may fail or be killed."""
+        server = "" if embedded or data else self.url
+        where = ["--server", server, "--data", data or self.folder / "embedded"]
         command = [os.environ["CRISOL"], *arguments, *where, "--format", "json"]
         pipe = subprocess.PIPE
-        with subprocess.Popen(command, stdout=pipe, stderr=pipe, env=ENVIRONMENT) as client:
+        with subprocess.Popen(command, stdout=pipe, stderr=pipe, env=self.environment) as client:
             if is_prey:
                 self.clients.add(client)
             try:

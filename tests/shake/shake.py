@@ -23,11 +23,13 @@ def shake(room, options):
     data, seeds = ROOT.parent / "shared" / "data", random.Random(options.seed)
     if not data.is_dir():
         sys.exit(f"{data} is missing")
-    room.open()
+    room.open(options.bucket)
     loads.store_fixed_datasets(room, data)
     loads.start_watch(room)
     loads.start_stream(room)
     tasks = [(loads.questions, data)] * 2 + [(loads.ingests, data), (loads.logs,), (loads.stream,)]
+    tasks.append((loads.backups,))
+    tasks += [(loads.laptop,)] * options.bucket
     tasks.append((Room.kill_at_random, options.every))
     with ThreadPoolExecutor(len(tasks) + 1) as pool:
         running = [
@@ -63,6 +65,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--minutes", type=float, default=20, help="(default: 20)")
     parser.add_argument("--every", type=float, default=3, help="seconds to a kill (default: 3)")
+    parser.add_argument("--bucket", action="store_true", help="keep the data on a faulty S3 server")
     parser.add_argument("--seed", type=int, default=random.randrange(1 << 32))
     options, folder = parser.parse_args(), Path(tempfile.mkdtemp(prefix="crisol-shake-"))
     print(f"seed {options.seed}, in {folder}", flush=True)

@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::time::{Instant, UNIX_EPOCH};
+use std::time::{Duration, Instant, UNIX_EPOCH};
 
 use crisol_messages::effort::Account;
-use crisol_messages::schedule::{Forecast, Profile, Record, ResourceLimit, Urgency};
+use crisol_messages::schedule::{Forecast, Handling, Profile, Record, ResourceLimit, Urgency};
 use crisol_messages::{NodeId, Question, Stats};
 use crisol_store::Dataset;
 
@@ -42,7 +42,8 @@ pub(super) enum Phase {
 }
 
 impl Job {
-    pub(super) fn new(question: Question, resource_limit: ResourceLimit, priority: i32) -> Self {
+    pub(super) fn new(question: Question, handling: Handling) -> Self {
+        let Handling { caller, priority, limit: resource_limit, .. } = handling;
         let asked = UNIX_EPOCH.elapsed().unwrap_or_default();
         let urgency = Urgency { priority, asked, ..Urgency::default() };
         Self {
@@ -53,7 +54,7 @@ impl Job {
             conflicts: 0,
             parts: Parts::default(),
             avoided: BTreeSet::new(),
-            terms: JobTerms { resource_limit, urgency },
+            terms: JobTerms { caller, resource_limit, urgency },
             started: Instant::now(),
             profile: None,
             forecast: None,
@@ -62,6 +63,11 @@ impl Job {
             datasets: Vec::new(),
             cache_key: None,
         }
+    }
+
+    /// The core time of its rounds that have ended.
+    pub(super) fn spent(&self) -> Duration {
+        self.account.efforts.values().map(|effort| effort.in_tasks()).sum()
     }
 
     /// Keeps what outlasts the round.

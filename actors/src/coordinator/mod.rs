@@ -18,7 +18,7 @@ use self::job::{Job, Phase};
 use self::planning::{Planned, Start};
 use self::scattered::Scattered;
 use crate::host::Host;
-use crate::machine::{Actions, Machine};
+use crate::machine::{Actions, Machine, OnBehalf};
 use crate::meters::Retry;
 
 /// Each conflict means that another writer got through, so this many are a sign of a fault.
@@ -53,8 +53,9 @@ impl Coordinator {
         if self.jobs.contains_key(&id) {
             return;
         }
-        self.jobs.insert(id, Job::new(question, handling.limit, handling.priority));
-        self.plan(id, Start::Afresh { uses_cache: !handling.no_cache }, actions);
+        let start = Start::Afresh { uses_cache: !handling.no_cache };
+        self.jobs.insert(id, Job::new(question, handling));
+        self.plan(id, start, actions);
     }
 
     fn plan(&mut self, id: JobId, start: Start, actions: &mut Actions<Done>) {
@@ -63,9 +64,11 @@ impl Coordinator {
         (job.round, job.phase) = (self.rounds, Phase::Planning);
         let round = RoundId { job: id, coordinator: self.node, number: job.round };
         job.terms.urgency.spent = job.account.busy();
-        let (question, pinned, terms) = (job.question.clone(), job.datasets.clone(), job.terms);
+        let (question, pinned, terms) =
+            (job.question.clone(), job.datasets.clone(), job.terms.clone());
         let roster = actions.roster.limited_to(terms.resource_limit).avoiding(&job.avoided);
         actions.run(
+            OnBehalf::of(&terms.caller),
             move |host| planning::plan(host, &roster, round, &question, terms, start, pinned),
             move |planned| Done::Planned(round, planned),
         );
@@ -79,7 +82,7 @@ impl Coordinator {
                 let scattered = Scattered::new(*round_plan, actions);
                 actions.send(
                     Address::Client(round.job),
-                    Message::Progress(scattered.progress(job.forecast)),
+                    Message::Progress(scattered.progress(job.forecast, job.spent())),
                 );
                 job.phase = Phase::Scattered(Box::new(scattered));
             }
@@ -184,7 +187,9 @@ impl Coordinator {
                     }
                     Ok(answer)
                 };
-                actions.run(keep, move |answer| Done::Cached(round.job, answer));
+                actions.run(OnBehalf::of(&job.terms.caller), keep, move |answer| {
+                    Done::Cached(round.job, answer)
+                });
             }
             Outcome::Answer(mut answer) => {
                 job.parts.add_earlier(&mut answer);
@@ -198,6 +203,7 @@ impl Coordinator {
                 let datasets = job.datasets.clone();
                 let started = Instant::now();
                 actions.run(
+                    OnBehalf::of(&job.terms.caller),
                     move |host| {
                         Ok((publish(host, round.job, writer, &datasets, &mut commit)?, commit))
                     },
@@ -329,6 +335,7 @@ impl Machine for Coordinator {
 
     fn on_tick(&mut self, actions: &mut Actions<Done>) {
         for id in Vec::from_iter(self.jobs.keys().copied()) {
+            let spent = self.jobs.get(&id).map(Job::spent).unwrap_or_default();
             let Some(Job {
                 phase: Phase::Scattered(scattered),
                 round_attempt,
@@ -339,7 +346,8 @@ impl Machine for Coordinator {
             else {
                 continue;
             };
-            actions.send(Address::Client(id), Message::Progress(scattered.progress(*forecast)));
+            actions
+                .send(Address::Client(id), Message::Progress(scattered.progress(*forecast, spent)));
             let supervised = match scattered.tick(*round_attempt, avoided, actions) {
                 Ok(false) => {
                     let cause = Error::unavailable("its top fusioner stopped answering");

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use crisol_core::Round;
 use crisol_core::memory::machine;
-use crisol_messages::schedule::{Forecast, Profile, ResourceLimit, Urgency};
+use crisol_messages::schedule::{CallerName, Forecast, Profile, ResourceLimit, Urgency};
 use crisol_messages::work::{Plan, RoundId, RoundSpec, Unit};
 use crisol_messages::{Answer, Error, ErrorCode, GroupId, Question, Result, codec};
 use crisol_store::{Dataset, Intent};
@@ -29,8 +29,9 @@ pub(super) enum Start {
 }
 
 /// What a job may use, and how soon.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub(super) struct JobTerms {
+    pub(super) caller: CallerName,
     pub(super) resource_limit: ResourceLimit,
     pub(super) urgency: Urgency,
 }
@@ -63,7 +64,7 @@ pub(super) fn plan(
     roster: &Roster,
     id: RoundId,
     question: &Question,
-    JobTerms { resource_limit, mut urgency }: JobTerms,
+    JobTerms { caller, resource_limit, mut urgency }: JobTerms,
     start: Start,
     pinned: Vec<Arc<Dataset>>,
 ) -> Result<Planned> {
@@ -86,8 +87,13 @@ pub(super) fn plan(
         datasets.map_err(|error| host.registry.advise(question, error))?
     };
     let engine = host.registry.choose(question, &datasets)?;
-    let _busy =
-        host.busy_jobs.enter(id, engine.name(), datasets.first().map(|it| it.pin()), urgency);
+    let _busy = host.busy_jobs.enter(
+        id,
+        engine.name(),
+        datasets.first().map(|it| it.pin()),
+        urgency,
+        &caller,
+    );
     let mut cache_key = None;
     let answers = host.answers.as_ref().filter(|answers| answers.is_on());
     if let (Start::Afresh { uses_cache: true }, Some(answers)) = (&start, answers) {
@@ -101,7 +107,7 @@ pub(super) fn plan(
     let is_first = matches!(start, Start::Afresh { .. });
     let parts = match start {
         Start::Afresh { .. } => {
-            let context = host.context(id.job, datasets.clone());
+            let context = host.context(id.job, &caller, datasets.clone());
             let plan = engine.plan(question, &context)?;
             let plan = Plan { units: multiply(plan.units, resource_limit)?, ..plan };
             engine.in_parts(plan, context.cores)?
@@ -126,6 +132,7 @@ pub(super) fn plan(
         shares: shares.len().max(1) as u32,
         resource_limit,
         urgency,
+        caller,
     };
     // A bad question is refused here, before any group hears of it.
     let prepared = host.prepare(&spec)?;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Duration;
 
 use crisol_messages::schedule::Forecast;
 use crisol_messages::work::{
@@ -30,6 +31,7 @@ struct Given {
     share: Share,
     units: Vec<Unit>,
     left_bytes: u64,
+    spent: Duration,
     silent_ticks: u32,
     is_fused: bool,
 }
@@ -39,7 +41,7 @@ impl Given {
         let assign = Message::Assign { share: share.clone(), units: units.clone() };
         actions.send(Address::Splitter(share.splitter), assign);
         let left_bytes = units.iter().map(|unit| unit.bytes).sum();
-        Self { share, units, left_bytes, silent_ticks: 0, is_fused: false }
+        Self { share, units, left_bytes, spent: Duration::ZERO, silent_ticks: 0, is_fused: false }
     }
 
     fn abandon<Done>(&self, actions: &mut Actions<Done>) {
@@ -71,11 +73,13 @@ impl Scattered {
         Self { spec, plan, shares, silent_ticks: 0, _prepared: prepared }
     }
 
-    pub(super) fn progress(&self, forecast: Option<Forecast>) -> Progress {
+    /// `earlier` is the core time of the job's earlier rounds.
+    pub(super) fn progress(&self, forecast: Option<Forecast>, earlier: Duration) -> Progress {
         let total_bytes: u64 = self.plan.units.iter().map(|unit| unit.bytes).sum();
         let unfused = self.shares.iter().filter(|given| !given.is_fused);
         let done_bytes = total_bytes.saturating_sub(unfused.map(|given| given.left_bytes).sum());
-        Progress { activity: self.plan.activity.clone(), done_bytes, total_bytes, forecast }
+        let spent = earlier + self.shares.iter().map(|given| given.spent).sum();
+        Progress { activity: self.plan.activity.clone(), done_bytes, total_bytes, forecast, spent }
     }
 
     /// False if it is an attempt that nobody waits for.
@@ -96,8 +100,11 @@ impl Scattered {
             }
             (Held::Share(id), _) => {
                 let given = &mut self.shares[id.index as usize];
-                let left_bytes =
-                    if let Stage::Scanning { left_bytes } = stage { left_bytes } else { 0 };
+                let (left_bytes, spent) = match stage {
+                    Stage::Scanning { left_bytes, spent } => (left_bytes, spent),
+                    _ => (0, Duration::ZERO),
+                };
+                given.spent = given.spent.max(spent);
                 (given.left_bytes, given.silent_ticks) = (left_bytes.min(given.left_bytes), 0);
             }
         }

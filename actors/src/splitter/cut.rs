@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crisol_messages::NodeId;
-use crisol_messages::schedule::{Policy, Urgency};
+use crisol_messages::schedule::{CallerName, Policy, Urgency};
 use crisol_messages::work::{Share, Task, Ticket, Unit};
 
 use crate::Roster;
@@ -78,6 +78,10 @@ impl Cut {
         self.workers = workers.map(|worker| (worker.id, worker.cores)).collect();
     }
 
+    pub(super) fn caller(&self) -> &CallerName {
+        &self.share.round.caller
+    }
+
     pub(super) fn cores(&self) -> usize {
         self.workers.iter().map(|&(_, cores)| cores as usize).sum()
     }
@@ -117,14 +121,14 @@ impl Cut {
     }
 
     /// Another attempt at a task.
-    pub(super) fn launch(&mut self, task: u32, is_on_deck: bool) -> Task {
+    pub(super) fn launch(&mut self, task: u32, is_on_deck: bool, yields: bool) -> Task {
         self.stop_waiting(task);
         self.starved_ticks = 0;
         let (tasks, piece) = (self.tasks.len() as u32, &mut self.tasks[task as usize]);
         piece.runs += 1;
         let (share, queued) = (self.share.clone(), std::mem::take(&mut self.queued));
         let ticket = Ticket { share, task, tasks, attempt: piece.runs, queued };
-        Task { ticket, work: piece.unit.work.clone(), is_on_deck }
+        Task { ticket, work: piece.unit.work.clone(), is_on_deck, yields }
     }
 
     /// True if that was the last task.

@@ -25,6 +25,8 @@ pub(super) const SLOW_TICKS: u32 = 4;
 /// A worker takes this many tasks beyond its cores, if they are tiny or their share has barely
 /// begun. A short question then need not wait even for a long task to end.
 pub(crate) const SPARE_TASKS: usize = 2;
+/// And this many more that wait for a bucket.
+pub(crate) const WAITING_TASKS: usize = 64;
 
 pub(super) struct Choice {
     pub(super) share: ShareId,
@@ -59,6 +61,7 @@ enum Room {
 struct Load {
     tasks: usize,
     long_tasks: usize,
+    waiting_tasks: usize,
     has_deck: bool,
     is_silent: bool,
 }
@@ -104,14 +107,19 @@ impl Cut {
 }
 
 impl Splitter {
-    fn loads(&self) -> Loads {
+    /// As they are for a task that does or does not yield. Tasks that yield are not in the way of others.
+    fn loads(&self, yields: bool) -> Loads {
         let mut loads: BTreeMap<NodeId, Load> = BTreeMap::new();
         for run in self.runs.values() {
             let load = loads.entry(run.worker).or_default();
+            load.is_silent |= run.silent_ticks >= SLOW_TICKS;
+            load.waiting_tasks += usize::from(run.is_waiting);
+            if (run.yields && !yields) || (run.is_waiting && load.waiting_tasks <= WAITING_TASKS) {
+                continue;
+            }
             load.tasks += 1;
             load.long_tasks += usize::from(run.may_be_long || run.ticks > 1);
             load.has_deck |= run.is_on_deck;
-            load.is_silent |= run.silent_ticks >= SLOW_TICKS;
         }
         Loads(loads)
     }
@@ -122,25 +130,46 @@ impl Splitter {
         starved.min_by_key(|cut| cut.rank(Policy::Fifo)).map(|cut| cut.share.id())
     }
 
+    /// The lowest goes first. Within one priority, the caller who has had least of late does, however
+    /// many jobs each has, and the policy orders that caller's jobs.
+    fn rank(&self, cut: &Cut) -> (i64, Duration, u128, u64) {
+        let (level, order, arrival) = cut.rank(self.policy);
+        if self.policy == Policy::Fifo {
+            return (level, Duration::ZERO, order, arrival);
+        }
+        (level, self.callers.had(cut.caller()), order, arrival)
+    }
+
     /// The most urgent task that has a core to go to.
     pub(super) fn next_task(&self) -> Option<Choice> {
         let mut cuts: Vec<&Cut> =
             self.cuts.values().filter(|cut| !cut.waiting.is_empty()).collect();
-        cuts.sort_by_cached_key(|cut| cut.rank(self.policy));
-        let first = cuts.first()?.share.id();
+        cuts.sort_by_cached_key(|cut| self.rank(cut));
+        let is_fair = self.policy != Policy::Fifo;
+        let level = cuts.first()?.share.round.urgency.priority;
+        // Each caller has a first in line.
+        let mut firsts = BTreeMap::new();
+        for cut in cuts.iter().filter(|cut| cut.share.round.urgency.priority == level) {
+            firsts.entry(is_fair.then(|| cut.caller())).or_insert(cut.share.id());
+        }
         let is_due =
             self.policy == Policy::Predicted && self.tasks_since_relief >= RELIEF_TASKS - 1;
         let relieved = is_due.then(|| self.oldest_starved()).flatten();
         cuts.sort_by_key(|cut| Some(cut.share.id()) != relieved);
-        let loads = LazyCell::new(|| self.loads());
+        let loads = [false, true].map(|yields| LazyCell::new(move || self.loads(yields)));
         let waiting = cuts.iter().map(|cut| cut.waiting.len()).sum();
         cuts.into_iter().find_map(|cut| {
             let turn = match cut.share.id() {
                 share if Some(share) == relieved => Turn::Relief,
-                share if share == first => Turn::First,
+                share if firsts.values().any(|&first| first == share) => Turn::First,
                 _ => Turn::Later,
             };
-            self.next_task_of(cut, turn, waiting, &loads)
+            self.next_task_of(
+                cut,
+                turn,
+                waiting,
+                &loads[usize::from(self.callers.yields(cut.caller()))],
+            )
         })
     }
 
@@ -192,7 +221,7 @@ impl Splitter {
 
     /// A slow task, and an idle core of another node to copy it onto.
     pub(super) fn next_copy(&self) -> Option<Choice> {
-        let loads = self.loads();
+        let loads = self.loads(true);
         self.runs.iter().find_map(|(id, run)| {
             let cut = self.cuts.get(&id.share)?;
             let usual = cut.slowest.map_or(Duration::MAX, |slowest| slowest.saturating_mul(2));

@@ -1,5 +1,6 @@
 //! Cuts shares into tasks, holds its group's queue of them, and hands them out as cores free up.
 
+mod callers;
 mod cut;
 mod dispatch;
 mod estimate;
@@ -14,13 +15,13 @@ use crisol_messages::work::{Address, Held, Message, RunId, Share, ShareId, Stage
 use crisol_messages::{Error, ErrorCode, Result};
 
 use self::cut::Cut;
-pub(crate) use self::dispatch::SPARE_TASKS;
 use self::dispatch::{Choice, SLOW_TICKS};
+pub(crate) use self::dispatch::{SPARE_TASKS, WAITING_TASKS};
 pub(crate) use self::state::Splitter;
 use self::state::{Run, runs_of};
 use crate::Roster;
 use crate::host::{Host, Prepared};
-use crate::machine::{Actions, Machine, TICK, patience_ticks};
+use crate::machine::{Actions, Machine, OnBehalf, TICK, patience_ticks};
 use crate::meters::{Meters, Retry};
 
 const ATTEMPTS_MAX: usize = 4;
@@ -37,6 +38,8 @@ impl Splitter {
             return;
         }
         self.arrivals += 1;
+        self.callers.count(&round.caller, Duration::ZERO);
+        let behalf = OnBehalf::of(&round.caller);
         let bytes = units.iter().map(|unit| unit.bytes).sum();
         self.cuts
             .entry(id)
@@ -48,7 +51,7 @@ impl Splitter {
             let tasks = prepared.round()?.split(units)?;
             Ok((prepared, tasks))
         };
-        actions.run(split, move |tasks| (id, tasks));
+        actions.run(behalf, split, move |tasks| (id, tasks));
     }
 
     /// Before each event: follows the roster, and counts what the shares have lost to each other.
@@ -79,8 +82,19 @@ impl Splitter {
         let Some(cut) = self.cuts.get_mut(&share) else { return };
         self.tasks_since_relief = if is_relief { 0 } else { self.tasks_since_relief + 1 };
         let may_be_long = cut.may_have_long_task(is_on_deck);
-        let task = cut.launch(task, is_on_deck);
-        let run = Run { worker, is_on_deck, may_be_long, ticks: 0, silent_ticks: 0 };
+        let caller = cut.caller().clone();
+        let yields = self.policy != Policy::Fifo && self.callers.yields(&caller);
+        let task = cut.launch(task, is_on_deck, yields);
+        let run = Run {
+            worker,
+            caller,
+            is_on_deck,
+            yields,
+            is_waiting: false,
+            may_be_long,
+            ticks: 0,
+            silent_ticks: 0,
+        };
         self.runs.insert(task.ticket.id(), run);
         actions.send(Address::Worker(worker), Message::Task(task));
     }
@@ -178,7 +192,11 @@ impl Machine for Splitter {
                 }
             }
             Message::TaskFused { run, spent } => {
-                self.runs.remove(&run);
+                // Its ticks have been counted.
+                if let Some(Run { caller, ticks, .. }) = self.runs.remove(&run) {
+                    self.callers
+                        .count(&caller, spent.saturating_sub(TICK * ticks.saturating_sub(1)));
+                }
                 if self.cuts.get_mut(&run.share).is_some_and(|cut| cut.mark_fused(run.task, spent))
                 {
                     self.cuts.remove(&run.share);
@@ -186,6 +204,9 @@ impl Machine for Splitter {
                 if self.cuts.get(&run.share).is_some_and(Cut::is_far_over_prediction) {
                     self.doubt_predictions();
                 }
+            }
+            Message::TaskWaits(id) => {
+                self.runs.get_mut(&id).into_iter().for_each(|run| run.is_waiting = true)
             }
             Message::TaskFailed { run, error } => self.lose(run, error, actions),
             Message::Abandon(held) => self.abandon(held, actions),
@@ -221,6 +242,10 @@ impl Machine for Splitter {
     fn on_tick(&mut self, actions: &mut Actions<Done>) {
         self.catch_up(&actions.roster);
         self.find_lost_runs(actions);
+        self.callers.tick();
+        for run in self.runs.values().filter(|run| run.ticks > 1) {
+            self.callers.count(&run.caller, TICK);
+        }
         self.cuts.retain(|&id, cut| {
             let times = runs_of(&self.runs, id).map(|(_, run)| TICK * run.ticks.saturating_sub(1));
             cut.running = times.sum::<Duration>();
@@ -229,7 +254,7 @@ impl Machine for Splitter {
             let stage = if cut.workers.is_empty() {
                 Stage::Waiting
             } else {
-                Stage::Scanning { left_bytes: cut.left_bytes }
+                Stage::Scanning { left_bytes: cut.left_bytes, spent: cut.spent + cut.running }
             };
             actions.hold(Held::Share(id), Address::Splitter(cut.share.splitter), stage, cut.ticks)
         });

@@ -5,9 +5,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use crisol_messages::NodeId;
-use crisol_messages::schedule::Policy;
+use crisol_messages::schedule::{CallerName, Policy};
 use crisol_messages::work::{RunId, ShareId};
 
+use super::callers::Callers;
 use super::cut::Cut;
 use crate::Roster;
 
@@ -17,6 +18,7 @@ pub(crate) struct Splitter {
     pub(super) cuts: BTreeMap<ShareId, Cut>,
     /// What takes a core, even if its share has ended.
     pub(super) runs: BTreeMap<RunId, Run>,
+    pub(super) callers: Callers,
     pub(super) arrivals: u64,
     pub(super) tasks_since_relief: u64,
     /// What the cuts' workers were taken from.
@@ -26,7 +28,11 @@ pub(crate) struct Splitter {
 
 pub(super) struct Run {
     pub(super) worker: NodeId,
+    pub(super) caller: CallerName,
     pub(super) is_on_deck: bool,
+    pub(super) yields: bool,
+    /// It waits for a bucket, and takes no core.
+    pub(super) is_waiting: bool,
     pub(super) may_be_long: bool,
     pub(super) ticks: u32,
     pub(super) silent_ticks: u32,

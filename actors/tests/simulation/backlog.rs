@@ -98,3 +98,31 @@ fn a_scan_ends_although_short_questions_keep_every_core_busy() {
     }
     assert_eq!(world.reply_within(0, scan), Some(Ok(expected(20))));
 }
+
+#[test]
+fn another_callers_question_waits_for_no_scan_whatever_is_predicted() {
+    for (short_ms, scan_ms) in [(None, None), (Some(25), Some(10)), (Some(60_000), Some(10_000))] {
+        let mut world = World::predicting(Predictions { short_ms, scan_ms });
+        ask_scans(&mut world, 200);
+        world.run_for(3000);
+        world.caller = "another";
+        for _ in 0..5 {
+            let short = world.ask_at_pace(5, FIRST, "n8");
+            let time_ms = time_to_answer(&mut world, short);
+            assert!(time_ms <= AT_ONCE_MS, "{time_ms} with {short_ms:?} and {scan_ms:?}");
+            world.run_for(700);
+        }
+    }
+}
+
+/// Alone it takes six seconds, and among 201 jobs of equal rights twenty minutes.
+#[test]
+fn one_scan_gets_as_many_cores_as_another_callers_two_hundred() {
+    let mut world = World::predicting(Predictions { short_ms: None, scan_ms: Some(6000) });
+    let many = ask_scans(&mut world, 200);
+    world.run_for(3000);
+    world.caller = "another";
+    let own = ask_scans(&mut world, 1)[0];
+    assert_eq!(world.reply_within(15_000, own), Some(Ok(expected(20))));
+    assert!(many.iter().any(|&job| world.reply_within(0, job).is_some()));
+}

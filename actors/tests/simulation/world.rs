@@ -60,6 +60,8 @@ pub(super) struct World {
     pub(super) runs: usize,
     /// For some jobs, how long each task takes, and is reported to.
     pub(super) paces_ms: BTreeMap<JobId, u64>,
+    /// Whose name the next questions are asked in.
+    pub(super) caller: &'static str,
     host: Arc<Host>,
     nodes: BTreeMap<NodeId, Node>,
     /// By time and order of making, each with the node that it happens on.
@@ -103,6 +105,7 @@ impl World {
             now_ms: 0,
             runs: 0,
             paces_ms: BTreeMap::new(),
+            caller: "",
             host: Arc::new(Host::new(Arc::new(InProcessBus::default()), registry, store, None)),
             nodes: BTreeMap::new(),
             events: BTreeMap::new(),
@@ -126,7 +129,7 @@ impl World {
             member,
             coordinator: Coordinator::new(id),
             splitter: Splitter::new(self.host.registry.queue),
-            worker: Worker::new(cores),
+            worker: Worker::new(id, cores, false),
             fusioner: Fusioner::new(id),
             frozen_until_ms: 0,
             task_ms: 50,
@@ -212,7 +215,7 @@ impl World {
             match action {
                 Action::Send(to, message) => self.send(id, to, message),
                 Action::Count(_) | Action::Record(_) => {}
-                Action::Blocking(call) if is_worker && !self.paces_ms.is_empty() => {
+                Action::Blocking(_, call) if is_worker && !self.paces_ms.is_empty() => {
                     let done = call(&self.nodes[&id].host);
                     let (ticket, _) = (&done as &dyn Any).downcast_ref::<worker::Done>().unwrap();
                     let after_ms = self.paces_ms[&ticket.share.round.id.job];
@@ -220,7 +223,7 @@ impl World {
                         world.step(id, machine, |machine, actions| machine.on_done(done, actions));
                     });
                 }
-                Action::Blocking(call) => {
+                Action::Blocking(_, call) => {
                     let is_late = self.random.random_bool(self.faults.delay);
                     let most_ms = if is_late { 3 * NOTICE_MS } else { chore_ms };
                     let after_ms = self.random.random_range(chore_ms / 2..=most_ms.max(chore_ms));
@@ -300,7 +303,11 @@ impl World {
         let question = Question::from(super::numbers::Count(what.to_owned()));
         self.tell(
             coordinator,
-            Message::Ask { job, question, handling: Handling { priority, ..Handling::default() } },
+            Message::Ask {
+                job,
+                question,
+                handling: Handling { priority, caller: self.caller.into(), ..Handling::default() },
+            },
         );
         job
     }

@@ -1,5 +1,6 @@
 //! The commands that do more than ask one request. The others come from their engines' requests.
 
+mod backup;
 mod cluster;
 #[cfg(feature = "crawl")]
 mod crawl;
@@ -67,6 +68,8 @@ pub(crate) fn others() -> Vec<Command> {
         Command::group("user", user::run),
         #[cfg(feature = "mcp")]
         Command::new("mcp", mcp::run),
+        Command::new("backup", backup::backup),
+        Command::new("restore", backup::restore),
         Command::group("cache", cluster::cache),
         Command::new("jobs", cluster::jobs),
         #[cfg(feature = "cluster")]

@@ -9,6 +9,8 @@ use crisol_messages::{Error, Question, Reading, Result, Source};
 use crisol_spatial::{Near, PointOptions, Within};
 
 use super::places::read_places;
+use crisol_store::Store;
+
 use crate::scratch::{Scratch, ask_of_files};
 use crate::source::find_source;
 use crate::{Exit, Global, Session};
@@ -56,7 +58,7 @@ pub(super) fn within(WithinArgs { mut within, files }: WithinArgs, global: Globa
 
 fn ask(question: Question, table: Option<Scratch>, global: &Global) -> Result<Exit> {
     match &table {
-        Some(file) => ask_of_files(question, file.data(), table.as_slice(), global),
+        Some(file) => ask_of_files(question, Store::new(file.data()), table.as_slice(), global),
         None => Session::open(global)?.ask_and_print(question),
     }
 }

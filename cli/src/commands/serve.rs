@@ -9,7 +9,7 @@ use clap::Args;
 use crisol_crawler::parse_base_url;
 use crisol_messages::{DatasetKind, Error, Reading, Result, Warning, parse_duration};
 use crisol_service::requests::endpoints;
-use crisol_web::{FileReader, Server, Settings, Users};
+use crisol_web::{FileReader, Server, Settings};
 use url::Url;
 
 use super::follow::SendingArgs;
@@ -105,8 +105,7 @@ pub(super) fn run(arguments: ServeArgs, mut global: Global) -> Result<Exit> {
     };
     settings.check()?;
     let session = Session::open_shared(&global)?;
-    let (users, endpoints) =
-        (Users::in_folder(&global.data_folder()?), endpoints(&(global.registry)()));
+    let (users, endpoints) = (global.users()?, endpoints(&(global.registry)()));
     let runner = sending.runner(&session, &global)?;
     let format = global.format;
     global.handles_signals = true;

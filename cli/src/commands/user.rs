@@ -8,7 +8,7 @@ use crisol_follow::steps::Step;
 use crisol_follow::{TakeStep, parse_address};
 use crisol_messages::ColumnType::Text;
 use crisol_messages::{Answer, CallerRole, Column, Error, ErrorCode, Result, Row};
-use crisol_web::{Users, new_secret};
+use crisol_web::new_secret;
 
 use crate::output::print_table;
 use crate::{Exit, Global, Session};
@@ -45,7 +45,7 @@ pub(super) enum Role {
 }
 
 pub(super) fn run(action: UserAction, global: Global) -> Result<Exit> {
-    let users = Users::in_folder(&global.data_folder()?);
+    let users = global.users()?;
     let role_name = |role| if role == CallerRole::Admin { "admin" } else { "reader" };
     let (names, rows): (&[&str], Vec<Row>) = match action {
         UserAction::Add { name, role, mail, replace } => {

@@ -72,8 +72,21 @@ def lab_unit_word(word: object) -> str:
     return '"' + "".join(escapes.get(letter, letter) for letter in str(word)) + '"'
 
 
+def lab_webhooks_apart(options: list[object]) -> dict[str, list[str]]:
+    """A webhook's address is a secret, and any user can read a command's options."""
+    webhooks, others, words = [], [], map(str, options)
+    for word in words:
+        name, has_value, value = word.partition("=")
+        if name == "--webhook":
+            webhooks.append(value if has_value else next(words, ""))
+        else:
+            others.append(word)
+    return {"webhooks": webhooks, "others": others}
+
+
 class FilterModule:
     def filters(self) -> dict[str, Callable[..., object]]:
         offered: list[Callable[..., object]]
         offered = [lab_layout, lab_addresses, lab_waves, lab_endpoint, lab_unit_word]
+        offered.append(lab_webhooks_apart)
         return {function.__name__: function for function in offered}

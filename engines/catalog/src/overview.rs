@@ -56,7 +56,9 @@ pub(crate) fn datasets(context: &Context) -> Result<Outcome> {
             }
             // Dropped since it was listed.
             Err(error) if error.code == ErrorCode::UnknownDataset => continue,
-            Err(error) if error.code == ErrorCode::Unavailable => return Err(error),
+            Err(error) if matches!(error.code, ErrorCode::Unavailable | ErrorCode::Denied) => {
+                return Err(error);
+            }
             // The fault is this node's, and another can give the whole list.
             Err(error) if error.code == ErrorCode::Io && !context.store.is_local() => {
                 return Err(error);

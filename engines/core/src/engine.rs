@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use crisol_fusion::Blobs;
 use crisol_inputs::{Guess, Reader, Uploader, files_below};
-use crisol_messages::schedule::{Policy, ResourceLimit};
+use crisol_messages::schedule::{CallerName, Policy, ResourceLimit};
 use crisol_messages::work::Plan;
 use crisol_messages::{
     Answer, DatasetName, Endpoint, Error, ErrorCode, Payload, Question, Reading, Result,
@@ -92,6 +92,7 @@ pub struct Context {
     pub blobs: Arc<dyn Blobs>,
     /// How many cores the job may get, for sizing its units.
     pub cores: usize,
+    pub caller: CallerName,
 }
 
 impl Context {

@@ -4,23 +4,14 @@ use std::ops::{Index, IndexMut};
 use std::sync::LazyLock;
 
 use crisol_ingest::compaction;
-use crisol_messages::{Answer, Column, ColumnType, Highlight, Result, Row, Value};
+use crisol_messages::{Answer, Column, Highlight, Result, Row, Value};
 use crisol_store::ColumnLayout::Plain;
 use crisol_store::{Contents, Dataset, KeyRange, Keys, SegmentInfo, columns, encode_parquet};
 use serde::{Deserialize, Serialize};
 
 use crate::search::{MatchKind, SearchId};
 
-macro_rules! fields {
-    ($($field:ident $name:literal $kind:ident,)*) => {
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        pub enum Field { $($field,)* }
-
-        const FIELDS: &[(&str, ColumnType)] = &[$(($name, ColumnType::$kind),)*];
-    };
-}
-
-fields! {
+crisol_messages::fields! {
     Search "_search" Integer,
     Run "_run" Integer,
     // A hash of the search and the document, by which an earlier match is found.

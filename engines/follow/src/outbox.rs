@@ -97,24 +97,15 @@ impl Channel {
         let runs = search.waiting_after(self.delivered).filter(|(run, _)| *run <= sending.until);
         let limit = limit_of(&self.recipient);
         let total = runs.map(|(_, count)| count).sum();
+        let batch = Batch { search: id, after: self.delivered, until: sending.until, limit };
         Owed {
-            delivery: self.delivery_id(sending),
-            recipient: self.recipient.clone(),
-            token: self.token.clone(),
-            name: search.name.clone(),
-            owner: search.owner.clone(),
-            dataset: search.dataset.clone(),
-            kind: search.kind,
-            language: search.language,
-            secret: search.secret.clone(),
-            signing_key: search.signing_key.clone(),
             credit: (search.kind != MatchKind::Alerts && health.is_of_gazette())
                 .then(|| health.gazette.credit().to_owned()),
-            batch: Batch { search: id, after: self.delivered, until: sending.until, limit },
             total,
             waiting: if search.every == Every::Run { 0 } else { search.pending(self) - total },
             trouble: sending.is_troubled.then(|| health.trouble_of(search).unwrap_or_default()),
             knows_of_trouble: self.knows_of_trouble,
+            ..Owed::new(self.delivery_id(sending), search, self, batch)
         }
     }
 }

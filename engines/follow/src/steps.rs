@@ -5,7 +5,7 @@ use crisol_messages::crawl::Sections;
 use crisol_messages::{Answer, Column, ColumnType, DatasetName, Error, JobId, Period, Result};
 use serde::{Deserialize, Serialize};
 
-use crate::search::{Language, MatchKind, Query, Recipient, Run, Search, SearchId};
+use crate::search::{Channel, Language, MatchKind, Query, Recipient, Run, Search, SearchId};
 use crate::state::{Lease, Upkeep};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -199,4 +199,28 @@ pub(crate) fn reply<T: Serialize>(items: impl IntoIterator<Item = T>) -> Result<
     let row = |item| Ok(vec![serde_json::to_string(&item).map_err(Error::internal)?.into()]);
     let rows = items.into_iter().map(row).collect::<Result<_>>()?;
     Ok(Answer::table(vec![Column::new("json", ColumnType::Text)], rows))
+}
+
+impl Owed {
+    /// With no matches yet, and no news of trouble.
+    pub fn new(delivery: String, search: &Search, channel: &Channel, batch: Batch) -> Self {
+        Self {
+            delivery,
+            recipient: channel.recipient.clone(),
+            token: channel.token.clone(),
+            name: search.name.clone(),
+            owner: search.owner.clone(),
+            dataset: search.dataset.clone(),
+            kind: search.kind,
+            language: search.language,
+            secret: search.secret.clone(),
+            signing_key: search.signing_key.clone(),
+            credit: None,
+            batch,
+            total: 0,
+            waiting: 0,
+            trouble: None,
+            knows_of_trouble: false,
+        }
+    }
 }

@@ -109,8 +109,14 @@ impl Corpus {
         let registry =
             Arc::new(Registry { readers: vec![Box::new(Columns)], ..Registry::default() });
         let datasets = vec![store.pin(&name, Intent::Use).unwrap()];
-        let context =
-            Context { registry, store, datasets, blobs: Arc::new(SpillFile::default()), cores: 1 };
+        let context = Context {
+            registry,
+            store,
+            datasets,
+            blobs: Arc::new(SpillFile::default()),
+            cores: 1,
+            caller: Default::default(),
+        };
         Self { context, _folder: folder }
     }
 

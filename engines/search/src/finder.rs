@@ -116,8 +116,9 @@ impl SearchFinder {
                 Ok((lookup.block_map(), candidates, rows))
             })?;
 
-        let is_scan = rows.count_ones(..) * 2 > rows.len() && !candidates[0].has_blocks();
+        let is_scan = rows.count_ones(..) * 2 > rows.len() && candidates[0].blocks().is_none();
         let mut texts = IndexedTexts::new(segment, &block_map, is_scan)?;
+        candidates.iter().try_for_each(|term| texts.fetch_ahead(&rows, term.blocks()))?;
         let spans = |term: usize, row: usize| candidates[term].spans(&block_map, row);
         self.verify(&rows, &mut texts, &spans, sink)?;
         texts.count(sink.tally());

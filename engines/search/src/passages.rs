@@ -106,6 +106,14 @@ impl<'a> Passages<'a> {
         })
     }
 
+    /// From a bucket, fetches at once the places that lie in some rows.
+    pub(crate) fn fetch_ahead(&self, places: &Places, rows: &FixedBitSet) -> Result<()> {
+        match self {
+            Self::Indexed(_, texts) => texts.fetch_ahead(rows, places.blocks.as_ref()),
+            Self::Whole(_) => Ok(()),
+        }
+    }
+
     pub(crate) fn of(&self, row: usize) -> impl Iterator<Item = Passage> + use<'a> {
         let block_map = match self {
             Self::Indexed(block_map, _) => Some(*block_map),

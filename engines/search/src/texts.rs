@@ -7,7 +7,9 @@ use arrow_array::{Array, ArrayRef};
 use crisol_fusion::Tally;
 use crisol_messages::{Result, Value};
 use crisol_store::{RunReader, Segment, columns};
+use fixedbitset::FixedBitSet;
 
+use crate::context::MARGIN_BYTES;
 use crate::index::BlockMap;
 
 pub(crate) trait Texts {
@@ -69,6 +71,26 @@ impl<'a> IndexedTexts<'a> {
     ) -> Result<Self> {
         let reader = RunReader::new(segment, block_map.runs(), is_scan)?;
         Ok(Self { block_map, reader, bytes_examined: 0 })
+    }
+
+    /// From a bucket, fetches at once the given blocks of the rows, or else all their text.
+    pub(crate) fn fetch_ahead(
+        &self,
+        rows: &FixedBitSet,
+        blocks: Option<&FixedBitSet>,
+    ) -> Result<()> {
+        let map = self.block_map;
+        let of_row = |row| {
+            let text = map.place(row);
+            let wanted = map.blocks_of(row).filter(move |&block| blocks.is_none_or(|it| it[block]));
+            // A match's context may reach past its block.
+            wanted.map(move |block| {
+                let span = map.span(row, block);
+                text.start + span.start.saturating_sub(MARGIN_BYTES)
+                    ..text.end.min(text.start + span.end + MARGIN_BYTES)
+            })
+        };
+        self.reader.fetch_ahead(rows.ones().flat_map(of_row))
     }
 
     pub(crate) fn count(&self, tally: &mut Tally) {

@@ -1,9 +1,10 @@
 //! How much memory a query may use, and holding it to that.
 
 use std::fmt;
-use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::Arc;
 
-use crisol_core::memory::{Machine, machine};
+use crisol_core::memory::{Machine, Reserved, machine};
+use crisol_messages::schedule::CallerName;
 use crisol_messages::{Error, ErrorCode, Result};
 use datafusion::common::DataFusionError;
 use datafusion::execution::memory_pool::{
@@ -13,12 +14,10 @@ use datafusion::execution::memory_pool::{
 const BUDGET_BYTES_MIN: u64 = 4_000_000;
 const SPILL_BYTES_MAX: u64 = 32 << 30;
 pub(crate) const MERGED_RUNS_MAX: usize = 16;
-/// By all the queries of this process.
-static RESERVED: AtomicUsize = AtomicUsize::new(0);
 
 /// What all queries together may reserve. DataFusion does not count all that it allocates.
 fn room() -> usize {
-    (machine().free as usize + RESERVED.load(Ordering::Relaxed)) / 2
+    (machine().free as usize + Reserved::by_all()) / 2
 }
 
 pub(crate) fn budget(asked: Option<u64>) -> Result<usize> {
@@ -55,12 +54,18 @@ pub(crate) fn check_machine() -> Result<()> {
 #[derive(Debug)]
 pub(crate) struct Allowance {
     own: Box<dyn MemoryPool>,
+    of_caller: Arc<Reserved>,
     room: usize,
     is_last_resort: bool,
 }
 
 impl Allowance {
-    pub(crate) fn new(budget: usize, is_tight: bool, is_last_resort: bool) -> Self {
+    pub(crate) fn new(
+        caller: &CallerName,
+        budget: usize,
+        is_tight: bool,
+        is_last_resort: bool,
+    ) -> Self {
         let room = room().max(BUDGET_BYTES_MIN as usize);
         let bytes = budget.min(room);
         // Shares keep one operator from starving another, and waste room where there is enough.
@@ -70,6 +75,7 @@ impl Allowance {
             } else {
                 Box::new(GreedyMemoryPool::new(bytes))
             },
+            of_caller: Reserved::of(caller),
             room,
             is_last_resort,
         }
@@ -106,14 +112,14 @@ impl MemoryPool for Allowance {
         if !is_merge(reservation) {
             self.own.grow(reservation, bytes);
         }
-        RESERVED.fetch_add(bytes, Ordering::Relaxed);
+        self.of_caller.add(bytes);
     }
 
     fn shrink(&self, reservation: &MemoryReservation, bytes: usize) {
         if !is_merge(reservation) {
             self.own.shrink(reservation, bytes);
         }
-        RESERVED.fetch_sub(bytes, Ordering::Relaxed);
+        self.of_caller.release(bytes);
     }
 
     fn try_grow(
@@ -121,7 +127,7 @@ impl MemoryPool for Allowance {
         reservation: &MemoryReservation,
         bytes: usize,
     ) -> Result<(), DataFusionError> {
-        if RESERVED.load(Ordering::Relaxed).saturating_add(bytes) > self.room {
+        if !self.of_caller.may_add(bytes, self.room) {
             return Err(DataFusionError::ResourcesExhausted("the node's memory".to_owned()));
         }
         // With nothing to spill, it could not go on without its first batch.
@@ -131,7 +137,7 @@ impl MemoryPool for Allowance {
             return Ok(());
         }
         self.own.try_grow(reservation, bytes)?;
-        RESERVED.fetch_add(bytes, Ordering::Relaxed);
+        self.of_caller.add(bytes);
         Ok(())
     }
 

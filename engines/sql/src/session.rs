@@ -187,6 +187,7 @@ impl Session {
         scans.keeps_hot.store(has_plenty, Ordering::Relaxed);
         *state.config_mut() = settings.config(reads.row_bytes as usize);
         let pool = Arc::new(Allowance::new(
+            &context.caller,
             settings.budget - settings.budget / PLENTY,
             !has_plenty,
             settings.is_frugal,

@@ -25,6 +25,7 @@ const BACKGROUND: &str = "@prefix : <http://t/> . :a :p :b . :c :q :a . :b :v 2 
 /// Runs a job as the actors do. Its work and partials cross a wire.
 fn ask(question: Question) -> Result<Answer> {
     let context = Context {
+        caller: Default::default(),
         registry: Arc::default(),
         store: Arc::new(DataFolder::new("none".as_ref())),
         datasets: Vec::new(),

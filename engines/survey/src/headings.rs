@@ -7,7 +7,7 @@
 //! and then the entries. Each is a JSON array, or empty if that would be long.
 
 use crisol_messages::{Error, Result, Row, Value};
-use crisol_store::{DatasetKind, Segment, SideIndex, columns};
+use crisol_store::{DatasetKind, Segment, SegmentInfo, SideIndex, columns};
 use jiff::civil::Date;
 
 const NAMES: [&str; 7] = ["date", "id", "title", "url", "section", "department", "rank"];
@@ -31,6 +31,10 @@ impl SideIndex for HeadingIndex {
 
     fn serves(&self, kind: DatasetKind) -> bool {
         kind == DatasetKind::Documents
+    }
+
+    fn head_bytes(&self, segment: &SegmentInfo) -> u64 {
+        (segment.rows + 1) * WORD_BYTES as u64
     }
 
     fn build(&self, segment: &Segment) -> Result<Vec<u8>> {
@@ -58,7 +62,7 @@ pub(super) fn read(segment: &Segment, names: &[&str], rows: &[u32]) -> Result<Op
         return Ok(None);
     }
     segment.with_side(&HeadingIndex, |file| {
-        let (mut buffer, mut found) = (Vec::new(), Vec::new());
+        let (mut buffer, mut entries, mut found) = (Vec::new(), Vec::new(), Vec::new());
         for &row in rows {
             let [first, last] = [row, row + 2].map(|word| u64::from(word) * WORD_BYTES as u64);
             let (words, _) = file.read(first..last, &mut buffer)?.as_chunks();
@@ -66,9 +70,12 @@ pub(super) fn read(segment: &Segment, names: &[&str], rows: &[u32]) -> Result<Op
             if start == end {
                 return Ok(None);
             }
+            entries.push(start..end);
+        }
+        file.fetch_ahead(entries.iter().cloned())?;
+        for entry in entries {
             let (date, texts): Entry<String> =
-                serde_json::from_slice(file.read(start..end, &mut buffer)?)
-                    .map_err(Error::internal)?;
+                serde_json::from_slice(file.read(entry, &mut buffer)?).map_err(Error::internal)?;
             let values = Vec::from_iter([date.into()].into_iter().chain(texts.map(Value::from)));
             found.push(places.iter().map(|&place| values[place].clone()).collect());
         }

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use crisol_actors::{Role, TICK};
+use crisol_bucket::S3Bucket;
 use crisol_core::Registry;
 use crisol_fusion::Blobs;
 use crisol_inputs::Uploader;
@@ -16,22 +17,24 @@ use crisol_service::requests::{AddQuery, Status};
 use crisol_service::{
     Caller, Embedded, OnProgress, Reply, Service, Topology, Workload, stop_signal,
 };
-use crisol_store::{Mirror, Store};
+use crisol_store::{BucketVault, Mirror, Store};
 use tempfile::TempDir;
 use tokio::runtime::Runtime;
 use tokio::task::spawn_blocking;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 
-use super::exchange::follow;
+use super::exchange::{follow, own_name};
 use super::reply::request;
 use crate::members::{BEAT_TICKS, Heartbeat};
 use crate::node_info::NodeInfo;
 use crate::peers::NatsPeers;
 use crate::scratch::JobBlobs;
 use crate::vault::NatsVault;
-use crate::{Access, Link};
+use crate::{Access, Link, objects};
 
 const CLEAN_UP_MAX: Duration = Duration::from_secs(1);
+/// Of a bucket's files, in the temporary folder.
+const COPIES_BYTES_MAX: u64 = 1 << 30;
 
 /// One connection, for any number of questions.
 pub struct Client {
@@ -129,14 +132,28 @@ impl Client {
 
     /// The cluster's datasets, for a job that runs in this process. Their files are fetched into a
     /// temporary folder as they are read.
-    async fn store(&self) -> Result<Arc<Store>> {
+    pub async fn store(&self) -> Result<Arc<Store>> {
         let vault = Arc::new(NatsVault::open(&self.link).await?);
         let folder =
             tempfile::tempdir().map_err(|cause| Error::io("use", &std::env::temp_dir(), &cause))?;
-        let peers = NatsPeers { link: self.link.clone(), directory: None };
-        peers.restore_entries().await;
-        let mirror = Mirror::new(vault, folder.path(), [], 0);
-        mirror.set_peers(Box::new(peers));
+        let indexes = Vec::from_iter(self.registry.indexes.iter().map(|index| index.name()));
+        let mirror = match objects::address(&self.link).await? {
+            Some(address) => {
+                let bucket = S3Bucket::open(&address).map_err(|error| Error {
+                    message: format!("the cluster's data is in {address}, and {}", error.message),
+                    ..error
+                })?;
+                let vault = Arc::new(BucketVault::new(Arc::new(bucket), Some(vault)));
+                Mirror::of_bucket(vault, folder.path(), indexes, 0, COPIES_BYTES_MAX)
+            }
+            None => {
+                let peers = NatsPeers { link: self.link.clone(), directory: None };
+                peers.restore_entries().await;
+                let mirror = Mirror::new(vault, folder.path(), indexes, 0);
+                mirror.set_peers(Box::new(peers));
+                mirror
+            }
+        };
         let store = Arc::new(Store::mirrored(Arc::new(mirror)));
         lock(&self.held).copies.push(folder);
         let (link, pinned) = (self.link.clone(), store.clone());
@@ -175,10 +192,12 @@ impl Service for Client {
             on_progress: on_progress.clone(),
         };
         let registry = self.registry.clone();
+        let name =
+            if caller.name == Caller::owner().name { own_name() } else { caller.name.clone() };
         let asked = async {
             let sent = spawn_blocking(move || uploads.send(&registry, question));
             let question = sent.await.map_err(Error::internal)??;
-            request(&self.link, &question, options, on_progress.as_ref()).await
+            request(&self.link, &name, &question, options, on_progress.as_ref()).await
         };
         let reply = asked.await;
         drop(self.leaving.lock().await);
@@ -203,7 +222,7 @@ impl Service for Client {
 
 fn worker_cores(link: &Link) -> Result<Vec<u32>> {
     let Reply { answer, rows, .. } =
-        link.block_on(request(link, &Status {}.into(), JobOptions::default(), &|_| ()))?;
+        link.block_on(request(link, "", &Status {}.into(), JobOptions::default(), &|_| ()))?;
     if let Some(missing) = answer.warnings.iter().find(|warning| warning.code == "missing_role") {
         return Err(Error::unavailable(&missing.message).hint("start one with `crisol node`"));
     }

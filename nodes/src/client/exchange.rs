@@ -12,9 +12,10 @@ use crisol_messages::work::Progress;
 use crisol_messages::{Error, ErrorCode, JobId, JobOptions, Question, Result};
 use crisol_service::requests::{FollowJob, NextPage};
 use futures_util::StreamExt;
+use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
-use crate::door::incoming::DISPLAY_HEADER;
+use crate::door::incoming::{CALLER_HEADER, DISPLAY_HEADER};
 use crate::link::Link;
 
 const SECOND: u32 = (1000 / TICK.as_millis()) as u32;
@@ -88,10 +89,17 @@ pub(crate) fn follow(job: JobId, cancel: bool) -> Result<(String, Vec<u8>)> {
     Ok((question.of.subject(), question.encode(&JobOptions::default())?))
 }
 
+/// What `crisol jobs` calls whoever runs this process.
+pub(super) fn own_name() -> String {
+    let user = std::env::var("USER").unwrap_or_else(|_| rustix::process::getuid().to_string());
+    format!("{user}@{}", rustix::system::uname().nodename().to_string_lossy())
+}
+
 /// The reply's body. A request that runs as a job must have its id in `options`: by that a coordinator
 /// is asked whether it lives, and a write that is asked for twice is made once.
 pub(super) async fn exchange(
     link: &Link,
+    caller: &str,
     question: &Question,
     options: &JobOptions,
     on_progress: &(dyn Fn(Progress) + Send + Sync),
@@ -104,6 +112,7 @@ pub(super) async fn exchange(
     let send = || async {
         let mut headers = HeaderMap::new();
         headers.insert(DISPLAY_HEADER, "1");
+        headers.insert(CALLER_HEADER, utf8_percent_encode(caller, NON_ALPHANUMERIC).to_string());
         let sent = client.publish_with_reply_and_headers(
             subject.clone(),
             answer_inbox.clone(),
@@ -133,7 +142,7 @@ pub(super) async fn exchange(
                     wait.is_deserted = reply.status == Some(StatusCode::NO_RESPONDERS);
                     if let Ok(JobState { activity, done_bytes, total_bytes, .. }) = serde_json::from_slice(&reply.payload) {
                         (wait.silent, wait.is_taken, wait.is_unheard) = (0, true, false);
-                        on_progress(Progress { activity, done_bytes, total_bytes, forecast: None });
+                        on_progress(Progress { activity, done_bytes, total_bytes, ..Progress::default() });
                     }
                 } else if reply.status == Some(StatusCode::NO_RESPONDERS) {
                     wait.is_unheard = true;

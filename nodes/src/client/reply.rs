@@ -20,6 +20,7 @@ const GRACE: Duration = Duration::from_secs(1);
 
 pub(super) async fn request(
     link: &Link,
+    caller: &str,
     question: &Question,
     options: JobOptions,
     on_progress: &(dyn Fn(Progress) + Send + Sync),
@@ -29,7 +30,7 @@ pub(super) async fn request(
         deadline(options.timeout).await.hint("allow more with --timeout, or see `crisol status`")
     };
     let first = tokio::select! {
-        body = exchange(link, question, &options, on_progress) => body?,
+        body = exchange(link, caller, question, &options, on_progress) => body?,
         error = too_late => return Err(error),
     };
     let Page { job, mut answer, shown, mut next } = whole_page(link, first).await?;
@@ -51,7 +52,7 @@ pub(super) async fn request(
 }
 
 async fn fetch(link: &Link, next: String) -> Result<Bytes> {
-    exchange(link, &NextPage { next }.into(), &JobOptions::default(), &|_| ()).await
+    exchange(link, "", &NextPage { next }.into(), &JobOptions::default(), &|_| ()).await
 }
 
 /// Fetches the other parts of a page that is too large for a message.

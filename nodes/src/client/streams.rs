@@ -5,14 +5,16 @@ use std::time::Duration;
 use async_nats::Message;
 use crisol_messages::{Error, ErrorCode, JobId, JobOptions, Result, Row};
 use crisol_service::Reply;
-use crisol_service::requests::ListQueries;
+use crisol_service::requests::{AddQuery, ListQueries};
 use futures_util::{FutureExt, StreamExt, stream};
 use tokio::time::Instant;
 
 use super::connection::{Client, until};
 use super::reply::request;
 use crate::queries::feed::{Feed, Stored};
-use crate::queries::list::{output_subject, results_stream, unknown_query};
+use crate::queries::list::{
+    QueryList, input_stream, output_subject, results_stream, unknown_query,
+};
 
 pub enum Heard<'a> {
     /// No result from now on is missed without notice.
@@ -22,6 +24,28 @@ pub enum Heard<'a> {
 }
 
 impl Client {
+    /// For each continuous query, the request that would add it again.
+    pub fn continuous_queries(&self) -> Result<Vec<AddQuery>> {
+        let link = &self.link;
+        let read = || async {
+            let mut additions = Vec::new();
+            for entry in QueryList::read(link).await?.0.queries {
+                let mut buffer = None;
+                for input in &entry.inputs {
+                    let stream = link.jetstream.get_stream(input_stream(&input.stream)).await.ok();
+                    buffer = buffer.max(stream.map(|it| it.cached_info().config.max_bytes as u64));
+                }
+                additions.push(AddQuery::of(
+                    entry.name.clone(),
+                    entry.definition(link).await?,
+                    buffer,
+                ));
+            }
+            Ok(additions)
+        };
+        self.block_on(link.patiently("read the continuous queries", read))
+    }
+
     /// Until `hear` gives false, or `duration` has passed.
     pub fn tail(
         &self,
@@ -92,6 +116,7 @@ impl Client {
     fn query_id(&self, name: &str) -> Result<JobId> {
         let Reply { answer, rows, .. } = self.block_on(request(
             &self.link,
+            "",
             &ListQueries {}.into(),
             JobOptions::default(),
             &|_| (),

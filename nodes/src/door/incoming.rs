@@ -4,6 +4,7 @@ use async_nats::HeaderMap;
 use async_nats::service::{self, NATS_SERVICE_ERROR, NATS_SERVICE_ERROR_CODE};
 use crisol_messages::{CallerRole, Endpoint, Error, Fault, Result, json};
 use crisol_service::{Caller, PageFormat};
+use percent_encoding::percent_decode_str;
 
 use crate::link::Link;
 
@@ -14,6 +15,9 @@ const IMPORT_REPLY_PREFIX: &str = "_R_.";
 
 /// Any value asks for [`PageFormat::ForDisplay`].
 pub(crate) const DISPLAY_HEADER: &str = "Crisol-Display";
+/// Percent-encoded. An administrator's connection can ask for several people, as a console does.
+pub(crate) const CALLER_HEADER: &str = "Crisol-Caller";
+const CALLER_CHARS_MAX: usize = 80;
 
 pub(super) struct Incoming {
     pub(super) request: service::Request,
@@ -22,26 +26,46 @@ pub(super) struct Incoming {
 }
 
 impl Incoming {
-    fn has_header(&self, name: &str) -> bool {
-        self.request.message.headers.as_ref().is_some_and(|headers| headers.get(name).is_some())
+    fn header(&self, name: &str) -> Option<&str> {
+        Some(self.request.message.headers.as_ref()?.get_last(name)?.as_str())
+    }
+
+    /// An analyst cannot choose it, and so cannot take several shares.
+    fn account(&self) -> Option<String> {
+        let info: serde_json::Value = serde_json::from_str(self.header(IMPORT_HEADER)?).ok()?;
+        Some(info["acc"].as_str()?.to_owned())
+    }
+
+    fn given_name(&self) -> Option<String> {
+        let name = percent_decode_str(self.header(CALLER_HEADER)?).decode_utf8_lossy();
+        let letters = name.trim().chars().filter(|letter| !letter.is_control());
+        Some(String::from_iter(letters.take(CALLER_CHARS_MAX))).filter(|name| !name.is_empty())
     }
 
     /// Analysts have accounts of their own, which import the subjects for asking and no others. So
     /// whoever reaches another subject is an administrator.
     pub(super) fn caller(&self) -> Caller {
         let reply = self.request.message.reply.as_ref();
-        let is_imported = self.has_header(IMPORT_HEADER)
+        let is_imported = self.header(IMPORT_HEADER).is_some()
             || reply.is_some_and(|it| it.starts_with(IMPORT_REPLY_PREFIX));
         match self.endpoint.of.role {
-            CallerRole::Reader if is_imported => {
-                Caller { name: "an analyst".to_owned(), role: CallerRole::Reader }
-            }
-            _ => Caller { name: "an administrator".to_owned(), role: CallerRole::Admin },
+            CallerRole::Reader if is_imported => Caller {
+                name: self.account().unwrap_or("an analyst".to_owned()),
+                role: CallerRole::Reader,
+            },
+            _ => Caller {
+                name: self.given_name().unwrap_or("an administrator".to_owned()),
+                role: CallerRole::Admin,
+            },
         }
     }
 
     pub(super) fn format(&self) -> PageFormat {
-        if self.has_header(DISPLAY_HEADER) { PageFormat::ForDisplay } else { PageFormat::Plain }
+        if self.header(DISPLAY_HEADER).is_some() {
+            PageFormat::ForDisplay
+        } else {
+            PageFormat::Plain
+        }
     }
 
     /// Publishes the request again, so that whichever coordinator gets it replies to the caller.

@@ -192,7 +192,7 @@ impl Door {
         let elapsed_ms = started.elapsed().as_millis() as u64;
         let is_refused = page.as_ref().is_err_and(|error| error.code == ErrorCode::Busy);
         match &page {
-            _ if is_refused => {}
+            _ if is_refused => self.monitor.callers.count_refusal(&caller.name),
             Err(error) if error.code.fault() == Fault::System => {
                 tracing::warn!(%job, kind, outcome, elapsed_ms, cause = ?error.message, "job failed")
             }

@@ -2,6 +2,7 @@
 //!
 //! No label holds a job's id or anything that a question says, not even a dataset's name.
 
+mod callers;
 mod crawls;
 mod jobs;
 mod register;
@@ -14,6 +15,7 @@ use std::sync::{Arc, OnceLock};
 use crisol_messages::{Error, Result};
 use prometheus::{Registry, TextEncoder};
 
+use self::callers::CallerMetrics;
 use self::jobs::JobMetrics;
 use self::state::StateMetrics;
 use self::streams::StreamMetrics;
@@ -23,6 +25,7 @@ use crate::parts::NodeParts;
 pub(crate) struct Monitor {
     registry: Registry,
     pub(crate) jobs: JobMetrics,
+    pub(crate) callers: CallerMetrics,
     pub(crate) streams: StreamMetrics,
     state: StateMetrics,
     node: OnceLock<NodeParts>,
@@ -34,7 +37,8 @@ impl Monitor {
         let jobs = JobMetrics::new(&registry).map_err(Error::internal)?;
         let state = StateMetrics::new(&registry).map_err(Error::internal)?;
         let streams = StreamMetrics::new(&registry).map_err(Error::internal)?;
-        Ok(Arc::new(Self { registry, jobs, streams, state, node: OnceLock::new() }))
+        let callers = CallerMetrics::new(&registry).map_err(Error::internal)?;
+        Ok(Arc::new(Self { registry, jobs, callers, streams, state, node: OnceLock::new() }))
     }
 
     pub(crate) fn watch(&self, node: NodeParts) -> Result<()> {
@@ -58,6 +62,7 @@ impl Monitor {
     fn scrape(&self) -> prometheus::Result<String> {
         if let Some(node) = self.node.get() {
             self.state.read(node);
+            self.callers.read(node);
             if node.is_coordinator() {
                 self.jobs.running.set(node.jobs.count() as i64);
                 self.jobs.open_series(

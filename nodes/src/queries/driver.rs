@@ -240,11 +240,12 @@ async fn evaluate(
     stop: &mut watch::Receiver<()>,
 ) -> Result<Answer> {
     let (bus, coordinator) = (node.host.bus.as_ref(), NodeId(node.directory.own().id));
-    let handling = Handling { no_cache: true, ..Handling::default() };
+    let handling =
+        Handling { caller: "continuous queries".into(), no_cache: true, ..Handling::default() };
     let stopped = || Error::new(ErrorCode::Cancelled, "the query has left this node");
     while stop.has_changed().is_ok() {
         let stop = stop.changed().map(|_| stopped());
-        match ask(bus, coordinator, job, question.clone(), handling, stop, |_| ()).await {
+        match ask(bus, coordinator, job, question.clone(), handling.clone(), stop, |_| ()).await {
             Ok(reply) => return Ok(reply.answer),
             Err(error)
                 if error.code.fault() == Fault::User || error.code == ErrorCode::Internal =>

@@ -1,6 +1,7 @@
 //! Reading and swapping the entries of a cluster's catalog.
 
 use std::collections::BTreeSet;
+use std::sync::atomic::Ordering::Relaxed;
 use std::time::{Duration, Instant};
 
 use crisol_messages::work::Pin;
@@ -8,7 +9,7 @@ use crisol_messages::{BlobId, DatasetName, Error, ErrorCode, JobId, Result};
 
 use super::entry::{Entry, Receipt, Ticket};
 use super::{Mirror, Swapped, vault_is_full};
-use crate::Intent;
+use crate::{Intent, in_parallel};
 
 /// How long a write waits for collection to make room in a full vault.
 const ROOM_WAIT_MAX: Duration = Duration::from_secs(15);
@@ -21,6 +22,15 @@ impl Mirror {
             Some((bytes, revision)) => Ok((Entry::decode(&bytes, name)?, revision)),
             None => Ok((Entry::blank(), 0)),
         }
+    }
+
+    /// As [`Self::entry`], for a job that will not write.
+    fn entry_to_read(&self, name: &DatasetName) -> Result<Entry> {
+        if self.entry_copies.is_some() {
+            return Ok(self.entry(name)?.0);
+        }
+        let stored = self.vault.entry_to_read(name)?;
+        stored.map_or(Ok(Entry::blank()), |(bytes, _)| Entry::decode(&bytes, name))
     }
 
     /// The latest that the vault or this node has, with the vault's revision. If that is this node's
@@ -73,15 +83,16 @@ impl Mirror {
     }
 
     pub(crate) fn names(&self) -> Result<BTreeSet<DatasetName>> {
-        let mut names = BTreeSet::new();
-        for name in self.entry_names()? {
-            match self.entry(&name) {
-                Ok((Entry { manifest: None, .. }, _)) => {}
-                Err(error) if error.code == ErrorCode::Unavailable => return Err(error),
-                _ => _ = names.insert(name),
+        self.wants_sweep.store(true, Relaxed);
+        let listed = |name: &DatasetName| match self.entry_to_read(name) {
+            Ok(entry) => Ok(entry.manifest.map(|_| name.clone())),
+            Err(error) if matches!(error.code, ErrorCode::Unavailable | ErrorCode::Denied) => {
+                Err(error)
             }
-        }
-        Ok(names)
+            Err(_) => Ok(Some(name.clone())),
+        };
+        let names = Vec::from_iter(self.entry_names()?);
+        Ok(in_parallel(&names, self.requests_at_once(), listed)?.into_iter().flatten().collect())
     }
 
     pub(crate) fn receipt(&self, name: &DatasetName, job: JobId) -> Result<Option<BlobId>> {
@@ -100,9 +111,13 @@ impl Mirror {
         name: &DatasetName,
         intent: Intent,
     ) -> Result<(Entry, Option<Ticket>)> {
+        if intent == Intent::Use {
+            return Ok((self.entry_to_read(name)?, None));
+        }
+        self.wants_sweep.store(true, Relaxed);
         loop {
             let (entry, revision) = self.entry(name)?;
-            if intent == Intent::Use || (entry.manifest.is_none() && intent != Intent::Create) {
+            if entry.manifest.is_none() && intent != Intent::Create {
                 return Ok((entry, None));
             }
             let ticket = match intent {
@@ -137,7 +152,7 @@ impl Mirror {
             }
             if version.is_some() && ticket <= entry.fence {
                 let message = format!(
-                    "the coordinator was cut off for so long that what it staged for `{name}` was collected"
+                    "the writer was cut off for so long that what it staged for `{name}` was collected"
                 );
                 return Err(Error::new(ErrorCode::Conflict, message).hint("run the command again"));
             }

@@ -5,6 +5,8 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 
 const FORMAT: u64 = 1;
+/// That of the record which wraps an entry in a bucket.
+pub(super) const FORMAT_IN_BUCKET: u64 = 2;
 const RECEIPTS_MAX: usize = 64;
 const REPLACED_MAX: usize = 64;
 
@@ -58,12 +60,18 @@ impl Entry {
     pub(super) fn decode(bytes: &[u8], name: &DatasetName) -> Result<Self> {
         let damaged = |cause| {
             let message = format!("the catalog's entry for `{name}` is damaged: {cause}");
-            Error::new(ErrorCode::Damaged, message).hint("restore the NATS store from a backup")
+            Error::new(ErrorCode::Damaged, message).hint("restore it from a backup")
         };
         let json: serde_json::Value = serde_json::from_slice(bytes).map_err(damaged)?;
+        if json["format"] == FORMAT_IN_BUCKET {
+            return Err(Error::unavailable(format!("`{name}` has been moved to a bucket"))
+                .hint("start every node with --objects"));
+        }
         if json["format"].as_u64().is_some_and(|format| format > FORMAT) {
-            let message = format!("`{name}` was stored by a newer Crisol than this node's");
-            return Err(Error::new(ErrorCode::NewerFormat, message).hint("upgrade every node"));
+            let message = format!("`{name}` was stored by a newer Crisol than this one");
+            return Err(
+                Error::new(ErrorCode::NewerFormat, message).hint("upgrade Crisol on every machine")
+            );
         }
         Self::deserialize(json).map_err(damaged)
     }

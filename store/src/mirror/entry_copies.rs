@@ -76,6 +76,13 @@ impl EntryCopies {
         Ok(())
     }
 
+    /// For a cluster that has moved to a bucket. They must never refill an empty server.
+    pub(super) fn delete_all(&self) {
+        let mut loaded = self.loaded();
+        loaded.copies.clear();
+        let _ = loaded.cluster.map(|cluster| fs::remove_dir_all(self.folder_of(cluster)));
+    }
+
     pub(super) fn names(&self) -> Vec<DatasetName> {
         self.loaded().copies.keys().cloned().collect()
     }

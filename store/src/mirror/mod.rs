@@ -1,45 +1,53 @@
-//! A cluster's datasets, as one node sees them: the truth is in the [`Vault`], and the node's
-//! folder has copies of the files that it has needed.
+//! The datasets of a cluster or of a bucket, as one machine sees them: the truth is in the [`Vault`],
+//! and the machine's folder has copies of the files that it has needed.
 
+mod bucket_sweep;
+mod bucket_vault;
 mod catalog;
 mod entry;
 mod entry_copies;
+mod moving;
 mod peers;
 mod restore;
 mod sweep;
-mod traffic;
+mod upkeep;
 mod vault;
 
+use std::collections::HashSet;
 use std::fs::{self, File};
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
-use std::time::Instant;
 
+use bytes::Bytes;
 use crisol_messages::{DatasetName, Error, ErrorCode, Result, Warning};
 use quick_cache::sync::Cache;
 use tempfile::NamedTempFile;
 
+pub use self::bucket_vault::BucketVault;
 pub use self::entry::Receipt;
 pub(crate) use self::entry::Ticket;
 use self::entry_copies::EntryCopies;
 pub use self::peers::{Peers, Written};
 pub use self::restore::Confirmed;
 pub use self::sweep::{Lease, Sweep};
-pub use self::traffic::{Traffic, time_spent_fetching};
+pub(crate) use self::upkeep::Upkeep;
 pub use self::vault::{ClusterId, Identity, Swapped, Upload, Vault, vault_is_full};
 use crate::DatasetKind;
-use crate::checked::{SUMS, side_file};
-use crate::folder::{MANIFESTS, SEGMENTS};
+use crate::checked::{SUMS, read_verified, side_file};
+use crate::folder::{INDEXES, MANIFESTS, SEGMENTS, hash_of, stored_files};
 use crate::manifest::hash_in;
 use crate::pages::PageCache;
+use crate::remote::{FETCH_TRIES, Remote, Traffic, count_fetching, key_of};
 use crate::segment::Origin;
-use crate::{Manifest, Segment, SegmentInfo, durable};
+use crate::{Manifest, Segment, SegmentInfo, durable, in_parallel};
 
 /// Each keeps two files open, and its footer and the head of its index in memory.
 const OPEN_SEGMENTS_MAX: usize = 320;
 const MANIFESTS_MAX: usize = 32;
 const FETCH_LOCKS: usize = 64;
+/// Of small requests to a bucket, which mostly wait.
+const REQUESTS_AT_ONCE: usize = 16;
 
 pub struct Mirror {
     vault: Arc<dyn Vault>,
@@ -56,6 +64,13 @@ pub struct Mirror {
     /// A client has none.
     entry_copies: Option<EntryCopies>,
     peers: OnceLock<Box<dyn Peers>>,
+    /// Set if the vault is a bucket.
+    pub(crate) remote: Option<Arc<Remote>>,
+    /// Whether it is a cluster's, where a job has several processes and can be asked for twice.
+    pub(crate) is_of_cluster: bool,
+    is_long_running: bool,
+    /// Whether a command that ends should look for a bucket's garbage. A question must not wait for that.
+    wants_sweep: AtomicBool,
 }
 
 impl Mirror {
@@ -76,12 +91,45 @@ impl Mirror {
             fetched_bytes: AtomicU64::new(0),
             entry_copies: None,
             peers: OnceLock::new(),
+            remote: None,
+            is_of_cluster: true,
+            is_long_running: page_cache_bytes > 0,
+            wants_sweep: AtomicBool::new(false),
         }
+    }
+
+    /// Its copies take at most about `copies_bytes_max`.
+    pub fn of_bucket(
+        vault: Arc<BucketVault>,
+        root: &Path,
+        indexes: impl IntoIterator<Item = &'static str>,
+        page_cache_bytes: u64,
+        copies_bytes_max: u64,
+    ) -> Self {
+        let remote = Remote::new(vault.bucket.clone(), root, copies_bytes_max);
+        if page_cache_bytes > 0 {
+            remote.bound.trim();
+        }
+        Self {
+            remote: Some(Arc::new(remote)),
+            is_of_cluster: vault.copy.is_some(),
+            ..Self::new(vault, root, indexes, page_cache_bytes)
+        }
+    }
+
+    fn requests_at_once(&self) -> usize {
+        if self.remote.is_some() { REQUESTS_AT_ONCE } else { 1 }
+    }
+
+    fn lost(&self, name: &DatasetName, file: &str) -> Error {
+        self.remote.as_ref().map_or_else(|| lost(name, file), |remote| remote.lost(name, file))
     }
 
     pub fn traffic(&self) -> Traffic {
         let [cache_hits, cache_misses, cache_bytes] = self.pages.hits_misses_and_bytes();
-        let fetched_bytes = self.fetched_bytes.load(Ordering::Relaxed);
+        let counts =
+            self.remote.iter().map(|remote| &remote.fetched_bytes).chain([&self.fetched_bytes]);
+        let fetched_bytes = counts.map(|count| count.load(Ordering::Relaxed)).sum();
         Traffic { cache_hits, cache_misses, cache_bytes, fetched_bytes }
     }
 
@@ -102,15 +150,20 @@ impl Mirror {
         self.manifests.get_or_insert_with(version, || {
             let file = manifest_file(version);
             if blake3::Hash::from_hex(version).is_err() {
-                return Err(lost(name, &file));
+                return Err(self.lost(name, &file));
             }
             let path = self.folder(name).join(&file);
-            if !is_sound(&path, &file) {
-                let _ = fs::remove_file(&path);
-            }
-            self.fetch(name, &file)?;
-            let bytes = fs::read(&path).map_err(|cause| Error::io("read", &path, &cause))?;
-            Ok(Arc::new(Manifest::decode(&bytes, Path::new(&object(name, &file)))?.0))
+            let read = || {
+                let bytes = fs::read(&path).map_err(|cause| Error::io("read", &path, &cause))?;
+                Ok(Arc::new(Manifest::decode(&bytes, Path::new(&object(name, &file)))?.0))
+            };
+            read().or_else(|error: Error| {
+                if error.code == ErrorCode::Damaged {
+                    let _ = fs::remove_file(&path);
+                }
+                self.fetch(name, &file)?;
+                read()
+            })
         })
     }
 
@@ -136,9 +189,15 @@ impl Mirror {
             return Ok(open);
         }
         let folder = self.folder(name);
-        let origin =
-            || Origin { dataset: name.clone(), kind, folder: folder.clone(), is_copy: true };
-        let open = || Segment::open(origin(), info, Some(self.pages.clone()));
+        let origin = || Origin {
+            dataset: name.clone(),
+            kind,
+            folder: folder.clone(),
+            is_copy: true,
+            remote: self.remote.clone(),
+        };
+        let open =
+            || Segment::open(origin(), info, self.is_long_running.then(|| self.pages.clone()));
         let segment = open().or_else(|error| {
             if folder.join(&info.file).metadata().is_ok_and(|copy| copy.len() != info.bytes) {
                 let _ = fs::remove_file(folder.join(&info.file));
@@ -163,17 +222,43 @@ impl Mirror {
         // Not every kind of dataset has every index.
         let sides =
             self.side_files(file).into_iter().filter(|side| self.folder(name).join(side).exists());
-        sides.chain([file.to_owned()]).try_for_each(|file| {
-            self.vault.put(&object(name, &file), &self.folder(name).join(file))
-        })
+        let put = |file: &String| {
+            let path = self.folder(name).join(file);
+            let bytes = path.metadata().map_or(0, |file| file.len());
+            self.vault.put(&object(name, file), &path).map(|()| bytes)
+        };
+        let files = Vec::from_iter(sides.chain([file.to_owned()]));
+        self.count_copy(in_parallel(&files, self.requests_at_once(), put)?.into_iter().sum());
+        Ok(())
+    }
+
+    fn count_copy(&self, bytes: u64) {
+        self.remote.iter().for_each(|remote| remote.bound.add(bytes));
+    }
+
+    /// Deletes this machine's copies of some files, with their side files.
+    pub(crate) fn forget(&self, name: &DatasetName, hashes: &HashSet<&str>) {
+        self.open.retain(|(of, hash), _| of != name || !hashes.contains(hash.as_str()));
+        for path in stored_files(&self.folder(name)).filter(|path| hashes.contains(hash_of(path))) {
+            let _ = fs::remove_file(path);
+        }
+    }
+
+    /// A segment or a list, with its hash checked. It leaves no copy behind.
+    pub(crate) fn read_file(&self, name: &DatasetName, file: &str) -> Result<Bytes> {
+        if let Ok(bytes) = read_verified(&self.folder(name).join(file), file) {
+            return Ok(bytes.into());
+        }
+        if let Some(remote) = &self.remote {
+            return remote.get_verified(name, file);
+        }
+        let copy = self.download_or_restore(name, file)?;
+        fs::read(&copy).map(Bytes::from).map_err(|cause| Error::io("read", copy.path(), &cause))
     }
 
     /// Makes a durable copy of a file, with its side files, unless there is one.
     pub(crate) fn fetch(&self, name: &DatasetName, file: &str) -> Result<()> {
-        let started = Instant::now();
-        let fetched = self.copy(name, file);
-        traffic::count_fetching(started.elapsed());
-        fetched
+        count_fetching(|| self.copy(name, file))
     }
 
     fn copy(&self, name: &DatasetName, file: &str) -> Result<()> {
@@ -183,27 +268,43 @@ impl Mirror {
         if path.exists() {
             return Ok(());
         }
-        let copy = match self.download(name, file)? {
-            None if self.restore_object(name, file)? => self.download(name, file)?,
-            copy => copy,
-        };
-        let copy = copy.ok_or_else(|| lost(name, file))?;
+        self.adopt_with_sides(name, file, self.download_or_restore(name, file)?)
+    }
+
+    fn adopt_with_sides(&self, name: &DatasetName, file: &str, copy: NamedTempFile) -> Result<()> {
         for side in self.side_files(file) {
             // One that is missing is rebuilt when it is needed.
             if let Some(copy) = self.download(name, &side)? {
                 durable::adopt(copy, &self.folder(name).join(side))?;
             }
         }
-        durable::adopt(copy, &path)
+        durable::adopt(copy, &self.folder(name).join(file))
+    }
+
+    fn download_or_restore(&self, name: &DatasetName, file: &str) -> Result<NamedTempFile> {
+        let copy = match self.download(name, file)? {
+            None if self.restore_object(name, file)? => self.download(name, file)?,
+            copy => copy,
+        };
+        copy.ok_or_else(|| self.lost(name, file))
     }
 
     /// `None` if the vault has no sound object.
     fn download(&self, name: &DatasetName, file: &str) -> Result<Option<NamedTempFile>> {
         let copy = durable::blank_beside(&self.folder(name).join(file))?;
-        let is_whole = self.vault.get(&object(name, file), copy.path())?;
-        let bytes = copy.path().metadata().map_or(0, |copy| copy.len());
-        self.fetched_bytes.fetch_add(bytes, Ordering::Relaxed);
-        Ok((is_whole && is_sound(copy.path(), file)).then_some(copy))
+        for _ in 0..if self.remote.is_some() { FETCH_TRIES } else { 1 } {
+            let is_whole = self.vault.get(&object(name, file), copy.path())?;
+            let bytes = copy.path().metadata().map_or(0, |copy| copy.len());
+            self.fetched_bytes.fetch_add(bytes, Ordering::Relaxed);
+            if !is_whole {
+                break;
+            }
+            if is_sound(copy.path(), file) {
+                self.count_copy(bytes);
+                return Ok(Some(copy));
+            }
+        }
+        Ok(None)
     }
 
     pub(crate) fn mend(&self, name: &DatasetName, file: &str) -> Result<Option<Warning>> {
@@ -212,6 +313,10 @@ impl Mirror {
         self.open.remove(&(name.clone(), hash_in(file).unwrap_or_default().to_owned()));
         let restored = match (self.download(name, file)?, is_sound(&path, file)) {
             (Some(_), true) => return Ok(None),
+            // Whoever verifies it reads it next.
+            (Some(copy), false) if self.remote.is_some() && !path.exists() => {
+                return self.adopt_with_sides(name, file, copy).map(|()| None);
+            }
             (Some(_), false) if !path.exists() => return Ok(None),
             (Some(copy), false) => {
                 durable::adopt(copy, &path)?;
@@ -225,14 +330,20 @@ impl Mirror {
                 let _ = fs::remove_file(&path);
                 "the object store from another node's copy"
             }
-            (None, false) => return Err(lost(name, file)),
+            (None, false) => return Err(self.lost(name, file)),
         };
         Ok(Some(Warning::new("restored", format!("{file} was damaged: restored {restored}"))))
     }
 
     pub(crate) fn stored_bytes(&self, name: &DatasetName, manifest: &Manifest) -> Result<u64> {
         let segments = manifest.segments.iter().map(|segment| segment.bytes);
-        let mut bytes = segments.chain(manifest.lists.values().map(|list| list.bytes)).sum();
+        let mut bytes: u64 = segments.chain(manifest.lists.values().map(|list| list.bytes)).sum();
+        if let Some(remote) = &self.remote {
+            let hashes = manifest.hashes();
+            let sides = remote.bucket.list(&key_of(name, INDEXES))?.into_iter();
+            let sides = sides.filter(|side| hashes.contains(hash_of(Path::new(&side.key))));
+            return Ok(bytes + sides.map(|side| side.bytes).sum::<u64>());
+        }
         for side in manifest.files().flat_map(|file| self.side_files(file)) {
             bytes += self.vault.size(&object(name, &side))?.unwrap_or_default();
         }

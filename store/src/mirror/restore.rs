@@ -14,9 +14,9 @@ use super::entry_copies::EntryCopies;
 use super::peers::{Peers, Written};
 use super::vault::{ClusterId, Identity};
 use super::{Mirror, is_sound, manifest_file, object};
-use crate::Manifest;
 use crate::folder::{MANIFESTS, unlisted};
 use crate::manifest::hash_in;
+use crate::{Manifest, in_parallel};
 
 /// The objects that the vault is known to have. It holds for one connection to the vault.
 #[derive(Default)]
@@ -65,7 +65,13 @@ impl Mirror {
 
     /// Returns once the live nodes have synced a write's entry.
     pub(crate) fn keep_on_nodes(&self, name: &DatasetName, entry: Entry) -> Result<()> {
-        let Some((cluster, _)) = self.cluster()? else { return Ok(()) };
+        let Some((cluster, _)) = self.cluster()? else {
+            // A client that restores a backup has no disk that counts.
+            if let Some((peers, identity)) = self.peers.get().zip(self.vault.identity()?) {
+                peers.keep(&Written { cluster: identity.id, dataset: name.clone(), entry });
+            }
+            return Ok(());
+        };
         let write = Written { cluster, dataset: name.clone(), entry };
         let kept_here = self.keep(&write);
         if self.peers.get().is_some_and(|peers| peers.keep(&write)) {
@@ -176,14 +182,16 @@ impl Mirror {
         next: &Manifest,
     ) -> Result<()> {
         let published: HashSet<&str> = base.into_iter().flat_map(Manifest::files).collect();
-        for file in next.files().filter(|file| !published.contains(file)) {
-            let is_stored = self.vault.size(&object(name, file))?.is_some();
-            if !is_stored && !self.restore_object(name, file)? {
-                let message = format!("NATS has lost a file that this write staged for `{name}`");
-                return Err(Error::new(ErrorCode::Conflict, message).hint("run the command again"));
+        let staged = Vec::from_iter(next.files().filter(|file| !published.contains(file)));
+        let confirm = |file: &&str| {
+            if self.vault.size(&object(name, file))?.is_some() || self.restore_object(name, file)? {
+                return Ok(());
             }
-        }
-        Ok(())
+            let message =
+                format!("the object store has lost a file that this write staged for `{name}`");
+            Err(Error::new(ErrorCode::Conflict, message).hint("run the command again"))
+        };
+        in_parallel(&staged, self.requests_at_once(), confirm).map(|_| ())
     }
 }
 

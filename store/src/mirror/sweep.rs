@@ -139,7 +139,7 @@ impl Mirror {
     }
 
     /// As [`Self::hashes`], for the replaced versions whose manifests are still at hand.
-    fn replaced_hashes(
+    pub(super) fn replaced_hashes(
         &self,
         name: &DatasetName,
         entry: &Entry,
@@ -151,7 +151,7 @@ impl Mirror {
     }
 
     /// The stem of every file of some versions.
-    fn hashes<'a>(
+    pub(super) fn hashes<'a>(
         &self,
         name: &DatasetName,
         versions: impl Iterator<Item = &'a String>,

@@ -20,6 +20,16 @@ pub trait Vault: Send + Sync {
     /// An entry and its revision. Revisions only grow, until writes are lost.
     fn entry(&self, name: &DatasetName) -> Result<Option<(Vec<u8>, u64)>>;
 
+    /// For a job that only reads. It has every write that a node of this cluster has acknowledged.
+    fn entry_to_read(&self, name: &DatasetName) -> Result<Option<(Vec<u8>, u64)>> {
+        self.entry(name)
+    }
+
+    /// Changes whenever the vault may have lost its latest writes.
+    fn epoch(&self) -> u64 {
+        0
+    }
+
     /// Writes an entry if it still has `revision`, or with 0 does not exist.
     fn swap_entry(&self, name: &DatasetName, entry: Vec<u8>, revision: u64) -> Result<Swapped>;
 

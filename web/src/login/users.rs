@@ -1,23 +1,28 @@
 //! The file of users, `DATA/users.json`. It holds only hashes of their passwords and tokens.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{self, ErrorKind, Write};
-use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use argon2::{Argon2, PasswordHash, PasswordHasher, PasswordVerifier};
 use crisol_follow::parse_address;
 use crisol_messages::{CallerRole, Error, ErrorCode, Result};
 use crisol_service::Caller;
+use crisol_store::{Objects, change_object};
 use serde::{Deserialize, Serialize};
 
+const KEY: &str = "users.json";
 const FORMAT: u32 = 1;
 const NAME_CHARS_MAX: usize = 64;
 const PASSWORD_CHARS: std::ops::RangeInclusive<usize> = 8..=1024;
 
-#[derive(Clone)]
+type ByName = BTreeMap<String, User>;
+
 pub struct Users {
-    path: PathBuf,
+    objects: Arc<dyn Objects>,
+    /// How long a change may go unnoticed.
+    kept_for: Duration,
+    last_read: Mutex<Option<(Instant, ByName)>>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -26,7 +31,7 @@ struct Stored {
     users: BTreeMap<String, User>,
 }
 
-#[derive(Clone, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Serialize, Deserialize)]
 pub(super) struct User {
     is_admin: bool,
     /// The only address that a reader can have mail sent to.
@@ -60,29 +65,50 @@ impl User {
 }
 
 impl Users {
-    pub fn in_folder(data: &Path) -> Self {
-        Self { path: data.join("users.json") }
+    pub fn new(objects: Arc<dyn Objects>, kept_for: Duration) -> Self {
+        Self { objects, kept_for, last_read: Mutex::default() }
     }
 
-    /// It is read each time, so a change takes effect at once.
-    pub(super) fn read(&self) -> Result<BTreeMap<String, User>> {
+    pub(super) fn read(&self) -> Result<ByName> {
+        let mut last = self.last_read.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some((_, users)) = last.as_ref().filter(|(at, _)| at.elapsed() < self.kept_for) {
+            return Ok(users.clone());
+        }
+        let users = self.decode(self.objects.get(KEY)?.as_ref().map(|(json, _)| &json[..]))?;
+        Ok(last.insert((Instant::now(), users)).1.clone())
+    }
+
+    fn decode(&self, json: Option<&[u8]>) -> Result<ByName> {
         #[derive(Deserialize)]
         struct Version {
             format: u32,
         }
-        let json = match fs::read(&self.path) {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(BTreeMap::new()),
-            json => json.map_err(|cause| Error::io("read", &self.path, &cause))?,
-        };
+        let Some(json) = json else { return Ok(ByName::new()) };
+        let place = format!("{}/{KEY}", self.objects.address());
         let damaged = |cause| {
-            Error::new(ErrorCode::Damaged, format!("{} is damaged: {cause}", self.path.display()))
-                .hint("restore it, or delete it and add the users again")
+            Error::new(ErrorCode::Damaged, format!("{place} is damaged: {cause}"))
+                .hint("delete it, and then restore the users or add them again")
         };
-        if serde_json::from_slice::<Version>(&json).map_err(damaged)?.format > FORMAT {
-            let message = format!("{} was written by a later Crisol", self.path.display());
+        if serde_json::from_slice::<Version>(json).map_err(damaged)?.format > FORMAT {
+            let message = format!("{place} was written by a later Crisol");
             return Err(Error::new(ErrorCode::NewerFormat, message).hint("upgrade this one"));
         }
-        Ok(serde_json::from_slice::<Stored>(&json).map_err(damaged)?.users)
+        Ok(serde_json::from_slice::<Stored>(json).map_err(damaged)?.users)
+    }
+
+    /// Each user of a backup, and whether the one here is the same, if there is one.
+    pub fn compare(&self, saved: &[u8]) -> Result<Vec<(String, Option<bool>)>> {
+        let here = self.read()?;
+        let compare = |(name, user): (String, User)| {
+            let is_same = here.get(&name).map(|here| *here == user);
+            (name, is_same)
+        };
+        Ok(self.decode(Some(saved))?.into_iter().map(compare).collect())
+    }
+
+    /// Users that the backup lacks stay.
+    pub fn restore(&self, saved: &[u8]) -> Result<()> {
+        self.change(|users| self.decode(Some(saved)).map(|saved| users.extend(saved)))
     }
 
     /// Each name, role and address.
@@ -121,7 +147,7 @@ impl Users {
             password: hash_password(password)?,
             token: blake3::hash(token.as_bytes()).to_string(),
         };
-        self.change(|users| match users.insert(name.clone(), user) {
+        self.change(|users| match users.insert(name.clone(), user.clone()) {
             Some(_) if !may_replace => {
                 Err(Error::bad_request(format!("there is a user `{name}` already"))
                     .hint("add --replace to give that user a new password"))
@@ -135,23 +161,14 @@ impl Users {
         let unknown = || {
             Error::bad_request(format!("there is no user `{name}`")).hint("see `crisol user list`")
         };
-        self.change(|users| users.remove(&name.to_lowercase()).map(|_| ()).ok_or_else(unknown))
+        self.change(|users| users.remove(&name.to_lowercase()).map(|_| ()).ok_or_else(&unknown))
     }
 
-    fn change(&self, edit: impl FnOnce(&mut BTreeMap<String, User>) -> Result<()>) -> Result<()> {
-        let folder = self.path.parent().unwrap_or(&self.path);
-        let failed = |cause: io::Error| Error::io("write", &self.path, &cause);
-        fs::create_dir_all(folder).map_err(failed)?;
-        let lock = File::create(self.path.with_extension("lock")).map_err(failed)?;
-        lock.lock().map_err(failed)?;
-        let mut users = self.read()?;
-        edit(&mut users)?;
-        let json = serde_json::to_vec_pretty(&Stored { format: FORMAT, users })
-            .map_err(Error::internal)?;
-        // Only its owner can read a temporary file, and it stays so.
-        let mut staged = tempfile::NamedTempFile::new_in(folder).map_err(failed)?;
-        staged.write_all(&json).and_then(|()| staged.as_file().sync_all()).map_err(failed)?;
-        staged.persist(&self.path).map_err(|cause| failed(cause.error))?;
-        File::open(folder).and_then(|folder| folder.sync_all()).map_err(failed)
+    fn change(&self, edit: impl Fn(&mut ByName) -> Result<()>) -> Result<()> {
+        change_object(self.objects.as_ref(), KEY, |json| {
+            let mut users = self.decode(json)?;
+            edit(&mut users)?;
+            serde_json::to_vec_pretty(&Stored { format: FORMAT, users }).map_err(Error::internal)
+        })
     }
 }

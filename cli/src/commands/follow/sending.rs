@@ -39,7 +39,9 @@ impl SendingArgs {
             following: Following { service: session.service.clone() },
             mail: smtp.map(|url| MailServer::new(url, from)).transpose()?,
             links: self.console.console_url.clone(),
-            folder: global.server().is_none().then(|| global.data_folder()).transpose()?,
+            folder: (global.server().is_none() && global.place()?.is_folder())
+                .then(|| global.data_folder())
+                .transpose()?,
         })
     }
 }

@@ -10,6 +10,7 @@ use serde::Deserialize;
 use super::log::LogFormat;
 use super::options::NodeArgs;
 use crate::Global;
+use crate::place::scheme_of;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -23,6 +24,8 @@ struct ConfigFile {
     tlscert: Option<PathBuf>,
     tlskey: Option<PathBuf>,
     data: Option<PathBuf>,
+    objects: Option<PathBuf>,
+    local_copies: Option<ByteSize>,
     name: Option<String>,
     group: Option<Word>,
     group_size: Option<u32>,
@@ -87,6 +90,7 @@ pub(super) fn fill_in(path: &Path, node: &mut NodeArgs, global: &mut Global) -> 
     })?;
     let beside =
         |named: Option<PathBuf>| match (named.as_ref()?.strip_prefix("~"), dirs::home_dir()) {
+            _ if scheme_of(named.as_ref()?).is_some() => named,
             (Ok(below), Some(home)) => Some(home.join(below)),
             _ => Some(path.parent()?.join(named?)),
         };
@@ -110,6 +114,8 @@ pub(super) fn fill_in(path: &Path, node: &mut NodeArgs, global: &mut Global) -> 
     fill(&mut access.tlskey, beside(file.tlskey));
     fill(&mut global.data, beside(file.data));
     global.cores.extend(file.cores.filter(|_| global.cores.is_empty()));
+    fill(&mut global.local_copies, file.local_copies.map(|size| size.as_u64()));
+    fill(&mut node.objects, file.objects);
     fill(&mut node.name, file.name);
     fill(&mut node.group, file.group.map(Word::text));
     fill(&mut node.group_size, file.group_size);

@@ -6,10 +6,12 @@ mod options;
 
 use std::net::{Ipv4Addr, SocketAddr, ToSocketAddrs};
 use std::ops::RangeInclusive;
+use std::path::Path;
 use std::sync::Arc;
 
 use bytesize::ByteSize;
 use crisol_actors::Role;
+use crisol_bucket::S3Bucket;
 use crisol_core::Registry;
 use crisol_learn::Learner;
 use crisol_messages::schedule::Policy;
@@ -20,6 +22,7 @@ use tracing::Level;
 use self::options::NodeArgs;
 use crate::global::CORES_MAX;
 use crate::output::{Format, print_table};
+use crate::place::Place;
 use crate::{Exit, Global};
 
 pub(crate) const GROUP_SIZES: RangeInclusive<u32> = 1..=64;
@@ -68,6 +71,8 @@ fn settings(arguments: &NodeArgs, global: &Global) -> Result<NodeSettings> {
         roles: roles.into_iter().collect(),
         cores: global.topology().cores.get(),
         data: global.data_folder()?,
+        objects: bucket(arguments.objects.as_deref(), global)?,
+        copies_bytes_max: global.copies_bytes_max(),
         page_cache_bytes: arguments.page_cache.unwrap_or(PAGE_CACHE).as_u64(),
         no_cache: global.options.no_cache,
         jobs_max: within("jobs_max", arguments.jobs_max, 1..=2048)?.unwrap_or(JOBS_MAX) as usize,
@@ -79,6 +84,18 @@ fn settings(arguments: &NodeArgs, global: &Global) -> Result<NodeSettings> {
         protocol: arguments.protocol,
         rollout: arguments.rollout,
     })
+}
+
+/// That of `--objects`, or else of `--data`, if either names one.
+pub(crate) fn bucket(objects: Option<&Path>, global: &Global) -> Result<Option<Arc<S3Bucket>>> {
+    let objects = objects.filter(|typed| !typed.as_os_str().is_empty());
+    match objects.map_or_else(|| global.place(), Place::parse)? {
+        Place::Bucket(bucket) => Ok(Some(bucket)),
+        Place::Folder(_) if objects.is_none() => Ok(None),
+        Place::Folder(_) => {
+            Err(Error::bad_request("`objects` is not a bucket").hint("write s3://BUCKET/PREFIX"))
+        }
+    }
 }
 
 fn address(text: &str) -> Result<SocketAddr> {
@@ -132,6 +149,7 @@ fn print_settings(settings: &NodeSettings, queue: Policy, format: Format) -> Res
         ("roles", roles.join(", ")),
         ("cores", settings.cores.to_string()),
         ("data", settings.data.display().to_string()),
+        ("objects", settings.objects.as_ref().map_or("on NATS".to_owned(), |it| it.place())),
         ("page_cache", ByteSize(settings.page_cache_bytes).to_string()),
         ("replicas", settings.streams.replicas.map_or("as they are".to_owned(), |n| n.to_string())),
         ("jobs_max", settings.jobs_max.to_string()),

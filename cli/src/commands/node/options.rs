@@ -41,10 +41,13 @@ pub(crate) struct NodeArgs {
     /// Memory for decoded text and index pages; 0 for none [default: 256MiB]
     #[arg(long, env = "CRISOL_PAGE_CACHE", value_name = "SIZE")]
     pub(super) page_cache: Option<ByteSize>,
+    /// Keep the datasets in s3://BUCKET/PREFIX; any that are on NATS are moved there first
+    #[arg(long, env = "CRISOL_OBJECTS", value_name = "URL")]
+    pub(super) objects: Option<PathBuf>,
     /// How many NATS servers keep each segment [default: 3 if they are clustered, else 1]
     #[arg(long, env = "CRISOL_REPLICAS", value_name = "N")]
     pub(super) replicas: Option<u32>,
-    /// How many jobs its coordinator runs at once; more are refused as busy [default: 256]
+    /// How many jobs its coordinator takes; then callers who have their share are refused as busy [default: 256]
     #[arg(long, env = "CRISOL_JOBS_MAX", value_name = "N")]
     pub(super) jobs_max: Option<u32>,
     /// The order in which its splitter serves jobs: fifo, msheft or predicted [default: predicted]

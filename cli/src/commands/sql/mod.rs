@@ -50,5 +50,5 @@ fn run(words: &ArgMatches, global: &Global) -> Result<Exit> {
     let read = |path: &String| Scratch::of(path.into(), reading.clone(), None, global);
     let files = paths.iter().map(read).collect::<Result<Vec<_>>>()?;
     sql.files = paths.into_iter().zip(files.iter().map(|file| file.data().to_owned())).collect();
-    ask_of_files(Question::checked(sql, &global.options)?, &global.data_folder()?, &files, global)
+    ask_of_files(Question::checked(sql, &global.options)?, global.store(None)?, &files, global)
 }

@@ -86,7 +86,10 @@ impl LocalCluster {
                 break;
             }
             all_live?;
-            if started.elapsed() > START_MAX {
+            // Moving the datasets to a bucket takes as long as they are large.
+            let may_move =
+                settings.nodes.iter().flatten().any(|option| option.starts_with("--objects"));
+            if started.elapsed() > START_MAX && !may_move {
                 return Err(Error::unavailable("the cluster did not start")
                     .hint(format!("see the logs in {}", folder.display())));
             }

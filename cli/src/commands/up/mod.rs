@@ -13,11 +13,12 @@ use clap::Args;
 use crisol_messages::Result;
 use crisol_messages::schedule::Policy;
 use crisol_nodes::LocalLogin;
+use crisol_store::Objects;
 
 use self::children::LOOK_EVERY;
 pub use self::local::{LocalCluster, LocalSettings};
 use crate::access::UP_FOLDER;
-use crate::commands::node::{GROUP_SIZES, within};
+use crate::commands::node::{GROUP_SIZES, bucket, within};
 use crate::output::{Format, print_bytes, print_warning};
 use crate::{Exit, Global};
 
@@ -42,6 +43,9 @@ pub(super) struct UpArgs {
     /// Each node's memory for decoded text and index pages [default: 256MiB]
     #[arg(long, env = "CRISOL_PAGE_CACHE", value_name = "SIZE")]
     page_cache: Option<ByteSize>,
+    /// Keep the datasets in s3://BUCKET/PREFIX; any that are on NATS are moved there first
+    #[arg(long, env = "CRISOL_OBJECTS", value_name = "URL")]
+    objects: Option<PathBuf>,
     /// The order in which jobs are served: fifo, msheft or predicted [default: predicted]
     #[arg(long, env = "CRISOL_QUEUE", value_name = "POLICY")]
     queue: Option<Policy>,
@@ -59,13 +63,17 @@ pub(super) fn run(arguments: UpArgs, global: Global) -> Result<Exit> {
     within("--group-size", Some(group_size), GROUP_SIZES)?;
     within("--metrics", metrics, 1..=(1 << 16) - nodes)?;
     let (folder, cores) = (&global.data_folder()?.join(UP_FOLDER), global.topology().cores.get());
+    let bucket = bucket(arguments.objects.as_deref(), &global)?;
+    bucket.iter().try_for_each(|bucket| bucket.check_writes())?;
     let options = |index: u32| {
         let cores = (cores / nodes + u32::from(index < cores % nodes)).max(1);
         let page_cache = page_cache.map(|size| format!("--page-cache={}", size.as_u64()));
         let metrics = metrics.map(|first| format!("--metrics={}", first + index));
         let queue = queue.map(|policy| format!("--queue={policy}"));
-        [format!("--cores={cores}")]
+        let copies = format!("--local-copies={}", global.copies_bytes_max() / u64::from(nodes));
+        [format!("--cores={cores}"), copies]
             .into_iter()
+            .chain(bucket.as_ref().map(|bucket| format!("--objects={}", bucket.address())))
             .chain(page_cache)
             .chain(queue)
             .chain(metrics)

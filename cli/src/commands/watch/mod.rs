@@ -34,6 +34,8 @@ const TURN_BYTES: u64 = 256 << 20;
 
 /// Check the event logs that are dropped in a folder, and store their alerts
 #[derive(Args)]
+// The variable keeps the addresses, which are secrets, out of the process list.
+#[command(mut_arg("webhook", |it| it.env("CRISOL_WEBHOOK").hide_env_values(true).value_delimiter(' ')))]
 #[command(after_help = "\
 Examples:
   crisol watch /srv/logs --rules sigma/rules/windows --level high

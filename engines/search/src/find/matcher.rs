@@ -59,10 +59,12 @@ impl Task<'_> {
         let is_scan = candidates.count_ones(..) * 2 > candidates.len()
             && (0..places.len()).any(|term| self.query.needs[term].is_nothing());
         sink.tally().count("candidates", candidates.count_ones(..) as u64);
+        let passages = Passages::open(self.table, block_map.as_deref(), is_scan)?;
+        places.iter().try_for_each(|places| passages.fetch_ahead(places, &candidates))?;
         let mut matcher = Matcher {
             query: self.query,
             candidates,
-            passages: Passages::open(self.table, block_map.as_deref(), is_scan)?,
+            passages,
             folded: Folded::default(),
             has: vec![None; places.len()],
             places,

@@ -14,6 +14,9 @@ use super::{grams, postings};
 
 /// More grams of one string rule out next to nothing.
 const GRAMS_PER_STRING_MAX: usize = 24;
+const GRAMS_PER_BATCH: usize = 4;
+
+type Gram = [u8; grams::GRAM_SYMBOLS];
 
 /// For more parts of lines, reading the whole index is quicker than reading each list.
 const PARTS_READ_ONE_BY_ONE_MAX: usize = 64;
@@ -56,8 +59,8 @@ pub(crate) struct Candidates {
 }
 
 impl Candidates {
-    pub(crate) fn has_blocks(&self) -> bool {
-        self.blocks.is_some()
+    pub(crate) fn blocks(&self) -> Option<&FixedBitSet> {
+        self.blocks.as_ref()
     }
 
     /// The stretches of a document that must be searched, or `None` for all of it.
@@ -126,7 +129,9 @@ impl<'a> Lookup<'a> {
             return Ok(None);
         }
         let mut buffer = Vec::new();
-        let whole = (lines.parts.len() > PARTS_READ_ONE_BY_ONE_MAX)
+        let parts_max =
+            if self.file.is_partial() { GRAMS_PER_BATCH } else { PARTS_READ_ONE_BY_ONE_MAX };
+        let whole = (lines.parts.len() > parts_max)
             .then(|| WholeIndex::read(self.file, &block_map, &mut buffer));
         let whole = whole.transpose()?;
         let mut by_part: Vec<Option<FixedBitSet>> = vec![None; lines.parts.len()];
@@ -157,21 +162,50 @@ impl<'a> Lookup<'a> {
     }
 
     fn narrow_blocks(&mut self, string: &[u8], blocks: &mut FixedBitSet) -> Result<()> {
-        for gram in string.array_windows().step_by(string.len().div_ceil(GRAMS_PER_STRING_MAX)) {
-            if blocks.is_clear() {
+        let mut grams = string.array_windows().step_by(string.len().div_ceil(GRAMS_PER_STRING_MAX));
+        if !self.file.is_partial() {
+            return grams.try_for_each(|gram| self.narrow_by(gram, blocks));
+        }
+        // From a bucket each gram costs two requests, and a block one. Leaving grams out is always
+        // sound, so they are asked a few at a time, from all over the string, while they pay.
+        let grams = Vec::from_iter(grams);
+        let batches = grams.len().div_ceil(GRAMS_PER_BATCH);
+        for first in 0..batches {
+            let before = blocks.count_ones(..);
+            if before <= GRAMS_PER_BATCH {
                 break;
             }
-            let entry = self.block_map.table_start()
-                + u64::from(grams::bucket(gram, self.block_map.bucket_bits)) * WORD_BYTES;
-            let (ends, _) =
-                self.file.read(entry..entry + 2 * WORD_BYTES, &mut self.buffer)?.as_chunks();
-            let place =
-                |offset| self.block_map.lists_start() + u64::from(u32::from_le_bytes(offset));
-            let [start, end] = [ends[0], ends[1]].map(place);
-            postings::intersect(blocks, self.file.read(start..end, &mut self.buffer)?)
-                .ok_or_else(damaged)?;
+            let batch = Vec::from_iter(grams.iter().skip(first).step_by(batches));
+            self.file.fetch_ahead(batch.iter().map(|gram| self.entry_of(gram)))?;
+            let lists = batch.iter().map(|gram| self.list_of(gram)).collect::<Result<Vec<_>>>()?;
+            self.file.fetch_ahead(lists)?;
+            batch.iter().try_for_each(|gram| self.narrow_by(gram, blocks))?;
+            if blocks.count_ones(..) + GRAMS_PER_BATCH > before {
+                break;
+            }
         }
         Ok(())
+    }
+
+    fn narrow_by(&mut self, gram: &Gram, blocks: &mut FixedBitSet) -> Result<()> {
+        if blocks.is_clear() {
+            return Ok(());
+        }
+        let list = self.list_of(gram)?;
+        postings::intersect(blocks, self.file.read(list, &mut self.buffer)?).ok_or_else(damaged)
+    }
+
+    /// Where the table says where the gram's list starts and ends.
+    fn entry_of(&self, gram: &Gram) -> Range<u64> {
+        let bucket = grams::bucket(gram, self.block_map.bucket_bits);
+        let start = self.block_map.table_start() + u64::from(bucket) * WORD_BYTES;
+        start..start + 2 * WORD_BYTES
+    }
+
+    fn list_of(&mut self, gram: &Gram) -> Result<Range<u64>> {
+        let (ends, _) = self.file.read(self.entry_of(gram), &mut self.buffer)?.as_chunks();
+        let place = |offset| self.block_map.lists_start() + u64::from(u32::from_le_bytes(offset));
+        Ok(place(ends[0])..place(ends[1]))
     }
 }
 

@@ -11,7 +11,7 @@ mod plan;
 mod postings;
 
 use crisol_messages::Result;
-use crisol_store::{DatasetKind, Segment, SideIndex};
+use crisol_store::{DatasetKind, Segment, SegmentInfo, SideIndex};
 
 pub(crate) use self::block_map::BlockMap;
 pub(crate) use self::build::TEXT;
@@ -33,6 +33,11 @@ impl SideIndex for NgramIndex {
 
     fn serves(&self, kind: DatasetKind) -> bool {
         kind == DatasetKind::Documents
+    }
+
+    /// The block map, if about half of the source is text.
+    fn head_bytes(&self, segment: &SegmentInfo) -> u64 {
+        segment.rows * 16 + segment.source_bytes / 600
     }
 
     fn build(&self, segment: &Segment) -> Result<Vec<u8>> {

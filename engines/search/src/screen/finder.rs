@@ -120,6 +120,7 @@ impl Finder for ScreenFinder {
         let (block_map, places) = look_up(table, self.uses_index, narrow)?;
         sink.tally().count("candidates", places.rows.count_ones(..) as u64);
         let mut passages = Passages::open(table, block_map.as_deref(), places.is_scan())?;
+        passages.fetch_ahead(&places, &places.rows)?;
         let (mut hits, mut buffers) = (Vec::new(), Default::default());
         for row in places.rows.ones() {
             sink.stop.check()?;

@@ -106,6 +106,12 @@ struct Reader {
 }
 
 impl Reader {
+    fn read(&self, range: Range<u64>) -> Result<Bytes> {
+        self.scans.tally().count("bytes_read", range.end - range.start);
+        let is_kept = self.scans.keeps_hot.load(Ordering::Relaxed);
+        if is_kept { self.segment.hot_range(range) } else { self.segment.range(range) }
+    }
+
     fn give<T: Send + 'static>(
         &self,
         read: Result<T>,
@@ -117,9 +123,15 @@ impl Reader {
 
 impl AsyncFileReader for Reader {
     fn get_bytes(&mut self, range: Range<u64>) -> BoxFuture<'_, Result<Bytes, ParquetError>> {
-        self.scans.tally().count("bytes_read", range.end - range.start);
-        let is_kept = self.scans.keeps_hot.load(Ordering::Relaxed);
-        self.give(if is_kept { self.segment.hot_range(range) } else { self.segment.range(range) })
+        self.give(self.read(range))
+    }
+
+    fn get_byte_ranges(
+        &mut self,
+        ranges: Vec<Range<u64>>,
+    ) -> BoxFuture<'_, Result<Vec<Bytes>, ParquetError>> {
+        let fetched = self.segment.fetch_ahead(ranges.iter().cloned());
+        self.give(fetched.and_then(|()| ranges.into_iter().map(|range| self.read(range)).collect()))
     }
 
     fn get_metadata<'a>(

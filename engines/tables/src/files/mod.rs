@@ -99,7 +99,7 @@ impl CutFiles {
                 activity: "sending".to_owned(),
                 done_bytes,
                 total_bytes,
-                forecast: None,
+                ..Progress::default()
             });
             done_bytes += file.content_bytes();
             match cut_file(&file, &cutter, &mut cut_files.tally) {

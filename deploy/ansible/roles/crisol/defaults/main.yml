@@ -7,6 +7,9 @@ crisol_nice: 10
 crisol_cpu_weight: 20
 crisol_log: info
 crisol_queue: predicted
+crisol_objects: ""
+crisol_objects_variables: {}
+crisol_local_copies_mb: 10240
 crisol_crawl: false
 crisol_crawl_time: "08:30 UTC"
 crisol_crawl_options: []

@@ -31,6 +31,15 @@ argument_specs:
         description: The order in which jobs get the cores. Give every node the same.
         type: str
         choices: [predicted, msheft, fifo]
+      crisol_objects:
+        description: The bucket that holds the datasets, as s3://BUCKET/PREFIX. Give every node the same.
+        type: str
+      crisol_objects_variables:
+        description: The AWS_* variables that reach the bucket, with its keys. They are secrets.
+        type: raw
+      crisol_local_copies_mb:
+        description: The most disk that the node's copies of the bucket's files can take, in MiB.
+        type: int
       crisol_crawl:
         description: Whether one node crawls the gazette each day.
         type: bool

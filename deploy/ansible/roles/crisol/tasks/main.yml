@@ -53,6 +53,30 @@
     mode: "0640"
   diff: false
 
+- name: Write the bucket's address and keys
+  ansible.builtin.template:
+    src: objects.env.j2
+    dest: /etc/crisol-node/objects.env
+    group: crisol-node
+    mode: "0640"
+  diff: false
+
+- name: Trust the publisher, mail servers, webhooks and the bucket
+  when: crisol_objects | length > 0 or crisol_is_crawler or crisol_is_follower or crisol_watch_dir | length > 0 or crisol_console | bool
+  block:
+    - name: Look for the system's authorities
+      ansible.builtin.stat:
+        path: /usr/sbin/update-ca-certificates
+        get_checksum: false
+        get_mime: false
+      register: crisol_authorities
+
+    - name: Install the system's authorities
+      ansible.builtin.apt:
+        name: ca-certificates
+        update_cache: true
+      when: not ansible_check_mode and not crisol_authorities.stat.exists
+
 - name: Start the node
   ansible.builtin.import_role:
     name: service
@@ -73,22 +97,6 @@
     path: "{{ item }}"
     state: absent
   loop: "{{ crisol_found.files | map(attribute='path') | select('match', crisol_builds) }}"
-
-- name: Trust the publisher, mail servers and webhooks
-  when: crisol_is_crawler or crisol_is_follower or crisol_watch_dir | length > 0 or crisol_console | bool
-  block:
-    - name: Look for the system's authorities
-      ansible.builtin.stat:
-        path: /usr/sbin/update-ca-certificates
-        get_checksum: false
-        get_mime: false
-      register: crisol_authorities
-
-    - name: Install the system's authorities
-      ansible.builtin.apt:
-        name: ca-certificates
-        update_cache: true
-      when: not ansible_check_mode and not crisol_authorities.stat.exists
 
 - name: Run the standing searches on a timer
   ansible.builtin.include_tasks: timer.yml

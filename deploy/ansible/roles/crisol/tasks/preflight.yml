@@ -32,6 +32,9 @@
 - name: Check the settings for messages
   ansible.builtin.import_tasks: preflight_mail.yml
 
+- name: Check the bucket's settings
+  ansible.builtin.import_tasks: preflight_objects.yml
+
 - name: Check the port and the folder
   ansible.builtin.import_role:
     name: service

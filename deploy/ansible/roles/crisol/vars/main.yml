@@ -12,7 +12,7 @@ crisol_service:
   ports: ["{{ lab_metrics_port }}"]
   health: http://127.0.0.1:{{ lab_metrics_port }}/health
   settings:
-    EnvironmentFile: /etc/crisol-node/metrics.env
+    EnvironmentFile: /etc/crisol-node/*.env
     Slice: crisol.slice
     CPUQuota: "{{ 100 * crisol_cores | int }}%"
     MemoryMax: "{{ crisol_memory_mb }}M"
@@ -39,7 +39,8 @@ crisol_follow_job:
   time: "*:0/15"
   delay: 0
 crisol_watch_unit: /etc/systemd/system/crisol-watch.service
-crisol_watch_words: "{{ [crisol_watch_dir] + crisol_watch_rules | map('regex_replace', '^', '--rules=') | list + crisol_watch_options }}"
+crisol_watch_words: "{{ [crisol_watch_dir] + crisol_watch_rules | map('regex_replace', '^', '--rules=') | list + crisol_watch_apart.others }}"
+crisol_watch_apart: "{{ crisol_watch_options | lab_webhooks_apart }}"
 crisol_console_unit: /etc/systemd/system/crisol-console.service
 crisol_console_secrets: /etc/crisol-console
 crisol_console_user_command: /usr/local/sbin/crisol-console-user
