@@ -21,6 +21,8 @@ BENCHMARKS = {
     "follow": "follow.py {gazette} {data}/boe/prose.txt.xz",
     "formats": "formats.py {gazette} {data}/gazettes/us-federal-register/issues/FR-2016-04-15.xml "
     "{data}/gazettes/pdf",
+    "bucket": "bucket.py {gazette}",
+    "shares": "shares.py {gazette}",
     "spark": "gazette.py {gazette} --spark",
     "node": "cluster.py {gazette} --only ingest idle warm scan",
     "memory": "cluster.py {gazette} --only memory",

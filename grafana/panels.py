@@ -260,6 +260,13 @@ def by_node(title: str, unit: str, description: str, query: str) -> Panel:
 
 
 NODES = [
+    Panel(
+        "Cores by caller",
+        "none",
+        "The cores that each caller's tasks keep busy on the chosen nodes.",
+        {"{{caller}}": f"sum by (caller) {node_rate('crisol_caller_core_seconds_total')}"},
+        is_stacked=True,
+    ),
     by_node(
         "Use of cores",
         "percentunit",

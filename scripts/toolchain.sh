@@ -53,19 +53,25 @@ need_cargo_tool() {
     PATH="$folder/bin:$PATH"
 }
 
-# need_s3 FOLDER: prints the path of SeaweedFS, an S3 server, from conda-forge.
-need_s3() {
-    local folder=$1/seaweedfs-4.18
-    if [ ! -x "$folder/bin/weed" ]; then
+# need_conda FOLDER PROGRAM PACKAGE...: prints the path of a program from conda-forge, or else from PATH.
+need_conda() {
+    local folder=$1 program=$2
+    shift 2
+    if [ ! -x "$folder/bin/$program" ]; then
         if ! command -v micromamba >/dev/null; then
-            command -v weed && return
-            echo "note: for the tests on a bucket, install micromamba or SeaweedFS's \`weed\`" >&2
+            command -v "$program" && return
+            echo "note: install micromamba, or put \`$program\` on PATH" >&2
             return 1
         fi
-        echo "installing SeaweedFS" >&2
-        micromamba create --quiet --yes --prefix "$folder" --channel conda-forge seaweedfs=4.18 >&2 || return 1
+        echo "installing $*" >&2
+        micromamba create --quiet --yes --prefix "$folder" --channel conda-forge "$@" >&2 || return 1
     fi
-    echo "$folder/bin/weed"
+    echo "$folder/bin/$program"
+}
+
+# need_s3 FOLDER: prints the path of SeaweedFS, an S3 server.
+need_s3() {
+    need_conda "$1/seaweedfs-4.18" weed seaweedfs=4.18
 }
 
 # need_nats FOLDER SUITE: prints the path of that Debian release's nats-server, unpacked in FOLDER.

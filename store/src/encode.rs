@@ -92,13 +92,18 @@ fn new_mark() -> String {
     format!("{:032x}", rand::random::<u128>())
 }
 
-/// Gives a file a new mark in place, as if it were written again.
-pub(crate) fn mark_anew(parquet: &mut [u8]) -> Option<()> {
+/// Gives a file a new mark, as if it were written again. One that had a mark keeps its size.
+pub(crate) fn mark_anew(parquet: &mut Vec<u8>) -> Option<()> {
     let mark = new_mark();
+    let (rest, [length @ .., _, _, _, _]) = parquet.split_last_chunk::<8>()?;
+    let footer = rest.len().checked_sub(u32::from_le_bytes(*length) as usize)?;
     // In the footer's Thrift, the next field is binary, and its length takes one byte.
-    let before = [MARK_KEY.as_bytes(), &[0x18, mark.len() as u8]].concat();
-    let start = memchr::memmem::rfind(parquet, &before)? + before.len();
-    parquet.get_mut(start..start + mark.len())?.copy_from_slice(mark.as_bytes());
+    let key = [MARK_KEY.as_bytes(), &[0x18, mark.len() as u8]].concat();
+    let found = memchr::memmem::rfind(&rest[footer..], &key).map(|at| footer + at + key.len());
+    // Just before the footer, no offset points and no reader looks.
+    let place = found.map_or(footer..footer, |start| start..start + mark.len());
+    parquet.get(place.clone())?;
+    parquet.splice(place, mark.into_bytes());
     Some(())
 }
 

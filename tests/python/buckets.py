@@ -44,6 +44,17 @@ def variables(port: int) -> dict[str, str]:
     }
 
 
+def client_at(port: int) -> Any:
+    return boto3.client(
+        "s3",
+        endpoint_url=f"http://127.0.0.1:{port}",
+        aws_access_key_id=KEY_ID,
+        aws_secret_access_key=SECRET,
+        region_name="us-east-1",
+        config=Config(proxies={}, retries={"total_max_attempts": 1}),
+    )
+
+
 class S3Server:
     """SeaweedFS, with one bucket."""
 
@@ -71,14 +82,7 @@ class S3Server:
         command += [f"-{part}={port}" for part, port in zip(parts, ports, strict=True)]
         with open(folder / "s3.log", "w") as log:
             self.process = subprocess.Popen(command, stdout=log, stderr=log, cwd=folder)
-        self.client: Any = boto3.client(
-            "s3",
-            endpoint_url=f"http://127.0.0.1:{self.port}",
-            aws_access_key_id=KEY_ID,
-            aws_secret_access_key=SECRET,
-            region_name="us-east-1",
-            config=Config(proxies={}, retries={"total_max_attempts": 1}),
-        )
+        self.client = client_at(self.port)
         deadline = time.monotonic() + 120
         while not self.is_ready():
             assert self.process.poll() is None and time.monotonic() < deadline, folder / "s3.log"

@@ -14,7 +14,7 @@ QUESTIONS = [
     ["screen", EXAMPLES / "names.txt", "boe"],
     ["show", "BOE-A-2030-101", "boe"],
     ["report", "signatures", "boe", "--by", "minister"],
-    ["days", "boe", "--from", "2015-03-02", "--to", "2015-03-04"],
+    ["days", "boe", "2015-03-02..2015-03-04"],
     ["sql", "select id, added_at, length(text) from boe order by 1"],
     ["sql", "select * from wells order by 1"],
     ["near", "wells", "--at", "40.4,-3.7", "-k", "3"],

@@ -143,7 +143,7 @@ def test_a_full_disk_or_a_crash_at_any_write_loses_nothing(tmp_path, s3):
         env=desk.variables,
         capture_output=True,
         text=True,
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (12_000, 12_000)),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1_000, 1_000)),
     )
     assert limited.returncode == 3 and "free some space" in limited.stderr
     assert desk.ask("search", "indulta", "boe")["total"] == 3

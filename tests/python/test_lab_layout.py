@@ -110,9 +110,12 @@ def play(folder, hosts, tasks):
         "crisol_memory_mb": 512,
     }
     # Importing a role gives the play its defaults, with their real precedence.
-    check = {"import_role": {"name": "crisol", "tasks_from": "preflight_mail"}}
+    checks = [
+        {"import_role": {"name": "crisol", "tasks_from": f"preflight_{it}"}}
+        for it in ["mail", "objects"]
+    ]
     (folder / "play.json").write_text(
-        json.dumps([{"hosts": "a", "gather_facts": False, "tasks": [check, *tasks]}])
+        json.dumps([{"hosts": "a", "gather_facts": False, "tasks": [*checks, *tasks]}])
     )
     (folder / "lab.json").write_text(json.dumps({"crisol": {"hosts": hosts}}))
     for name in ["roles", "filter_plugins"]:

@@ -63,9 +63,11 @@ pub(super) fn read(segment: &Segment, names: &[&str], rows: &[u32]) -> Result<Op
     }
     segment.with_side(&HeadingIndex, |file| {
         let (mut buffer, mut entries, mut found) = (Vec::new(), Vec::new(), Vec::new());
-        for &row in rows {
-            let [first, last] = [row, row + 2].map(|word| u64::from(word) * WORD_BYTES as u64);
-            let (words, _) = file.read(first..last, &mut buffer)?.as_chunks();
+        let offset = |word: u32| u64::from(word) * WORD_BYTES as u64;
+        let ends = rows.iter().map(|&row| offset(row)..offset(row + 2));
+        file.fetch_ahead(ends.clone())?;
+        for ends in ends {
+            let (words, _) = file.read(ends, &mut buffer)?.as_chunks();
             let [start, end] = [words[0], words[1]].map(|it| u64::from(u32::from_le_bytes(it)));
             if start == end {
                 return Ok(None);

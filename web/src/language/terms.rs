@@ -107,6 +107,8 @@ terms! {
     "activity" "Activity" "Actividad"
     "percent" "Done (%)" "Hecho (%)"
     "elapsed_ms" "Time (ms)" "Tiempo (ms)"
+    "caller" "Asked by" "Pedido por"
+    "core_ms" "Time on cores (ms)" "Tiempo en los núcleos (ms)"
     "coordinator" "Coordinator" "Coordinador"
     "group" "Group" "Grupo"
     "roles" "Roles" "Funciones"

@@ -15,17 +15,17 @@ use crate::failure::Answered;
 use crate::views::{Frame, Notices, Table, render};
 use crate::visit::Visiting;
 
-const JOB_COLUMNS: [&str; 6] =
-    ["kind", "dataset", "activity", "percent", "elapsed_ms", "coordinator"];
+const JOB_COLUMNS: [&str; 8] =
+    ["caller", "kind", "dataset", "activity", "percent", "elapsed_ms", "core_ms", "coordinator"];
 
 #[derive(Template)]
 #[template(path = "cluster.html")]
 struct ClusterPage {
     frame: Frame,
     nodes: Option<(Table, Notices)>,
-    headers: [String; 6],
+    headers: [String; JOB_COLUMNS.len()],
     /// For an administrator: each job's id and cells.
-    running: Option<Vec<(String, [String; 6])>>,
+    running: Option<Vec<(String, [String; JOB_COLUMNS.len()])>>,
     ended: Table,
 }
 

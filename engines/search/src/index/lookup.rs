@@ -15,6 +15,8 @@ use super::{grams, postings};
 /// More grams of one string rule out next to nothing.
 const GRAMS_PER_STRING_MAX: usize = 24;
 const GRAMS_PER_BATCH: usize = 4;
+/// With more candidates than this, a batch of grams that ruled out few is no reason to stop.
+const BLOCKS_WORTH_FETCHING_MAX: usize = 16;
 
 type Gram = [u8; grams::GRAM_SYMBOLS];
 
@@ -180,7 +182,8 @@ impl<'a> Lookup<'a> {
             let lists = batch.iter().map(|gram| self.list_of(gram)).collect::<Result<Vec<_>>>()?;
             self.file.fetch_ahead(lists)?;
             batch.iter().try_for_each(|gram| self.narrow_by(gram, blocks))?;
-            if blocks.count_ones(..) + GRAMS_PER_BATCH > before {
+            let after = blocks.count_ones(..);
+            if after + GRAMS_PER_BATCH > before && after <= BLOCKS_WORTH_FETCHING_MAX {
                 break;
             }
         }
