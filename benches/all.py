@@ -34,6 +34,7 @@ BENCHMARKS = {
     "tables": "tables.py --flights {data}/tables --gazette {gazette}",
     "tpch": "tables.py --tpch {tpch}",
     "points": "points.py {data}/points/geonames_cities500.csv.gz",
+    "areas": "areas.py {data}/points/geonames_cities500.csv.gz",
     "streams": "streams.py",
     "layout": "layout.py {data}/tables",
     "schedule": "schedule.py",

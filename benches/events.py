@@ -20,6 +20,7 @@ from common import HERE, Run, print_header, print_row, release_binary, run, weig
 
 CHUNK_BYTES, HEADER_BYTES = 65536, 4096
 EVENTS, LOG_BYTES = 800_000, 500_000_000
+FIELDS = "CommandLine,TargetUserName,IpAddress"
 SERVICES = {"Microsoft-Windows-Sysmon/Operational": "sysmon"}
 SERVICES |= {"Microsoft-Windows-CAPI2/Operational": "capi2"}
 
@@ -129,6 +130,7 @@ def main() -> None:
             ],
             "Five rules, dataset": [*crisol, "detect", "logs", *own],
             "Public rules, dataset": [*crisol, "detect", "logs", *public],
+            "The same, with three fields": [*crisol, "detect", "logs", *public, "--with", FIELDS],
             "Public rules, `.evtx`": [*crisol, "detect", log, *public],
             "Public rules, dataset, one core": [*crisol, "detect", "logs", *public, "--cores", "1"],
         }

@@ -20,6 +20,8 @@ pub(crate) fn registry() -> Registry {
             #[cfg(feature = "events")]
             Box::new(crisol_events::DetectEngine),
             #[cfg(feature = "events")]
+            Box::new(crisol_events::AroundEngine),
+            #[cfg(feature = "events")]
             Box::new(crisol_events::IngestEngine),
             #[cfg(feature = "events")]
             Box::new(crisol_events::WatchEngine),

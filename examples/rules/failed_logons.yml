@@ -13,6 +13,7 @@ title: Five failed logons in a minute
 id: 5c4ac2a3-2b01-4b6b-859d-5f2fda5eebf2
 description: Somebody may be guessing the password of one account.
 author: The Crisol project
+tags: [attack.credential-access, attack.t1110]
 correlation:
   type: event_count
   rules: [failed_logon]

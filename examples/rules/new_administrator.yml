@@ -2,6 +2,7 @@ title: An account joined a group of administrators
 id: 7801718b-12b8-4650-962c-0b20e8e2265b
 description: Groups are told by their SID, so the language of Windows does not matter.
 author: The Crisol project
+tags: [attack.persistence, attack.t1098]
 logsource: {product: windows, service: security}
 detection:
   joined:

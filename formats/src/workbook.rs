@@ -205,7 +205,7 @@ impl Sheet<'_> {
                 }
                 None
             }
-            Value::Text(_) | Value::List(_) | Value::Bytes(_) => None,
+            Value::Text(_) | Value::List(_) | Value::Bytes(_) | Value::Object(_) => None,
         };
         match number {
             Some((number, Some(format))) => {

@@ -21,6 +21,12 @@ impl Tally {
         self.counters.get(counter).copied().unwrap_or_default()
     }
 
+    /// Removes the counters whose names start so, and gives each with the rest of its name.
+    pub fn take_counters(&mut self, start: &str) -> Vec<(String, u64)> {
+        let taken = self.counters.extract_if(.., |name, _| name.starts_with(start));
+        taken.map(|(name, count)| (name[start.len()..].to_owned(), count)).collect()
+    }
+
     pub fn fuse(&mut self, other: Self) {
         self.searched += other.searched;
         self.refused.extend(other.refused);

@@ -140,7 +140,8 @@ pub struct Section {
 impl Section {
     /// Whether it only repeats, for a program that draws or links them, what a person is told otherwise.
     pub fn is_for_programs(&self) -> bool {
-        ["by_month", "hints", "searched_by_dataset"].contains(&self.name.as_str())
+        ["by_month", "computers", "hints", "levels", "searched_by_dataset"]
+            .contains(&self.name.as_str())
     }
 
     /// Null if there is no such column.

@@ -44,10 +44,15 @@ impl Endpoint {
     }
 
     pub fn parse(&self, body: &[u8]) -> Result<(Question, JobOptions)> {
+        self.of.check_size(body)?;
+        self.parse_any_size(body)
+    }
+
+    /// For a body that has not come in a message, and whose size the caller has limited.
+    pub fn parse_any_size(&self, body: &[u8]) -> Result<(Question, JobOptions)> {
         if !self.is_public() {
             return Err(Error::bad_request(format!("`{}` is only a command", self.of.name)));
         }
-        self.of.check_size(body)?;
         let keys = match body.trim_ascii() {
             b"" => Map::new(),
             body if body.starts_with(b"{") => {
@@ -120,5 +125,6 @@ fn from_words<R: Request + Args>(
     if let Some(source) = request.source_mut() {
         *source = find_source(source.clone())?;
     }
+    request.find_more_sources(find_source)?;
     Question::checked(request, options)
 }

@@ -125,34 +125,43 @@ pub fn write_lines(out: &mut dyn Write, answer: &Answer, rows: Rows) -> io::Resu
     Ok(())
 }
 
+/// The column of objects that holds each row's shape, in an answer that has shapes.
+pub const GEOMETRY: &str = "geometry";
+
 /// GeoJSON, as in RFC 7946. A row without a point has no geometry.
 pub fn write_features(out: &mut dyn Write, answer: &Answer, rows: Rows) -> io::Result<()> {
+    let has_shapes = answer.columns.last() == Some(&Column::new(GEOMETRY, ColumnType::Object));
+    let columns = &answer.columns[..answer.columns.len() - usize::from(has_shapes)];
+    let point = (!has_shapes).then(|| point_slots(answer)).transpose()?;
+    out.write_all(br#"{"type":"FeatureCollection","features":["#)?;
+    for (index, row) in rows.enumerate() {
+        let row = row?;
+        out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
+        out.write_all(br#"{"type":"Feature""#)?;
+        match point {
+            Some(slots) => {
+                let degrees = |slot: usize| parse_coordinate(&row[slot].to_string());
+                let at @ [lat, lon] = slots.map(|slot| degrees(slot).unwrap_or(f64::NAN));
+                let point = || json!({"type": "Point", "coordinates": [lon, lat]});
+                write_field(out, GEOMETRY, &is_on_earth(at).then(point))?;
+            }
+            None => write_field(out, GEOMETRY, &Plain(&row[answer.slots[columns.len()]]))?,
+        }
+        write_field(out, "properties", &Object { columns, slots: &answer.slots, row: &row })?;
+        out.write_all(b"}")?;
+    }
+    out.write_all(b"\n]}\n")
+}
+
+fn point_slots(answer: &Answer) -> io::Result<[usize; 2]> {
     let usual = || {
         let point = PointColumns::usual(answer.columns.iter().map(|it| it.name.as_str()))?;
         answer.slot(&point.lat).zip(answer.slot(&point.lon))
     };
-    let (lat, lon) = answer.point.or_else(usual).ok_or_else(|| {
+    answer.point.or_else(usual).map(Into::into).ok_or_else(|| {
         let error = Error::bad_request("the answer has no latitude and longitude for GeoJSON");
         io::Error::other(error.hint("give it columns of those names, or choose another --format"))
-    })?;
-    out.write_all(br#"{"type":"FeatureCollection","features":["#)?;
-    for (index, row) in rows.enumerate() {
-        let row = row?;
-        let at =
-            [lat, lon].map(|slot| parse_coordinate(&row[slot].to_string()).unwrap_or(f64::NAN));
-        let point =
-            is_on_earth(at).then(|| json!({"type": "Point", "coordinates": [at[1], at[0]]}));
-        out.write_all(if index == 0 { b"\n" } else { b",\n" })?;
-        out.write_all(br#"{"type":"Feature""#)?;
-        write_field(out, "geometry", &point)?;
-        write_field(
-            out,
-            "properties",
-            &Object { columns: &answer.columns, slots: &answer.slots, row: &row },
-        )?;
-        out.write_all(b"}")?;
-    }
-    out.write_all(b"\n]}\n")
+    })
 }
 
 pub fn write_changes(out: &mut dyn Write, answer: &Answer, changes: Changes) -> io::Result<()> {
@@ -223,6 +232,11 @@ fn write(out: &mut dyn Write, value: &impl Serialize) -> io::Result<()> {
 struct TerminalSafe;
 
 impl Formatter for TerminalSafe {
+    /// In compact JSON, such characters can only be within strings.
+    fn write_raw_fragment<W: Write + ?Sized>(&mut self, out: &mut W, json: &str) -> io::Result<()> {
+        self.write_string_fragment(out, json)
+    }
+
     fn write_string_fragment<W: Write + ?Sized>(
         &mut self,
         out: &mut W,
@@ -271,9 +285,9 @@ impl Serialize for Plain<'_> {
             Value::Text(text) => text.serialize(serializer),
             Value::List(items) => items.serialize(serializer),
             Value::Float(number) if number.get().is_finite() => number.get().serialize(serializer),
-            Value::Decimal(digits) => {
-                let number: &RawValue = serde_json::from_str(digits).map_err(S::Error::custom)?;
-                number.serialize(serializer)
+            Value::Decimal(json) | Value::Object(json) => {
+                let raw: &RawValue = serde_json::from_str(json).map_err(S::Error::custom)?;
+                raw.serialize(serializer)
             }
             Value::Date(_) | Value::Instant(_) | Value::Bytes(_) | Value::Float(_) => {
                 serializer.collect_str(self.0)

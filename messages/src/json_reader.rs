@@ -135,6 +135,7 @@ fn read_value(raw: &RawValue, kind: ColumnType) -> Result<Value> {
     Ok(match json.as_bytes().first() {
         Some(b'n') => Value::Null,
         Some(b't' | b'f') => Value::Boolean(json == "true"),
+        Some(b'{') => Value::Object(json.to_owned()),
         Some(b'[') => Value::List(from_str(json)?),
         Some(b'"') => {
             let text: String = from_str(json)?;
@@ -187,7 +188,7 @@ impl From<StatsObject> for Stats {
 }
 
 /// An object's keys in order, with their values unread.
-struct Entries<'a, Key>(Vec<(Key, &'a RawValue)>);
+pub(crate) struct Entries<'a, Key>(pub(crate) Vec<(Key, &'a RawValue)>);
 
 impl<'de, Key: Deserialize<'de>> Deserialize<'de> for Entries<'de, Key> {
     fn deserialize<D: Deserializer<'de>>(json: D) -> std::result::Result<Self, D::Error> {
@@ -233,6 +234,7 @@ mod tests {
             Just((ColumnType::Date, "10000-01-01".into())),
             "(?s).*|2015-03-14|null|12".prop_map(|it| (ColumnType::Text, it.into())),
             items.prop_map(|it| (ColumnType::List, Value::List(it))),
+            "[ -~]*".prop_map(|it| (ColumnType::Object, Value::object([("a", it)]))),
             Just((ColumnType::Boolean, Value::Null)),
         ]
     }

@@ -44,6 +44,8 @@ pub struct RequestType {
     pub role: CallerRole,
     pub handler: Handler,
     pub bytes_max: usize,
+    /// Its engine packs or uploads what is large in it, so over HTTP it can be larger than a message.
+    pub is_sent_ahead: bool,
     /// How many rows are shown unless the user says otherwise.
     pub rows_default: Option<u64>,
     /// Whether it may touch the dataset of standing searches, which holds what others follow.
@@ -57,6 +59,7 @@ impl RequestType {
             role: CallerRole::Reader,
             handler: Handler::Engine,
             bytes_max: REQUEST_BYTES_MAX,
+            is_sent_ahead: false,
             rows_default: None,
             reaches_searches: false,
         }
@@ -72,6 +75,10 @@ impl RequestType {
 
     pub const fn large(self) -> Self {
         Self { bytes_max: LARGE_REQUEST_BYTES_MAX, ..self }
+    }
+
+    pub const fn sent_ahead(self) -> Self {
+        Self { is_sent_ahead: true, ..self.large() }
     }
 
     pub const fn reaching_searches(self) -> Self {
@@ -148,6 +155,11 @@ pub trait Request: Serialize + Debug + Send + Sync + 'static {
     /// For the command line, which finds out whether a typed word is a dataset or a path.
     fn source_mut(&mut self) -> Option<&mut Source> {
         None
+    }
+
+    /// For a request that takes more sources than that one.
+    fn find_more_sources(&mut self, _find: &dyn Fn(Source) -> Result<Source>) -> Result<()> {
+        Ok(())
     }
 
     /// Takes the number of rows to give, and refuses keys that do not go together.

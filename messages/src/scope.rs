@@ -1,8 +1,9 @@
 //! The options that say what a question covers, and how its rows are given back.
 
 use clap::Args;
-use jiff::Timestamp;
 use jiff::civil::Date;
+use jiff::tz::Offset;
+use jiff::{SignedDuration, Timestamp};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
@@ -15,25 +16,66 @@ pub struct Bound {
     date: Date,
     /// It was typed as `today`, which is each gazette's own.
     is_today: bool,
+    /// Set if it was typed with a time of day. `date` is then in UTC.
+    instant: Option<Timestamp>,
 }
 
 impl Bound {
     fn typed(text: &str, date: Result<Date>) -> Result<Self> {
-        Ok(Self { date: date?, is_today: text.eq_ignore_ascii_case("today") })
+        Ok(Self { date: date?, is_today: text.eq_ignore_ascii_case("today"), instant: None })
+    }
+
+    pub fn at(instant: Timestamp) -> Self {
+        let date = Offset::UTC.to_datetime(instant).date();
+        Self { date, is_today: false, instant: Some(instant) }
     }
 
     pub fn first(text: &str) -> Result<Self> {
-        Self::typed(text, Period::first_day(text))
+        match time_of_day(text) {
+            Some(span) => Ok(Self::at(span?[0])),
+            None => Self::typed(text, Period::first_day(text)),
+        }
     }
 
     pub fn last(text: &str) -> Result<Self> {
-        Self::typed(text, Period::last_day(text))
+        match time_of_day(text) {
+            Some(span) => Ok(Self::at(span?[1])),
+            None => Self::typed(text, Period::last_day(text)),
+        }
     }
+}
+
+/// The first and last instants of the minute or second that was typed after a date. `None` if there
+/// is no time. One with no zone is in UTC, as events are shown.
+pub fn time_of_day(text: &str) -> Option<Result<[Timestamp; 2]>> {
+    let (date, time) = text.trim().split_once(['T', 't', ' ']).filter(|it| it.1.contains(':'))?;
+    let span = || {
+        let time = time.trim().trim_end_matches(" UTC").replace(' ', "");
+        let time = if time.find(':') == Some(1) { format!("0{time}") } else { time };
+        let iso = format!("{}T{time}", Period::day(date)?);
+        let first =
+            iso.parse().ok().or_else(|| Offset::UTC.to_timestamp(iso.parse().ok()?).ok())?;
+        let digits = time.split(['+', '-', 'Z', 'z']).next()?;
+        let length = match digits.matches(':').count() {
+            _ if digits.contains(['.', ',']) => return Some([first; 2]),
+            1 => SignedDuration::from_mins(1),
+            _ => SignedDuration::from_secs(1),
+        };
+        Some([first, first.checked_add(length - SignedDuration::from_micros(1)).ok()?])
+    };
+    Some(span().ok_or_else(|| {
+        Error::bad_request(format!("`{text:.80}` is not a date with a time of day"))
+            .hint("write 2015-03-14T08:30, which is in UTC, or 2015-03-14T08:30:15+01:00")
+    }))
 }
 
 impl Serialize for Bound {
     fn serialize<S: Serializer>(&self, json: S) -> Result<S::Ok, S::Error> {
-        if self.is_today { "today".serialize(json) } else { self.date.serialize(json) }
+        match self.instant {
+            Some(instant) => json.collect_str(&format_args!("{instant:.9}")),
+            None if self.is_today => "today".serialize(json),
+            None => self.date.serialize(json),
+        }
     }
 }
 
@@ -49,12 +91,12 @@ fn read_last<'de, D: Deserializer<'de>>(json: D) -> Result<Option<Bound>, D::Err
 #[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
 #[serde(default)]
 pub struct Scope {
-    /// Only what is dated in or after this year, month or day: 2015, 2015-03, 2015-03-14, today.
+    /// Only what is dated in or after this year, month or day: 2015, 2015-03, 2015-03-14, today; for events, also 2015-03-14T08:30 in UTC.
     #[arg(long, value_name = "DATE", value_parser = Bound::first)]
     #[serde(deserialize_with = "read_first")]
     #[schemars(with = "Option<Typed>")]
     pub from: Option<Bound>,
-    /// Only what is dated in or before this year, month or day.
+    /// Only what is dated in or before this year, month or day; for events, also this minute or second.
     #[arg(long, value_name = "DATE", value_parser = Bound::last)]
     #[serde(deserialize_with = "read_last")]
     #[schemars(with = "Option<Typed>")]
@@ -84,6 +126,11 @@ impl Scope {
 
     pub fn last_day(&self) -> Option<Date> {
         self.to.map(|bound| bound.date)
+    }
+
+    /// Those of its ends that have a time of day.
+    pub fn instants(&self) -> [Option<Timestamp>; 2] {
+        [self.from, self.to].map(|bound| bound?.instant)
     }
 
     /// The same, for a gazette whose today is that.
@@ -161,7 +208,7 @@ impl Listing {
         if self.by.is_some() && !self.with.is_empty() {
             return Err(Error::bad_request("`by` and `with` cannot both be given"));
         }
-        self.with = self.with.iter().flat_map(|it| it.split(',')).map(str::to_owned).collect();
+        self.with = spelling::names(&self.with);
         self.limit = limit;
         Ok(())
     }

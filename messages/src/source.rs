@@ -86,7 +86,7 @@ impl Source {
 
 fn not_for_several() -> Error {
     Error::bad_request("this question takes one dataset")
-        .hint("only find, search and screen take several")
+        .hint("only find, search, screen and detect take several")
 }
 
 impl From<DatasetName> for Source {

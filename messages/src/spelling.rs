@@ -78,3 +78,8 @@ impl JsonSchema for JobId {
         json_schema!({"type": "string", "description": "A ULID", "pattern": "^[0-9A-Za-z]{26}$"})
     }
 }
+
+/// The names in an option that can be repeated, and can have commas between them.
+pub fn names(typed: &[String]) -> Vec<String> {
+    typed.iter().flat_map(|it| it.split(',')).map(|name| name.trim().to_owned()).collect()
+}

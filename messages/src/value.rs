@@ -21,6 +21,8 @@ pub enum Value {
     Float(Float),
     /// An exact number, as its digits.
     Decimal(String),
+    /// A JSON object, as its text.
+    Object(String),
     #[default]
     Null,
 }
@@ -80,11 +82,20 @@ impl Value {
         }
     }
 
+    /// A stored value as its column has it. An object is stored as text.
+    #[must_use]
+    pub fn of_kind(self, kind: ColumnType) -> Self {
+        match (self, kind) {
+            (Self::Text(json), ColumnType::Object) => Self::Object(json),
+            (value, _) => value,
+        }
+    }
+
     /// Roughly the memory that it takes.
     pub fn weight_bytes(&self) -> usize {
         size_of::<Self>()
             + match self {
-                Self::Text(text) | Self::Decimal(text) => text.len(),
+                Self::Text(text) | Self::Decimal(text) | Self::Object(text) => text.len(),
                 Self::List(items) => {
                     size_of_val(&items[..]) + items.iter().flatten().map(String::len).sum::<usize>()
                 }
@@ -162,6 +173,7 @@ impl fmt::Display for Value {
                 f.write_str(&Vec::from_iter(written).join("; "))
             }
             Self::Bytes(bytes) => f.write_str(&hex::encode(bytes)),
+            Self::Object(json) => crate::object::write_on_one_line(json, f),
             Self::Null => Ok(()),
         }
     }
@@ -180,6 +192,7 @@ pub enum ColumnType {
     Bytes,
     Float,
     Decimal,
+    Object,
 }
 
 /// Declares an enum `Field`, and `FIELDS` with each one's name and type in the same order.
@@ -205,6 +218,7 @@ impl ColumnType {
             Self::Bytes => "bytes",
             Self::Float => "float",
             Self::Decimal => "decimal",
+            Self::Object => "object",
         }
     }
 

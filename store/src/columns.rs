@@ -139,6 +139,7 @@ fn array<'a>(kind: ColumnType, values: impl Iterator<Item = &'a Value> + Clone) 
         ),
         // A decimal's scale is not known here, so it stays as its digits.
         ColumnType::Decimal => Arc::new(collect!(StringArray, Decimal(digits) => digits)),
+        ColumnType::Object => Arc::new(collect!(StringArray, Object(json) => json)),
         ColumnType::Text => {
             let bytes = values.clone().filter_map(Value::as_text).map(str::len).sum();
             let mut texts = StringBuilder::with_capacity(values.size_hint().0, bytes);

@@ -1,5 +1,6 @@
 //! The small tables that a manifest names.
 
+use arrow_array::ArrayRef;
 use crisol_messages::{Column, Result, Row, Value};
 
 use crate::{Dataset, Manifest, columns, encode_parquet};
@@ -9,7 +10,10 @@ pub fn read(dataset: &Dataset, list: &str, columns: &[Column]) -> Result<Vec<Row
     let Some(batch) = dataset.read_list(list)? else { return Ok(Vec::new()) };
     let arrays = Vec::from_iter(columns.iter().map(|column| batch.column_by_name(&column.name)));
     let row = |row| {
-        arrays.iter().map(|array| array.map_or(Value::Null, |it| columns::value(it, row))).collect()
+        let cell = |(array, column): (&Option<&ArrayRef>, &Column)| {
+            array.map_or(Value::Null, |it| columns::value(it, row).of_kind(column.kind))
+        };
+        arrays.iter().zip(columns).map(cell).collect()
     };
     Ok((0..batch.num_rows()).map(row).collect())
 }

@@ -52,7 +52,8 @@ impl Dataset {
 
     fn to_restore(&self, mut parquet: Vec<u8>) -> Result<Vec<u8>> {
         if self.mirror().is_some() {
-            mark_anew(&mut parquet).ok_or_else(|| Error::internal("a stored file has no footer"))?;
+            mark_anew(&mut parquet)
+                .ok_or_else(|| Error::internal("a stored file has no footer"))?;
         }
         Ok(parquet)
     }

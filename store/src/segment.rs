@@ -130,6 +130,10 @@ impl Segment {
         &self.0.info
     }
 
+    pub fn has_column(&self, name: &str) -> Result<bool> {
+        Ok(self.footer()?.schema().index_of(name).is_ok())
+    }
+
     /// The named columns of the given rows, which must ascend, or of all rows.
     pub fn read(&self, columns: &[&str], rows: Option<&[u32]>) -> Result<RecordBatch> {
         if self.is_partial() {

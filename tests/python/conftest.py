@@ -22,6 +22,7 @@ ENGINE_TESTS = (
     "test_follow_matches",
     "test_gazette_",
     "test_points",
+    "test_programs",
     "test_sigma",
     "test_sql",
     "test_tables_",

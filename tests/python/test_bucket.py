@@ -149,7 +149,7 @@ def test_copies_are_checked_and_bounded(tmp_path, s3, papers):
     assert [small.ask(*question)["rows"] for question in questions] == expected
     small.run("ingest", "more", write_papers(small, "in", range(800), 600))
     assert disk_bytes(small.folder / "cache") <= 2 << 20
-    assert small.ask("find", "testigo5fin", "more")["total"] == 1
+    assert small.ask("find", witness(5), "more")["total"] == 1
 
 
 def test_damage_in_the_bucket_is_mended_or_named(tmp_path, s3):

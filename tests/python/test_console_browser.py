@@ -33,6 +33,10 @@ PAGES = [
     "/logs",
     "/alerts",
     "/wells/points",
+    "/wells/points?queries=wells&by=row&max=50",
+    "/wells/areas",
+    "/logs/detect",
+    "/logs?with=TargetUserName",
     "/-/cluster",
     "/-/add",
     "/-/login",
@@ -163,6 +167,42 @@ def test_a_pasted_or_uploaded_list_is_screened(browser, console):
         page.get_by_label("Encoding").select_option("windows-1252")
         page.get_by_role("button", name="Screen").click()
         expect(page.locator("tbody")).to_contain_text("BOE-A-2031-9")
+
+
+@pytest.mark.parametrize("device", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_areas_are_counted_drawn_and_downloaded(browser, console, device):
+    with visit(browser, console, **device | {"locale": "en-GB"}) as page:
+        page.goto("/wells/areas")
+        content = (EXAMPLES / "areas/basins.geojson").read_text()
+        content = content.replace("El Secano", SCRIPT.replace('"', "'")).encode()
+        file = {"name": "a.geojson", "mimeType": "application/json", "buffer": content}
+        page.get_by_label("GeoJSON file").set_input_files(file)
+        page.get_by_role("button", name="Count the points").click()
+        expect(page.locator("path.area")).to_have_count(3)
+        expect(page.locator("path.area title").first).to_have_text("Cuenca Alta: 3")
+        check_accessible(page)
+        assert page.title() != "run"
+        link = page.get_by_role("link", name="GeoJSON").get_attribute("href")
+        features = page.request.get(link).json()["features"]
+        assert [it["properties"]["count"] for it in features] == [3, 2, 0]
+
+
+@pytest.mark.parametrize("device", [DESKTOP, PHONE], ids=["desktop", "phone"])
+def test_rules_lead_to_alerts_and_to_the_events_around_one(browser, console, device):
+    with visit(browser, console, **device | {"locale": "en-GB"}) as page:
+        page.goto("/logs/detect")
+        page.get_by_label("Rule files").set_input_files(list((EXAMPLES / "rules").iterdir()))
+        page.get_by_role("button", name="Check the events").click()
+        expect(page.get_by_role("heading", name="5 alerts")).to_be_visible()
+        check_accessible(page)
+        page.get_by_label("Condition, in SQL").fill("IpAddress like '192.%'")
+        page.get_by_label("Fields to show").fill("TargetUserName")
+        page.get_by_label("Fields to show").press("Enter")
+        expect(page.locator("tbody").first.locator("tr")).to_have_count(1)
+        expect(page.locator("tbody").first).to_contain_text("conserje")
+        page.locator("table a").first.click()
+        expect(page.locator("tbody")).to_contain_text("NewProcessName")
+        check_accessible(page)
 
 
 def test_an_error_in_sql_points_at_its_place(browser, console):

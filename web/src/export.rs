@@ -64,7 +64,8 @@ pub(crate) async fn send_reply(
             ("xlsx", "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet")
         }
         Some("json") => ("json", "application/json"),
-        _ => return Err(Error::bad_request("`format` must be csv, xlsx or json").into()),
+        Some("geojson") => ("geojson", "application/geo+json"),
+        _ => return Err(Error::bad_request("`format` must be csv, xlsx, json or geojson").into()),
     };
     let turn = turn(visit)?;
     let Reply { job, answer, shown, mut rows } = reply.await?;
@@ -75,6 +76,7 @@ pub(crate) async fn send_reply(
         let written = match format {
             "csv" => csv::write(&mut out, &answer, &mut rows, true),
             "xlsx" => workbook::write(&mut out, &answer, &mut rows, shown),
+            "geojson" => json::write_features(&mut out, &answer, &mut rows),
             _ => json::write_answer(&mut out, job, &answer, &mut rows, shown),
         };
         let written = written.and_then(|()| out.flush());

@@ -1,5 +1,5 @@
-//! Lists of names that were pasted or uploaded. A list is too long for an address, which has its
-//! secret instead.
+//! Names, rules or areas that were pasted or uploaded. A list of them is too long for an address, which
+//! has its secret instead.
 
 use std::sync::Arc;
 
@@ -16,7 +16,7 @@ const LISTS_USUAL: usize = 1000;
 const OVERHEAD_BYTES: usize = 512;
 
 pub(crate) struct List {
-    pub(crate) names: Vec<String>,
+    pub(crate) texts: Vec<String>,
     /// What reading its file had to say.
     pub(crate) warnings: Vec<Warning>,
 }
@@ -27,8 +27,8 @@ struct ByBytes;
 impl Weighter<String, Arc<List>> for ByBytes {
     fn weight(&self, _: &String, list: &Arc<List>) -> u64 {
         (OVERHEAD_BYTES
-            + size_of_val(&list.names[..])
-            + list.names.iter().map(String::len).sum::<usize>()) as u64
+            + size_of_val(&list.texts[..])
+            + list.texts.iter().map(String::len).sum::<usize>()) as u64
     }
 }
 

@@ -10,8 +10,8 @@ use axum::routing::{get, post};
 use crate::console::Console;
 use crate::failure::{Cause, Failure};
 use crate::pages::{
-    add, cluster, dataset, document, events, follow, home, login, original, points, report, screen,
-    sql,
+    add, areas, cluster, dataset, detect, document, events, follow, home, login, original, points,
+    report, screen, sql,
 };
 use crate::{api, assets, guard};
 
@@ -61,6 +61,9 @@ pub(crate) fn all(console: Arc<Console>) -> Router {
         .route("/{dataset}/screen", get(screen::page).post(screen::send).layer(unlimited))
         .route("/{dataset}/event/{*id}", get(events::event))
         .route("/{dataset}/points", get(points::page))
+        .route("/{dataset}/areas", get(areas::page).post(areas::send).layer(unlimited))
+        .route("/{dataset}/detect", get(detect::page).post(detect::send).layer(unlimited))
+        .route("/{dataset}/around", get(events::around))
         .fallback(async || Failure::of(Cause::NoPage))
         .method_not_allowed_fallback(async || Failure::of(Cause::NoPage))
         .layer(DefaultBodyLimit::max(FORM_BYTES_MAX));

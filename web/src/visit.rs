@@ -4,7 +4,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use axum::Extension;
-use crisol_messages::{Answer, CallerRole, Error, ErrorCode, JobOptions, Question, Result, Source};
+use crisol_messages::{
+    Answer, CallerRole, Endpoint, Error, ErrorCode, JobOptions, Question, Result, Source,
+};
 use crisol_service::{Caller, Reply, Service, ask_until_dropped};
 use serde_json::{Value as Json, json};
 
@@ -69,11 +71,13 @@ impl Visit {
     /// A key whose value is null is left out.
     pub(crate) fn question(&self, name: &str, mut body: Json) -> Result<Asked> {
         body.as_object_mut().into_iter().for_each(|keys| keys.retain(|_, value| !value.is_null()));
-        let feature = if name == "alerts" { "events" } else { "tables" };
-        self.console
-            .endpoint(name)
-            .ok_or_else(|| Error::left_out(feature))?
-            .parse(body.to_string().as_bytes())
+        let feature =
+            if ["alerts", "around", "detect"].contains(&name) { "events" } else { "tables" };
+        let endpoint = self.console.endpoint(name).ok_or_else(|| Error::left_out(feature))?;
+        // The form that took an upload has limited it.
+        let parse =
+            if endpoint.of.is_sent_ahead { Endpoint::parse_any_size } else { Endpoint::parse };
+        parse(endpoint, body.to_string().as_bytes())
     }
 
     /// The job is cancelled if the client goes away.

@@ -3,13 +3,13 @@
 use std::io::{self, Write};
 
 use console::{Style, style};
+use crisol_messages::events::ALERT_COLUMNS;
 use crisol_messages::{Answer, Row, Section, Value};
 
 use super::Rows;
 use super::text::{counted, cut, grouped, printable};
 
-/// The columns that every alert has. Any other was asked for.
-const USUAL_COLUMNS: usize = 11;
+const COMPUTERS_MAX: usize = 10;
 
 fn level(value: &Value) -> String {
     let colour = match value.as_text() {
@@ -52,9 +52,20 @@ pub(super) fn write_alerts(
             "{}",
             cut(&format!("{time}  {level}  {rule}  {}", style(place).dim()), width)
         )?;
-        for (column, &slot) in answer.columns.iter().zip(&answer.slots).skip(USUAL_COLUMNS) {
+        let matched = text(&cell(&row, "matched"));
+        if !matched.is_empty() && !matched.starts_with("EventID:") {
+            writeln!(out, "{}", cut(&format!("    {}", style(matched).dim()), width))?;
+        }
+        let asked = answer.columns.iter().zip(&answer.slots).skip(ALERT_COLUMNS.len());
+        for (column, &slot) in asked.filter(|(_, slot)| row[**slot] != Value::Null) {
+            let value = row[slot].to_string();
+            if !value.contains('\n') {
+                let name = style(format!("{}:", printable(&column.name))).dim();
+                writeln!(out, "    {name} {}", printable(&value))?;
+                continue;
+            }
             writeln!(out, "    {}", style(format!("{}:", column.name)).dim())?;
-            row[slot].to_string().lines().try_for_each(|line| {
+            value.lines().try_for_each(|line| {
                 writeln!(out, "      {}", printable(&line.replace('\t', " ")))
             })?;
         }
@@ -69,6 +80,26 @@ pub(super) fn write_rules(out: &mut dyn Write, rules: &Section) -> io::Result<()
         writeln!(out, "{}  {count:>7}  {}{}", level(rank), text(rule), style(credit).dim())?;
     }
     Ok(())
+}
+
+/// The alerts by level and by computer, and the times of the first and the last.
+pub(super) fn write_overview(out: &mut dyn Write, answer: &Answer) -> io::Result<()> {
+    let time = |name| Some(answer.fact(name)?.as_instant()?.strftime("%F %TZ"));
+    let Some((first, last)) = time("first_alert").zip(time("last_alert")) else { return Ok(()) };
+    let counts = |name| {
+        let rows = answer.section(name).map_or(&[][..], |section| &section.rows);
+        let count = |row: &Row| {
+            let name = if row[0] == Value::Null { "(none)".to_owned() } else { text(&row[0]) };
+            format!("{name} {}", grouped(row[1].as_integer().unwrap_or(0) as u64))
+        };
+        let listed = Vec::from_iter(rows.iter().take(COMPUTERS_MAX).map(count)).join(", ");
+        if rows.len() > COMPUTERS_MAX { listed + ", and others" } else { listed }
+    };
+    writeln!(out, "\n{}", style("Summary").underlined())?;
+    writeln!(out, "By level     {}\nBy computer  {}", counts("levels"), counts("computers"))?;
+    writeln!(out, "First alert  {first}\nLast alert   {last}")?;
+    let advice = "For the events near an alert: crisol around SOURCE COMPUTER 'TIME'";
+    writeln!(out, "{}", style(advice).dim())
 }
 
 /// What `detect` ends with.

@@ -60,6 +60,9 @@ impl Page<'_> {
             .write(out, rows)?,
         }
         self.write_sections(out)?;
+        if self.alerts_width().is_some() {
+            alerts::write_overview(out, answer)?;
+        }
         self.write_summary(out)
     }
 

@@ -151,7 +151,7 @@ impl Registry {
         let endpoint = self.endpoints().into_iter().find(|endpoint| endpoint.of.name == name);
         let endpoint =
             endpoint.ok_or_else(|| Error::internal(format_args!("no request `{name}`")))?;
-        Ok(endpoint.parse(body.to_string().as_bytes())?.0)
+        Ok(endpoint.parse_any_size(body.to_string().as_bytes())?.0)
     }
 
     /// Fails if this build cannot work on a kind of dataset.
@@ -239,6 +239,10 @@ impl Registry {
         self.continuous
             .as_deref()
             .ok_or_else(|| Error::internal("no engine runs continuous queries"))
+    }
+
+    pub fn filters(&self) -> Result<&dyn RowFilters> {
+        self.filters.as_deref().ok_or_else(|| Error::left_out("tables"))
     }
 
     pub fn trainer(&self) -> Result<&dyn Trainer> {

@@ -3,7 +3,7 @@
 use std::time::SystemTime;
 
 use arrow_array::{BooleanArray, RecordBatch};
-use crisol_messages::Result;
+use crisol_messages::{Column, Result};
 use crisol_store::Dataset;
 
 /// Compiles a user's condition on rows, so that an engine can take one without knowing its language.
@@ -15,6 +15,17 @@ pub trait RowFilters: Send + Sync {
         &self,
         condition: &str,
         dataset: &Dataset,
+        now: SystemTime,
+    ) -> Result<Box<dyn RowFilter>>;
+
+    /// The names that it uses as columns.
+    fn names(&self, condition: &str) -> Result<Vec<String>>;
+
+    /// For rows that an engine makes, and that no dataset holds.
+    fn compile_for(
+        &self,
+        condition: &str,
+        columns: &[Column],
         now: SystemTime,
     ) -> Result<Box<dyn RowFilter>>;
 }

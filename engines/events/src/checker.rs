@@ -19,6 +19,8 @@ use crate::read::{self, Batching};
 use crate::request::{RuleFile, Rules};
 use crate::rules::{self, Alerts, Pairing, RuleSet};
 
+const WAITING_ALERTS_MAX: usize = 2048;
+
 /// A round's step rides with its every message, so the rules go as a blob.
 pub(crate) fn share_rules(rules: &Rules, context: &Context) -> Result<BlobId> {
     context.blobs.put(&codec::encode(&rules::into_files(rules.clone())?)?)
@@ -37,7 +39,7 @@ pub(crate) struct Checker {
 pub(crate) struct Checked {
     /// The alerts of stored events.
     pub(crate) collector: AlertCollector,
-    /// Those of events in files, where an event can come twice.
+    /// Those of events in files or in several datasets, where an event can come twice.
     with_copies: SortedRows,
     /// The events that each correlation counts, in the order that it must.
     counted: BTreeMap<usize, SortedRows>,
@@ -114,6 +116,9 @@ impl Checker {
             &Vec::from_iter(by_event().map(|hits| hits[0].row)),
         )?;
         let mut missing = BTreeSet::new();
+        // One dataset has each event once.
+        let has_copies = self.context.datasets.len() > 1 || matches!(table, Table::Read(_));
+        let mut alerts = Vec::new();
         for (hits, event) in by_event().zip(events) {
             for hit in hits {
                 let detection = &self.rules().detections[hit.detection];
@@ -123,14 +128,18 @@ impl Checker {
                     Alerts::IfUncounted => !is_counted,
                     Alerts::Never => false,
                 };
-                let alert = || alerts::row(&event, &detection.label, None);
-                match table {
-                    _ if !is_alert => {}
-                    Table::Stored(_) => checked.collector.add(&self.output, alert(), blobs)?,
-                    Table::Read(_) => checked.with_copies.push(alert(), blobs)?,
+                let alert = || alerts::row(&event, &detection.label, &hit.matched, None);
+                match (is_alert, has_copies) {
+                    (false, _) => {}
+                    (true, true) => checked.with_copies.push(alert(), blobs)?,
+                    (true, false) => alerts.push(Ok(alert())),
                 }
             }
+            if alerts.len() >= WAITING_ALERTS_MAX {
+                checked.collector.add(&self.output, take(&mut alerts), blobs)?;
+            }
         }
+        checked.collector.add(&self.output, alerts, blobs)?;
         for (correlation, field) in missing {
             let title = &self.rules().correlations[correlation].label.title;
             let message = format!(
@@ -161,7 +170,7 @@ impl Checker {
                 continue;
             };
             let rule = &self.rules().correlations[feed.correlation];
-            let alert = |group| alerts::row(event, &rule.label, group);
+            let alert = |group| alerts::row(event, &rule.label, &hit.matched, group);
             if let Some(counted) = Counted::new(rule, feed, &present, alert) {
                 let rows = checked.counted.entry(feed.correlation).or_default();
                 rows.push(counted.into_row(), self.context.blobs.as_ref())?;

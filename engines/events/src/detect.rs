@@ -1,4 +1,4 @@
-//! `detect`: the alerts of a dataset, or of files in place.
+//! `detect`: the alerts of datasets, or of files in place.
 
 use crisol_core::{Analysis, Claim, Context, Engine, Registry, Round, Stop};
 use crisol_fusion::Tally;
@@ -6,9 +6,7 @@ use crisol_inputs::{Uploader, files_below};
 use crisol_messages::codec::AsJson;
 use crisol_messages::schedule::Profile;
 use crisol_messages::work::{Outcome, Plan};
-use crisol_messages::{
-    BlobId, DatasetKind, Endpoint, Listing, Payload, Question, Result, Scope, Source,
-};
+use crisol_messages::{BlobId, DatasetKind, Endpoint, Payload, Question, Result, Scope, Source};
 use crisol_survey as survey;
 use crisol_survey::scope::Overlap;
 use crisol_survey::{Part, Step, Table, scope};
@@ -17,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use crate::alerts::{AlertOutput, Counted, Entry, InnerAlerts, correlate};
 use crate::checker::{Checked, Checker, share_rules};
 use crate::level::Level;
-use crate::request::Detect;
+use crate::request::{AlertListing, Detect};
 use crate::{copies, read, rules};
 
 pub struct DetectEngine;
@@ -27,7 +25,7 @@ struct Asked {
     rules: BlobId,
     level: Level,
     scope: Scope,
-    listing: Listing,
+    listing: AlertListing,
     compares_copies: bool,
 }
 
@@ -61,28 +59,29 @@ impl Engine for DetectEngine {
         .into())
     }
 
-    fn cache_key(&self, question: &Question, _: &Registry) -> Option<Vec<u8>> {
+    fn cache_key(&self, question: &Question, registry: &Registry) -> Option<Vec<u8>> {
         let detect @ Detect { source, level, scope, listing, .. } = question.get()?;
-        source.dataset()?;
+        source.datasets().first().filter(|_| listing.is_repeatable(registry))?;
         let rules = rules::into_files(detect.rules().ok()?).ok()?;
         survey::cache_key(&(rules, level, scope, listing), source)
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
-        let detect @ Detect { source, level, scope, listing, .. } = question.claimed()?;
-        source.check_single()?;
+        let detect @ Detect { source, level, scope, listing, more, .. } = question.claimed()?;
         let mut compares_copies = false;
         if let Source::Path { path, reading } = source {
             read::check(reading)?;
-            let logs = files_below(std::slice::from_ref(path))
+            let paths = [std::slice::from_ref(path), more].concat();
+            let logs = files_below(&paths)
                 .filter(|file| read::EXTENSIONS.contains(&file.extension().as_str()));
             compares_copies = copies::may_differ(logs.map(|file| file.path.display().to_string()));
         }
         let (rules, scope, listing) =
             (share_rules(&detect.rules()?, context)?, scope.clone(), listing.clone());
-        let plan = survey::plan(
+        let plan = survey::plan_with_paths(
             Asked { rules, level: *level, scope, listing, compares_copies },
             source,
+            more,
             DatasetKind::Events,
             context,
         )?;
@@ -93,7 +92,7 @@ impl Engine for DetectEngine {
         let Step { question: AsJson(question), opening, .. } = step.take()?;
         let Asked { rules, level, scope, listing, compares_copies } = question;
         scope::check(&scope, &context)?;
-        let output = AlertOutput::new(&listing)?;
+        let output = AlertOutput::new(&listing, &context.registry, opening.at)?;
         let checker = Checker::new(context, rules, level, None, output, scope, compares_copies)?;
         Ok(Box::new(Detecting { checker, opening: opening.tally }))
     }
@@ -124,11 +123,11 @@ impl Analysis for Detecting {
     }
 
     fn scan(&self, part: Part, stop: &Stop) -> Result<Checked> {
-        let info = match part {
+        let (place, info) = match part {
             Part::Files(files) => return self.checker.check_files(&files, stop),
-            Part::Segment(_, info) => info,
+            Part::Segment(place, info) => (usize::from(place), info),
         };
-        let segment = self.checker.context.dataset()?.open_segment(&info)?;
+        let segment = self.checker.context.datasets[place].open_segment(&info)?;
         let mut checked = self.empty();
         self.checker.check(&Table::Stored(segment.clone()), &mut checked, stop)?;
         checked.collector.tally.warnings.extend(segment.take_warnings());
@@ -152,7 +151,7 @@ impl Analysis for Detecting {
         let blobs = context.blobs.as_ref();
         let mut findings = checker.conclude(&mut whole, &self.opening)?;
         let Checked { mut collector, coverage, .. } = whole;
-        findings.take_alerts().try_for_each(|alert| collector.add(output, alert?, blobs))?;
+        collector.add(output, findings.take_alerts(), blobs)?;
         let mut inner = InnerAlerts::default();
         for (place, rule) in checker.rules().correlations.iter().enumerate() {
             let counts = |event: &Result<Counted>| {
@@ -167,11 +166,11 @@ impl Analysis for Detecting {
                     return Ok(());
                 };
                 fired.note(rule, &alert);
-                if rule.alerts { collector.add(output, alert, blobs) } else { Ok(()) }
+                if rule.alerts { collector.add(output, [Ok(alert)], blobs) } else { Ok(()) }
             })?;
             inner.extend(fired);
         }
         coverage.explain(&mut collector);
-        Ok(Outcome::Answer(Box::new(collector.finish(output, DatasetKind::Events))))
+        Ok(Outcome::Answer(Box::new(collector.summed_up(output, DatasetKind::Events)?)))
     }
 }

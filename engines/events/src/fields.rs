@@ -1,5 +1,6 @@
 //! An event's `text`, which is a stored format: its title, and then `Name: value` for each of its own
-//! fields. A line that starts with a tab goes on with the value before it.
+//! fields. A line that starts with a tab goes on with the value before it. `crisol_survey::event_fields`
+//! reads them as columns.
 
 use std::ops::Range;
 

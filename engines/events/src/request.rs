@@ -4,11 +4,10 @@ use std::num::NonZeroU32;
 use std::path::PathBuf;
 
 use clap::Args;
+use crisol_core::Registry;
 use crisol_ingest::Files;
 use crisol_messages::spelling::{self, Several};
-use crisol_messages::{
-    DatasetName, Error, Listing, Request, RequestType, Result, RowKind, Scope, Source,
-};
+use crisol_messages::{DatasetName, Error, Request, RequestType, Result, RowKind, Scope, Source};
 use jiff::Timestamp;
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
@@ -37,13 +36,54 @@ pub enum Rules {
     Given(Vec<RuleFile>),
 }
 
+/// Which alerts are given back, and how. A name that is no column's is that of an event's own field.
+#[derive(Clone, Debug, Default, Args, Serialize, Deserialize, JsonSchema)]
+#[serde(default)]
+pub struct AlertListing {
+    /// Only alerts that pass this SQL condition on their columns and their events' fields.
+    #[arg(long = "where", value_name = "SQL", allow_hyphen_values = true)]
+    #[serde(rename = "where")]
+    pub condition: Option<String>,
+    /// Count by columns, by events' fields, or by tactic, technique, tag, year or month.
+    #[arg(long, value_name = "COLUMN,…")]
+    #[serde(deserialize_with = "spelling::several", skip_serializing_if = "Vec::is_empty")]
+    #[schemars(with = "Option<Several>")]
+    pub by: Vec<String>,
+    /// Add columns or events' fields to each row; `fields` has all of an event's.
+    #[arg(long, value_name = "COLUMN,…", conflicts_with = "by")]
+    #[serde(deserialize_with = "spelling::several")]
+    #[schemars(with = "Option<Several>")]
+    pub with: Vec<String>,
+    #[arg(skip)]
+    #[schemars(skip)]
+    pub limit: Option<u64>,
+}
+
+impl AlertListing {
+    fn complete(&mut self, limit: Option<u64>) -> Result<()> {
+        if !self.by.is_empty() && !self.with.is_empty() {
+            return Err(Error::bad_request("`by` and `with` cannot both be given"));
+        }
+        (self.by, self.with) = (spelling::names(&self.by), spelling::names(&self.with));
+        self.limit = limit;
+        Ok(())
+    }
+
+    pub(crate) fn is_repeatable(&self, registry: &Registry) -> bool {
+        let is_repeatable =
+            |condition| registry.filters().is_ok_and(|it| it.is_repeatable(condition));
+        self.condition.as_deref().is_none_or(is_repeatable)
+    }
+}
+
 /// Check Windows event logs against Sigma rules.
 #[derive(Clone, Debug, Args, Serialize, Deserialize, JsonSchema)]
 #[command(after_help = "\
 Examples:
   crisol detect Security.evtx --rules examples/rules
-  crisol detect logs --rules sigma/rules/windows --level high --with text
-  crisol detect logs --rules examples/rules --by computer --from 2030-03
+  crisol detect pc1/ pc2/ --rules sigma/rules/windows --level high --with CommandLine,TargetUserName
+  crisol detect logs --rules examples/rules --by computer,tactic --from 2030-03-14T08:00
+  crisol detect logs --rules examples/rules --where \"IpAddress like '192.%'\"
 
 A rule file can be one line, such as  regex: (?i)mimikatz")]
 pub struct Detect {
@@ -69,10 +109,15 @@ pub struct Detect {
     pub scope: Scope,
     #[command(flatten)]
     #[serde(flatten)]
-    pub listing: Listing,
+    pub listing: AlertListing,
     #[command(flatten)]
-    #[serde(rename = "dataset")]
+    #[serde(rename = "dataset", deserialize_with = "Source::several")]
+    #[schemars(with = "Several")]
     pub source: Source,
+    /// More datasets, or more files and folders, to check together with it.
+    #[arg(value_name = "MORE")]
+    #[serde(skip)]
+    pub more: Vec<PathBuf>,
 }
 
 impl Detect {
@@ -90,10 +135,33 @@ impl Detect {
 }
 
 impl Request for Detect {
-    const TYPE: RequestType = RequestType::for_readers("detect").large();
+    const TYPE: RequestType = RequestType::for_readers("detect").sent_ahead();
 
     fn dataset(&self) -> Option<&DatasetName> {
-        self.source.dataset()
+        self.source.datasets().first()
+    }
+
+    fn datasets(&self) -> &[DatasetName] {
+        self.source.datasets()
+    }
+
+    fn find_more_sources(&mut self, find: &dyn Fn(Source) -> Result<Source>) -> Result<()> {
+        let mut names = self.source.datasets().to_vec();
+        for path in &self.more {
+            let found = find(Source::Path { path: path.clone(), reading: Default::default() })?;
+            if found.datasets().is_empty() != names.is_empty() {
+                return Err(Error::bad_request(format!(
+                    "of `{}` and the first source, one is a dataset and the other is a path",
+                    path.display()
+                ))
+                .hint("give only datasets, or only files and folders; a folder named as a dataset is ./NAME"));
+            }
+            names.extend_from_slice(found.datasets());
+        }
+        if !names.is_empty() {
+            self.source = Source::of_names(names.iter().map(DatasetName::as_str))?;
+        }
+        Ok(())
     }
 
     fn source_mut(&mut self) -> Option<&mut Source> {
@@ -127,7 +195,7 @@ pub struct Alerts {
     #[schemars(with = "Option<DatasetName>")]
     pub dataset: DatasetName,
     /// List the files that were checked instead.
-    #[arg(long, conflicts_with_all = ["level", "from", "to", "added_since", "after_commit", "by", "with"])]
+    #[arg(long, conflicts_with_all = ["level", "from", "to", "added_since", "after_commit", "by", "with", "condition"])]
     #[serde(default)]
     pub files: bool,
     #[command(flatten)]
@@ -135,7 +203,7 @@ pub struct Alerts {
     pub scope: Scope,
     #[command(flatten)]
     #[serde(flatten)]
-    pub listing: Listing,
+    pub listing: AlertListing,
 }
 
 impl Request for Alerts {

@@ -1,16 +1,18 @@
 //! Segments of events, or of alerts: rows in order of their ids, with no id twice in a dataset.
 
 use arrow_array::{BooleanArray, RecordBatch, UInt32Array};
+use arrow_schema::SchemaRef;
 use arrow_select::concat::concat_batches;
 use arrow_select::filter::filter_record_batch;
 use arrow_select::take::take_record_batch;
 use crisol_core::Context;
 use crisol_ingest::commit;
-use crisol_messages::{DatasetKind, Error, Result};
+use crisol_messages::{Column, DatasetKind, Error, Result};
 use crisol_store::ColumnLayout::Plain;
 use crisol_store::{
     Contents, Dataset, KeyRange, Keys, Manifest, Segment, SegmentInfo, columns, encode_parquet,
 };
+use crisol_survey::Table;
 
 use crate::event::VERSION;
 
@@ -117,7 +119,19 @@ pub(crate) fn encode(batch: &RecordBatch) -> Result<Vec<u8>> {
 fn read_whole(context: &Context, kind: DatasetKind, info: &SegmentInfo) -> Result<RecordBatch> {
     let columns = context.registry.reader(kind)?.columns();
     let names = Vec::from_iter(columns.iter().map(|column| column.name.as_str()));
-    context.dataset()?.open_segment(info)?.read(&names, None)
+    let segment = context.dataset()?.open_segment(info)?;
+    if kind == DatasetKind::Events {
+        return segment.read(&names, None);
+    }
+    // An earlier segment of alerts lacks some columns.
+    let batch = Table::Stored(segment).columns(&names)?;
+    let arrays = names.iter().map(|name| columns::named(&batch, name).cloned());
+    RecordBatch::try_new(alerts_schema(&columns), arrays.collect::<Result<_>>()?)
+        .map_err(Error::internal)
+}
+
+pub(crate) fn alerts_schema(columns: &[Column]) -> SchemaRef {
+    columns::schema(columns, &["id", "text"])
 }
 
 /// A segment, staged again without some of its rows.

@@ -3,7 +3,7 @@
 use crisol_core::Context;
 use crisol_inputs::stored_columns;
 use crisol_messages::work::Commit;
-use crisol_messages::{Answer, Column, Result};
+use crisol_messages::{Answer, Column, ColumnType, Result};
 use crisol_store::{Dataset, DatasetKind, Manifest, SegmentInfo};
 
 /// A copy of the dataset's manifest, or an empty one if the dataset is yet to be created.
@@ -17,7 +17,10 @@ pub fn draft_with(
     kind: DatasetKind,
     segments: impl IntoIterator<Item = SegmentInfo>,
 ) -> Result<Manifest> {
-    let columns = stored_columns(context.registry.reader(kind)?);
+    let mut columns = stored_columns(context.registry.reader(kind)?);
+    // An object is stored as the text of its JSON.
+    let objects = columns.iter_mut().filter(|column| column.kind == ColumnType::Object);
+    objects.for_each(|column| column.kind = ColumnType::Text);
     let mut manifest = draft(context.dataset()?, kind, columns);
     manifest.segments = segments.into_iter().collect();
     // So that the order in which tasks ended leaves no trace.

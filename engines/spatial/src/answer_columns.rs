@@ -1,5 +1,7 @@
 //! The columns of an answer, and which stored columns they are read from.
 
+use crisol_messages::json::GEOMETRY;
+use crisol_messages::points::CONVERT;
 use crisol_messages::tables::PointColumns;
 use crisol_messages::{Answer, Column, ColumnType, DatasetKind, Error, Result};
 use crisol_store::{Manifest, columns};
@@ -8,8 +10,7 @@ use crisol_survey::{CountBy, find_column};
 use crate::spec::{Goal, Spec};
 
 /// A listed row starts with its sort key, which is its place's number, its distance and its order of
-/// ingestion. The table's columns follow, and then any name of its place.
-const PLACE_SLOT: usize = 0;
+/// ingestion. The table's columns follow, and then its place's tags.
 const DISTANCE_SLOT: usize = 1;
 pub(crate) const FIRST_STORED_SLOT: usize = 3;
 
@@ -17,6 +18,8 @@ pub(crate) struct AnswerColumns {
     /// The columns to read of each hit.
     pub(crate) stored: Vec<String>,
     pub(crate) by: Option<CountBy>,
+    /// Each row is listed once, with how many places it answers.
+    pub(crate) counts_places: bool,
     /// With no rows.
     pub(crate) blank: Answer,
     pub(crate) limit: Option<u64>,
@@ -29,37 +32,45 @@ impl AnswerColumns {
             Error::bad_request("this table has no columns for latitude and longitude")
                 .hint("name them when you ingest it, with --lat and --lon")
         })?;
-        refuse_if_swapped(manifest, point)?;
-        let mut tags = Vec::new();
-        tags.extend(spec.is_numbered.then(|| Column::new("query", ColumnType::Integer)));
-        tags.extend(spec.is_named.then(|| Column::new("query_name", ColumnType::Text)));
-        if let Some(by) = &spec.by {
-            return Self::counting(by, tags, &manifest.columns, spec.limit);
+        refuse_if_misread(manifest, point)?;
+        let is_of_table = |name: &str| find_column(&manifest.columns, name, "").is_ok();
+        let is_by_row = |by: &String| by.eq_ignore_ascii_case("row") && !is_of_table(by);
+        let counts_places = !spec.naming.is_empty() && spec.by.as_ref().is_some_and(is_by_row);
+        let mut tags = spec.naming.clone();
+        for Column { name, kind } in &spec.carried {
+            let is_own = is_of_table(name) || ["count", "distance_km", GEOMETRY].contains(&&**name);
+            let name =
+                if is_own { format!("{}_{name}", spec.naming[0].name) } else { name.clone() };
+            tags.push(Column::new(name, *kind));
+        }
+        let names = columns::distinct_names(tags.iter().map(|it| it.name.clone()).collect(), &[]);
+        tags.iter_mut().zip(names).for_each(|(tag, name)| tag.name = name);
+        if let Some(by) = spec.by.as_ref().filter(|_| !counts_places) {
+            return Self::counting(by, tags, &manifest.columns, spec);
         }
         let stored = Vec::from_iter(manifest.columns.iter().map(|column| column.name.clone()));
         let end = FIRST_STORED_SLOT + stored.len();
-        let mut slots = Vec::from_iter([PLACE_SLOT, end].into_iter().take(tags.len()));
-        slots.extend(FIRST_STORED_SLOT..end);
-        let mut last = None;
-        if !matches!(spec.goal, Goal::Box(_)) {
-            last = Some(Column::new("distance_km", ColumnType::Float));
-            slots.push(DISTANCE_SLOT);
-        }
+        let last = match spec.goal {
+            _ if counts_places => {
+                tags.clear();
+                Some((Column::new("count", ColumnType::Integer), end))
+            }
+            Goal::Box(_) | Goal::Areas(..) => None,
+            _ => Some((Column::new("distance_km", ColumnType::Float), DISTANCE_SLOT)),
+        };
+        let (last, last_slot) = last.unzip();
+        let slots =
+            (end..end + tags.len()).chain(FIRST_STORED_SLOT..end).chain(last_slot).collect();
         let slot = |name| Some(FIRST_STORED_SLOT + stored.iter().position(|it| it == name)?);
         let point = slot(&point.lat).zip(slot(&point.lon));
         let columns = between(tags, &manifest.columns, last);
         let blank = Answer { kind: DatasetKind::Table, columns, slots, point, ..Answer::default() };
-        Ok(Self { stored, by: None, blank, limit: spec.limit })
+        Ok(Self { stored, by: None, counts_places, blank, limit: spec.limit })
     }
 
-    fn counting(
-        name: &str,
-        tags: Vec<Column>,
-        table: &[Column],
-        limit: Option<u64>,
-    ) -> Result<Self> {
+    fn counting(name: &str, tags: Vec<Column>, table: &[Column], spec: &Spec) -> Result<Self> {
         let mut choices =
-            Vec::from_iter(tags.iter().map(|tag| (tag.clone(), CountBy::Own(0), None)));
+            Vec::from_iter(spec.naming.iter().map(|tag| (tag.clone(), CountBy::Own(0), None)));
         choices.extend(table.iter().map(|it| (it.clone(), CountBy::Stored, Some(&it.name))));
         if let [date] = Vec::from_iter(table.iter().filter(|it| it.kind == ColumnType::Date))[..] {
             choices.push((
@@ -79,13 +90,20 @@ impl AnswerColumns {
             column.kind = ColumnType::Text;
         }
         let count = Some(Column::new("count", ColumnType::Integer));
-        let columns = between(tags, stored.map(|_| column).as_slice(), count);
+        let mut columns = between(tags, stored.map(|_| column).as_slice(), count);
+        let is_drawn = matches!(spec.goal, Goal::Areas(_, Some(_)));
+        if is_drawn && stored.is_some() {
+            return Err(Error::bad_request("a map of areas has one count for each")
+                .hint("count --by area, and choose the rows with --where"));
+        }
+        columns.extend(is_drawn.then(|| Column::new(GEOMETRY, ColumnType::Object)));
         let blank = Answer {
             kind: DatasetKind::Table,
-            counted: true,
+            counted: !is_drawn,
             ..Answer::table(columns, Vec::new())
         };
-        Ok(Self { stored: stored.into_iter().cloned().collect(), by: Some(by), blank, limit })
+        let stored = stored.into_iter().cloned().collect();
+        Ok(Self { stored, by: Some(by), counts_places: false, blank, limit: spec.limit })
     }
 
     pub(crate) fn counts_by(&self, column: &str) -> bool {
@@ -94,12 +112,13 @@ impl AnswerColumns {
 
     /// How many of the first hits the answer can depend on.
     pub(crate) fn rows_needed(&self) -> usize {
-        self.limit.filter(|_| self.by.is_none()).map_or(usize::MAX, |limit| limit as usize)
+        let is_listed = self.by.is_none() && !self.counts_places;
+        self.limit.filter(|_| is_listed).map_or(usize::MAX, |limit| limit as usize)
     }
 }
 
 /// Where so many rows are possible only the other way round, the rest are in the wrong place too.
-fn refuse_if_swapped(manifest: &Manifest, PointColumns { lat, lon }: &PointColumns) -> Result<()> {
+fn refuse_if_misread(manifest: &Manifest, PointColumns { lat, lon }: &PointColumns) -> Result<()> {
     let keys = manifest.segments.iter().filter_map(|segment| segment.keys.points.as_ref());
     let points = keys.clone().map(|keys| keys.count).sum::<u64>();
     let swapped = keys.map(|keys| keys.swapped).sum::<u64>();
@@ -111,6 +130,12 @@ fn refuse_if_swapped(manifest: &Manifest, PointColumns { lat, lon }: &PointColum
             "ingest again with --lat '{lon}' --lon '{lat}'; if only one file is swapped, correct \
              its header and --replace it"
         )));
+    }
+    if points == 0 && manifest.rows() > 0 {
+        return Err(Error::bad_input(format!(
+            "no row has a point on Earth: `{lat}` and `{lon}` are empty, or are not degrees"
+        ))
+        .hint(format!("if they are metres of a projected system such as UTM, {CONVERT}")));
     }
     Ok(())
 }

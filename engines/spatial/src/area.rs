@@ -1,8 +1,10 @@
 //! Where a question about points looks, and how people type that.
 
+use crisol_fusion::Blobs;
 use crisol_messages::points::{Degrees, parse_coordinate};
-use crisol_messages::{BlobId, Error, Result};
+use crisol_messages::{BlobId, DatasetName, Error, Result, codec};
 use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -10,6 +12,7 @@ pub enum Area {
     Nearest {
         places: Places,
         k: u64,
+        max_km: Option<f64>,
     },
     Circle {
         places: Places,
@@ -17,38 +20,62 @@ pub enum Area {
     },
     /// South, west, north and east.
     Box([f64; 4]),
+    Shapes {
+        geojson: Sent<String>,
+        /// The property that names each.
+        name: Option<String>,
+        /// Whether the answer has the shapes themselves.
+        is_drawn: bool,
+    },
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Sent<T> {
+    Inline(T),
+    /// Too large for a request, and sent ahead among its job's blobs.
+    Ahead(BlobId),
+}
+
+impl<T: DeserializeOwned> Sent<T> {
+    pub(crate) fn take(self, blobs: &dyn Blobs) -> Result<T> {
+        match self {
+            Self::Inline(value) => Ok(value),
+            Self::Ahead(blob) => codec::decode(&blobs.get(blob)?),
+        }
+    }
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Places {
     One(Degrees),
-    Many(Vec<Place>),
-    /// Too many for a request, and sent ahead among its job's blobs.
-    Uploaded(BlobId),
+    Many(Sent<Vec<Place>>),
+    Stored(DatasetName),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Place {
-    /// Latitude and longitude.
-    pub at: Degrees,
+    /// Latitude and longitude. A place with none is counted and passed over.
+    pub at: Option<Degrees>,
     /// Given back as `query_name`.
     #[serde(default)]
     pub name: Option<String>,
+    /// One for each name in `with`.
+    #[serde(default)]
+    pub values: Vec<Option<String>>,
+}
+
+impl From<Degrees> for Place {
+    fn from(at: Degrees) -> Self {
+        Self { at: Some(at), name: None, values: Vec::new() }
+    }
 }
 
 impl Area {
     pub fn places(&self) -> Option<&Places> {
         match self {
             Self::Nearest { places, .. } | Self::Circle { places, .. } => Some(places),
-            Self::Box(_) => None,
-        }
-    }
-
-    pub fn places_mut(&mut self) -> Option<&mut Places> {
-        match self {
-            Self::Nearest { places, .. } | Self::Circle { places, .. } => Some(places),
-            Self::Box(_) => None,
+            Self::Box(_) | Self::Shapes { .. } => None,
         }
     }
 }

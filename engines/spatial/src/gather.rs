@@ -1,18 +1,23 @@
 //! The last round: reading the rows of the answer.
 
+use std::sync::OnceLock;
+
 use crisol_core::{Analysis, Stop};
 use crisol_fusion::{Parcel, Tally};
 use crisol_messages::Result;
+use crisol_messages::points::is_on_earth;
 use crisol_messages::schedule::Profile;
 use crisol_messages::work::{Outcome, Plan};
-use crisol_store::{Segment, points};
+use crisol_store::Segment;
 use serde::{Deserialize, Serialize};
 
-use crate::findings::Findings;
+use crate::findings::{Findings, RowCounts};
 use crate::index::{self, Reach, rows_of};
 use crate::job::{Hit, Job, Stage};
+use crate::shapes::{Part, Shapes};
 use crate::spec::Goal;
 use crate::sphere::{Distance, is_in_box, vector};
+use crate::totals;
 
 const TASK_PLACES: usize = 16 << 10;
 const HELD_HITS_MAX: usize = 256 << 10;
@@ -26,32 +31,37 @@ pub(crate) enum Work {
     Fetch(u32, Parcel),
 }
 
-pub(crate) fn start(job: &Job) -> Result<Plan> {
+pub(crate) fn start(job: &Job, earlier: Tally) -> Result<Plan> {
     let mut places = vec![Vec::new(); job.patches.len()];
-    match job.spec.goal {
-        Goal::Box(edges) => {
-            for (patches, places) in job.patches.iter().zip(&mut places) {
-                places.extend(patches.iter().any(|patch| patch.meets(edges)).then_some(0));
-            }
+    let boxes = match &job.spec.goal {
+        Goal::Box(edges) => vec![*edges],
+        Goal::Areas(parts, _) => {
+            parts.open::<Vec<Part>>(job.context.blobs.as_ref())?.iter().map(Part::edges).collect()
         }
         goal => {
-            let gap_max = radius(goal).gap();
+            let gap_max = goal.reach().gap();
             for (number, place) in (0_u32..).zip(job.places()?) {
                 let reached = job.gaps(place.at).filter(|(gap, _)| *gap <= gap_max);
                 reached.for_each(|(_, segment)| places[segment].push(number));
             }
+            Vec::new()
         }
+    };
+    for (patches, places) in job.patches.iter().zip(&mut places) {
+        let is_met = patches.iter().any(|patch| boxes.iter().any(|edges| patch.meets(*edges)));
+        places.extend(is_met.then_some(0));
     }
-    job.plan(Stage::Gather { earlier: Tally::default() }, &places, TASK_PLACES, Work::Search)
-}
-
-fn radius(goal: Goal) -> Distance {
-    if let Goal::Circle(radius) = goal { radius } else { Distance::ANY }
+    job.plan(Stage::Gather { earlier }, &places, TASK_PLACES, Work::Search)
 }
 
 /// `hits` is the whole answer, in order.
 pub(crate) fn fetch(job: &Job, hits: Vec<Hit>, mut earlier: Tally) -> Result<Plan> {
     earlier.count(HITS, hits.len() as u64);
+    if job.columns.counts_places {
+        let mut counts = RowCounts::default();
+        counts.add(&hits);
+        return totals::plan(job, counts, earlier);
+    }
     let mut by_segment = vec![Vec::new(); job.patches.len()];
     for hit in hits.into_iter().take(job.columns.rows_needed()) {
         by_segment[hit.segment as usize].push(hit);
@@ -60,11 +70,49 @@ pub(crate) fn fetch(job: &Job, hits: Vec<Hit>, mut earlier: Tally) -> Result<Pla
 }
 
 pub(crate) struct GatherRound {
-    pub(crate) job: Job,
-    pub(crate) earlier: Tally,
+    job: Job,
+    earlier: Tally,
+    shapes: OnceLock<Result<Shapes>>,
 }
 
 impl GatherRound {
+    pub(crate) fn new(job: Job, earlier: Tally) -> Self {
+        Self { job, earlier, shapes: OnceLock::new() }
+    }
+
+    fn search_areas(
+        &self,
+        (number, segment): (u32, &Segment),
+        parts: &Parcel,
+        findings: &mut Findings,
+        stop: &Stop,
+    ) -> Result<()> {
+        let open = || parts.open(self.job.context.blobs.as_ref()).map(Shapes::new);
+        let shapes = self.shapes.get_or_init(open).as_ref().map_err(Clone::clone)?;
+        let passes = self.job.row_filter(segment)?;
+        let mut rows =
+            rows_of(segment)?.filter(|(at, row)| is_on_earth(*at) && passes(*row)).peekable();
+        let (mut hits, mut areas) = (Vec::new(), Vec::new());
+        while rows.peek().is_some() {
+            while hits.len() < HELD_HITS_MAX
+                && let Some((at, row)) = rows.next()
+            {
+                stop.check()?;
+                shapes.around(at, &mut areas);
+                let hit =
+                    |&place| Hit { place, distance: Distance::default(), row, segment: number };
+                hits.extend(areas.iter().map(hit));
+            }
+            findings.tally.count(HITS, hits.len() as u64);
+            if self.job.columns.rows_needed() < hits.len() {
+                hits.sort_unstable();
+                hits.truncate(self.job.columns.rows_needed());
+            }
+            findings.add(&self.job, segment, &std::mem::take(&mut hits))?;
+        }
+        Ok(())
+    }
+
     fn search(
         &self,
         (number, segment): (u32, &Segment),
@@ -72,6 +120,9 @@ impl GatherRound {
         findings: &mut Findings,
         stop: &Stop,
     ) -> Result<()> {
+        if let Goal::Areas(parts, _) = &self.job.spec.goal {
+            return self.search_areas((number, segment), parts, findings, stop);
+        }
         let (passes, mut hits) = (self.job.row_filter(segment)?, Vec::new());
         let hit = |place, (distance, row)| Hit { place, distance, row, segment: number };
         let mut room = self.job.columns.rows_needed();
@@ -89,7 +140,7 @@ impl GatherRound {
             return flush(&mut hits);
         }
         let (all, mut rest) = (self.job.places()?, places);
-        let reach = Reach { distance: radius(self.job.spec.goal), k: usize::MAX };
+        let reach = Reach { distance: self.job.spec.goal.reach(), k: usize::MAX };
         while !rest.is_empty() {
             (hits, rest) = index::search(segment, &passes, |find| {
                 let (mut hits, mut rest) = (Vec::new(), rest);
@@ -144,14 +195,12 @@ impl Analysis for GatherRound {
     }
 
     fn finish(&self, mut whole: Findings) -> Result<Outcome> {
-        let manifest = self.job.context.manifest()?;
         let mut tally = std::mem::take(&mut whole.tally);
         tally.fuse(self.earlier.clone());
-        tally.warnings.extend(points::warnings(manifest));
-        let is_read = |name: &str| self.job.filters_by(name) || self.job.columns.counts_by(name);
-        tally.warnings.extend(crisol_store::columns::table_warnings(manifest, is_read));
-        tally.searched = manifest.rows();
+        if self.job.columns.counts_places {
+            return totals::plan(&self.job, whole.by_row, tally).map(Outcome::Next);
+        }
         let answer = whole.answer(&self.job, tally.counter(HITS))?;
-        Ok(Outcome::Answer(Box::new(tally.finish(answer))))
+        self.job.conclude(tally, answer)
     }
 }

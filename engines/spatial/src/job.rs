@@ -7,15 +7,15 @@ use crisol_core::{Context, RowFilter};
 use crisol_fusion::{Parcel, Tally};
 use crisol_messages::points::Degrees;
 use crisol_messages::schedule::Profile;
-use crisol_messages::work::{Plan, Unit};
-use crisol_messages::{Error, Payload, Result};
-use crisol_store::columns::ROW;
-use crisol_store::{Segment, SegmentInfo};
+use crisol_messages::work::{Outcome, Plan, Unit};
+use crisol_messages::{Answer, Error, Payload, Result};
+use crisol_store::columns::{ROW, table_warnings};
+use crisol_store::{Segment, SegmentInfo, points};
 use serde::{Deserialize, Serialize};
 
 use crate::answer_columns::AnswerColumns;
-use crate::area::Place;
 use crate::index::{RowId, read_all};
+use crate::places::Target;
 use crate::spec::{Goal, Spec};
 use crate::sphere::{Distance, Patch, vector};
 
@@ -37,6 +37,7 @@ pub(crate) struct Step {
 pub(crate) enum Stage {
     Seek(Seek),
     Gather { earlier: Tally },
+    Totals { earlier: Tally },
 }
 
 /// A row that answers a place. They sort as the answer does.
@@ -55,7 +56,7 @@ pub(crate) struct Job {
     /// Each segment's bounds.
     pub(crate) patches: Vec<Vec<Patch>>,
     filter: Option<Box<dyn RowFilter>>,
-    places: OnceLock<Result<Vec<Place>>>,
+    places: OnceLock<Result<Vec<Target>>>,
 }
 
 impl Job {
@@ -63,9 +64,7 @@ impl Job {
         let manifest = context.manifest()?;
         let columns = AnswerColumns::new(&spec, manifest)?;
         let compile = |condition: &String| {
-            let filters = context.registry.filters.as_ref();
-            let filters = filters.ok_or_else(|| Error::internal("nothing compiles conditions"))?;
-            filters.compile(condition, context.dataset()?, spec.now)
+            context.registry.filters()?.compile(condition, context.dataset()?, spec.now)
         };
         let filter = spec.condition.as_ref().map(compile).transpose()?;
         let patches = |segment: &SegmentInfo| {
@@ -76,14 +75,15 @@ impl Job {
         Ok(Self { spec, context, columns, patches, filter, places: OnceLock::new() })
     }
 
-    pub(crate) fn places(&self) -> Result<&[Place]> {
-        let open = || self.spec.places.open(self.context.blobs.as_ref());
+    pub(crate) fn places(&self) -> Result<&[Target]> {
+        let open = || self.spec.targets.open(self.context.blobs.as_ref());
         self.places.get_or_init(open).as_deref().map_err(Clone::clone)
     }
 
     pub(crate) fn describe(&self, profile: &mut Profile) {
         let (mode, measure, size) = match self.spec.goal {
-            Goal::Nearest(k) => ("near", "k", k as f64),
+            Goal::Nearest(k, _) => ("near", "k", k as f64),
+            Goal::Areas(..) => ("areas", "carried", self.spec.carried.len() as f64),
             Goal::Circle(radius) => ("circle", "radius_m", radius.km() * 1000.0),
             Goal::Box([south, west, north, east]) => (
                 "box",
@@ -94,13 +94,23 @@ impl Job {
         profile.mode = mode.to_owned();
         profile.columns = self.context.manifest().map_or(0, |it| it.columns.len() as u64);
         profile.count(measure, size as u64);
-        profile.count("places", self.places().map_or(0, <[Place]>::len));
+        profile.count("places", self.places().map_or(0, <[Target]>::len));
         profile.count("condition", self.filter.is_some());
         profile.count("by", self.spec.by.is_some());
     }
 
+    /// Adds to an answer what is to be said of the table.
+    pub(crate) fn conclude(&self, mut tally: Tally, answer: Answer) -> Result<Outcome> {
+        let manifest = self.context.manifest()?;
+        tally.warnings.extend(points::warnings(manifest));
+        let is_read = |name: &str| self.filters_by(name) || self.columns.counts_by(name);
+        tally.warnings.extend(table_warnings(manifest, is_read));
+        tally.searched = manifest.rows();
+        Ok(Outcome::Answer(Box::new(tally.finish(answer))))
+    }
+
     /// Whether `--where` reads this column.
-    pub(crate) fn filters_by(&self, column: &str) -> bool {
+    fn filters_by(&self, column: &str) -> bool {
         self.filter.as_ref().is_some_and(|filter| filter.columns().iter().any(|it| it == column))
     }
 

@@ -6,16 +6,20 @@
 //! Internal to Crisol: it has no stable API.
 
 mod answer_columns;
+mod antimeridian;
 mod area;
 mod findings;
 mod gather;
+mod geojson_areas;
 mod index;
 mod job;
 mod places;
 mod request;
 mod seek;
+mod shapes;
 mod spec;
 mod sphere;
+mod totals;
 
 use crisol_core::{Claim, Context, Engine, Registry, Round};
 use crisol_inputs::Uploader;
@@ -27,11 +31,15 @@ pub use self::area::{Place, parse_degrees};
 pub use self::index::PointIndex;
 use self::job::{Job, Stage, Step};
 pub use self::places::places_in;
-pub use self::request::{Near, PointOptions, Within};
+pub use self::request::{Near, PointOptions, Queries, Within};
 use self::request::{area_of, options_of};
+use self::spec::{Goal, Spec};
 
 /// More might not fit in a request.
 const LISTED_BYTES_MAX: usize = 128 << 10;
+const PLACE_BYTES_LEAST: usize = 16;
+/// An analyst cannot upload, so whatever fits goes in the request.
+const GEOJSON_INLINE_BYTES_MAX: usize = 800 << 10;
 
 pub struct PointsEngine;
 
@@ -45,7 +53,12 @@ impl Engine for PointsEngine {
     }
 
     fn claim(&self, question: &Question) -> Option<Claim> {
-        Some(vec![(options_of(question)?.dataset.clone(), Intent::Use)])
+        let PointOptions { dataset, queries, .. } = options_of(question)?;
+        let other = match queries {
+            Some(Queries::Stored(name)) if name != dataset => Some(name),
+            _ => None,
+        };
+        Some([dataset].into_iter().chain(other).map(|name| (name.clone(), Intent::Use)).collect())
     }
 
     fn serves(&self, kind: DatasetKind) -> bool {
@@ -56,36 +69,46 @@ impl Engine for PointsEngine {
         let Some(options) = options_of(&question) else { return Ok(question) };
         // JSON would turn a NaN into null, and the cluster could not say what was wrong.
         places::check(&area_of(&question)?)?;
-        let listed = options.queries.as_ref().map(codec::encode).transpose()?;
-        let Some(listed) = listed.filter(|it| it.len() > LISTED_BYTES_MAX) else {
+        if let Some(within @ Within { geojson: Some(geojson), .. }) = question.get()
+            && serde_json::to_string(geojson).is_ok_and(|it| it.len() > GEOJSON_INLINE_BYTES_MAX)
+        {
+            let area_upload = Some(uploader.blobs().put(&codec::encode(geojson)?)?);
+            return Ok(Within { geojson: None, area_upload, ..within.clone() }.into());
+        }
+        let Some(Queries::Listed(places)) = &options.queries else { return Ok(question) };
+        let listed = codec::encode(places)?;
+        // JSON takes several times the room.
+        if listed.len().max(places.len() * PLACE_BYTES_LEAST) <= LISTED_BYTES_MAX {
             return Ok(question);
-        };
+        }
         let upload = Some(uploader.blobs().put(&listed)?);
         let common = PointOptions { queries: None, upload, ..options.clone() };
         Ok(match question.get() {
             Some(near) => Near { common, ..*near }.into(),
-            None => Within { common, ..*question.claimed()? }.into(),
+            None => Within { common, ..question.claimed::<Within>()?.clone() }.into(),
         })
     }
 
     fn cache_key(&self, question: &Question, registry: &Registry) -> Option<Vec<u8>> {
-        let PointOptions { upload, condition, by, limit, .. } = options_of(question)?;
+        let PointOptions { upload, condition, by, with, limit, .. } = options_of(question)?;
         let is_repeatable = |condition: &String| {
             registry.filters.as_ref().is_some_and(|filters| filters.is_repeatable(condition))
         };
-        if upload.is_some() || !condition.iter().all(is_repeatable) {
+        let has_upload =
+            question.get::<Within>().and_then(|it| it.area_upload).or(*upload).is_some();
+        if has_upload || !condition.iter().all(is_repeatable) {
             return None;
         }
-        codec::encode(&(area_of(question).ok()?, condition, by, limit)).ok()
+        codec::encode(&(area_of(question).ok()?, condition, by, with, limit)).ok()
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
         let options = options_of(question).ok_or_else(|| Error::internal("not about points"))?;
-        let job =
-            Job::new(spec::Spec::new(area_of(question)?, options, context)?, context.clone())?;
-        match job.spec.k() {
-            Some(k) => seek::start(&job, k),
-            None => gather::start(&job),
+        let (spec, tally) = Spec::new(area_of(question)?, options, context)?;
+        let job = Job::new(spec, context.clone())?;
+        match job.spec.goal {
+            Goal::Nearest(k, _) => seek::start(&job, k, tally),
+            _ => gather::start(&job, tally),
         }
     }
 
@@ -94,7 +117,8 @@ impl Engine for PointsEngine {
         let job = Job::new(spec, context)?;
         Ok(match stage {
             Stage::Seek(seek) => Box::new(seek::SeekRound { job, seek }),
-            Stage::Gather { earlier } => Box::new(gather::GatherRound { job, earlier }),
+            Stage::Gather { earlier } => Box::new(gather::GatherRound::new(job, earlier)),
+            Stage::Totals { earlier } => Box::new(totals::TotalsRound { job, earlier }),
         })
     }
 }

@@ -8,7 +8,7 @@ use crisol_core::{Analysis, Stop};
 use crisol_fusion::{Parcel, Tally};
 use crisol_messages::schedule::Profile;
 use crisol_messages::work::{Outcome, Plan};
-use crisol_messages::{Error, ErrorCode, Result};
+use crisol_messages::{Error, ErrorCode, Result, Warning};
 use serde::{Deserialize, Serialize};
 
 use crate::gather;
@@ -34,20 +34,21 @@ struct Lookup {
     farthest: Distance,
 }
 
-pub(crate) fn start(job: &Job, k: usize) -> Result<Plan> {
+pub(crate) fn start(job: &Job, k: usize, earlier: Tally) -> Result<Plan> {
     let places = job.places()?.len();
     if places.saturating_mul(k) > HITS_MAX {
         let message = format!("{places} place(s) with k = {k} make over {HITS_MAX} rows");
         return Err(Error::new(ErrorCode::TooLarge, message)
             .hint("lower k, split the places, or ask `within` a radius"));
     }
-    advance(job, k, SeekState { asked: vec![Some(0); places], best: Vec::new() }, Tally::default())
+    advance(job, k, SeekState { asked: vec![Some(0); places], best: Vec::new() }, earlier)
 }
 
-fn advance(job: &Job, k: usize, mut state: SeekState, earlier: Tally) -> Result<Plan> {
+fn advance(job: &Job, k: usize, mut state: SeekState, mut earlier: Tally) -> Result<Plan> {
     let segments = job.context.dataset()?.segments();
     let points = |segment: usize| segments[segment].keys.points.as_ref().map_or(0, |it| it.count);
     let mut lookups = vec![Vec::new(); segments.len()];
+    let limit = job.spec.goal.reach();
     let (mut rest, mut nearest) = (&state.best[..], Vec::new());
     for ((place, at), asked) in
         (0..).zip(job.places()?.iter().map(|it| it.at)).zip(&mut state.asked)
@@ -55,7 +56,7 @@ fn advance(job: &Job, k: usize, mut state: SeekState, earlier: Tally) -> Result<
         let own;
         (own, rest) = rest.split_at(rest.iter().take_while(|hit| hit.place == place).count());
         let Some(done) = asked.take().map(|done| done as usize) else { continue };
-        let farthest = own.get(k - 1).map_or(Distance::ANY, |hit| hit.distance);
+        let farthest = own.get(k - 1).map_or(limit, |hit| hit.distance);
         let gap_max = farthest.gap();
         nearest.clear();
         nearest.extend(job.gaps(at).filter(|(gap, _)| *gap <= gap_max));
@@ -76,6 +77,13 @@ fn advance(job: &Job, k: usize, mut state: SeekState, earlier: Tally) -> Result<
         }
     }
     if lookups.iter().all(Vec::is_empty) {
+        let reached = state.best.chunk_by(|a, b| a.place == b.place).count();
+        if limit != Distance::ANY && !job.spec.naming.is_empty() && reached < state.asked.len() {
+            let lacking = state.asked.len() - reached;
+            let message = format!("{lacking} of the queries have no row within {} km", limit.km());
+            earlier.warnings.insert(Warning::new("queries_out_of_reach", message));
+            earlier.count("queries_out_of_reach", lacking as u64);
+        }
         return gather::fetch(job, state.best, earlier);
     }
     let seek = Seek { k, state: Parcel::of(&state, job.context.blobs.as_ref())?, earlier };

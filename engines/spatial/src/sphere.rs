@@ -4,32 +4,22 @@
 //! is their squared chord: it grows with their distance, is cheap, and serves only to leave points
 //! out. Answers are ranked by [`Distance`].
 
-use crisol_messages::points::Degrees;
+use crisol_messages::points::{Degrees, RADIUS_KM, STEPS_PER_KM, steps_between};
+pub(crate) use crisol_messages::points::{Vector, vector};
 use serde::{Deserialize, Serialize};
 
-const RADIUS_KM: f64 = 6371.0088;
-const STEPS_PER_KM: f64 = 1e9;
 /// Covers the error of a gap, and one step of a distance.
 pub(crate) const GAP_SLACK: f64 = 1e-12;
 
-pub(crate) type Vector = [f64; 3];
-
-pub(crate) fn vector([lat, lon]: Degrees) -> Vector {
-    let ((z, across), (y, x)) = (lat.to_radians().sin_cos(), lon.to_radians().sin_cos());
-    [across * x, across * y, z]
-}
-
-/// In micrometres, so that points at the same distance tie whatever the last bits of the arithmetic.
+/// In steps of [`STEPS_PER_KM`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) struct Distance(u64);
 
 impl Distance {
     pub(crate) const ANY: Self = Self(u64::MAX);
 
-    /// This form is as exact between antipodes as between neighbours.
     pub(crate) fn between(a: Vector, b: Vector) -> Self {
-        let length = |sign: f64| (0..3).map(|i| (a[i] + sign * b[i]).powi(2)).sum::<f64>().sqrt();
-        Self::of_km(2.0 * RADIUS_KM * length(-1.0).atan2(length(1.0)))
+        Self(steps_between(a, b))
     }
 
     pub(crate) fn of_km(km: f64) -> Self {

@@ -38,7 +38,7 @@ pub(crate) fn explained(error: DataFusionError) -> Error {
                 names.dedup();
                 let error = Error::new(
                     ErrorCode::UnknownColumn,
-                    format!("there is no column `{}` here", field.flat_name()),
+                    format!("{NO_COLUMN}{}` here", field.flat_name()),
                 );
                 error.hint(format!(
                     "text goes in single quotes; the columns are: {:.2000}",
@@ -90,6 +90,13 @@ pub(crate) fn explained(error: DataFusionError) -> Error {
             Error::bad_request(format!("the query cannot be answered: {message:.2000}"))
         }
     }
+}
+
+const NO_COLUMN: &str = "there is no column `";
+
+/// The name that such an error is about, without its table's.
+pub(crate) fn unknown_column(error: &Error) -> Option<&str> {
+    error.message.strip_prefix(NO_COLUMN)?.strip_suffix("` here")?.rsplit('.').next()
 }
 
 fn unknown_function(name: &str, nearest: Option<&str>) -> Error {

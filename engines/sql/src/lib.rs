@@ -36,7 +36,7 @@ use crisol_store::Intent;
 use datafusion::sql::sqlparser::tokenizer::Token;
 
 pub use self::filter::SqlFilters;
-use self::query::Query;
+pub use self::query::Attached;
 pub use self::request::Sql;
 use self::round::SqlRound;
 use self::runtime::with_deep_stack;
@@ -44,9 +44,9 @@ use self::settings::Settings;
 
 pub struct SqlEngine;
 
-/// The paths that a query names as tables.
-pub fn paths(query: &str) -> Result<Vec<String>> {
-    with_deep_stack(|| Ok(Query::parse(query)?.paths()))
+/// The paths that a query names: as tables, and as rules or areas.
+pub fn paths(sql: &Sql) -> Result<(Vec<String>, Vec<Attached>)> {
+    with_deep_stack(|| sql.parse().map(|query| (query.paths(), query.attached_paths())))
 }
 
 /// Whether it ends with a semicolon that is in no text or comment.
@@ -80,14 +80,15 @@ impl Engine for SqlEngine {
     fn claim(&self, question: &Question) -> Option<Claim> {
         let sql = question.get::<Sql>()?;
         // A query that cannot be read is refused when it is planned.
-        let datasets = with_deep_stack(|| Query::parse(&sql.query).map(|query| query.datasets()));
+        let datasets = with_deep_stack(|| sql.parse().map(|query| query.datasets()));
         Some(datasets.unwrap_or_default().into_iter().map(|name| (name, Intent::Use)).collect())
     }
 
     fn cache_key(&self, question: &Question, _: &Registry) -> Option<Vec<u8>> {
         let sql = question.get::<Sql>()?;
-        let text = with_deep_stack(|| Query::parse(&sql.query).ok()?.repeatable_text())?;
-        days::cache_key(&(text, sql.limit, sql.memory_bytes)).filter(|_| !sql.explain)
+        let text = with_deep_stack(|| sql.parse().ok()?.repeatable_text())?;
+        days::cache_key(&(text, sql.limit, sql.memory_bytes, &sql.attached))
+            .filter(|_| !sql.explain)
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {

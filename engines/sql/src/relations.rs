@@ -83,7 +83,8 @@ impl Relations {
             "with _rows as (select 1) select * exclude (place) from ({}) order by place",
             Vec::from_iter(places.map(row)).join(" union all ")
         );
-        let parsed = parser(&text).and_then(|mut parser| parser.parse_query().map_err(unreadable));
+        let parsed = parser(&text, &Default::default())
+            .and_then(|mut parser| parser.parse_query().map_err(unreadable));
         let mut query = parsed.map_err(carried)?;
         marks::mark(&mut query);
         if let Some(named) = query.with.iter_mut().flat_map(|with| &mut with.cte_tables).next() {

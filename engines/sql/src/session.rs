@@ -88,7 +88,7 @@ fn at_once<T>(planning: impl Future<Output = Result<T, DataFusionError>>) -> Res
 
 impl Session {
     pub(crate) fn new(sql: &Sql, settings: &Settings, context: &Context) -> Result<Self> {
-        let Query { mut body, sources, explains } = Query::parse(&sql.query)?;
+        let Query { mut body, sources, explains } = sql.parse()?;
         let scans = Arc::new(Scans::default());
         // The two halves of a recursion must have the very same type, and a literal is no view.
         let is_recursive = body.with.as_ref().is_some_and(|with| with.recursive);
@@ -98,6 +98,7 @@ impl Session {
                 context,
                 dataset_at(&source.place, sql, context)?,
                 &source.view,
+                settings,
                 scans.clone(),
                 has_views,
             )?;
@@ -133,7 +134,9 @@ impl Session {
                 if is_named(field) {
                     named.push((table.manifest()?, field.as_ref()));
                 }
-                spellings.entry(folded.clone()).or_insert_with(|| field.name().clone());
+                if !settings.event_fields.contains(field.name()) {
+                    spellings.entry(folded.clone()).or_insert_with(|| field.name().clone());
+                }
                 columns.push(
                     Expr::Column(Column::new(Some(name.as_str()), field.name()))
                         .alias_if_changed(folded)

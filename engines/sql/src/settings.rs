@@ -3,6 +3,7 @@
 use std::time::SystemTime;
 
 use crisol_core::Context;
+use crisol_fusion::Parcel;
 use crisol_messages::Result;
 use datafusion::prelude::SessionConfig;
 use serde::{Deserialize, Serialize};
@@ -25,6 +26,10 @@ pub(crate) struct Settings {
     pub(crate) budget: usize,
     /// A first attempt ran out of memory, so joins sort and merge, which can spill.
     pub(crate) is_frugal: bool,
+    /// The names in the query that are fields of events.
+    pub(crate) event_fields: Vec<String>,
+    /// [`Sql::attached`], which may be too large to ride with every message.
+    pub(crate) attached: Parcel,
 }
 
 /// The options that decide what a query means. They make it mean what it does in DuckDB.
@@ -47,6 +52,8 @@ impl Settings {
             local_cores: context.store.is_local().then_some(context.cores),
             budget: memory::budget(sql.memory_bytes)?,
             is_frugal: false,
+            event_fields: Vec::new(),
+            attached: Parcel::of(&sql.attached, context.blobs.as_ref())?,
         })
     }
 

@@ -8,13 +8,15 @@ use crisol_messages::codec::AsJson;
 use crisol_messages::work::Plan;
 use crisol_messages::{Error, Payload, Result};
 use crisol_store::SegmentInfo;
+use crisol_survey::event_fields;
 use serde::{Deserialize, Serialize};
 
+use crate::errors::unknown_column;
 use crate::request::Sql;
 use crate::session::Session;
 use crate::settings::Settings;
 use crate::stages::{self, Results, Stage};
-use crate::tables::Node;
+use crate::tables::{Node, has_events};
 use crate::text_order;
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -31,12 +33,23 @@ pub(crate) struct Step {
     pub(crate) session: Arc<OnceLock<Result<Session>>>,
 }
 
-pub(crate) fn start(sql: &Sql, settings: Settings, context: &Context) -> Result<Plan> {
-    let session = Session::new(sql, &settings, context)?;
+pub(crate) fn start(sql: &Sql, mut settings: Settings, context: &Context) -> Result<Plan> {
+    // A name is taken for an event's field only where it means nothing else, and some event has it.
+    let session = loop {
+        let error = match Session::new(sql, &settings, context) {
+            Ok(session) => break session,
+            Err(error) => error,
+        };
+        let name = unknown_column(&error).map(str::to_owned);
+        match name.filter(|name| !settings.event_fields.contains(name)) {
+            Some(name) if is_event_field(&name, context)? => settings.event_fields.push(name),
+            _ => return Err(error),
+        }
+    };
     text_order::check_all(&session.ordered)?;
     let (plan, explains) = (session.plan()?, session.explains);
     let step = Step {
-        sql: AsJson(sql.clone()),
+        sql: AsJson(Sql { attached: Default::default(), ..sql.clone() }),
         settings,
         fingerprint: stages::fingerprint(&plan),
         done: 0,
@@ -45,6 +58,15 @@ pub(crate) fn start(sql: &Sql, settings: Settings, context: &Context) -> Result<
         session: Arc::new(Ok(session).into()),
     };
     round(step, &plan, stages::stages(&plan).first().filter(|_| !explains))
+}
+
+fn is_event_field(name: &str, context: &Context) -> Result<bool> {
+    for dataset in context.datasets.iter().filter(|it| it.manifest().is_some_and(has_events)) {
+        if name == event_fields::ALL || event_fields::is_in(dataset, name)? {
+            return Ok(true);
+        }
+    }
+    Ok(false)
 }
 
 pub(crate) fn round(step: Step, plan: &Node, stage: Option<&Stage>) -> Result<Plan> {

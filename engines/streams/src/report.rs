@@ -157,7 +157,9 @@ impl Types {
                 Value::Float(_) => ColumnType::Float,
                 Value::Date(_) => ColumnType::Date,
                 Value::Instant(_) => ColumnType::Instant,
-                Value::Text(_) | Value::List(_) | Value::Bytes(_) => ColumnType::Text,
+                Value::Text(_) | Value::List(_) | Value::Bytes(_) | Value::Object(_) => {
+                    ColumnType::Text
+                }
             };
             *known = Some(match known.unwrap_or(kind) {
                 same if same == kind => kind,

@@ -42,6 +42,8 @@ pub(super) struct AnswerColumns {
     pub(super) notes_ranks: bool,
     /// The stored columns that each hit needs.
     pub(super) stored: Vec<String>,
+    /// Those of them that are an event's own fields.
+    pub(super) fields: Vec<Column>,
     columns: Vec<Column>,
     slots: Vec<usize>,
     highlight: Option<Highlight>,
@@ -147,6 +149,7 @@ impl AnswerColumns {
             has_facets: layout.has_facets,
             notes_ranks: layout.notes_ranks,
             stored: Vec::new(),
+            fields: Vec::new(),
             columns: Vec::new(),
             slots: Vec::new(),
             highlight: None,

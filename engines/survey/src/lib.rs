@@ -5,6 +5,7 @@
 
 mod added_columns;
 mod answer_columns;
+pub mod event_fields;
 mod facets;
 mod filters;
 mod headings;
@@ -37,7 +38,9 @@ pub use self::answer_columns::{CountBy, RowLayout, find_column};
 pub use self::filters::{ColumnFilters, FilterUse};
 pub use self::headings::HeadingIndex;
 pub use self::order::{HitKey, Order};
-pub use self::plan::{IN_PLACE_BATCH_BYTES, Opening, Part, Step, cache_key, claim, plan};
+pub use self::plan::{
+    IN_PLACE_BATCH_BYTES, Opening, Part, Step, cache_key, claim, plan, plan_with_paths,
+};
 use self::row_budget::RowBudget;
 use self::scope::Overlap;
 pub use self::sink::{Findings, Ranked, Sink};
@@ -106,6 +109,18 @@ pub struct Survey<F> {
     opening: Opening,
 }
 
+fn fields_among<'a>(
+    kind: DatasetKind,
+    typed: impl Iterator<Item = &'a str>,
+    own: &[Column],
+    stored: &[Column],
+) -> Vec<Column> {
+    match kind {
+        DatasetKind::Documents => Vec::new(),
+        _ => event_fields::columns(typed, &[own, stored].concat()),
+    }
+}
+
 impl<F: Finder> Survey<F> {
     pub fn new(
         context: Context,
@@ -115,6 +130,10 @@ impl<F: Finder> Survey<F> {
         listing: &Listing,
         opening: Opening,
     ) -> Result<Self> {
+        if kind == DatasetKind::Documents && scope.instants() != [None; 2] {
+            return Err(Error::bad_request("documents have a date, and no time of day")
+                .hint("give --from and --to a year, a month or a day"));
+        }
         let count = if opening.has_several { context.datasets.len() } else { 1 };
         let of = |place: usize| {
             let gazette =
@@ -131,7 +150,12 @@ impl<F: Finder> Survey<F> {
         let added = AddedColumns::add_to(&mut layout, &opening);
         let own = layout.own.clone();
         let reader = context.registry.reader(kind)?;
-        let output = AnswerColumns::new(layout, listing, &scope::columns(&scope, reader))?;
+        let mut stored = scope::columns(&scope, reader);
+        let typed = listing.with.iter().chain(&listing.by).chain(&layout.shown).map(String::as_str);
+        let fields = fields_among(kind, typed, &own, &stored);
+        stored.extend(fields.iter().cloned());
+        let mut output = AnswerColumns::new(layout, listing, &stored)?;
+        output.fields = fields;
         let reader_version = reader.version();
         let budget = RowBudget::new(listing.limit, output.order.clone().unwrap_or_default());
         Ok(Self {
@@ -151,7 +175,10 @@ impl<F: Finder> Survey<F> {
 
     pub fn filtered(mut self, filters: &Filters) -> Result<Self> {
         if !filters.filter.is_empty() {
-            let stored = scope::columns(&self.scopes[0], self.context.registry.reader(self.kind)?);
+            let reader = self.context.registry.reader(self.kind)?;
+            let mut stored = scope::columns(&self.scopes[0], reader);
+            let typed = filters.filter.iter().filter_map(|it| Some(it.split_once('=')?.0));
+            stored.extend(fields_among(self.kind, typed, &self.own, &stored));
             self.filters = ColumnFilters::new(filters, &self.own, &stored)?;
         }
         Ok(self)
@@ -348,6 +375,7 @@ impl<F: Finder> Analysis for Survey<F> {
 
     fn finish(&self, mut whole: Findings) -> Result<Outcome> {
         whole.tally.fuse(self.opening.tally.clone());
+        event_fields::warn(&mut whole.tally);
         let mut warnings = unseen::counted(&whole.tally);
         warnings.extend(whole.scanned.warning());
         for place in 0..self.scopes.len() as u8 {

@@ -1,5 +1,8 @@
 //! What a survey reads: one dataset, several, or files in place.
 
+use std::path::PathBuf;
+use std::slice;
+
 use crisol_core::{Claim, Context, segment_units};
 use crisol_days as days;
 use crisol_fusion::Tally;
@@ -32,7 +35,7 @@ pub struct Opening {
     pub(crate) has_pdfs: bool,
     pub(crate) has_several: bool,
     /// So that every node means one day by `today`.
-    pub(crate) at: Timestamp,
+    pub at: Timestamp,
 }
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -51,30 +54,39 @@ pub fn cache_key(question: &impl Serialize, source: &Source) -> Option<Vec<u8>> 
     (!source.datasets().is_empty()).then(|| days::cache_key(question))?
 }
 
-fn check_several(context: &Context) -> Result<()> {
-    let kinds = context.datasets.iter().filter_map(|it| Some((it.name(), it.manifest()?.kind)));
-    kinds.into_iter().find(|(_, kind)| *kind != DatasetKind::Documents).map_or(
-        Ok(()),
-        |(name, kind)| {
-            Err(Error::bad_request(format!("`{name}` holds {}", kind.items()))
-                .hint("only datasets of documents can be asked together"))
-        },
-    )
+fn check_several(wanted: DatasetKind, context: &Context) -> Result<()> {
+    let mut kinds = context.datasets.iter().filter_map(|it| Some((it.name(), it.manifest()?.kind)));
+    kinds.find(|(_, kind)| *kind != wanted).map_or(Ok(()), |(name, kind)| {
+        Err(Error::bad_request(format!("`{name}` holds {}", kind.items()))
+            .hint(format!("only datasets of {} can be asked together", wanted.items())))
+    })
 }
 
-/// `kind` is that of files in place. A dataset has its own.
+/// `kind` is that of files in place, or of several datasets. One dataset has its own.
 pub fn plan<Q: Serialize + Send + Sync + 'static>(
     question: Q,
     source: &Source,
     kind: DatasetKind,
     context: &Context,
 ) -> Result<Plan> {
-    let kind = context.manifest().map_or(kind, |manifest| manifest.kind);
+    plan_with_paths(question, source, &[], kind, context)
+}
+
+/// Where the source is a path, `more` are read with it.
+pub fn plan_with_paths<Q: Serialize + Send + Sync + 'static>(
+    question: Q,
+    source: &Source,
+    more: &[PathBuf],
+    kind: DatasetKind,
+    context: &Context,
+) -> Result<Plan> {
     let has_several = source.datasets().len() > 1;
-    has_several.then(|| check_several(context)).transpose()?;
+    has_several.then(|| check_several(kind, context)).transpose()?;
+    let kind = context.manifest().map_or(kind, |manifest| manifest.kind);
     let (has_pdfs, (units, tally)) = if let Source::Path { path, reading } = source {
-        let (reader, paths) = (context.registry.reader(kind)?, std::slice::from_ref(path));
-        let inputs = Inputs::for_reader(reader, paths, reading, BATCH_EVENTS.get())?;
+        let (reader, paths) =
+            (context.registry.reader(kind)?, [slice::from_ref(path), more].concat());
+        let inputs = Inputs::for_reader(reader, &paths, reading, BATCH_EVENTS.get())?;
         let has_pdfs = inputs.has_extension("pdf");
         (has_pdfs, inputs.into_batches(IN_PLACE_BATCH_BYTES, context.cores).into_units(Part::Files))
     } else {

@@ -28,6 +28,11 @@ pub fn check(scope: &Scope, context: &Context) -> Result<()> {
             Error::bad_request(format!("--from {from} is after --to {to}")).hint("swap them")
         );
     }
+    if let [Some(from), Some(to)] = scope.instants()
+        && from > to
+    {
+        return Err(Error::bad_request(format!("--from {from} is after --to")).hint("swap them"));
+    }
     if context.datasets.is_empty() && scope.added_since.is_some() {
         return Err(Error::bad_request(
             "--added-since needs a dataset: files in place are never added",
@@ -65,7 +70,8 @@ pub fn overlap(scope: &Scope, keys: &Keys) -> Overlap {
         keys.undated_rows > 0,
     );
     let added = range_overlap(scope.added_since, None, keys.added_range().as_ref(), false);
-    dates.min(added).min(commit_overlap(scope, keys))
+    let times = if scope.instants() == [None; 2] { Overlap::All } else { Overlap::Some };
+    dates.min(times).min(added).min(commit_overlap(scope, keys))
 }
 
 fn first_commit(scope: &Scope) -> Option<u64> {
@@ -124,7 +130,9 @@ pub fn rows_within(scope: &Scope, table: &Table) -> Result<FixedBitSet> {
             Overlap::All => first_commit = None,
         }
     }
+    let [earliest, latest] = scope.instants().map(|end| end.map(Value::Instant));
     let bounds = [
+        ("time", earliest, latest),
         (COMMIT, first_commit.map(Value::from), None),
         ("date", scope.first_day().map(Value::Date), scope.last_day().map(Value::Date)),
         (ADDED_AT, scope.added_since.map(Value::Instant), None),

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::added_columns::AddedValues;
 use super::answer_columns::{AnswerColumns, CountBy, KEY_COLUMNS};
+use super::event_fields;
 use super::facets::Facets;
 use super::filters::{ColumnFilters, FilterUse};
 use super::order::SORT_VALUES;
@@ -255,7 +256,11 @@ impl<'a> Sink<'a> {
         let names: Vec<&str> = self.output.stored.iter().map(String::as_str).collect();
         let mut hits = std::mem::take(&mut self.waiting).into_iter().peekable();
         self.waiting_bytes = 0;
-        for (&row, stored) in rows.iter().zip(self.table.rows(&names, &rows)?) {
+        let stored = self.table.rows(&names, &rows)?;
+        let is_field = |(_, name): &(_, &str)| self.output.fields.iter().any(|it| it.name == *name);
+        let fields = names.iter().copied().enumerate().filter(is_field);
+        event_fields::note(fields, &stored, &mut self.findings.tally);
+        for (&row, stored) in rows.iter().zip(stored) {
             while let Some(hit) = hits.next_if(|hit| hit.row == row) {
                 self.stop.check()?;
                 self.emit(hit, &stored)?;

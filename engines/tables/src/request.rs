@@ -1,8 +1,8 @@
-//! The request of `crisol cluster-rows`.
+//! The requests about tables alone.
 
 use clap::{Args, ValueEnum};
 use crisol_messages::spelling::{self, Several};
-use crisol_messages::{DatasetName, Request, RequestType, RowKind};
+use crisol_messages::{DatasetName, Error, Request, RequestType, Result, RowKind};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -70,5 +70,46 @@ impl Request for ClusterRows {
 
     fn row_kind(&self) -> RowKind {
         RowKind::Clusters
+    }
+}
+
+/// Add rows to a table, which is created if need be.
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct Insert {
+    pub dataset: DatasetName,
+    /// An object for each row. They are read as a file of JSON lines is.
+    pub rows: Vec<serde_json::Map<String, serde_json::Value>>,
+    /// Any name for these rows. Sending the same rows again under the same name changes nothing.
+    pub batch: Option<String>,
+}
+
+impl Insert {
+    pub(crate) fn lines(&self) -> Result<Vec<u8>> {
+        let mut lines = Vec::new();
+        for row in &self.rows {
+            serde_json::to_writer(&mut lines, row).map_err(Error::internal)?;
+            lines.push(b'\n');
+        }
+        Ok(lines)
+    }
+}
+
+impl Request for Insert {
+    const TYPE: RequestType = RequestType::for_admins("insert").sent_ahead();
+
+    fn dataset(&self) -> Option<&DatasetName> {
+        Some(&self.dataset)
+    }
+
+    fn complete(&mut self, _: Option<u64>) -> Result<()> {
+        const BATCH_BYTES_MAX: usize = 200;
+        if self.rows.is_empty() || self.rows.iter().any(serde_json::Map::is_empty) {
+            return Err(Error::bad_request("`rows` is empty, or has an empty object")
+                .hint("give an object for each row, with its columns as keys"));
+        }
+        if self.batch.as_ref().is_some_and(|name| name.len() > BATCH_BYTES_MAX) {
+            return Err(Error::bad_request(format!("`batch` is over {BATCH_BYTES_MAX} bytes")));
+        }
+        Ok(())
     }
 }

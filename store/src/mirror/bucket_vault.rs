@@ -130,7 +130,8 @@ impl BucketVault {
             },
         };
         let record = Record::new(revision + 1, Some(entry))?;
-        let tag = self.bucket.put_if(&record_key(name), record.encode()?.into(), expected.as_ref())?;
+        let tag =
+            self.bucket.put_if(&record_key(name), record.encode()?.into(), expected.as_ref())?;
         // A write whose reply was lost is refused when it is tried again.
         Ok(tag.is_some() || self.read(name)?.0 == record)
     }

@@ -17,6 +17,7 @@ use crisol_service::{Caller, PageFormat, first_page, next_page};
 use crate::failure::{Answered, Cause, Failure};
 use crate::visit::Visiting;
 
+const SENT_AHEAD_BYTES_MAX: usize = 16 << 20;
 const BODY_TIME_MAX: Duration = Duration::from_secs(60);
 const HEALTH_TIME_MAX: Duration = Duration::from_secs(3);
 
@@ -33,7 +34,8 @@ pub(crate) async fn ask(
     if endpoint.of.role == CallerRole::Admin {
         visit.require(CallerRole::Admin)?;
     }
-    let bytes_max = endpoint.of.bytes_max;
+    let is_sent_ahead = endpoint.of.is_sent_ahead && visit.user.is_some();
+    let bytes_max = if is_sent_ahead { SENT_AHEAD_BYTES_MAX } else { endpoint.of.bytes_max };
     let body = tokio::time::timeout(BODY_TIME_MAX, to_bytes(body, bytes_max)).await;
     let body = body
         .map_err(|_| Error::bad_request("the request's body took too long to come"))?
@@ -44,7 +46,7 @@ pub(crate) async fn ask(
             )
             .hint("split the question")
         })?;
-    let (question, options) = endpoint.parse(&body)?;
+    let (question, options) = endpoint.parse_any_size(&body)?;
     let pages = visit.console.pages.clone();
     if let Some(NextPage { next }) = question.get() {
         return Ok(json(next_page(pages.as_ref(), next).await?));

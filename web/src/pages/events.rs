@@ -7,7 +7,7 @@ use crisol_messages::{Answer, DatasetKind, Error, ErrorCode, Result, Row, Value}
 use futures_util::future::try_join_all;
 use serde_json::{Value as Json, json};
 
-use super::form::{Outcome, cell, merged, period_fields, scoped};
+use super::form::{Outcome, cell, merged, page_limit, page_rows, period_fields, scoped};
 use crate::export;
 use crate::failure::Answered;
 use crate::views::{
@@ -23,6 +23,8 @@ const LEVELS: [&str; 5] = ["critical", "high", "medium", "low", "informational"]
 struct EventsPage<'a> {
     frame: Frame,
     query: String,
+    /// The fields to show, as typed.
+    with: String,
     period: [String; 2],
     kept: Vec<(String, String)>,
     filters: Vec<(Link, String)>,
@@ -45,6 +47,7 @@ struct EventPage {
     heading: String,
     facts: Vec<(String, String)>,
     fields: String,
+    around: Option<String>,
     downloads: Vec<Link>,
 }
 
@@ -61,7 +64,8 @@ pub(super) async fn page(visit: &Visit, dataset: &str, described: &Answer) -> An
         json!({"pattern": visit.address.text("q"), "fixed_strings": true, "ignore_case": true});
     let body = scoped(visit, dataset, words);
     if export::is_wanted(visit) {
-        let with = [&counted_columns(described.kind)[..], &["text"]].concat();
+        let fields = visit.address.get("with").unwrap_or("text");
+        let with = [&counted_columns(described.kind)[..], &[fields]].concat();
         return export::send(
             visit,
             dataset,
@@ -77,6 +81,7 @@ pub(super) async fn page(visit: &Visit, dataset: &str, described: &Answer) -> An
     outcome.render(&EventsPage {
         frame: Frame::of_dataset(visit, visit.texts.search, described, ""),
         query: visit.address.text("q"),
+        with: visit.address.text("with"),
         period: period_fields(visit),
         kept: visit.address.pairs(&["filter"]),
         filters: active_filters(visit),
@@ -87,7 +92,8 @@ pub(super) async fn page(visit: &Visit, dataset: &str, described: &Answer) -> An
 async fn results(visit: &Visit, dataset: &str, kind: DatasetKind, body: Json) -> Result<Results> {
     let t = visit.texts;
     let columns = counted_columns(kind);
-    let page = json!({"sort": "newest", "limit": PAGE_ROWS, "after": visit.address.get("after"), "with": columns});
+    let with = Vec::from_iter(columns.into_iter().chain(visit.address.get("with")));
+    let page = json!({"sort": "newest", "limit": PAGE_ROWS, "after": visit.address.get("after"), "with": with});
     let count = |column| {
         visit.ask("search", merged(body.clone(), json!({"by": column, "limit": FACET_VALUES_MAX})))
     };
@@ -102,14 +108,7 @@ async fn results(visit: &Visit, dataset: &str, kind: DatasetKind, body: Json) ->
         Facet::of(visit, column, rows.iter())
     };
     let link = |column: &str, _: &Value, row: &Row| {
-        (column == "time").then(|| {
-            visit
-                .home()
-                .join(dataset)
-                .join("event")
-                .join(&cell(&answer, row, "id").to_string())
-                .to_string()
-        })
+        (column == "time").then(|| event_address(visit, dataset, &answer, row))
     };
     let hidden = ["id", "date", "title", "match", "author", "record_id", "context"];
     let hidden = &hidden[..hidden.len() - usize::from(visit.address.get("q").is_some())];
@@ -153,7 +152,60 @@ pub(crate) async fn event(
         frame: Frame::of_dataset(&visit, &heading, &described.0, "event"),
         facts: columns.iter().filter_map(fact).collect(),
         fields: cell(&answer, row, "text").to_string(),
+        around: (described.0.kind == DatasetKind::Events)
+            .then(|| around_address(&visit, &dataset, &answer, row))
+            .flatten(),
         downloads: downloads(&visit),
         heading,
     })
+}
+
+/// The page of the events near an alert or an event.
+pub(super) fn around_address(
+    visit: &Visit,
+    dataset: &str,
+    answer: &Answer,
+    row: &Row,
+) -> Option<String> {
+    let page = visit.home().join(dataset).join("around");
+    let computer = cell(answer, row, "computer").as_text()?;
+    Some(page.with("computer", computer).with("time", cell(answer, row, "time")).to_string())
+}
+
+#[derive(Template)]
+#[template(path = "around.html")]
+struct AroundPage {
+    frame: Frame,
+    results: Results,
+}
+
+pub(crate) async fn around(Extension(visit): Visiting, Path(dataset): Path<String>) -> Answered {
+    let t = visit.texts;
+    let described = visit.describe(&dataset, None).await?;
+    let [computer, time] = ["computer", "time"].map(|key| visit.address.text(key));
+    let body = json!({"dataset": dataset, "computer": computer, "time": time, "with": "id,fields"});
+    if export::is_wanted(&visit) {
+        return export::send(&visit, "events", visit.question("around", body)?).await;
+    }
+    let asked = visit.question("around", merged(body, json!({"limit": page_limit(&visit)})))?;
+    let (answer, rows) = page_rows(&visit, visit.reply(asked).await?).await?;
+    let link = |column: &str, _: &Value, row: &Row| {
+        (column == "time").then(|| event_address(&visit, &dataset, &answer, row))
+    };
+    let heading = format!("{computer:.100}, {time:.40}");
+    render(&AroundPage {
+        frame: Frame::of_dataset(&visit, t.around, &described.0, "around"),
+        results: Results {
+            notices: Notices::of(&visit, &answer),
+            facets: Vec::new(),
+            table: Table::translated(t, &heading, (&answer, &rows), &["id"], link),
+            pager: Pager::by_number(&visit, answer.total, rows.len()),
+            downloads: downloads(&visit),
+            heading,
+        },
+    })
+}
+
+fn event_address(visit: &Visit, dataset: &str, answer: &Answer, row: &Row) -> String {
+    visit.home().join(dataset).join("event").join(&cell(answer, row, "id").to_string()).to_string()
 }

@@ -8,18 +8,16 @@ use crisol_messages::{Answer, Error, Result, Row};
 use serde_json::{Value as Json, json};
 
 use super::form::{Outcome, cell, merged};
+use super::projection::Projection;
 use crate::export;
 use crate::failure::Answered;
 use crate::language::{Texts, fill};
-use crate::views::{Frame, Link, Notices, Table, downloads};
+use crate::views::{Frame, Link, Notices, Table, downloads_with_map};
 use crate::visit::{Visit, Visiting};
 
 const POINTS_MAX: usize = 1500;
 const ROWS_MAX: usize = 100;
 const NEAREST_DEFAULT: u64 = 10;
-/// Of the plot's own coordinates.
-const SIZE: [f64; 2] = [720.0, 440.0];
-const MARGIN: f64 = 36.0;
 
 #[derive(Template)]
 #[template(path = "points.html")]
@@ -27,6 +25,9 @@ struct PointsPage<'a> {
     frame: Frame,
     /// The latitude, the longitude, how many, and the radius, as typed.
     fields: [String; 4],
+    /// The dataset of places, the greatest distance, and their columns to show, as typed.
+    queries: [String; 3],
+    counts_places: bool,
     outcome: &'a Outcome<Results>,
 }
 
@@ -59,6 +60,14 @@ fn number(visit: &Visit, key: &str) -> Result<Option<f64>> {
 
 /// With no place, it is every point.
 fn question(visit: &Visit, dataset: &str) -> Result<(&'static str, Json)> {
+    if let Some(queries) = visit.address.get("queries") {
+        let (with, by) = (visit.address.get("with"), visit.address.get("by"));
+        let keys = json!({"max_distance": number(visit, "max")?, "with": with, "by": by});
+        return Ok((
+            "near",
+            merged(json!({"dataset": dataset, "queries": queries.trim(), "k": 1}), keys),
+        ));
+    }
     Ok(match (number(visit, "lat")?, number(visit, "lon")?, number(visit, "radius")?) {
         (Some(lat), Some(lon), Some(radius)) => (
             "within",
@@ -83,6 +92,8 @@ pub(crate) async fn page(Extension(visit): Visiting, Path(dataset): Path<String>
     outcome.render(&PointsPage {
         frame: Frame::of_dataset(&visit, visit.texts.map, &described.0, "points"),
         fields: ["lat", "lon", "k", "radius"].map(|key| visit.address.text(key)),
+        queries: ["queries", "max", "with"].map(|key| visit.address.text(key)),
+        counts_places: visit.address.get("by").is_some(),
         outcome: &outcome,
     })
 }
@@ -111,40 +122,22 @@ async fn results(visit: &Visit, dataset: &str, described: &Answer) -> Result<Res
         notices: Notices::of(visit, &answer),
         plot: plot(t, rows.iter().filter_map(point).collect(), centre),
         table: Table::plain(t, &heading, &answer, &rows[..rows.len().min(ROWS_MAX)]),
-        downloads: downloads(visit),
+        downloads: downloads_with_map(visit),
         heading,
     })
 }
 
-/// A degree of longitude is drawn as long as it is at the middle latitude.
 fn plot(t: &Texts, mut points: Vec<([f64; 2], String)>, centre: Option<[f64; 2]>) -> Option<Plot> {
     // So that points on both sides of the antimeridian stay together.
     for ([_, lon], _) in &mut points {
         *lon = centre
             .map_or(*lon, |[_, middle]| middle + (*lon - middle + 180.0).rem_euclid(360.0) - 180.0);
     }
-    let all = |axis: usize| points.iter().map(|(at, _)| *at).chain(centre).map(move |at| at[axis]);
-    let [south, west] = [all(0).reduce(f64::min)?, all(1).reduce(f64::min)?];
-    let [north, east] = [all(0).reduce(f64::max)?, all(1).reduce(f64::max)?];
-    let middle = [south.midpoint(north), west.midpoint(east)];
-    let narrowing = middle[0].to_radians().cos().max(0.1);
-    let [width, height] = SIZE.map(|size| size - 2.0 * MARGIN);
-    let scale =
-        (width / ((east - west) * narrowing).max(1e-3)).min(height / (north - south).max(1e-3));
-    let place = |[lat, lon]: [f64; 2]| {
-        [
-            SIZE[0] / 2.0 + (lon - middle[1]) * narrowing * scale,
-            SIZE[1] / 2.0 - (lat - middle[0]) * scale,
-        ]
-        .map(|it| format!("{it:.0}"))
-    };
-    let [up, across] = [SIZE[1] / 2.0 / scale, SIZE[0] / 2.0 / scale / narrowing];
-    let latitudes = [middle[0] + up, middle[0] - up].map(|lat| lat.clamp(-90.0, 90.0));
-    let edges = [latitudes[0], latitudes[1], middle[1] - across, middle[1] + across];
+    let projection = Projection::around(points.iter().map(|(at, _)| *at).chain(centre))?;
     Some(Plot {
         label: fill(t.plot, &[&t.number(points.len())]),
-        centre: centre.map(place),
-        edges: edges.map(|degrees| t.number(format!("{degrees:.2}")) + "°"),
-        dots: points.iter().map(|(at, name)| (place(*at), name.clone())).collect(),
+        centre: centre.map(|at| projection.place(at)),
+        edges: projection.edges(t),
+        dots: points.iter().map(|(at, name)| (projection.place(*at), name.clone())).collect(),
     })
 }

@@ -108,7 +108,7 @@ async fn read_list(visit: Arc<Visit>, upload: Upload) -> Result<List> {
     let read = move || {
         let pasted = upload.fields.text("names");
         let mut list = List {
-            names: pasted.lines().map(|line| line.trim().to_owned()).collect(),
+            texts: pasted.lines().map(|line| line.trim().to_owned()).collect(),
             warnings: Vec::new(),
         };
         for file in &upload.files {
@@ -121,7 +121,7 @@ async fn read_list(visit: Arc<Visit>, upload: Upload) -> Result<List> {
                 .files
                 .names(file, upload.fields.get("column"), upload.reading())
                 .map_err(named)?;
-            list.names.extend(names);
+            list.texts.extend(names);
             list.warnings.extend(warnings);
         }
         Ok(list)
@@ -140,7 +140,7 @@ fn question(visit: &Visit, dataset: &str, list: &List, limit: Option<u64>) -> Re
         ),
     )?;
     let options = JobOptions { limit, ..JobOptions::default() };
-    let screen = Screen { names: list.names.clone(), ..keys.claimed::<Screen>()?.clone() };
+    let screen = Screen { names: list.texts.clone(), ..keys.claimed::<Screen>()?.clone() };
     Ok((Question::checked(screen, &options)?, options))
 }
 

@@ -3,12 +3,14 @@
 use std::path::PathBuf;
 
 use axum::extract::Multipart;
-use crisol_messages::{Error, ErrorCode, Reading, Result};
+use crisol_messages::{CallerRole, Error, ErrorCode, Reading, Result};
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
 
 use super::form::unreadable_form;
 use crate::address::Address;
+use crate::lists::List;
+use crate::visit::Visit;
 
 const PARTS_MAX: usize = 100_000;
 const TEXT_BYTES_MAX: usize = 8 << 20;
@@ -84,4 +86,23 @@ pub(super) async fn receive(mut form: Multipart, bytes_max: usize) -> Result<Upl
         }
     }
     Ok(upload)
+}
+
+/// Keeps a form's pasted `text` and its files, and gives the secret by which an address names them.
+pub(super) async fn keep_texts(visit: &Visit, form: Multipart) -> Result<String> {
+    const BYTES_MAX: usize = 32 << 20;
+    visit.require(CallerRole::Reader)?;
+    let upload = receive(form, BYTES_MAX).await?;
+    let mut texts = Vec::from_iter(upload.fields.get("text").map(str::to_owned));
+    for file in &upload.files {
+        let text = tokio::fs::read_to_string(file).await.map_err(|cause| {
+            let name = file.file_name().unwrap_or_default().display();
+            Error::bad_input(format!("`{name}` cannot be read: {cause}")).hint("save it as UTF-8")
+        })?;
+        texts.push(text.trim_start_matches('\u{feff}').to_owned());
+    }
+    if texts.is_empty() {
+        return Err(Error::bad_request("the form is empty").hint("choose a file"));
+    }
+    Ok(visit.console.lists.add(List { texts, warnings: Vec::new() }))
 }

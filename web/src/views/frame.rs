@@ -79,7 +79,11 @@ impl Frame {
                 [(t.search, "", own.clone())].into_iter().chain(reports).chain([screen]).collect()
             }
             DatasetKind::Table if described.fact("lat").is_some() => {
-                vec![(t.rows, "", own.clone()), (t.map, "points", own.clone().join("points"))]
+                let tab = |(text, path)| (text, path, own.clone().join(path));
+                vec![(t.rows, "", own.clone()), tab((t.map, "points")), tab((t.areas, "areas"))]
+            }
+            DatasetKind::Events => {
+                vec![(t.search, "", own.clone()), (t.detect, "detect", own.clone().join("detect"))]
             }
             _ => Vec::new(),
         };

@@ -25,3 +25,9 @@ pub(crate) fn downloads(visit: &Visit) -> Vec<Link> {
     };
     FORMATS.map(link).into()
 }
+
+/// The same, for an answer that has points or areas.
+pub(crate) fn downloads_with_map(visit: &Visit) -> Vec<Link> {
+    let map = Link::new("GeoJSON", visit.address.clone().with("format", "geojson"));
+    downloads(visit).into_iter().chain([map]).collect()
+}

@@ -15,7 +15,7 @@ pub(crate) use self::chart::{Bar, BarChart, TimeChart};
 pub(crate) use self::coverage::Coverage;
 pub(crate) use self::facets::{Facet, active_filters, label, toggled};
 pub(crate) use self::frame::{Frame, render, reports_of};
-pub(crate) use self::link::{Link, downloads};
+pub(crate) use self::link::{Link, downloads, downloads_with_map};
 pub(crate) use self::notices::{Notices, Problem};
 pub(crate) use self::pager::{PAGE_ROWS, Pager, page_of};
 pub(crate) use self::table::{Marked, TRANSLATED, Table};

@@ -100,8 +100,9 @@ impl Table {
             if let Some((end, _)) = text.char_indices().nth(CELL_CHARS_MAX) {
                 text.replace_range(end.., "…");
             }
-            let is_long = matches!(column.kind, ColumnType::Text | ColumnType::List)
-                && text.chars().count() > SHORT_CHARS_MAX;
+            let is_long =
+                matches!(column.kind, ColumnType::Text | ColumnType::List | ColumnType::Object)
+                    && text.chars().count() > SHORT_CHARS_MAX;
             let link = (!text.is_empty()).then(|| link(name, value, row)).flatten();
             Cell {
                 text: Marked(vec![(text, false)]),

@@ -10,8 +10,9 @@ use crisol_messages::{Column, DatasetKind, Endpoint, Error, Payload, Question, R
 use crisol_store::{Intent, Segment, SegmentInfo};
 use crisol_survey::scope::Overlap;
 use crisol_survey::{Table, scope};
+use jiff::Timestamp;
 
-use super::collector::level_of;
+use super::summary::level_of;
 use super::{AlertCollector, AlertOutput, COLUMNS, LEVEL};
 use crate::event::VERSION;
 use crate::read::EventReader;
@@ -85,8 +86,9 @@ impl Engine for AlertsEngine {
         Some("`crisol watch` makes it")
     }
 
-    fn cache_key(&self, question: &Question, _: &Registry) -> Option<Vec<u8>> {
-        serde_json::to_vec(question.get::<Alerts>()?).ok()
+    fn cache_key(&self, question: &Question, registry: &Registry) -> Option<Vec<u8>> {
+        let alerts = question.get::<Alerts>()?;
+        serde_json::to_vec(alerts).ok().filter(|_| alerts.listing.is_repeatable(registry))
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
@@ -97,16 +99,17 @@ impl Engine for AlertsEngine {
             segment_units(context.dataset()?, |segment| segment)
         };
         Ok(Plan {
-            step: Payload::new(AsJson(alerts.clone())),
+            step: Payload::new((AsJson(alerts.clone()), Timestamp::now())),
             units,
             activity: "reading".to_owned(),
         })
     }
 
     fn prepare(&self, step: Payload, context: Context) -> Result<Box<dyn Round>> {
-        let AsJson::<Alerts>(question) = step.take()?;
+        let (AsJson::<Alerts>(question), now) = step.take()?;
         scope::check(&question.scope, &context)?;
-        Ok(Box::new(Listing { output: AlertOutput::new(&question.listing)?, question, context }))
+        let output = AlertOutput::new(&question.listing, &context.registry, now)?;
+        Ok(Box::new(Listing { output, question, context }))
     }
 }
 
@@ -131,11 +134,9 @@ impl Analysis for Listing {
             scope::rows_within(&self.question.scope, &table)?.ones().map(|row| row as u32),
         );
         collector.tally.searched = rows.len() as u64;
-        for alert in table.rows(&Vec::from_iter(self.output.names()), &rows)? {
-            if level_of(&alert[LEVEL]) >= self.question.level {
-                collector.add(&self.output, alert, self.context.blobs.as_ref())?;
-            }
-        }
+        let alerts = table.rows(&Vec::from_iter(self.output.names()), &rows)?.into_iter();
+        let alerts = alerts.filter(|alert| level_of(&alert[LEVEL]) >= self.question.level);
+        collector.add(&self.output, alerts.map(Ok), self.context.blobs.as_ref())?;
         collector.tally.warnings.extend(segment.take_warnings());
         Ok(collector)
     }
@@ -156,7 +157,7 @@ impl Analysis for Listing {
         if self.question.files {
             return Ok(Outcome::Answer(Box::new(record::files(self.context.dataset()?)?)));
         }
-        let mut answer = whole.finish(&self.output, DatasetKind::Alerts);
+        let mut answer = whole.summed_up(&self.output, DatasetKind::Alerts)?;
         // Whoever went on from an answer that was cut would never see the rest of it.
         if self.question.listing.limit.is_none_or(|limit| answer.total <= limit) {
             let next_since = self.context.manifest()?.after_all_added();

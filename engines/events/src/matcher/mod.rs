@@ -16,7 +16,7 @@ use arrow_array::Array;
 use arrow_array::cast::AsArray;
 use arrow_array::types::Int64Type;
 use crisol_fusion::Tally;
-use crisol_messages::{Error, Result, Warning};
+use crisol_messages::{Error, Result, Value, Warning};
 use crisol_store::columns;
 use crisol_survey::Table;
 use fixedbitset::FixedBitSet;
@@ -32,6 +32,8 @@ use crate::rules::{Detection, RuleSet, is_named_after};
 pub(crate) struct Hit {
     pub(crate) row: u32,
     pub(crate) detection: usize,
+    /// The fields by which it matched.
+    pub(crate) matched: Value,
     /// For each of the detection's feeds: the values of its group, and then those that it counts.
     /// `None` is a field that the event lacks.
     pub(crate) fed: Vec<Vec<Option<String>>>,
@@ -119,7 +121,7 @@ impl Matcher {
             let route = &routes[route as usize];
             let place = if is_whole { row as usize } else { index };
             view.show(place, &route.fields);
-            route.each_match(&mut view, &mut marks, |rule, view| {
+            route.each_match(&mut view, &mut marks, |rule, view, marks| {
                 let detection = &self.rules.detections[rule.detection];
                 let is_its_file = |name: &String| {
                     let [file, channel] =
@@ -129,11 +131,12 @@ impl Matcher {
                 if rule.needs_its_file && !detection.paired_with.as_ref().is_some_and(is_its_file) {
                     return;
                 }
+                let matched = route.matched(rule, view, marks);
                 let fed = rule
                     .fed
                     .iter()
                     .map(|fields| fields.iter().map(|&field| view.first_value(field)).collect());
-                hits.push(Hit { row, detection: rule.detection, fed: fed.collect() });
+                hits.push(Hit { row, detection: rule.detection, matched, fed: fed.collect() });
             });
         }
         Ok(hits)

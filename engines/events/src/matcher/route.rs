@@ -1,10 +1,11 @@
 //! The rules that one kind of event can match, compiled together.
 
+use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
-use crisol_messages::{Error, Result};
+use crisol_messages::{Error, Result, Value};
 
 use super::view::{Field, View};
 use crate::fields::fold;
@@ -36,6 +37,7 @@ enum Probe {
         field: usize,
         mark: usize,
         commonness: f64,
+        test: Arc<Test>,
     },
     Direct {
         field: usize,
@@ -50,6 +52,8 @@ pub(super) struct RoutedRule {
     pub(super) needs_its_file: bool,
     /// The fields of each feed.
     pub(super) fed: Vec<Vec<usize>>,
+    /// The event id, if the rule tests it and the route has settled that.
+    event_id: Option<i64>,
     condition: Condition<Probe>,
 }
 
@@ -118,7 +122,7 @@ impl Builder {
                     .iter()
                     .map(|(_, literal)| 0.5_f64.powi(literal.len().min(16) as i32))
                     .sum();
-                Probe::Marked { field, mark, commonness }
+                Probe::Marked { field, mark, commonness, test: test.clone() }
             }
             Check::Field(_, other) => Probe::Direct {
                 field,
@@ -191,7 +195,10 @@ impl Builder {
                 }
             }
         }
-        route.rules.push(RoutedRule { detection: place, needs_its_file, fed, condition });
+        let mut tests_id = false;
+        detection.condition.each_test(&mut |test| tests_id |= event_ids(test).is_some());
+        let event_id = kind.event_id.filter(|_| tests_id && !kind.has_own_id);
+        route.rules.push(RoutedRule { detection: place, needs_its_file, fed, event_id, condition });
     }
 }
 
@@ -245,7 +252,7 @@ impl Route {
         &self,
         view: &mut View,
         marks: &mut Marks,
-        mut visit: impl FnMut(&RoutedRule, &mut View),
+        mut visit: impl FnMut(&RoutedRule, &mut View, &mut Marks),
     ) {
         marks.event += 1;
         marks.set.resize(marks.set.len().max(self.triggered.len()), 0);
@@ -258,9 +265,35 @@ impl Route {
         for place in 0..marks.candidates.len() {
             let rule = &self.rules[marks.candidates[place]];
             if rule.condition.holds(&mut |probe| self.passes(probe, view, marks)) {
-                visit(rule, view);
+                visit(rule, view, marks);
             }
         }
+    }
+
+    /// The fields by which a rule has matched the current event, as an object.
+    pub(super) fn matched(&self, rule: &RoutedRule, view: &mut View, marks: &mut Marks) -> Value {
+        let mut probes = Vec::new();
+        rule.condition.reasons(&mut |probe| self.passes(probe, view, marks), &mut probes);
+        let mut pairs: Vec<(&str, Cow<str>)> = Vec::new();
+        for probe in probes {
+            let (fields, test) = match probe {
+                Probe::Marked { field, test, .. } => ([*field; 2], test),
+                Probe::Direct { field, other_field, test } => ([*field, *other_field], test),
+            };
+            for field in fields {
+                let mut found = view.as_written(field);
+                if self.fields[field].is_keyword() {
+                    found.retain(|(_, value)| test.check.passes(value, &fold(value)));
+                }
+                found.retain(|(name, _)| pairs.iter().all(|(known, _)| known != name));
+                pairs.extend(found);
+            }
+        }
+        // It has a column of its own, so it is repeated only where nothing else was asked for.
+        if let (true, Some(id)) = (pairs.is_empty(), rule.event_id) {
+            pairs.push(("EventID", id.to_string().into()));
+        }
+        Value::object(pairs)
     }
 
     fn scan(&self, field: usize, view: &mut View, marks: &mut Marks) {

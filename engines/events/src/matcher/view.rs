@@ -1,5 +1,6 @@
 //! One event's fields, as rules see them. Each is looked for only when a rule asks for it.
 
+use std::borrow::Cow;
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -7,6 +8,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef, RecordBatch, StringArray};
 use crisol_messages::Result;
 use crisol_store::columns;
+use crisol_survey::event_fields;
 use memchr::memmem::Finder;
 
 use crate::event::SYSTEM;
@@ -15,6 +17,8 @@ use crate::rules::{Renamed, Respelling};
 
 /// How to find a field's values.
 pub(super) struct Field {
+    /// What an event may call it, best first. A keyword has none.
+    names: Vec<String>,
     /// `None` for every value of the event's own.
     own: Option<Finder<'static>>,
     /// What the Security log calls it. It goes before `own`.
@@ -37,6 +41,7 @@ impl Field {
         let names = || SYSTEM.iter().map(|(.., name)| *name).chain(["TimeCreated"]);
         let respelling = renamed.and_then(|renamed| renamed.respelling);
         Self {
+            names: renamed.map(|it| it.name).into_iter().chain(name).map(str::to_owned).collect(),
             own: name.map(fields::finder),
             renamed: renamed.map(|renamed| fields::finder(renamed.name)),
             respelling: respelling.map(|it| (it, fields::finder(it.companion()))),
@@ -108,7 +113,7 @@ impl<'a> View<'a> {
             return found.clone();
         }
         let first = self.values.len();
-        let Field { own, renamed, respelling, system } = &self.fields[field];
+        let Field { own, renamed, respelling, system, .. } = &self.fields[field];
         if renamed.is_some() {
             self.find(renamed.as_ref());
         }
@@ -178,6 +183,17 @@ impl<'a> View<'a> {
             None => &self.text[place.clone()],
         };
         (raw, &self.folded[place.clone()])
+    }
+
+    /// A field's values under the event's own name for it. For a keyword, all the event's fields.
+    pub(super) fn as_written(&mut self, field: usize) -> Vec<(&'a str, Cow<'a, str>)> {
+        let (text, fields) = (self.text, self.fields);
+        let names = &fields[field].names;
+        let Some(of_rule) = names.last() else { return event_fields::each(text).collect() };
+        let mut own = names.iter().map(|name| Vec::from_iter(event_fields::named(text, name)));
+        own.find(|found| !found.is_empty()).unwrap_or_else(|| {
+            Vec::from_iter(self.first_value(field).map(|value| (of_rule.as_str(), value.into())))
+        })
     }
 
     pub(super) fn first_value(&mut self, field: usize) -> Option<String> {

@@ -5,8 +5,8 @@ use std::borrow::Cow;
 use crisol_messages::Result;
 use serde_json::{Map, Value as Json};
 
-use super::names;
 use super::sink::{EventSink, LineCounter};
+use super::{names, splunk};
 use crate::event::{Draft, Slot};
 
 const ATTRIBUTES: &str = "#attributes";
@@ -22,10 +22,9 @@ pub(super) fn recognises(start: &str) -> bool {
         }
     };
     let start = start.to_ascii_lowercase();
-    !is_own
-        && ["\"eventid\"", "\"event_id\"", "\"timecreated\""]
-            .iter()
-            .any(|name| start.contains(name))
+    let has_any = |names: &[&str]| names.iter().any(|name| start.contains(name));
+    let is_of_splunk = has_any(&["\"_time\"", "\"_raw\""]) && has_any(&["eventcode", "eventid"]);
+    !is_own && (is_of_splunk || has_any(&["\"eventid\"", "\"event_id\"", "\"timecreated\""]))
 }
 
 fn is_own_answer(object: &Map<String, Json>) -> bool {
@@ -41,14 +40,21 @@ pub(super) fn read(text: &str, sink: &mut EventSink) -> Result<()> {
         let is_first = start == 0;
         start += gap;
         let mut values = serde_json::Deserializer::from_str(&text[start..]).into_iter::<Json>();
-        let (accepted, end) = match values.next() {
-            Some(Ok(Json::Object(object))) if is_first && is_own_answer(&object) => {
+        let (accepted, end) = match &values.next() {
+            Some(Ok(Json::Object(object))) if is_first && is_own_answer(object) => {
                 return Err(names::own_answer());
             }
+            Some(Ok(Json::Object(object))) if let Some(rows) = splunk::rows(object) => {
+                for row in rows {
+                    let filled = splunk::fill(row, sink, take);
+                    if let Err(cause) = if filled.is_ok() { sink.accept()? } else { filled } {
+                        sink.lose(1, format_args!("line {}: {cause}", lines.at(text, start)));
+                    }
+                }
+                (Ok(()), start + values.byte_offset())
+            }
             Some(Ok(Json::Object(object))) => {
-                sink.lacks_fields |= object.contains_key("Properties") && object.contains_key("Id");
-                sink.draft.clear();
-                fill(&mut sink.draft, &object);
+                take(sink, object);
                 (sink.accept()?, start + values.byte_offset())
             }
             Some(Err(cause)) if cause.is_eof() => {
@@ -62,6 +68,12 @@ pub(super) fn read(text: &str, sink: &mut EventSink) -> Result<()> {
         start = end;
     }
     Ok(())
+}
+
+fn take(sink: &mut EventSink, object: &Map<String, Json>) {
+    sink.lacks_fields |= object.contains_key("Properties") && object.contains_key("Id");
+    sink.draft.clear();
+    fill(&mut sink.draft, object);
 }
 
 fn next_object(text: &str, start: usize) -> usize {

@@ -10,6 +10,7 @@ mod parquet;
 mod rendered;
 mod section;
 mod sink;
+mod splunk;
 mod xml;
 
 use std::collections::BTreeMap;

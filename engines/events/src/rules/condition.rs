@@ -79,6 +79,21 @@ impl<T> Condition<T> {
         }
     }
 
+    /// The tests by which it holds: those that pass, in parts that hold, and under no `not`.
+    pub(crate) fn reasons<'a>(
+        &'a self,
+        passes: &mut impl FnMut(&T) -> bool,
+        found: &mut Vec<&'a T>,
+    ) {
+        match self {
+            Self::Test(test) if passes(test) => found.push(test),
+            Self::AtLeast(_, parts) if self.holds(passes) => {
+                parts.iter().for_each(|part| part.reasons(passes, found));
+            }
+            _ => {}
+        }
+    }
+
     /// Tests of which one must pass if this holds, at the least cost. A test with no cost is no use.
     ///
     /// Of parts of which k must hold, leaving out any k − 1 still leaves one that holds.

@@ -59,7 +59,7 @@ pub(crate) fn into_files(rules: Rules) -> Result<Vec<RuleFile>> {
     serde_json::from_slice(&json).map_err(|cause| garbled(&cause))
 }
 
-pub(crate) fn pack(rules: Rules) -> Result<String> {
+pub fn pack(rules: Rules) -> Result<String> {
     let json = serde_json::to_vec(&into_files(rules)?).map_err(Error::internal)?;
     let compressed = zstd::bulk::compress(&json, ZSTD_LEVEL).map_err(Error::internal)?;
     Ok(BASE64_STANDARD.encode(compressed))

@@ -18,6 +18,7 @@ mod parse;
 mod pcre;
 mod regexes;
 mod set;
+mod tags;
 mod top;
 mod values;
 
@@ -26,12 +27,13 @@ use std::sync::Arc;
 pub(crate) use self::audit::{Renamed, Respelling};
 pub(crate) use self::check::{Check, Place, Test};
 pub(crate) use self::condition::Condition;
-pub use self::files::{RULE_EXTENSIONS, read_rule_files};
-pub(crate) use self::files::{into_files, pack};
+pub(crate) use self::files::into_files;
+pub use self::files::{RULE_EXTENSIONS, pack, read_rule_files};
 use self::logs::Heading;
 pub(crate) use self::logs::{LogSource, channel_of_provider};
 pub use self::logs::{is_named_after, is_named_after_a_known_log};
 pub(crate) use self::set::{Pairing, RuleSet};
+use self::tags::Tags;
 use crate::level::Level;
 
 /// What an alert says of its rule.
@@ -44,6 +46,8 @@ pub(crate) struct Label {
     pub(crate) level: Level,
     is_level_unknown: bool,
     pub(crate) author: Option<String>,
+    pub(crate) description: Option<String>,
+    pub(crate) tags: Tags,
 }
 
 impl Label {

@@ -14,7 +14,7 @@ use super::keys::Keys;
 use super::regexes::Regexes;
 use super::values::{Respelt, Setting};
 use super::{
-    Alerts, Condition, Detection, Heading, Label, LogSource, Test, detection, documents, top,
+    Alerts, Condition, Detection, Heading, Label, LogSource, Tags, Test, detection, documents, top,
     values,
 };
 use crate::level::Level;
@@ -126,6 +126,10 @@ impl Parser<'_> {
             is_level_unknown: matches!(level, Some(Err(_))),
             level: level.and_then(Result::ok).unwrap_or(LEVEL_DEFAULT),
             author: (!authors.is_empty()).then(|| authors.join(", ")),
+            // These decide nothing, so an odd one does not stop the rule.
+            description: (rule.text("description").ok().flatten())
+                .map(|text| Vec::from_iter(text.split_whitespace()).join(" ")),
+            tags: Tags::new(rule.texts("tags").unwrap_or_default()),
         };
         let unused = |name: String| format!("its condition does not use `{name}`");
         match KINDS.map(|kind| rule.part(kind)) {

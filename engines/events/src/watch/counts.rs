@@ -7,7 +7,7 @@ use crisol_messages::ColumnType::{Boolean, Text};
 use crisol_messages::{Column, Result, Row, Value};
 use crisol_store::{Dataset, Manifest, lists};
 
-use crate::alerts::{COLUMNS, Counted, Entry, ID, InnerAlerts, RULE_ID, correlate};
+use crate::alerts::{COLUMNS, Counted, Entry, ID, InnerAlerts, MATCHED, RULE_ID, correlate};
 use crate::rules::Correlation;
 
 const LIST: &str = "counted";
@@ -104,7 +104,7 @@ impl Counts {
         let mut left = events.len();
         events.retain_mut(|Kept { event, .. }| {
             // The list is written on every turn, so it holds no event's own fields.
-            event.alert[text] = "".into();
+            (event.alert[text], event.alert[MATCHED]) = ("".into(), Value::Null);
             left -= 1;
             left < RECENT_EVENTS || latest.saturating_sub(event.micros()) <= rule.span_micros
         });

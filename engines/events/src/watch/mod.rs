@@ -127,7 +127,8 @@ impl Analysis for Watching {
         // Even if a clock has gone back, since listeners may have been told to go on from there.
         let earliest = dataset.manifest().map(Manifest::after_all_added).unwrap_or_default();
         let now = Timestamp::now().max(earliest);
-        let unpublished = self.turn.publish.then(|| Unpublished::new(dataset, output, now));
+        let unpublished =
+            self.turn.publish.then(|| Unpublished::new(dataset, output, now)).transpose()?;
         let mut new_alerts = NewAlerts::new(checker, collector, unpublished, now);
         findings.take_alerts().try_for_each(|alert| new_alerts.add(alert?))?;
         let mut counts = Counts::read(dataset)?;
@@ -164,7 +165,7 @@ impl Analysis for Watching {
         if !files.is_empty() || !self.turn.gone.is_empty() {
             record::stage_files(dataset, &mut manifest, &files, &self.turn.gone)?;
         }
-        let mut answer = collector.finish(output, DatasetKind::Events);
+        let mut answer = collector.finish(output, DatasetKind::Events)?;
         answer.facts.extend(unpublished.and_then(|lists| lists.finish(&mut manifest)));
         answer.stats.counters.insert("alerts_stored".to_owned(), answer.total);
         let mut columns = record::file_columns();

@@ -30,7 +30,7 @@ pub(super) struct NewAlerts<'a> {
 }
 
 fn batch_of(alerts: &[Row]) -> Result<RecordBatch> {
-    columns::batch(&columns::schema(&COLUMNS, &["id", "text"]), &COLUMNS, alerts)
+    columns::batch(&segments::alerts_schema(&COLUMNS), &COLUMNS, alerts)
 }
 
 impl<'a> NewAlerts<'a> {
@@ -104,12 +104,11 @@ impl<'a> NewAlerts<'a> {
         if let Some(unpublished) = &mut self.unpublished {
             unpublished.stage(&new)?;
         }
-        for mut alert in new {
+        for alert in &mut new {
             *self.by_file.entry(alert[SOURCE].clone()).or_default() += 1;
             alert.truncate(SOURCE + 1);
-            self.collector.add(output, alert, context.blobs.as_ref())?;
         }
-        Ok(())
+        self.collector.add(output, new.into_iter().map(Ok), context.blobs.as_ref())
     }
 
     /// For each of some alerts in order, whether it is stored under neither its id nor a former one.

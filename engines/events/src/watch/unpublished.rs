@@ -26,14 +26,14 @@ pub(super) struct Unpublished<'a> {
 
 impl<'a> Unpublished<'a> {
     /// `now` is later than that of any earlier turn with alerts.
-    pub(super) fn new(dataset: &'a Dataset, output: &AlertOutput, now: Timestamp) -> Self {
-        Self {
+    pub(super) fn new(dataset: &'a Dataset, output: &AlertOutput, now: Timestamp) -> Result<Self> {
+        Ok(Self {
             dataset,
-            blank: AlertCollector::new(output).finish(output, DatasetKind::Alerts),
+            blank: AlertCollector::new(output).finish(output, DatasetKind::Alerts)?,
             prefix: format!("{UNPUBLISHED}_{:018}", now.as_microsecond()),
             staged_count: 0,
             draft: commit::draft(dataset, DatasetKind::Alerts, Vec::new()),
-        }
+        })
     }
 
     pub(super) fn stage(&mut self, alerts: &[Row]) -> Result<()> {

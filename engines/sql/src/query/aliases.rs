@@ -187,7 +187,7 @@ fn resolve_order(query: &mut Query) -> Result<()> {
         select.projection.push(SelectItem::ExprWithAlias { expr, alias });
     }
     let outer = format!("select * exclude ({}) from (select 1)", hidden.join(", "));
-    let mut outer = parser(&outer)?.parse_select().map_err(unreadable)?;
+    let mut outer = parser(&outer, &Default::default())?.parse_select().map_err(unreadable)?;
     if let TableFactor::Derived { subquery, .. } = &mut outer.from[0].relation {
         std::mem::swap(&mut subquery.body, &mut query.body);
     }

@@ -5,6 +5,7 @@ mod dialect;
 mod limits;
 pub(crate) mod marks;
 pub(crate) mod names;
+mod parameters;
 mod pitfalls;
 mod sources;
 pub(crate) mod using;
@@ -23,6 +24,7 @@ use datafusion::sql::sqlparser::tokenizer::{Token, Tokenizer, TokenizerError};
 
 use self::dialect::Grammar;
 pub(crate) use self::dialect::{DESCRIBED, SUMMARIZED};
+pub use self::parameters::Parameters;
 pub(crate) use self::sources::{Place, REPORTS, SEARCHES, Source, View};
 use crate::errors::{explained, unreadable};
 use crate::functions;
@@ -36,9 +38,21 @@ pub(crate) struct Query {
     pub(crate) explains: bool,
 }
 
-pub(crate) fn parser(text: &str) -> Result<Parser<'static>> {
+/// A file that a query names, and whose content must come with the request.
+pub enum Attached {
+    Rules(String),
+    Areas(String),
+}
+
+/// YAML and GeoJSON both have a colon.
+pub(crate) fn is_path(argument: &str) -> bool {
+    !argument.contains(':')
+}
+
+pub(crate) fn parser(text: &str, parameters: &Parameters) -> Result<Parser<'static>> {
     let tokens = dialect::spelt_out(limits::tokens(text)?);
     pitfalls::check_tokens(&tokens)?;
+    let tokens = parameters::bind(tokens, parameters)?;
     Ok(Parser::new(&Grammar)
         .with_tokens_with_locations(tokens)
         .with_recursion_limit(limits::NESTING_MAX))
@@ -51,8 +65,8 @@ pub(crate) fn last_token(text: &str) -> Result<Option<Token>, TokenizerError> {
 }
 
 impl Query {
-    pub(crate) fn parse(text: &str) -> Result<Self> {
-        let mut statements = parser(text)?.parse_statements().map_err(unreadable)?;
+    pub(crate) fn parse(text: &str, parameters: &Parameters) -> Result<Self> {
+        let mut statements = parser(text, parameters)?.parse_statements().map_err(unreadable)?;
         if statements.len() != 1 {
             let message =
                 format!("there are {} queries, and one is answered at a time", statements.len());
@@ -103,6 +117,16 @@ impl Query {
         let path =
             |place: &Place| if let Place::Path(path) = place { Some(path.clone()) } else { None };
         self.places().into_iter().filter_map(path).collect()
+    }
+
+    /// The paths of the rules and the areas that it names.
+    pub(crate) fn attached_paths(&self) -> Vec<Attached> {
+        let attached = |source: &Source| match &source.view {
+            View::Detect(rules) if is_path(rules) => Some(Attached::Rules(rules.clone())),
+            View::Within(areas) if is_path(areas) => Some(Attached::Areas(areas.clone())),
+            _ => None,
+        };
+        self.sources.values().filter_map(attached).collect()
     }
 
     /// The same for any spacing, comments and case of keywords. `None` if the same datasets may give

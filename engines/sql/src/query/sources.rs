@@ -13,7 +13,7 @@ use crate::query::walk::Editor;
 
 pub(crate) const REPORTS: [&str; 7] =
     ["appointments", "awards", "references", "signatures", "pardons", "nationality", "faults"];
-pub(crate) const SEARCHES: [&str; 4] = ["find", "screen", "show", "matches"];
+pub(crate) const SEARCHES: [&str; 6] = ["find", "screen", "show", "matches", "detect", "within"];
 /// DuckDB's ways to name a file. Each is the same as its path alone.
 const READERS: [&str; 7] = [
     "read_csv",
@@ -42,11 +42,21 @@ pub(crate) enum Place {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum View {
     Whole,
-    Report { kind: &'static str, all_acts: bool },
+    Report {
+        kind: &'static str,
+        all_acts: bool,
+    },
     Matches(String),
-    Find { query: String, exact: bool },
+    Find {
+        query: String,
+        exact: bool,
+    },
     Screen(Vec<String>),
     Show(String),
+    /// With YAML, or a path.
+    Detect(String),
+    /// With GeoJSON, or a path.
+    Within(String),
 }
 
 impl Place {
@@ -180,6 +190,8 @@ fn call(function: &str, arguments: &[FunctionArg]) -> Result<Source> {
         }
         ("screen", [_, names]) => texts(names).map(View::Screen),
         ("show", [_, id]) => text(id).map(View::Show),
+        ("detect", [_, rules]) => text(rules).map(View::Detect),
+        ("within", [_, areas]) => text(areas).map(View::Within),
         ("matches", [_, pattern]) => text(pattern).map(View::Matches),
         (reader, [_]) if READERS.contains(&reader) => Some(View::Whole),
         (reader, _) if READERS.contains(&reader) => {
@@ -192,8 +204,8 @@ fn call(function: &str, arguments: &[FunctionArg]) -> Result<Source> {
     found.map(|(place, view)| Source { place: Place::named(&place), view }).ok_or_else(|| {
         Error::bad_request(format!("`{function}` with these arguments is not a table")).hint(
             "write a dataset's name, a path in single quotes, find('boe', 'WORDS'), screen('boe', ['NAME', …]), \
-             show('boe', 'ID'), matches('boe', 'PATTERN'), or a report, as in awards('boe') or \
-             signatures('boe', all_acts => true)",
+             show('boe', 'ID'), matches('boe', 'PATTERN'), detect('logs', 'RULES'), \
+             within('cases', 'AREAS'), or a report, as in awards('boe') or signatures('boe', all_acts => true)",
         )
     })
 }

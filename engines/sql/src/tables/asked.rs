@@ -1,16 +1,15 @@
-//! Rows that another engine gives: a report's, or a search's of any kind, one segment at a time.
+//! Rows that another engine gives: a report's or a search's one segment at a time, and others all at once.
 
-use std::collections::HashMap;
 use std::fmt;
 use std::sync::{Arc, OnceLock};
 
-use crisol_core::{Context, Round, Stop};
+use crisol_core::{Context, Stop};
 use crisol_fusion::{Blobs, RowReader};
-use crisol_messages::work::Outcome;
-use crisol_messages::{Answer, Column, DatasetName, Error, Payload, Result, Row, Value};
-use crisol_store::{Dataset, SegmentInfo, SpillFile, columns};
+use crisol_messages::{Column, Error, Payload, Result, Row, Value};
+use crisol_store::{Dataset, SegmentInfo, SpillFile, columns, in_parallel};
+use crisol_survey::event_fields;
 use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
-use datafusion::arrow::datatypes::{Schema, SchemaRef};
+use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::common::DataFusionError;
 use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::execution::{SendableRecordBatchStream, TaskContext};
@@ -21,103 +20,13 @@ use datafusion::physical_plan::{
     DisplayAs, DisplayFormatType, ExecutionPlan, Partitioning, PlanProperties,
 };
 use futures_util::stream::{self, StreamExt, TryStreamExt};
-use serde_json::json;
 
+use super::ask::{Ask, Prepared, answer, asked_name};
 use super::scans::{Node, Scans};
 use crate::errors::carried;
-use crate::query::View;
 use crate::runtime::blocking;
 
-pub(super) const PATTERNS_MAX: usize = 8;
 const BATCH_BYTES_MAX: usize = 4 << 20;
-
-/// Another engine's request, as its public JSON.
-#[derive(Clone, Debug)]
-pub(super) struct Ask {
-    name: &'static str,
-    body: serde_json::Value,
-    /// What a plan calls it.
-    label: String,
-}
-
-impl Ask {
-    pub(super) fn of(view: &View, dataset: &DatasetName) -> Option<Self> {
-        match view {
-            View::Whole => None,
-            View::Report { kind, all_acts } => Some(Self {
-                name: "report",
-                body: json!({"dataset": dataset, "report": kind, "all_acts": all_acts}),
-                label: format!("Report: {}{}", kind[..1].to_uppercase(), &kind[1..]),
-            }),
-            View::Matches(pattern) => {
-                let mut ask = Self::search(dataset, vec![pattern.clone()]);
-                ask.body["only_matching"] = true.into();
-                Some(ask)
-            }
-            View::Find { query, exact } => Some(Self {
-                name: "find",
-                body: json!({"dataset": dataset, "query": query, "exact": exact, "sort": "oldest", "all": true}),
-                label: format!("Find, with the n-gram index of documents: {query}"),
-            }),
-            View::Screen(names) => Some(Self {
-                name: "screen",
-                body: json!({"dataset": dataset, "names": names}),
-                label: format!("Screen: {} name(s)", names.len()),
-            }),
-            View::Show(id) => Some(Self {
-                name: "show",
-                body: json!({"dataset": dataset, "id": id}),
-                label: format!("Show: {id}"),
-            }),
-        }
-    }
-
-    /// The documents that match all of one or more patterns.
-    pub(super) fn search(dataset: &DatasetName, patterns: Vec<String>) -> Self {
-        Self {
-            name: "search",
-            body: json!({"dataset": dataset, "pattern": patterns[0], "and": patterns[1..], "all": true}),
-            label: format!(
-                "Search, with the n-gram index of documents: {}",
-                patterns.join(" and ")
-            ),
-        }
-    }
-
-    pub(super) fn showing(mut self, schema: &Schema) -> Self {
-        if self.takes_more_columns() {
-            self.body["with"] = schema.fields().iter().map(|field| field.name().as_str()).collect();
-        }
-        self
-    }
-
-    /// `show` gives them all anyway.
-    pub(super) fn takes_more_columns(&self) -> bool {
-        self.name != "show"
-    }
-
-    pub(super) fn columns(&self, context: &Context) -> Result<Vec<Column>> {
-        Ok(answer(self.prepare(context)?.0.as_ref(), Vec::new())?.columns)
-    }
-
-    /// Also gives the work for each segment, by its key.
-    fn prepare(&self, context: &Context) -> Result<Prepared> {
-        let question = context.registry.question(self.name, &self.body)?;
-        let engine = context.registry.choose(&question, &context.datasets)?;
-        let plan = engine.plan_rows(&question, context)?;
-        Ok((
-            engine.prepare(plan.step, context.clone())?,
-            plan.units.into_iter().map(|unit| (unit.key, unit.work)).collect(),
-        ))
-    }
-}
-
-fn answer(round: &dyn Round, partials: Vec<Payload>) -> Result<Answer> {
-    match round.finish(partials, &Stop::default())? {
-        Outcome::Answer(answer) => Ok(*answer),
-        _ => Err(Error::internal("a search or a report took several rounds")),
-    }
-}
 
 #[derive(Clone)]
 pub(super) struct AskedExec {
@@ -125,9 +34,6 @@ pub(super) struct AskedExec {
     groups: Vec<Vec<SegmentInfo>>,
     properties: Arc<PlanProperties>,
 }
-
-/// An engine's round, and its work by the key of each segment.
-type Prepared = (Box<dyn Round>, HashMap<u64, Payload>);
 
 struct Asking {
     ask: Ask,
@@ -169,31 +75,58 @@ impl AskedExec {
         Self::with(self.asking.clone(), groups)
     }
 
+    /// `None` if workers cannot share it out.
     pub(super) fn dataset(&self) -> Option<Arc<Dataset>> {
         self.asking
             .context
             .datasets
             .first()
-            .filter(|dataset| !dataset.segments().is_empty())
+            .filter(|it| !it.segments().is_empty() && !self.asking.ask.needs_every_segment())
             .cloned()
     }
 }
 
 impl Asking {
+    fn prepared(&self) -> Result<&Prepared> {
+        self.prepared.get_or_init(|| self.ask.prepare(&self.context)).as_ref().map_err(Clone::clone)
+    }
+
+    /// The partials of some segments, which it reads side by side.
+    fn scan(&self, segments: &[SegmentInfo]) -> Result<Vec<Payload>> {
+        let (round, work) = self.prepared()?;
+        let mut units = Vec::new();
+        for segment in segments {
+            match work.get(&segment.key()) {
+                Some(work) => units.extend(work),
+                None if self.ask.needs_every_segment() => {}
+                None => return Err(Error::internal("a segment has no work")),
+            }
+        }
+        let scan = |work: &&Payload| Ok(round.scan((*work).clone(), &Stop::default())?.0);
+        in_parallel(&units, segments.len(), scan)
+    }
+
+    /// It gives way between its steps, so that the query can be stopped.
+    async fn partials(&self, segments: &[SegmentInfo]) -> Result<Vec<Payload>> {
+        let cores = std::thread::available_parallelism().map_or(1, usize::from);
+        let mut partials = Vec::new();
+        for (step, segments) in segments.chunks(cores).enumerate() {
+            if step > 0 {
+                tokio::task::yield_now().await;
+            }
+            partials.extend(blocking(|| self.scan(segments))?);
+        }
+        Ok(partials)
+    }
+
     fn batches(
         self: Arc<Self>,
-        segment: &SegmentInfo,
+        partials: Vec<Payload>,
         batch_rows: usize,
     ) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<>> {
-        let (round, work) = self
-            .prepared
-            .get_or_init(|| self.ask.prepare(&self.context))
-            .as_ref()
-            .map_err(Clone::clone)?;
-        let work =
-            work.get(&segment.key()).ok_or_else(|| Error::internal("a segment has no work"))?;
-        let mut answer =
-            answer(round.as_ref(), vec![round.scan(work.clone(), &Stop::default())?.0])?;
+        let mut answer = answer(self.prepared()?.0.as_ref(), partials)?;
+        // The query was planned only because some event has the field.
+        answer.warnings.retain(|warning| warning.code != event_fields::ABSENT);
         let mut tally = self.scans.tally();
         tally.warnings.extend(std::mem::take(&mut answer.warnings));
         answer.stats.counters.iter().for_each(|(name, &count)| tally.count(name, count));
@@ -204,7 +137,7 @@ impl Asking {
             .schema
             .fields()
             .iter()
-            .map(|field| place(field.name()))
+            .map(|field| place(&asked_name(field)))
             .collect::<Option<Vec<_>>>();
         let places = places.ok_or_else(|| Error::internal("an engine left out a column"))?;
         let shown = Vec::from_iter(places.iter().map(|&place| answer.columns[place].clone()));
@@ -265,9 +198,17 @@ impl ExecutionPlan for AskedExec {
         context: Arc<TaskContext>,
     ) -> Result<SendableRecordBatchStream, DataFusionError> {
         let (asking, batch_rows) = (self.asking.clone(), context.session_config().batch_size());
-        let segments = stream::iter(self.groups[partition].clone());
-        let batches = segments.map(move |segment| {
-            blocking(|| asking.clone().batches(&segment, batch_rows)).map(stream::iter)
+        let group = &self.groups[partition];
+        let sets = match asking.ask.needs_every_segment() {
+            true => vec![group.clone()],
+            false => group.iter().map(|segment| vec![segment.clone()]).collect(),
+        };
+        let batches = stream::iter(sets).then(move |segments| {
+            let asking = asking.clone();
+            async move {
+                let partials = asking.partials(&segments).await?;
+                blocking(|| asking.batches(partials, batch_rows)).map(stream::iter)
+            }
         });
         Ok(Box::pin(RecordBatchStreamAdapter::new(
             self.schema(),

@@ -1,5 +1,6 @@
 //! Datasets, reports and searches as DataFusion's tables.
 
+mod ask;
 mod asked;
 mod parquet;
 mod patterns;
@@ -12,18 +13,20 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use crisol_core::Context;
 use crisol_days::Coverage;
-use crisol_messages::{ColumnType, DatasetKind, Error, Result, Scope};
+use crisol_messages::{Column, ColumnType, DatasetKind, Error, Result, Scope};
 use crisol_store::{ADDED_AT, Dataset, Manifest, SegmentInfo, columns};
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::DataFusionError;
 use datafusion::logical_expr::{Expr, TableProviderFilterPushDown, TableType};
 
-use self::asked::{Ask, AskedExec};
+use self::ask::{Ask, OF_EVENT};
+use self::asked::AskedExec;
 pub(crate) use self::scans::{Node, Scans};
 pub(crate) use self::statistics::{are_sums_small, has_zone, width_bytes};
 use crate::errors::carried;
 use crate::query::View;
+use crate::settings::Settings;
 
 pub(crate) struct Table {
     /// It has this table's dataset alone.
@@ -46,6 +49,7 @@ impl Table {
         context: &Context,
         dataset: Arc<Dataset>,
         view: &View,
+        settings: &Settings,
         scans: Arc<Scans>,
         has_views: bool,
     ) -> Result<Self> {
@@ -54,21 +58,26 @@ impl Table {
         let mut fields = Vec::from_iter(
             columns::stored_schema(manifest).fields().iter().map(|field| Field::clone(field)),
         );
-        let ask = Ask::of(view, name);
+        let ask = Ask::of(view, name, settings, &context)?;
         if let Some(ask) = &ask {
             let own = ask.columns(&context)?;
+            // A table's decimals keep their own scale.
+            let of_own = |column: &Column| match fields.iter().find(|it| *it.name() == column.name)
+            {
+                Some(stored) if column.kind == ColumnType::Decimal => stored.clone(),
+                _ => Field::new(&column.name, data_type(column.kind), true),
+            };
+            let own = Vec::from_iter(own.iter().map(of_own));
             // The stored columns can be named too, as with `--with`.
             fields.retain(|field| {
-                ask.takes_more_columns() && own.iter().all(|column| column.name != *field.name())
+                ask.takes_more_columns() && own.iter().all(|it| it.name() != field.name())
             });
-            let stored = fields
-                .into_iter()
-                .map(|field| field.with_metadata([(ON_REQUEST.to_owned(), String::new())]));
-            fields = own
-                .iter()
-                .map(|it| Field::new(&it.name, data_type(it.kind), true))
-                .chain(stored)
-                .collect();
+            fields = own.into_iter().chain(fields.into_iter().map(marked(ON_REQUEST))).collect();
+        }
+        for name in settings.event_fields.iter().filter(|_| has_events(manifest)) {
+            if fields.iter().all(|field| field.name() != name) {
+                fields.push(marked(OF_EVENT)(Field::new(name, DataType::Utf8, true)));
+            }
         }
         // Views are faster, but each batch of them holds on to whole pages.
         let viewed = |field: Field| match field.data_type() {
@@ -126,12 +135,15 @@ impl Table {
         let is_stale = |segment: &SegmentInfo| {
             segment.reader < reader || reads_added_at && segment.keys.commit.is_some()
         };
-        if patterns.is_empty() && manifest.segments.iter().any(is_stale) {
-            // Only the engine derives such a segment's columns again, or gives its rows the time at
-            // which their commit ended. Every text matches this.
+        let reads_fields =
+            projection.iter().any(|&it| self.schema.field(it).metadata().contains_key(OF_EVENT));
+        if patterns.is_empty() && (reads_fields || manifest.segments.iter().any(is_stale)) {
+            // Only the engine reads events' fields, derives such a segment's columns again, or gives
+            // its rows the time at which their commit ended. Every text matches this.
             patterns.push(String::new());
         }
-        let groups = deal(&manifest.segments, partitions);
+        let is_whole = self.ask.as_ref().is_some_and(Ask::needs_every_segment);
+        let groups = deal(&manifest.segments, if is_whole { 1 } else { partitions });
         match self
             .ask
             .clone()
@@ -166,6 +178,14 @@ fn data_type(kind: ColumnType) -> DataType {
 }
 
 const ON_REQUEST: &str = "on_request";
+
+fn marked(mark: &'static str) -> impl Fn(Field) -> Field {
+    move |field| field.with_metadata([(mark.to_owned(), String::new())])
+}
+
+pub(crate) fn has_events(manifest: &Manifest) -> bool {
+    matches!(manifest.kind, DatasetKind::Events | DatasetKind::Alerts)
+}
 
 /// In order, and about as many rows to each.
 fn deal(segments: &[SegmentInfo], partitions: usize) -> Vec<Vec<SegmentInfo>> {
@@ -235,7 +255,7 @@ impl TableProvider for Table {
         &self,
         filters: &[&Expr],
     ) -> Result<Vec<TableProviderFilterPushDown>, DataFusionError> {
-        let mut room = asked::PATTERNS_MAX;
+        let mut room = ask::PATTERNS_MAX;
         let mut support = |filter: &&Expr| match self.pattern(filter) {
             Some(_) if room > 0 => {
                 room -= 1;

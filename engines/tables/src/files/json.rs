@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use arrow_array::builder::{ArrayBuilder, StringBuilder};
 use crisol_inputs::InputFile;
+use crisol_messages::points::check_crs;
 use crisol_messages::{Error, Result};
 use serde::de::{DeserializeSeed, Error as _, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
@@ -25,13 +26,17 @@ const COLLECTION: &str = r#""type":"FeatureCollection""#;
 pub(super) fn cut(file: &InputFile, cutter: &Cutter) -> Result<Cut> {
     let no_room = |cause| Error::io("write to", &std::env::temp_dir(), &cause);
     let mut lines = std::io::BufWriter::new(tempfile::tempfile().map_err(no_room)?);
+    let mut geography = Geography::default();
     let mut text = BufReader::new(cutter.decoded(file)?);
     while skip_spaces(&mut text)? {
         let mut json = serde_json::Deserializer::from_reader(text.by_ref());
-        json.deserialize_any(Rows(&mut lines)).map_err(|cause| {
+        json.deserialize_any(Rows(&mut lines, &mut geography)).map_err(|cause| {
             Error::bad_input(format!("it is not a table in JSON: {cause}"))
                 .hint("give an object to a line, an array of objects, or GeoJSON")
         })?;
+    }
+    if geography.has_points {
+        check_crs(&geography.crs)?;
     }
     let mut lines = lines.into_inner().map_err(|failed| no_room(failed.into_error()))?;
     lines.rewind().map_err(no_room)?;
@@ -48,11 +53,19 @@ fn skip_spaces(text: &mut impl BufRead) -> Result<bool> {
     Ok(!text.fill_buf().map_err(unreadable)?.is_empty())
 }
 
+/// What a GeoJSON file says of its coordinates. It may say so after its features.
+#[derive(Default)]
+struct Geography {
+    crs: serde_json::Value,
+    has_points: bool,
+}
+
 /// Writes each row of a value as it is parsed, so that a large array is never held.
-struct Rows<'a>(&'a mut dyn Write);
+struct Rows<'a>(&'a mut dyn Write, &'a mut Geography);
 
 impl Rows<'_> {
     fn write<E: serde::de::Error>(&mut self, json: &str) -> Result<(), E> {
+        self.1.has_points = self.1.has_points || json.contains(r#""Point""#);
         writeln!(self.0, "{}", json.replace(['\n', '\r'], " ")).map_err(E::custom)
     }
 }
@@ -88,12 +101,17 @@ impl<'de> Visitor<'de> for Rows<'_> {
             if key == "features"
                 && (fields.iter().any(|it| it == COLLECTION) || fields.iter().all(is_a_collections))
             {
-                object.next_value_seed(Rows(self.0))?;
+                object.next_value_seed(Rows(self.0, self.1))?;
                 is_collection = true;
             } else {
                 let key = serde_json::to_string(&key).map_err(A::Error::custom)?;
                 fields.push(format!("{key}:{}", object.next_value::<Box<RawValue>>()?));
             }
+        }
+        let crs =
+            fields.iter().filter(|_| is_collection).find_map(|it| it.strip_prefix("\"crs\":"));
+        if let Some(crs) = crs {
+            self.1.crs = serde_json::from_str(crs).map_err(A::Error::custom)?;
         }
         match (is_collection, fields.iter().any(|field| field == COLLECTION)) {
             (true, true) => Ok(()),

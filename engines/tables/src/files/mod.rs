@@ -21,6 +21,7 @@ mod part;
 mod quotes;
 mod sheet_area;
 mod totals;
+mod wkt_points;
 
 use std::path::PathBuf;
 
@@ -31,7 +32,7 @@ use crisol_messages::work::Progress;
 use crisol_messages::{BlobId, Error, Reading, Result};
 use serde::{Deserialize, Serialize};
 
-use self::cut::{Cutter, whole};
+use self::cut::{Cut, Cutter, Text, whole};
 pub(crate) use self::cut::{Format, Readers};
 pub(crate) use self::grid::{Grid, GridColumn, Origin};
 pub(crate) use self::limits::{COLUMNS_MAX, is_of_the_file};
@@ -113,6 +114,15 @@ impl CutFiles {
         Ok(cut_files)
     }
 
+    /// Lines of JSON that came in a request, as a file of that name.
+    pub(crate) fn of_lines(name: String, lines: &[u8], readers: Readers) -> Result<Self> {
+        let cutter = Cutter { reading: &Reading::default(), readers, part_bytes: PART_BYTES_MIN };
+        let Cut { format, digest, parts, .. } =
+            cutter.json_lines(Text::new(lines), json_keys::count(lines)?)?;
+        let file = TableFile { name, source: "rows".to_owned(), digest, format };
+        Ok(Self { files: vec![(file, parts)], ..Self::default() })
+    }
+
     pub(crate) fn upload(&self, blobs: &dyn Blobs) -> Result<BlobId> {
         blobs.put(&serde_json::to_vec(self).map_err(Error::internal)?)
     }
@@ -147,7 +157,7 @@ fn cut_file(
     }
     let Cutter { reading, readers, .. } = cutter;
     if cut.may_have_totals && !reading.keep_totals && !reading.texts.iter().any(|it| it == "*") {
-        let read = |part: &Part| part.read(&cut.format, readers.blobs);
+        let read = |part: &Part| part.cells(&cut.format, readers.blobs);
         let spelling = cut.format.spelling(reading)?;
         tally.warnings.extend(totals::leave_out(&mut cut.parts, read, &spelling, &source)?);
     }
@@ -156,6 +166,11 @@ fn cut_file(
 
 impl Part {
     pub(crate) fn read(&self, format: &Format, blobs: &dyn Blobs) -> Result<Grid> {
+        let mut grid = self.cells(format, blobs)?;
+        wkt_points::add_degrees(&mut grid).map(|()| grid)
+    }
+
+    fn cells(&self, format: &Format, blobs: &dyn Blobs) -> Result<Grid> {
         let grid = match (format, &self.content) {
             (Format::Parquet, Content::Local(file, rows)) => file
                 .read(|file| parquet::read(|| file.try_clone().map_err(unreadable), rows.clone())),

@@ -19,11 +19,12 @@ mod typing;
 mod update;
 
 use crisol_core::{Claim, Context, Engine, Round};
+use crisol_fusion::Blobs;
 use crisol_ingest as ingest;
-use crisol_ingest::{Files, Ingest};
+use crisol_ingest::{Files, Ingest, Revision, TableOptions};
 use crisol_inputs::Uploader;
 use crisol_messages::work::Plan;
-use crisol_messages::{DatasetKind, Endpoint, Error, Payload, Question, Result};
+use crisol_messages::{DatasetKind, Endpoint, Error, JobId, Payload, Question, Result};
 use crisol_store::Intent;
 
 use self::clustering::{SampleRound, TrainingRound};
@@ -34,7 +35,16 @@ use self::skipping::SkippingRound;
 use self::steps::Step;
 use crate::files::{CutFiles, Readers};
 use crate::model::ClusterModel;
-use crate::request::ClusterRows;
+use crate::request::{ClusterRows, Insert};
+
+const APPENDING: TableOptions = TableOptions { revision: Revision::Append, point: None };
+
+/// A table takes the same content under one name only once, so rows with no name get a new one.
+fn as_file(insert: &Insert, blobs: &dyn Blobs) -> Result<CutFiles> {
+    let batch = insert.batch.clone().unwrap_or_else(|| JobId::generate().to_string());
+    let readers = Readers { cores: 1, blobs, are_remote: true };
+    CutFiles::of_lines(format!("insert:{batch}"), &insert.lines()?, readers)
+}
 
 pub struct IngestEngine;
 
@@ -44,10 +54,13 @@ impl Engine for IngestEngine {
     }
 
     fn endpoints(&self) -> Vec<Endpoint> {
-        vec![Endpoint::of::<ClusterRows>()]
+        vec![Endpoint::of::<ClusterRows>(), Endpoint::without_command::<Insert>()]
     }
 
     fn claim(&self, question: &Question) -> Option<Claim> {
+        if let Some(Insert { dataset, .. }) = question.get() {
+            return Some(vec![(dataset.clone(), Intent::Create)]);
+        }
         match question.get::<ClusterRows>() {
             Some(asked) => Some(vec![(asked.dataset.clone(), Intent::Change)]),
             _ => ingest::claim(question, DatasetKind::Table),
@@ -59,6 +72,12 @@ impl Engine for IngestEngine {
     }
 
     fn send_files(&self, question: Question, uploader: &dyn Uploader) -> Result<Question> {
+        if let Some(insert) = question.get::<Insert>() {
+            let files =
+                Files::Uploaded(as_file(insert, uploader.blobs())?.upload(uploader.blobs())?);
+            let (dataset, kind) = (insert.dataset.clone(), DatasetKind::Table);
+            return Ok(Ingest { dataset, kind, files, table: APPENDING }.into());
+        }
         ingest::send_files(question, DatasetKind::Table, |files| {
             let Files::Paths { paths, reading } = files else {
                 return Err(Error::internal("a table is sent from its files"));
@@ -71,6 +90,9 @@ impl Engine for IngestEngine {
     }
 
     fn plan(&self, question: &Question, context: &Context) -> Result<Plan> {
+        if let Some(insert) = question.get() {
+            return read_files::plan(as_file(insert, context.blobs.as_ref())?, &APPENDING, context);
+        }
         let (files, table) = match (question.get(), question.get::<ClusterRows>()) {
             (Some(Ingest { files, table, .. }), _) => (files, table),
             (_, Some(asked)) if asked.undo => return update::unclustering(context),

@@ -26,7 +26,7 @@ impl Order {
             ColumnType::Integer | ColumnType::Float | ColumnType::Decimal => Some(Self::Number),
             ColumnType::Date | ColumnType::Instant => Some(Self::Time),
             ColumnType::Text | ColumnType::Boolean => Some(Self::Text),
-            ColumnType::List | ColumnType::Bytes => None,
+            ColumnType::List | ColumnType::Bytes | ColumnType::Object => None,
         }
     }
 

@@ -189,7 +189,7 @@ pub(crate) async fn new(Extension(visit): Visiting) -> Answered {
     if let Some(secret) = visit.address.get("list") {
         fields = fields
             .with("is_list", 1)
-            .with("names", visit.console.lists.get(secret)?.names.join("\n"));
+            .with("names", visit.console.lists.get(secret)?.texts.join("\n"));
     }
     let previewed = preview(&visit, &fields).await;
     form(&visit, &fields, previewed)

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use crisol_messages::points::{STEPS_PER_KM, is_on_earth, steps_between, vector};
 use datafusion::arrow::array::AsArray;
 use datafusion::arrow::datatypes::{DataType, Float64Type};
 use datafusion::common::Result;
@@ -37,6 +38,14 @@ pub(super) const FUNCTIONS: &[Function] = &[
     function("atanh", 1..=1, |call| unary(call, f64::atanh)),
     function("degrees", 1..=1, |call| unary(call, f64::to_degrees)),
     function("radians", 1..=1, |call| unary(call, f64::to_radians)),
+    // As `near` measures it, from two latitudes and longitudes.
+    function("distance_km", 4..=4, |call| {
+        call.each_row(&[Float; 4], |row| {
+            let [a, b] = [0, 2].map(|first| [row.float(first), row.float(first + 1)]);
+            let km = || steps_between(vector(a), vector(b)) as f64 / STEPS_PER_KM;
+            Ok((is_on_earth(a) && is_on_earth(b)).then(km))
+        })
+    }),
     function("even", 1..=1, |call| unary(call, |it| ((it.abs() / 2.0).ceil() * 2.0).copysign(it))),
     function("mod", 2..=2, |call| arithmetic(call, Operator::Modulo)),
     function("fmod", 2..=2, |call| binary(call, |a, b| a - b * (a / b).floor())),
