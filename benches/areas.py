@@ -1,7 +1,8 @@
 #!/usr/bin/env python3
 """Time counting points in areas beside GeoPandas's `sjoin`, whose counts Crisol's must equal.
 
-The areas are the Voronoi cells of real towns, with many corners. GeoPandas has both inputs in memory.
+The areas are the Voronoi cells of real towns, with more corners.
+GeoPandas has both inputs in memory.
 """
 
 import argparse

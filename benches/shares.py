@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time one caller's short searches on an idle node, and while another keeps 200 heavy jobs queued."""
+"""Time short searches on an idle node, and while another caller keeps 200 heavy jobs queued."""
 
 import argparse
 import asyncio

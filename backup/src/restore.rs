@@ -33,7 +33,7 @@ impl<'a> Restore<'a> {
         let record = Record::read(job.backup)?.map(|(record, _)| record);
         let record = record.filter(|record| record.finished_at.is_some()).ok_or_else(|| {
             Error::bad_input(format!("{address} holds no finished backup"))
-                .hint("name the place that `crisol backup` wrote to; an export is read with `crisol ingest`")
+                .hint("check that this is the place that `crisol backup` wrote to, and that its disk is there; an export is read with `crisol ingest`")
         })?;
         if let Some(name) = job.names.iter().find(|name| !record.datasets.contains_key(name)) {
             let names = Vec::from_iter(record.datasets.keys().map(DatasetName::as_str));

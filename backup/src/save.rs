@@ -45,6 +45,14 @@ pub fn save(job: Job, options: SaveOptions, attachments: Vec<(&str, Vec<u8>)>) -
             Error::bad_request("there is no dataset to back up").hint("check --data and --server")
         );
     }
+    let mut held = record.datasets.iter().filter(|(_, saved)| !saved.is_dropped).peekable();
+    let is_unrelated = held.peek().is_some() && held.all(|(name, _)| !names.contains(name));
+    if is_unrelated && !names.is_empty() && job.names.is_empty() && !job.may_replace {
+        let message = format!("the backup in {} has none of these datasets", job.backup.address());
+        return Err(Error::bad_request(message).hint(
+            "give each data folder or cluster a backup of its own, or add --replace to take this one over",
+        ));
+    }
     for dataset in datasets.iter().filter(|_| !job.may_replace) {
         check_is_later(job.backup, &record, dataset)?;
     }
@@ -99,10 +107,11 @@ fn check_empty(backup: &dyn Objects) -> Result<()> {
         |key: &String| !key.starts_with('.') && !key.starts_with("checks/") && key != "backup.lock";
     match backup.list("")?.into_iter().map(|file| file.key).find(is_foreign) {
         None => Ok(()),
-        Some(key) => {
-            Err(Error::bad_request(format!("{} has {key}, and is not a backup", backup.address()))
-                .hint("name a folder or a prefix that is empty or new"))
-        }
+        Some(key) => Err(Error::bad_request(format!(
+            "{} has the file `{key}`, and is not a backup",
+            backup.address()
+        ))
+        .hint("name a folder or a prefix that is empty or new")),
     }
 }
 
@@ -139,10 +148,10 @@ fn check_is_later(backup: &dyn Objects, record: &Record, dataset: &Dataset) -> R
         earlier => earlier?,
     };
     let is_same_dataset = earlier.created_at == now.created_at;
-    if is_same_dataset && earlier.commit() <= now.commit() {
+    if is_same_dataset && (now.follows(&earlier) || now.has_content_of(&earlier)) {
         return Ok(());
     }
-    let what = if is_same_dataset { "a later state of" } else { "another dataset named" };
+    let what = if is_same_dataset { "later or other changes to" } else { "another dataset named" };
     Err(Error::bad_request(format!("the backup in {} holds {what} `{name}`", backup.address()))
         .hint("back up to another place, or add --replace to lose that one"))
 }

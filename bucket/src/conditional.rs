@@ -43,6 +43,8 @@ impl S3Bucket {
             return Ok(());
         }
         let key = format!("checks/{:032x}", rand::random::<u128>());
+        // Some stores create a bucket at its first write, and its name may be misspelt.
+        self.get(&key)?;
         let honours = self.honours_conditions(&key)?;
         // Keys that may not delete can still write.
         let _ = self.delete(vec![key]);

@@ -1,16 +1,15 @@
 //! Reading back the public JSON that [`crate::json`] writes.
 
 use std::collections::BTreeMap;
-use std::fmt;
 use std::time::Duration;
 
-use serde::de::{MapAccess, Visitor};
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::value::RawValue;
 use serde_json::{Result, from_str};
 
 use crate::effort::UsageFigures;
 use crate::json::Display;
+use crate::object::Entries;
 use crate::schedule::{Estimator, Forecast};
 use crate::{
     Answer, Changes, Column, ColumnType, Error, ErrorCode, JobId, Row, Section, Stats, Value,
@@ -184,30 +183,6 @@ impl From<StatsObject> for Stats {
             by,
         });
         Self { elapsed_ms, tasks, groups, cached, mode, forecast, run_ms, usage, counters }
-    }
-}
-
-/// An object's keys in order, with their values unread.
-pub(crate) struct Entries<'a, Key>(pub(crate) Vec<(Key, &'a RawValue)>);
-
-impl<'de, Key: Deserialize<'de>> Deserialize<'de> for Entries<'de, Key> {
-    fn deserialize<D: Deserializer<'de>>(json: D) -> std::result::Result<Self, D::Error> {
-        json.deserialize_map(Self(Vec::new()))
-    }
-}
-
-impl<'de, Key: Deserialize<'de>> Visitor<'de> for Entries<'de, Key> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> std::result::Result<Self, A::Error> {
-        while let Some(entry) = map.next_entry()? {
-            self.0.push(entry);
-        }
-        Ok(self)
     }
 }
 

@@ -1,13 +1,36 @@
-//! Values that are JSON objects.
+//! JSON objects, with their keys in order.
 
 use std::collections::HashMap;
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::de::{MapAccess, Visitor};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value as Json;
+use serde_json::value::RawValue;
 
-use crate::Value;
-use crate::json_reader::Entries;
+/// An object's keys in order, with their values unread.
+pub(crate) struct Entries<'a, Key>(pub(crate) Vec<(Key, &'a RawValue)>);
+
+impl<'de, Key: Deserialize<'de>> Deserialize<'de> for Entries<'de, Key> {
+    fn deserialize<D: Deserializer<'de>>(json: D) -> Result<Self, D::Error> {
+        json.deserialize_map(Self(Vec::new()))
+    }
+}
+
+impl<'de, Key: Deserialize<'de>> Visitor<'de> for Entries<'de, Key> {
+    type Value = Self;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("an object")
+    }
+
+    fn visit_map<A: MapAccess<'de>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some(entry) = map.next_entry()? {
+            self.0.push(entry);
+        }
+        Ok(self)
+    }
+}
 
 struct Named<'a, T>(Vec<(&'a str, Vec<T>)>);
 
@@ -27,19 +50,19 @@ impl<T: Serialize> Serialize for Named<'_, T> {
     }
 }
 
-impl Value {
-    /// With its keys in their first order. One that comes again has a list.
-    pub fn object<'a, T: Serialize>(pairs: impl IntoIterator<Item = (&'a str, T)>) -> Self {
-        let (mut named, mut places) = (Vec::new(), HashMap::new());
-        for (name, value) in pairs {
-            let place = *places.entry(name).or_insert(named.len());
-            if place == named.len() {
-                named.push((name, Vec::new()));
-            }
-            named[place].1.push(value);
+/// With its keys in their first order. One that comes again has a list.
+pub(crate) fn json_of<'a, T: Serialize>(
+    pairs: impl IntoIterator<Item = (&'a str, T)>,
+) -> Option<String> {
+    let (mut named, mut places) = (Vec::new(), HashMap::new());
+    for (name, value) in pairs {
+        let place = *places.entry(name).or_insert(named.len());
+        if place == named.len() {
+            named.push((name, Vec::new()));
         }
-        serde_json::to_string(&Named(named)).map_or(Self::Null, Self::Object)
+        named[place].1.push(value);
     }
+    serde_json::to_string(&Named(named)).ok()
 }
 
 /// `Name: value ¦ Name: value`, so that a row of CSV stays one line.
@@ -61,16 +84,4 @@ pub(crate) fn write_on_one_line(json: &str, f: &mut fmt::Formatter) -> fmt::Resu
         }
     }
     Ok(())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_repeated_name_has_a_list_and_text_takes_one_line() {
-        let value = Value::object([("Z", r"C:\a"), ("Data", "x\r\n\ty"), ("Data", "")]);
-        assert_eq!(value, Value::Object(r#"{"Z":"C:\\a","Data":["x\r\n\ty",""]}"#.to_owned()));
-        assert_eq!(value.to_string(), r"Z: C:\a ¦ Data: x y ¦ Data:");
-    }
 }

@@ -82,6 +82,11 @@ impl Value {
         }
     }
 
+    /// A name that comes again has a list.
+    pub fn object<'a, T: Serialize>(pairs: impl IntoIterator<Item = (&'a str, T)>) -> Self {
+        crate::object::json_of(pairs).map_or(Self::Null, Self::Object)
+    }
+
     /// A stored value as its column has it. An object is stored as text.
     #[must_use]
     pub fn of_kind(self, kind: ColumnType) -> Self {
@@ -246,5 +251,17 @@ impl Column {
     /// Hidden columns serve engines. Users never see them, and they may change.
     pub fn is_hidden(&self) -> bool {
         self.name.starts_with('_')
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_repeated_name_has_a_list_and_text_takes_one_line() {
+        let value = Value::object([("Z", r"C:\a"), ("Data", "x\r\n\ty"), ("Data", "")]);
+        assert_eq!(value, Value::Object(r#"{"Z":"C:\\a","Data":["x\r\n\ty",""]}"#.to_owned()));
+        assert_eq!(value.to_string(), r"Z: C:\a ¦ Data: x y ¦ Data:");
     }
 }

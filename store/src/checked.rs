@@ -108,7 +108,7 @@ pub(crate) fn damaged_file(
 ) -> Error {
     let message = format!("dataset `{name}` is damaged: {}: {cause}", path.display());
     Error::new(ErrorCode::Damaged, message).hint(format!(
-        "restore that file from a backup, or run `crisol verify {name} --drop-damaged` and \
+        "run `crisol restore BACKUP {name}`, or `crisol verify {name} --drop-damaged` and \
          ingest or crawl what it held again"
     ))
 }

@@ -25,6 +25,8 @@ pub struct Manifest {
     /// When its first commit was made, which tells it from an earlier dataset of the same name.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub created_at: Option<Timestamp>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) restored: Option<Restored>,
     pub kind: DatasetKind,
     /// Of a dataset of documents. Without it, the dataset is the default gazette's.
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -199,6 +201,14 @@ impl SegmentInfo {
     }
 }
 
+/// A dataset's latest restore.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(crate) struct Restored {
+    /// That of the backup.
+    pub(crate) commit: u64,
+    pub(crate) at: Timestamp,
+}
+
 impl Manifest {
     pub fn new(kind: DatasetKind, columns: Vec<Column>) -> Self {
         let format = match kind {
@@ -211,6 +221,7 @@ impl Manifest {
             format,
             commit: 0,
             created_at: None,
+            restored: None,
             kind,
             gazette: None,
             columns,
@@ -234,11 +245,18 @@ impl Manifest {
         self.commit
     }
 
+    /// Whether its commits go on from those of an earlier state of the same dataset. After a restore,
+    /// two copies can each make their own.
+    pub fn follows(&self, earlier: &Self) -> bool {
+        let was_restored_from_it = self.restored.is_some_and(|it| it.commit == earlier.commit);
+        earlier.commit <= self.commit && (self.restored == earlier.restored || was_restored_from_it)
+    }
+
     /// Whether they differ at most in the names of their files, as a restored manifest
     /// does from its original.
     pub fn has_content_of(&self, other: &Self) -> bool {
         let unnamed = |manifest: &Self| {
-            let mut manifest = manifest.clone();
+            let mut manifest = Self { restored: None, ..manifest.clone() };
             manifest.segments.iter_mut().for_each(|segment| segment.file.clear());
             manifest.lists.values_mut().for_each(|list| list.file.clear());
             manifest

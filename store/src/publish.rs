@@ -6,6 +6,7 @@ use jiff::Timestamp;
 
 use crate::dataset::{Dataset, Home};
 use crate::encode::mark_anew;
+use crate::manifest::Restored;
 use crate::mirror::{Receipt, Ticket};
 use crate::{Contents, FileInfo, Manifest, Published, SegmentInfo, SideIndex};
 
@@ -61,6 +62,7 @@ impl Dataset {
     /// Swaps in a backup's manifest, with its own times and numbers. Over a later state of the same
     /// dataset the count of commits goes on, so that no number comes to mean two things.
     pub fn restore(&self, mut manifest: Manifest) -> Result<Published> {
+        manifest.restored = Some(Restored { commit: manifest.commit, at: Timestamp::now() });
         if self.manifest().is_some_and(|it| it.created_at == manifest.created_at) {
             manifest.commit = manifest.commit.max(self.commit() + 1);
         }

@@ -137,6 +137,25 @@ def test_nothing_is_overwritten_unasked(desk):
     assert all(path.stat().st_mode & 0o077 == 0 for path in desk.folder.glob("copy/**/*.*[nt]"))
 
 
+def test_a_backup_is_not_taken_over_by_a_copy_that_went_its_own_way(tmp_path):
+    first, second, third, other = (fresh(tmp_path / name) for name in "abcd")
+    arrive(first, {1: "one"})
+    first.run("backup", tmp_path / "copy")
+    second.run("restore", tmp_path / "copy")
+    arrive(first, {2: "only in the first"})
+    first.run("backup", tmp_path / "copy")
+    for number in [3, 4]:
+        arrive(second, {number: "only in the second"})
+        assert "other changes to `boe`" in second.refusal("backup", tmp_path / "copy")
+    # A copy that goes on from the backup loses nothing of it.
+    third.run("restore", tmp_path / "copy")
+    for number in [5, 6]:
+        arrive(third, {number: "later"})
+        third.run("backup", tmp_path / "copy")
+    other.run("ingest", "wells", EXAMPLES / "tables/wells.csv")
+    assert "none of these datasets" in other.refusal("backup", tmp_path / "copy", "--prune")
+
+
 def test_damage_to_any_file_is_found_and_can_be_mended(desk, tmp_path_factory):
     desk.run("ingest", "boe", SAMPLES)
     desk.run("ingest", "wells", EXAMPLES / "tables/wells.csv")

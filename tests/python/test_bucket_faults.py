@@ -1,4 +1,4 @@
-"""A store that misbehaves gives a right answer or a clear error. Nothing is lost, and no key is shown."""
+"""A store that misbehaves gives a right answer or a clear error, loses nothing and shows no key."""
 
 import itertools
 import os

@@ -1,4 +1,4 @@
-"""An event's own fields, what alerts say of their rules, and narrowing them, against brute force."""
+"""Events' own fields, what alerts say of their rules, and narrowing them, against brute force."""
 
 import csv
 import io
@@ -8,6 +8,7 @@ import pty
 import random
 import shutil
 import tarfile
+import termios
 from collections import Counter
 from datetime import timedelta
 
@@ -96,6 +97,9 @@ def test_alerts_are_narrowed_and_counted(lasting_desk, logged):
         assert fired(detect(desk, "--from", first, "--to", last)) == [
             (name, it["record"]) for name, it in alerts if seconds[0] <= it["second"] <= seconds[1]
         ]
+    assert detect(desk, "--where", "EventID = 1 and Provider_Name = 'Lab'")["total"] == len(alerts)
+    for condition, advice in [("level >= 'high'", "--level"), ("tactic = 'a'", "in tactics")]:
+        assert advice in desk.refusal("detect", "one", "--rules", "rules.yml", "--where", condition)
     assert codes(detect(desk, "--where", "Prot = '22'")) == ["field_absent"]
     assert "computer" in desk.refusal("detect", "one", "--rules", "rules.yml", "--by", "compter")
 
@@ -111,6 +115,7 @@ def test_search_and_sql_name_fields(lasting_desk, logged):
     answer = desk.ask("sql", "select o.Command, fields->>'User' as who from one o order by time")
     assert answer["rows"] == [{"Command": it["Command"], "who": it["User"]} for it in events]
     assert not codes(answer)
+    assert desk.sql("select EventID, count(*) from one group by 1") == [["1", 600]]
     # An alias keeps its meaning, and a slip is still an error.
     assert desk.sql("select count(*) as port from one group by event_id order by port") == [[600]]
     assert "no column `prot`" in desk.refusal("sql", "select Prot from one")
@@ -182,6 +187,7 @@ def test_the_csv_of_real_alerts_has_a_line_for_each(desk, real_events):
 
 def test_a_terminal_ends_with_a_summary(desk):
     ours, theirs = pty.openpty()
+    termios.tcsetwinsize(theirs, (50, 160))
     command = ["detect", EXAMPLES / "events", "--rules", EXAMPLES / "rules"]
     with desk.start(*command, out=theirs, NO_COLOR="1", PAGER="cat") as process:
         process.wait()

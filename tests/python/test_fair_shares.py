@@ -15,9 +15,12 @@ from rig import SAMPLES, Cluster, free_port, wait_until
 SEARCH = {"dataset": "boe", "pattern": "indulta", "no_cache": True}
 ACCOUNTS = """
 accounts {
-  CRISOL { jetstream: enabled, users: [{user: admin, password: p}], exports: [{service: "crisol.ask.>"}] }
-  ANA { users: [{user: ana, password: p}], imports: [{service: {account: CRISOL, subject: "crisol.ask.>"}}] }
-  LUIS { users: [{user: luis, password: p}], imports: [{service: {account: CRISOL, subject: "crisol.ask.>"}}] }
+  CRISOL { jetstream: enabled, users: [{user: admin, password: p}]
+    exports: [{service: "crisol.ask.>"}] }
+  ANA { users: [{user: ana, password: p}]
+    imports: [{service: {account: CRISOL, subject: "crisol.ask.>"}}] }
+  LUIS { users: [{user: luis, password: p}]
+    imports: [{service: {account: CRISOL, subject: "crisol.ask.>"}}] }
 }"""
 ADMIN = {"NATS_USER": "admin", "NATS_PASSWORD": "p"}
 

@@ -75,6 +75,11 @@ def test_a_parameter_is_only_ever_a_value(desk, ask):
         ["Pozo Hondo"]
     ]
     assert rows("select count(*) from find('boe', $q)", {"q": "indulta"}) == [[3]]
+    for query in ["select 'a' in $l, 'b' not in $l", "select 'a' in ($l), 'b' not in ($l)"]:
+        assert rows(query, {"l": ["a", "ab"]}) == [[True, True]]
+    assert "not a list" in rows("select 'a' in $l", {"l": "ab"})
+    assert rows("select position(lower('B') in $l)", {"l": "ab"}) == [[2]]
+    assert desk.sql("select $a, $b", "--param=a=08001", "--param=b=-3") == [["08001", -3]]
     assert "$b has no value" in rows("select $a, $b", {"a": 1})
     assert "no parameter $a" in rows("select '$a'", {"a": 1})
     assert "limit" in rows("select " + "$a, " * 20 + "1", {"a": "x" * 500_000})
@@ -100,7 +105,8 @@ def test_rows_are_stored(desk, ask, console):
             "date",
             "boolean",
         ]
-        assert stored["rows"][:8] == [it | {"new": None} for it in rows * 2]
+        sent = [it | {"new": None} for it in rows * 2]
+        assert sorted((it for it in stored["rows"] if it["z"]), key=str) == sorted(sent, key=str)
         assert desk.ask("near", name, "--at", "3,4", "-k", "1")["rows"][0]["new"]
         assert "error" in send("insert", dataset="boe", rows=rows)
     many = [{"n": n, "text": "x" * 100} for n in range(30_000)]
@@ -124,7 +130,7 @@ def test_the_public_rules_are_sent_as_the_manual_says(desk, ask, real_events):
 
 
 # A schema cannot say how these strings are spelt.
-TEXTS = {"radius": "5km", "max_distance": "5km", "job": "0" * 26}
+TEXTS = {"radius": "5km", "max_distance": "5km", "job": "0" * 26, "report": "pardons"}
 
 
 def samples(schema, key, root):

@@ -65,7 +65,7 @@ class Room(Cluster):
             )
 
     def output(self, *arguments, embedded=False, data=None, is_prey=False, exits=(0, 1)):
-        """With `data`, it asks one process on that folder or bucket, which may fail or be killed."""
+        """With `data`, one process asks that folder or bucket, and may fail or be killed."""
         server = "" if embedded or data else self.url
         where = ["--server", server, "--data", data or self.folder / "embedded"]
         command = [os.environ["CRISOL"], *arguments, *where, "--format", "json"]

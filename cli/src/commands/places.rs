@@ -50,7 +50,7 @@ pub(crate) fn read_areas(path: &Path) -> Result<String> {
     let (files, tally) = inputs.into_files();
     let [file] = &files[..] else {
         let cause = tally.refused.first().map_or("it is not one file", |it| &it.message);
-        return Err(named(&cause).hint("give the areas as one .geojson file"));
+        return Err(named(&cause).hint("give one .geojson file; `ogr2ogr -t_srs EPSG:4326 NEW.geojson OLD` converts other formats"));
     };
     let bytes = file.read().map_err(|cause| named(&cause))?;
     Ok(decode(&bytes, None).map_err(|cause| named(&cause.message))?.into_owned())

@@ -21,7 +21,11 @@ pub fn draft_with(
     // An object is stored as the text of its JSON.
     let objects = columns.iter_mut().filter(|column| column.kind == ColumnType::Object);
     objects.for_each(|column| column.kind = ColumnType::Text);
-    let mut manifest = draft(context.dataset()?, kind, columns);
+    let mut manifest = draft(context.dataset()?, kind, columns.clone());
+    if kind == DatasetKind::Alerts {
+        // They have gained columns, which are null in earlier segments.
+        manifest.columns = columns;
+    }
     manifest.segments = segments.into_iter().collect();
     // So that the order in which tasks ended leaves no trace.
     manifest.segments.sort_by(|a, b| a.file.cmp(&b.file));

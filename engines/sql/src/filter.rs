@@ -67,11 +67,14 @@ impl RowFilters for SqlFilters {
         with_deep_stack(|| {
             let mut names = Vec::new();
             let _ = visit_expressions(&parse(condition)?, |expr| {
-                names.extend(if let Expr::Identifier(it) = expr {
-                    Some(it.value.clone())
-                } else {
-                    None
-                });
+                match expr {
+                    Expr::Identifier(name) => names.push(name.value.clone()),
+                    // The parser takes this common field for a function.
+                    Expr::Function(call) if call.to_string().eq_ignore_ascii_case("user") => {
+                        names.push(call.to_string())
+                    }
+                    _ => {}
+                }
                 ControlFlow::Continue(())
             });
             Ok(names)
@@ -124,6 +127,12 @@ fn compile(
     let named = expr.column_refs();
     fields.retain(|field| named.iter().any(|column| column.name == *folded(field).name()));
     for (column, usage) in text_order::in_expression(&expr) {
+        if dataset.is_none() && column.name == "level" {
+            return Err(Error::bad_request(
+                "`level` is text, so it would be compared by its letters",
+            )
+            .hint("give --level, or write level in ('high', 'critical')"));
+        }
         let is_it = |field: &&&Field| column.name == *folded(field).name();
         if let Some((field, dataset)) =
             fields.iter().find(is_it).filter(|it| it.data_type().is_string()).zip(dataset)

@@ -8,7 +8,7 @@ use crisol_messages::spelling::{self, Typed};
 use crisol_messages::{Error, Request, RequestType, Result, RowKind, parse_size};
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::Value as Json;
+use serde_json::{Number, Value as Json};
 
 use crate::query::{Parameters, Query};
 
@@ -25,7 +25,7 @@ Every dataset is a table. So are find(), screen(), show(), matches(), detect(), 
 pub struct Sql {
     /// One SELECT.
     pub query: String,
-    /// The text that stands for $NAME in the query (repeatable).
+    /// The number or the text that stands for $NAME in the query (repeatable).
     #[arg(long = "param", value_name = "NAME=VALUE", value_parser = parse_parameter)]
     #[serde(skip)]
     pub typed_params: Vec<(String, String)>,
@@ -82,9 +82,13 @@ impl Sql {
         Query::parse(&self.query, &self.params)
     }
 
-    /// Puts the values that were typed among `params`.
+    /// Puts the values that were typed among `params`. A number is one that would be printed just so.
     pub fn take_typed_params(&mut self) {
-        self.params.extend(self.typed_params.drain(..).map(|(name, text)| (name, text.into())));
+        let value = |text: String| {
+            let number = text.parse().ok().filter(|it: &Number| it.to_string() == text);
+            number.map_or_else(|| text.into(), Json::Number)
+        };
+        self.params.extend(self.typed_params.drain(..).map(|(name, text)| (name, value(text))));
     }
 }
 

@@ -62,7 +62,7 @@ pub(crate) fn start(sql: &Sql, mut settings: Settings, context: &Context) -> Res
 
 fn is_event_field(name: &str, context: &Context) -> Result<bool> {
     for dataset in context.datasets.iter().filter(|it| it.manifest().is_some_and(has_events)) {
-        if name == event_fields::ALL || event_fields::is_in(dataset, name)? {
+        if event_fields::is_in(dataset, name)? {
             return Ok(true);
         }
     }

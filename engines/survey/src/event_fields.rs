@@ -6,7 +6,7 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use arrow_array::{ArrayRef, StringArray};
+use arrow_array::{Array, ArrayRef, RecordBatch, StringArray};
 use crisol_fusion::Tally;
 use crisol_messages::events::RULE_COLUMNS;
 use crisol_messages::tables::is_same_name;
@@ -18,6 +18,14 @@ pub const ALL: &str = "fields";
 /// Before a field's name, it tells the field from a column of that name.
 pub const PREFIX: &str = "fields.";
 pub const ABSENT: &str = "field_absent";
+/// What rules call some of an event's columns. As in rules, a field of its own goes first.
+const SYSTEM: [(&str, &str); 5] = [
+    ("EventID", "event_id"),
+    ("EventRecordID", "record_id"),
+    ("Provider_Name", "provider"),
+    ("ComputerName", "computer"),
+    ("TimeCreated", "time"),
+];
 const SEEN: &str = "has_field:";
 
 /// Each field's name and value, in order.
@@ -57,8 +65,23 @@ fn cell<'a>(text: &'a str, column: &'a str) -> Option<Cow<'a, str>> {
     values.reduce(|all, value| (all.into_owned() + "; " + &value).into())
 }
 
-pub(crate) fn array(texts: &StringArray, column: &str) -> ArrayRef {
-    Arc::new(StringArray::from_iter(texts.iter().map(|text| cell(text?, column))))
+/// The stored column that stands in where an event lacks the field.
+pub(crate) fn system_column(column: &str) -> Option<&'static str> {
+    let name = column.strip_prefix(PREFIX).unwrap_or(column);
+    SYSTEM.iter().find(|(known, _)| known.eq_ignore_ascii_case(name)).map(|(_, column)| *column)
+}
+
+/// The batch has `text`, and any [`system_column`].
+pub(crate) fn array(batch: &RecordBatch, column: &str) -> Result<ArrayRef> {
+    let system = system_column(column).map(|name| columns::named(batch, name)).transpose()?;
+    let of_row = |(row, text): (usize, Option<_>)| {
+        let of_system =
+            || Some(columns::value(system.filter(|it| it.is_valid(row))?, row).to_string().into());
+        cell(text?, column).or_else(of_system)
+    };
+    Ok(Arc::new(StringArray::from_iter(
+        columns::texts(batch, "text")?.iter().enumerate().map(of_row),
+    )))
 }
 
 pub(crate) fn kind_of(column: &str) -> ColumnType {
@@ -78,7 +101,8 @@ pub fn columns<'a>(typed: impl Iterator<Item = &'a str>, known: &[Column]) -> Ve
                 is_same_name(own, name) || own.len() > 5 && strsim::osa_distance(own, name) < 2
             }
         };
-        let is_column = known.iter().map(|it| &*it.name).chain(["year", "month"]).any(is_meant);
+        let mut own = known.iter().map(|it| &*it.name).chain(["year", "month"]);
+        let is_column = system_column(name).is_none() && own.any(is_meant);
         let is_new = fields.iter().all(|field| !is_same_name(&field.name, name));
         if !name.is_empty() && !name.starts_with('_') && !is_column && is_new {
             let name = if name.eq_ignore_ascii_case(ALL) { ALL } else { name };
@@ -90,6 +114,9 @@ pub fn columns<'a>(typed: impl Iterator<Item = &'a str>, known: &[Column]) -> Ve
 
 /// Whether any of a dataset's events has a field. It stops at the first that does.
 pub fn is_in(dataset: &Dataset, name: &str) -> Result<bool> {
+    if name == ALL || system_column(name).is_some() {
+        return Ok(true);
+    }
     for info in dataset.segments() {
         let batch = dataset.open_segment(info)?.read(&["text"], None)?;
         let mut texts = columns::texts(&batch, "text")?.iter().flatten();
@@ -117,7 +144,7 @@ pub fn warn(tally: &mut Tally) {
     for (name, count) in tally.take_counters(SEEN) {
         if count == 0 {
             let message = format!(
-                "`{name:.100}` is no column, and none of these events has such a field; \
+                "`{name:.100}` is no column, and no event that was found has such a field; \
                  --with fields shows those that they have"
             );
             tally.warnings.insert(Warning::new(ABSENT, message));

@@ -68,6 +68,7 @@ impl Table {
                 false => name,
             });
         }
+        stored.extend(names.iter().filter_map(|name| event_fields::system_column(name)));
         let batch = match (self, rows) {
             (Self::Stored(segment), _) => segment.read(&stored, rows)?,
             (Self::Read(batch), None) => batch.clone(),
@@ -82,7 +83,7 @@ impl Table {
                 None if is_of_rule(name) => {
                     new_null_array(&columns::data_type(kind_of(name)), batch.num_rows())
                 }
-                None => event_fields::array(columns::texts(&batch, "text")?, name),
+                None => event_fields::array(&batch, name)?,
             };
             Ok((name.to_owned(), array))
         };

@@ -47,7 +47,9 @@ impl Children {
             return Ok(());
         };
         let Started { name, log, .. } = self.0.remove(index);
-        Err(Error::unavailable(format!("{name} has ended ({status})"))
+        let said = std::fs::read_to_string(&log).unwrap_or_default();
+        let cause = said.lines().rev().take(3).find_map(|line| line.strip_prefix("error"));
+        Err(Error::unavailable(format!("{name} has ended ({status}){}", cause.unwrap_or_default()))
             .hint(format!("see {}", log.display())))
     }
 }

@@ -40,6 +40,12 @@ impl AlertOutput {
         let condition = listing.condition.as_deref();
         let tested = condition.map(|it| registry.filters()?.names(it)).transpose()?;
         let item_of = |name: &str| ITEMS.into_iter().find(|item| item.eq_ignore_ascii_case(name));
+        if let Some(item) = tested.iter().flatten().find_map(|name| item_of(name)) {
+            return Err(Error::bad_request(format!(
+                "an alert has a list of {item}s, and no one `{item}`"
+            ))
+            .hint(format!("write 'NAME' in {item}s")));
+        }
         let counted = listing.by.iter().filter(|name| item_of(name).is_none());
         // In SQL a name has no letter case, so a column always goes before a field.
         let is_column = |name: &&String| find_column(&COLUMNS, name, "").is_ok();

@@ -7,6 +7,7 @@ use crisol_messages::{Error, Result};
 use datafusion::sql::sqlparser::tokenizer::{Token, TokenWithSpan};
 use serde_json::Value as Json;
 
+use super::dialect::is_word;
 use super::limits::too_large;
 
 /// By name, or by number from 1.
@@ -18,8 +19,10 @@ const TOKEN_BYTES: usize = 16;
 
 /// Takes `$name`, `$1` and `?`.
 pub(super) fn bind(tokens: Vec<TokenWithSpan>, given: &Parameters) -> Result<Vec<TokenWithSpan>> {
-    let (mut bound, mut used, mut unnamed, mut bytes) = (Vec::new(), BTreeSet::new(), 0, 0);
-    for token in tokens {
+    let (mut bound, mut used, mut unnamed, mut bytes) =
+        (Vec::<TokenWithSpan>::new(), BTreeSet::new(), 0, 0);
+    let mut tokens = tokens.into_iter().peekable();
+    while let Some(token) = tokens.next() {
         let Token::Placeholder(mark) = &token.token else {
             bound.push(token);
             continue;
@@ -32,6 +35,22 @@ pub(super) fn bind(tokens: Vec<TokenWithSpan>, given: &Parameters) -> Result<Vec
                 .hint(format!("give it with --param {name:.80}=VALUE, or in a request's `params`"))
         })?;
         used.insert(name);
+        let is_in = |token: &TokenWithSpan| is_word(&token.token, "in");
+        match &bound[..] {
+            // `in ($list)` means `in $list`.
+            [.., word, open] if value.is_array() && is_in(word) && *open == Token::LParen => {
+                let is_closed = tokens.next_if(|next| *next == Token::RParen).is_some();
+                bound.truncate(bound.len() - usize::from(is_closed));
+            }
+            // It would look for a part of the text.
+            [.., word] if value.is_string() && is_in(word) && !is_in_position(&bound) => {
+                return Err(Error::bad_request(format!(
+                    "${name:.80} follows IN, and is not a list"
+                ))
+                .hint("give a list, or write string_split($NAME, ',')"));
+            }
+            _ => {}
+        }
         let mut literal = Vec::new();
         write(value, name, &mut literal)?;
         bytes += value.to_string().len() + literal.len() * TOKEN_BYTES;
@@ -45,6 +64,16 @@ pub(super) fn bind(tokens: Vec<TokenWithSpan>, given: &Parameters) -> Result<Vec
             .hint("write it in the query without quotes, or leave its value out")),
         None => Ok(bound),
     }
+}
+
+/// Whether the tokens end within `position(… in`.
+fn is_in_position(tokens: &[TokenWithSpan]) -> bool {
+    let mut depth = 0;
+    let mut before = tokens.iter().rev().skip_while(|it| {
+        depth += i32::from(**it == Token::RParen) - i32::from(**it == Token::LParen);
+        depth >= 0
+    });
+    before.nth(1).is_some_and(|it| is_word(&it.token, "position"))
 }
 
 fn write(value: &Json, name: &str, tokens: &mut Vec<Token>) -> Result<()> {
