@@ -69,7 +69,7 @@ class Desk:
         with self.start(*arguments) as process:
             out, err = process.communicate()
         assert exits is None or process.returncode == exits, f"{out[:2000]}\n{err}"
-        assert "panicked" not in err
+        assert "panicked" not in err, err
         return out
 
     def ask(self, *arguments, exits=0):

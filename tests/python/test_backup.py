@@ -54,7 +54,8 @@ def test_everything_comes_back_and_goes_on(desk, s3, site, where):
     assert set(statuses(desk.ask("restore", backup)).values()) == {"copied"}
     assert answers(desk) == expected
     assert set(statuses(desk.ask("restore", backup)).values()) == {"unchanged"}
-    assert copied(desk.ask("backup", backup)) == {}
+    # Only each manifest, which notes the restore.
+    assert set(copied(desk.ask("backup", backup)).values()) == {1}
 
     with serve(desk) as console, console.client(token) as client:
         assert client.post("/api/v1/datasets", json={}).json()["total"] == 4

@@ -115,14 +115,18 @@ fn another_callers_question_waits_for_no_scan_whatever_is_predicted() {
     }
 }
 
-/// Alone it takes six seconds, and among 201 jobs of equal rights twenty minutes.
 #[test]
 fn one_scan_gets_as_many_cores_as_another_callers_two_hundred() {
-    let mut world = World::predicting(Predictions { short_ms: None, scan_ms: Some(6000) });
-    let many = ask_scans(&mut world, 200);
-    world.run_for(3000);
-    world.caller = "another";
-    let own = ask_scans(&mut world, 1)[0];
-    assert_eq!(world.reply_within(15_000, own), Some(Ok(expected(20))));
-    assert!(many.iter().any(|&job| world.reply_within(0, job).is_some()));
+    let time_among = |scans| {
+        let mut world = World::predicting(Predictions { short_ms: None, scan_ms: Some(10_000) });
+        let many = ask_scans(&mut world, scans);
+        world.run_for(3000);
+        world.caller = "another";
+        let (own, asked_ms) = (ask_scans(&mut world, 1)[0], world.now_ms);
+        assert_eq!(world.reply_within(600_000, own), Some(Ok(expected(20))));
+        assert_eq!(many.iter().any(|&job| world.reply_within(0, job).is_some()), scans > 0);
+        world.now_ms - asked_ms
+    };
+    let (alone_ms, shared_ms) = (time_among(0), time_among(200));
+    assert!(shared_ms * 10 <= alone_ms * 23, "{shared_ms} against {alone_ms}");
 }

@@ -17,7 +17,6 @@ use crisol_store::{Dataset, columns};
 pub const ALL: &str = "fields";
 /// Before a field's name, it tells the field from a column of that name.
 pub const PREFIX: &str = "fields.";
-pub const ABSENT: &str = "field_absent";
 /// What rules call some of an event's columns. As in rules, a field of its own goes first.
 const SYSTEM: [(&str, &str); 5] = [
     ("EventID", "event_id"),
@@ -147,7 +146,7 @@ pub fn warn(tally: &mut Tally) {
                 "`{name:.100}` is no column, and no event that was found has such a field; \
                  --with fields shows those that they have"
             );
-            tally.warnings.insert(Warning::new(ABSENT, message));
+            tally.warnings.insert(Warning::new("field_absent", message));
         }
     }
 }

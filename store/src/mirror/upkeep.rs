@@ -77,7 +77,8 @@ impl Upkeep {
 
 impl Drop for Upkeep {
     fn drop(&mut self) {
-        if self.mirror.wants_sweep.load(Relaxed) {
+        // A cluster's nodes collect, and its catalog may be out of reach by now.
+        if self.mirror.wants_sweep.load(Relaxed) && !self.mirror.is_of_cluster {
             warn("collect", self.mirror.sweep_bucket(self.remote.bucket.as_ref(), BTreeSet::new()));
         }
         if self.remote.bound.has_grown() {

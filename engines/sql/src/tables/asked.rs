@@ -7,7 +7,6 @@ use crisol_core::{Context, Stop};
 use crisol_fusion::{Blobs, RowReader};
 use crisol_messages::{Column, Error, Payload, Result, Row, Value};
 use crisol_store::{Dataset, SegmentInfo, SpillFile, columns, in_parallel};
-use crisol_survey::event_fields;
 use datafusion::arrow::array::{RecordBatch, RecordBatchOptions};
 use datafusion::arrow::datatypes::SchemaRef;
 use datafusion::common::DataFusionError;
@@ -126,7 +125,7 @@ impl Asking {
     ) -> Result<impl Iterator<Item = Result<RecordBatch>> + use<>> {
         let mut answer = answer(self.prepared()?.0.as_ref(), partials)?;
         // The query was planned only because some event has the field.
-        answer.warnings.retain(|warning| warning.code != event_fields::ABSENT);
+        answer.warnings.retain(|warning| warning.code != "field_absent");
         let mut tally = self.scans.tally();
         tally.warnings.extend(std::mem::take(&mut answer.warnings));
         answer.stats.counters.iter().for_each(|(name, &count)| tally.count(name, count));
