@@ -138,7 +138,8 @@ class Proxy:
         self.port = 0
 
     async def serve(self, client: asyncio.StreamReader, back: asyncio.StreamWriter) -> None:
-        with contextlib.closing(back), contextlib.suppress(OSError, asyncio.IncompleteReadError):
+        ends = (OSError, asyncio.IncompleteReadError, asyncio.CancelledError)
+        with contextlib.closing(back), contextlib.suppress(*ends):
             server, on = await asyncio.open_connection("127.0.0.1", self.server_port, limit=1 << 22)
             with contextlib.closing(on):
                 while await self.exchange(client, back, server, on):

@@ -3,7 +3,6 @@
 use askama::Template;
 use axum::Extension;
 use axum::extract::{Multipart, Path};
-use axum::response::{IntoResponse, Redirect};
 use crisol_messages::json::GEOMETRY;
 use crisol_messages::points::Degrees;
 use crisol_messages::{Answer, Result, Row, Value};
@@ -94,13 +93,8 @@ pub(crate) async fn send(
     form: Multipart,
 ) -> Answered {
     let described = visit.describe(&dataset, None).await?;
-    match upload::keep_texts(&visit, form).await {
-        Ok(secret) => {
-            let to = visit.home().join(&dataset).join("areas").with("list", secret);
-            Ok(Redirect::to(&to.to_string()).into_response())
-        }
-        Err(error) => show(&visit, &described.0, Err(error)),
-    }
+    let kept = upload::keep_texts(&visit, form).await;
+    kept.or_else(|error| show(&visit, &described.0, Err(error)))
 }
 
 async fn results(visit: &Visit, asked: Asked) -> Result<Results> {

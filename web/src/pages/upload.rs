@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use axum::extract::Multipart;
+use axum::response::{IntoResponse, Redirect, Response};
 use crisol_messages::{CallerRole, Error, ErrorCode, Reading, Result};
 use tempfile::TempDir;
 use tokio::io::AsyncWriteExt;
@@ -88,8 +89,8 @@ pub(super) async fn receive(mut form: Multipart, bytes_max: usize) -> Result<Upl
     Ok(upload)
 }
 
-/// Keeps a form's pasted `text` and its files, and gives the secret by which an address names them.
-pub(super) async fn keep_texts(visit: &Visit, form: Multipart) -> Result<String> {
+/// Keeps a form's pasted `text` and its files, and leads to the same page with their secret as `list`.
+pub(super) async fn keep_texts(visit: &Visit, form: Multipart) -> Result<Response> {
     const BYTES_MAX: usize = 32 << 20;
     visit.require(CallerRole::Reader)?;
     let upload = receive(form, BYTES_MAX).await?;
@@ -104,5 +105,7 @@ pub(super) async fn keep_texts(visit: &Visit, form: Multipart) -> Result<String>
     if texts.is_empty() {
         return Err(Error::bad_request("the form is empty").hint("choose a file"));
     }
-    Ok(visit.console.lists.add(List { texts, warnings: Vec::new() }))
+    let secret = visit.console.lists.add(List { texts, warnings: Vec::new() });
+    let to = Address::new(visit.address.path()).with("list", secret);
+    Ok(Redirect::to(&to.to_string()).into_response())
 }
