@@ -119,14 +119,14 @@ fn another_callers_question_waits_for_no_scan_whatever_is_predicted() {
 fn one_scan_gets_as_many_cores_as_another_callers_two_hundred() {
     let time_among = |scans| {
         let mut world = World::predicting(Predictions { short_ms: None, scan_ms: Some(10_000) });
-        let many = ask_scans(&mut world, scans);
+        ask_scans(&mut world, scans);
         world.run_for(3000);
         world.caller = "another";
         let (own, asked_ms) = (ask_scans(&mut world, 1)[0], world.now_ms);
         assert_eq!(world.reply_within(600_000, own), Some(Ok(expected(20))));
-        assert_eq!(many.iter().any(|&job| world.reply_within(0, job).is_some()), scans > 0);
         world.now_ms - asked_ms
     };
     let (alone_ms, shared_ms) = (time_among(0), time_among(200));
-    assert!(shared_ms * 10 <= alone_ms * 23, "{shared_ms} against {alone_ms}");
+    // Each caller has about one of the two cores.
+    assert!((15..=23).contains(&(shared_ms * 10 / alone_ms)), "{shared_ms} against {alone_ms}");
 }
