@@ -15,7 +15,7 @@ use futures_util::StreamExt;
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
 use tokio::time::{Instant, MissedTickBehavior, interval_at};
 
-use crate::door::incoming::{CALLER_HEADER, DISPLAY_HEADER};
+use crate::door::incoming::{ALIVE_HEADER, CALLER_HEADER, DISPLAY_HEADER};
 use crate::link::Link;
 
 const SECOND: u32 = (1000 / TICK.as_millis()) as u32;
@@ -25,12 +25,17 @@ const LOSSES_MAX: u32 = 4;
 const CHATTER_BYTES_MAX: u64 = 2 << 10;
 /// What arrives may be meant for another subscription, and never end.
 const RECEIVING_MAX: u32 = 30 * SECOND;
+/// NATS gives each request to any one coordinator, even a frozen one. So while some coordinator is
+/// known to live, silence is bad luck, and the request is sent again for this long.
+const UNTAKEN_MAX: u32 = 60 * SECOND;
 
 /// What a client knows of its request, in ticks.
 #[derive(Default)]
 struct Wait {
     /// Since any coordinator last said that it has the job.
     silent: u32,
+    /// Since any coordinator last said that, or that it takes requests.
+    lifeless: u32,
     since_sent: u32,
     offline: u32,
     receiving: u32,
@@ -59,15 +64,20 @@ impl Wait {
             return Ok(false);
         }
         self.silent += 1;
+        self.lifeless += 1;
         self.since_sent += 1;
         // Even where nobody listens, nodes may be about to reconnect, or to stop standing aside.
         let unheard_patience =
             if self.losses > 0 || !self.is_deserted { 6 * SECOND } else { 2 * SECOND };
-        if self.silent > if self.is_unheard { unheard_patience } else { patience } {
+        if self.lifeless > if self.is_unheard { unheard_patience } else { patience } {
             return Err(Error::unavailable(
                 "the cluster has no live coordinator, nor perhaps any other node",
             )
             .hint("start one with `crisol node`, or a whole cluster with `crisol up`"));
+        }
+        if self.silent > UNTAKEN_MAX {
+            let message = "the cluster has a live coordinator, but none has taken the request";
+            return Err(Error::unavailable(message).hint("see the nodes' logs"));
         }
         let pause = if self.is_taken { 2 * SECOND } else { SECOND };
         if !self.is_unheard && self.since_sent.min(self.silent) < pause {
@@ -106,7 +116,8 @@ pub(super) async fn exchange(
 ) -> Result<Bytes> {
     let (subject, body) = (question.of.subject(), question.encode(options)?);
     let (client, body, inbox) = (&link.client, Bytes::from(body), link.client.new_inbox());
-    let (answer_inbox, probe_inbox) = (format!("{inbox}.answer"), format!("{inbox}.job"));
+    let [answer_inbox, probe_inbox, alive_inbox] =
+        ["answer", "job", "alive"].map(|name| format!("{inbox}.{name}"));
     let mut denied = std::pin::pin!(link.denied());
     let mut replies = client.subscribe(format!("{inbox}.*")).await.map_err(Error::internal)?;
     let send = || async {
@@ -123,6 +134,14 @@ pub(super) async fn exchange(
             Error::new(ErrorCode::TooLarge, format!("cannot send the request: {cause}"))
         })
     };
+    let ask_who_lives = || async {
+        let (subject, body) = follow(JobId::generate(), false)?;
+        let mut headers = HeaderMap::new();
+        headers.insert(ALIVE_HEADER, "1");
+        let inbox = alive_inbox.clone();
+        let _ = client.publish_with_reply_and_headers(subject, inbox, headers, body.into()).await;
+        Ok::<_, Error>(())
+    };
     let job = options.job.filter(|_| question.of.is_job());
     let probe = job.map(|job| follow(job, false)).transpose()?;
     // A page may have to wait for JetStream to elect a leader.
@@ -138,10 +157,14 @@ pub(super) async fn exchange(
         tokio::select! {
             error = &mut denied => return Err(error),
             Some(reply) = replies.next() => {
-                if reply.subject.as_str() != answer_inbox {
+                if reply.subject.as_str() == alive_inbox {
+                    if reply.status.is_none() {
+                        wait.lifeless = 0;
+                    }
+                } else if reply.subject.as_str() == probe_inbox {
                     wait.is_deserted = reply.status == Some(StatusCode::NO_RESPONDERS);
                     if let Ok(JobState { activity, done_bytes, total_bytes, .. }) = serde_json::from_slice(&reply.payload) {
-                        (wait.silent, wait.is_taken, wait.is_unheard) = (0, true, false);
+                        (wait.silent, wait.lifeless, wait.is_taken, wait.is_unheard) = (0, 0, true, false);
                         on_progress(Progress { activity, done_bytes, total_bytes, ..Progress::default() });
                     }
                 } else if reply.status == Some(StatusCode::NO_RESPONDERS) {
@@ -157,11 +180,38 @@ pub(super) async fn exchange(
                 let before = std::mem::replace(&mut counted_bytes, received_bytes());
                 if wait.tick(link.is_connected(), counted_bytes - before, patience)? {
                     send().await?;
+                    ask_who_lives().await?;
                 }
                 if let Some((subject, body)) = probe.clone().filter(|_| link.is_connected()) {
                     let _ = client.publish_with_reply(subject, probe_inbox.clone(), body.into()).await;
                 }
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// How often a request that nobody takes is sent again, and why the client then gives up.
+    fn ignored(is_alive: bool) -> (u32, String) {
+        let (mut wait, mut sent) = (Wait::default(), 0);
+        loop {
+            match wait.tick(true, 0, 8 * SECOND) {
+                Ok(false) => {}
+                Ok(true) if is_alive => (sent, wait.lifeless) = (sent + 1, 0),
+                Ok(true) => sent += 1,
+                Err(error) => return (sent, error.message),
+            }
+        }
+    }
+
+    #[test]
+    fn a_request_that_frozen_coordinators_get_is_repeated_while_another_lives() {
+        let (sent, message) = ignored(false);
+        assert!(sent == 8 && message.contains("no live coordinator"), "{sent} {message}");
+        let (sent, message) = ignored(true);
+        assert!(sent == 60 && message.contains("none has taken"), "{sent} {message}");
     }
 }

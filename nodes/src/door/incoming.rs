@@ -15,6 +15,8 @@ const IMPORT_REPLY_PREFIX: &str = "_R_.";
 
 /// Any value asks for [`PageFormat::ForDisplay`].
 pub(crate) const DISPLAY_HEADER: &str = "Crisol-Display";
+/// On a question about a job, asks every coordinator that takes requests to reply, whoever has the job.
+pub(crate) const ALIVE_HEADER: &str = "Crisol-Alive";
 /// Percent-encoded. An administrator's connection can ask for several people, as a console does.
 pub(crate) const CALLER_HEADER: &str = "Crisol-Caller";
 const CALLER_CHARS_MAX: usize = 80;
@@ -58,6 +60,10 @@ impl Incoming {
                 role: CallerRole::Admin,
             },
         }
+    }
+
+    pub(super) fn asks_who_lives(&self) -> bool {
+        self.header(ALIVE_HEADER).is_some()
     }
 
     pub(super) fn format(&self) -> PageFormat {

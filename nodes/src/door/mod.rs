@@ -170,6 +170,12 @@ impl Door {
     }
 
     async fn answer(&self, incoming: Incoming, question: Question, mut options: JobOptions) {
+        if question.is::<FollowJob>() && incoming.asks_who_lives() {
+            if self.takes_requests.load(Relaxed) {
+                incoming.respond(Ok(b"{}".into())).await;
+            }
+            return;
+        }
         let (of, started) = (question.of, Instant::now());
         let job = *options.job.get_or_insert_with(JobId::generate);
         let pages = Arc::new(Scratch { link: self.node.link.clone(), place: PAGES });

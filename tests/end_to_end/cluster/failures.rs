@@ -116,6 +116,21 @@ fn a_frozen_coordinator_thaws_and_does_not_write_twice() {
     assert_eq!(cells(&lab.workspace.ask(&["datasets"]), &["name", "rows"]), ["boe|16"]);
 }
 
+/// NATS gives most tries to the frozen ones, so some of the questions need more than eight.
+#[test]
+fn one_live_coordinator_among_frozen_ones_answers_every_question() {
+    let mut cluster = Cluster::with_servers(1);
+    let frozen = ["c0", "c1", "c2"];
+    let nodes = frozen.map(|name| format!("{name} --roles coordinator --group head"));
+    cluster.start_nodes(&[&nodes[..], &["all --group 0".to_owned()]].concat());
+    let workspace = Workspace::at(&cluster);
+    frozen.iter().for_each(|name| cluster.signal(name, Signal::STOP));
+    let questions = Vec::from_iter((0..30).map(|_| Process::of(&workspace, &["datasets"])));
+    for mut question in questions {
+        question.wait().exits(0);
+    }
+}
+
 #[test]
 fn nats_is_killed_and_restarted() {
     let mut lab = Lab::new(1);
