@@ -16,6 +16,8 @@ SHARED = HERE.parent.parent / "shared"
 # A script and its arguments. The words in braces are filled in by `places`.
 BENCHMARKS = {
     "gazette": "gazette.py {gazette}",
+    "laws": "gazette.py {data}/boe/prose.txt.xz --laws",
+    "decade": "gazette.py {gazette} --decade",
     "words": "words.py {gazette} {data}/boe/prose.txt.xz",
     "console": "console.py {gazette} {data}/boe/prose.txt.xz",
     "follow": "follow.py {gazette} {data}/boe/prose.txt.xz",

@@ -111,8 +111,7 @@ async def warm(rig: Rig, folder: Path, runs: int) -> None:
             "pairs of surnames, each once", f"{first_time * 1e3:.1f} ms", "", "", f"{speed:.0f}"
         )
         print_header("One node, no help from the index", "Crisol", "`rg -l`", "Ratio")
-        # Ripgrep takes 20 s for the second.
-        for search in UNINDEXABLE[:1] + UNINDEXABLE[2:]:
+        for search in UNINDEXABLE:
             print_row(*await compare(search, 1))
 
 
@@ -137,7 +136,7 @@ def scan(rig: Rig, runs: int) -> None:
     start_eight(rig, "--page-cache", "0")
     time.sleep(20)  # Each fetches its group's segments.
     print_header("Eight nodes, no page cache", "Cluster", "One process", "Ratio")
-    for search in [UNINDEXABLE[0], UNINDEXABLE[2], [*SELECTIVE[0], "--no-index"]]:
+    for search in [*UNINDEXABLE[:2], [*SELECTIVE[0], "--no-index"]]:
         commands = [rig.command(["search", *search, "boe"], embedded) for embedded in (False, True)]
         check(*(run(command).output for command in commands))
         turns = [[run(command).seconds for command in commands] for _ in range(runs)]

@@ -18,14 +18,7 @@ SELECTIVE = [
     ["-i", "carta de naturaleza"],
     ["Real Decreto.* indult.*"],
 ]
-UNINDEXABLE = [
-    ["[0-9]{12}"],
-    [r"\b[A-HJ-NP-SUVW][0-9]{8}\b"],
-    ["-w", "mar"],
-    ["ñu"],
-    [r"\w{14}"],
-    [r"\b\d{14}\b"],
-]
+UNINDEXABLE = [["[A-Z]{20}"], ["ñu"], [r"\w{14}"], ["[aeiou]{4}"]]
 
 
 @dataclass

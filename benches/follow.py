@@ -11,7 +11,6 @@ import lzma
 import os
 import random
 import re
-import shutil
 import sqlite3
 import statistics
 import subprocess
@@ -21,22 +20,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from common import print_header, print_row, release_binary, run
+from corpora import copy_as
 from servers import forget_settings
 
 SEARCHES, DAY = 10_000, 300
 TOKEN = "a-secret-of-the-benchmark"
 Search = dict[str, object]
-
-
-def copy_as(files: list[Path], year: int, folder: Path, first: int = 0) -> Path:
-    """The same documents under other ids, in another year."""
-    shutil.rmtree(folder, ignore_errors=True)
-    folder.mkdir()
-    for number, path in enumerate(files, first + 1):
-        xml = path.read_bytes().replace(path.stem.encode(), f"BOE-A-{year}-{number}".encode())
-        xml = re.sub(rb"(<fecha_publicacion>)\d{4}", rb"\g<1>%d" % year, xml, count=1)
-        (folder / f"{number}.xml").write_bytes(xml)
-    return folder
 
 
 def word_queries(prose: str, pick: random.Random) -> list[str]:

@@ -9,7 +9,6 @@ import argparse
 import asyncio
 import itertools
 import json
-import lzma
 import random
 import re
 import sqlite3
@@ -25,6 +24,7 @@ from pathlib import Path
 import pyarrow.parquet
 import tantivy
 from common import medians, print_header, print_row, release_binary, ripgrep_command, run, segments
+from corpora import write_laws
 from servers import Rig, one_node, round_trips
 
 PAGE = 100
@@ -36,20 +36,13 @@ SELECTIVE = {
 }
 COMMON = ['"tribunal constitucional"', "IVA", "puerto AND ceuta"]
 PAGED = "artículo"
-FULL_SCAN = "[0-9]{12}"
+FULL_SCAN = "[A-Z]{20}"
 NAMES = 2000
 CAPITALISED = r"[A-ZÁÉÍÓÚ][a-záéíóúñ]{2,}"
 
 
 def ms(seconds: float) -> str:
     return f"{seconds * 1e3:,.{2 if seconds < 0.01 else 1}f} ms"
-
-
-def write_laws(prose: Path, folder: Path) -> Path:
-    folder.mkdir()
-    for number, law in enumerate(lzma.decompress(prose.read_bytes()).split(b"\n\n")):
-        (folder / f"{number:04}.txt").write_bytes(law)
-    return folder
 
 
 def texts(data: Path, dataset: str) -> Iterator[str]:

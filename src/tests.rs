@@ -105,7 +105,7 @@ fn a_reader_can_neither_write_nor_go_first() {
 
 #[test]
 fn every_command_is_well_defined_and_shows_an_example() {
-    let program = crate::program().definition;
+    let program = crate::program().definition();
     program.clone().debug_assert();
     for command in program.get_subcommands() {
         let examples = command.get_after_help().map(ToString::to_string).unwrap_or_default();

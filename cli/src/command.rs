@@ -9,13 +9,15 @@ use crate::{Exit, Global, Session};
 pub(crate) type Run = dyn Fn(&ArgMatches, Global) -> Result<Exit>;
 
 pub struct Command {
-    pub(crate) definition: clap::Command,
+    pub(crate) name: String,
+    /// Defining all the commands takes a tenth of a short search's time, so it waits until it is needed.
+    pub(crate) define: Box<dyn Fn(clap::Command) -> clap::Command>,
     pub(crate) run: Box<Run>,
 }
 
 impl Command {
     pub fn new<A: Args + 'static>(name: &'static str, run: fn(A, Global) -> Result<Exit>) -> Self {
-        Self::parsing(A::augment_args(clap::Command::new(name)), run)
+        Self::parsing(name, A::augment_args, run)
     }
 
     /// One with commands of its own.
@@ -23,18 +25,21 @@ impl Command {
         name: &'static str,
         run: fn(S, Global) -> Result<Exit>,
     ) -> Self {
-        let definition = S::augment_subcommands(clap::Command::new(name));
-        Self::parsing(definition.subcommand_required(true).arg_required_else_help(true), run)
+        let define = |command| {
+            S::augment_subcommands(command).subcommand_required(true).arg_required_else_help(true)
+        };
+        Self::parsing(name, define, run)
     }
 
     fn parsing<A: clap::FromArgMatches + 'static>(
-        definition: clap::Command,
+        name: &str,
+        define: fn(clap::Command) -> clap::Command,
         run: fn(A, Global) -> Result<Exit>,
     ) -> Self {
         let run = move |matches: &ArgMatches, global| {
             run(A::from_arg_matches(matches).map_err(Error::internal)?, global)
         };
-        Self { definition, run: Box::new(run) }
+        Self { name: name.to_owned(), define: Box::new(define), run: Box::new(run) }
     }
 
     /// The command that only asks a request and prints its answer, if the request has one.
@@ -45,7 +50,11 @@ impl Command {
                 (words.read)(matches, &global.options, &|typed| find_source(typed, &global))?;
             Session::open(&global)?.ask_and_print(question)
         };
-        let definition = clap::Command::new(endpoint.of.name.replace('_', "-"));
-        Some(Self { definition: (words.define)(definition), run: Box::new(run) })
+        let name = endpoint.of.name.replace('_', "-");
+        Some(Self { name, define: Box::new(words.define), run: Box::new(run) })
+    }
+
+    pub(crate) fn definition(&self) -> clap::Command {
+        (self.define)(clap::Command::new(&self.name))
     }
 }

@@ -28,14 +28,17 @@ pub(crate) fn commands() -> impl Iterator<Item = Command> {
     let left_out = FEATURES.into_iter().filter(|(_, is_built, _)| !is_built);
     left_out.flat_map(|(feature, _, names)| {
         names.iter().map(move |name| {
-            let anything =
-                Arg::new("words").num_args(0..).trailing_var_arg(true).allow_hyphen_values(true);
-            let about = format!("Not built yet: `scripts/crisol {name}` builds it");
+            let define = move |command: clap::Command| {
+                let anything = Arg::new("words")
+                    .num_args(0..)
+                    .trailing_var_arg(true)
+                    .allow_hyphen_values(true);
+                let about = format!("Not built yet: `scripts/crisol {name}` builds it");
+                command.about(about).disable_help_flag(true).arg(anything)
+            };
             Command {
-                definition: clap::Command::new(name)
-                    .about(about)
-                    .disable_help_flag(true)
-                    .arg(anything),
+                name: (*name).to_owned(),
+                define: Box::new(define),
                 run: Box::new(move |_, _| Err(Error::left_out(feature))),
             }
         })

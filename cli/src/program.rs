@@ -1,6 +1,5 @@
 //! From typed words to the command that they name.
 
-use std::collections::HashMap;
 use std::ffi::OsString;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -11,7 +10,6 @@ use crisol_core::Registry;
 use crisol_messages::{Endpoint, Error, ErrorCode, Result};
 use crisol_service::requests::endpoints;
 
-use crate::command::Run;
 use crate::output::{self, Format};
 use crate::{Command, Exit, Global, commands, left_out, manuals};
 
@@ -34,11 +32,9 @@ Exit codes: 0 done, 1 nothing matched, 2 bad usage or input, 3 could not finish.
 
 /// The engines and the commands of one build.
 pub struct Program {
-    /// It also gives the help, the man pages and the completions.
-    pub definition: clap::Command,
     registry: fn() -> Registry,
     endpoints: Vec<Endpoint>,
-    runs: HashMap<String, Box<Run>>,
+    commands: Vec<Command>,
 }
 
 impl Program {
@@ -48,7 +44,17 @@ impl Program {
         // The help lists the first engine's command, and then those that go with it.
         let first = commands::filling().into_iter().chain(asking.next()).chain(commands::reading());
         let commands = first.chain(asking).chain(commands::others());
-        let mut program = Global::augment_args(clap::Command::new("crisol"))
+        let commands = commands.chain(more).chain(left_out::commands()).collect();
+        Self { registry, endpoints, commands }
+    }
+
+    /// It also gives the help, the man pages and the completions.
+    pub fn definition(&self) -> clap::Command {
+        manuals::define(self.define(|_| true), &self.endpoints)
+    }
+
+    fn define(&self, is_wanted: impl Fn(&&Command) -> bool) -> clap::Command {
+        Global::augment_args(clap::Command::new("crisol"))
             .bin_name("crisol")
             .version(env!("CARGO_PKG_VERSION"))
             .about(ABOUT)
@@ -57,21 +63,22 @@ impl Program {
             .max_term_width(100)
             .subcommand_required(true)
             .arg_required_else_help(true)
-            .next_display_order(0);
-        let mut runs = HashMap::new();
-        for Command { definition, run } in commands.chain(more).chain(left_out::commands()) {
-            runs.insert(definition.get_name().to_owned(), run);
-            program = program.subcommand(definition);
-        }
-        Self { definition: manuals::define(program, &endpoints), registry, endpoints, runs }
+            .next_display_order(0)
+            .subcommands(self.commands.iter().filter(is_wanted).map(Command::definition))
     }
 
-    pub fn main(mut self) -> ExitCode {
+    /// Only help and errors speak of commands that the words do not name.
+    fn parse(&self, words: &[OsString]) -> clap::error::Result<ArgMatches> {
+        let named = self.define(|command| words.iter().any(|word| *word == *command.name));
+        named.try_get_matches_from(words).or_else(|_| self.definition().try_get_matches_from(words))
+    }
+
+    pub fn main(self) -> ExitCode {
         // Lets tests inject faults. It does nothing in any other build.
         let _faults = fail::FailScenario::setup();
         // Unhandled, a write past `ulimit -f` kills the process; handled, it is an error like a full disk.
         let _ = signal_hook::flag::register(signal_hook::consts::SIGXFSZ, Arc::default());
-        let parsed = self.definition.try_get_matches_from_mut(std::env::args_os());
+        let parsed = self.parse(&Vec::from_iter(std::env::args_os()));
         let exit = match parsed.and_then(|words| Ok((Global::from_arg_matches(&words)?, words))) {
             Ok((mut global, words)) => {
                 let is_format_given =
@@ -100,9 +107,9 @@ impl Program {
             return Err(Error::bad_request("--cores takes a list only in `crisol bench`")
                 .hint("give one number"));
         }
-        match self.runs.get(name) {
-            Some(run) => run(own, global),
-            None => manuals::run(words, self.definition, &self.endpoints).map(|()| Exit::Done),
+        match self.commands.iter().find(|command| command.name == name) {
+            Some(command) => (command.run)(own, global),
+            None => manuals::run(words, self.definition(), &self.endpoints).map(|()| Exit::Done),
         }
     }
 }

@@ -96,12 +96,18 @@ fn write_rows(
 /// Text that a spreadsheet would run as a formula gets an apostrophe, which makes it text.
 fn cell<'a>(value: &Value, least_decimals: usize, buffer: &'a mut String) -> Cow<'a, str> {
     buffer.clear();
-    let _ = match value {
-        Value::Instant(instant) => {
-            write!(buffer, "{instant:.*}", decimals(value).max(least_decimals))
+    // The libraries spell these as `Display` does, in a third of its time.
+    match value {
+        Value::Integer(number) => buffer.push_str(itoa::Buffer::new().format(*number)),
+        Value::Float(number) if (1e-4..1e15).contains(&number.get().abs()) => {
+            buffer.push_str(ryu::Buffer::new().format_finite(number.get()))
         }
-        _ => write!(buffer, "{value}"),
-    };
+        Value::Text(text) => buffer.push_str(text),
+        Value::Instant(instant) => {
+            _ = write!(buffer, "{instant:.*}", decimals(value).max(least_decimals))
+        }
+        _ => _ = write!(buffer, "{value}"),
+    }
     if !matches!(value, Value::Text(_) | Value::List(_)) {
         return buffer.as_str().into();
     }
@@ -118,6 +124,16 @@ fn cell<'a>(value: &Value, least_decimals: usize, buffer: &'a mut String) -> Cow
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn numbers_are_spelt_as_everywhere_else() {
+        let sizes = (-8..20).map(|power| 10_f64.powi(power));
+        let numbers =
+            sizes.flat_map(|size| [1.0, -0.3, 2.0 / 3.0, 9.99999, 0.0].map(|it| it * size));
+        for value in numbers.map(Value::from).chain([Value::Integer(i64::MIN)]) {
+            assert_eq!(cell(&value, 0, &mut String::new()), value.to_string());
+        }
+    }
 
     #[test]
     fn formulas_become_text_and_amounts_stay_numbers() {

@@ -1,5 +1,5 @@
 use std::cmp::Reverse;
-use std::collections::BinaryHeap;
+use std::collections::binary_heap::{BinaryHeap, PeekMut};
 use std::ops::Deref;
 use std::vec;
 
@@ -30,15 +30,9 @@ impl<B: Deref<Target: Blobs>> RowReader<B> {
     }
 
     fn open(&mut self, rows: Vec<Row>) {
-        self.runs.push(rows.into_iter());
-        self.advance(self.runs.len() - 1);
-    }
-
-    fn advance(&mut self, run: usize) {
-        match self.runs[run].next() {
-            Some(row) => self.heads.push(Reverse((row, run))),
-            None => self.runs[run] = vec::IntoIter::default(),
-        }
+        let mut rows = rows.into_iter();
+        self.heads.extend(rows.next().map(|first| Reverse((first, self.runs.len()))));
+        self.runs.push(rows);
     }
 
     fn next_row(&mut self) -> Result<Option<Row>> {
@@ -48,9 +42,14 @@ impl<B: Deref<Target: Blobs>> RowReader<B> {
         {
             self.open(codec::decode(&self.blobs.get(chunk.blob)?)?);
         }
-        let Some(Reverse((row, run))) = self.heads.pop() else { return Ok(None) };
-        self.advance(run);
-        Ok(Some(row))
+        let Some(mut head) = self.heads.peek_mut() else { return Ok(None) };
+        let Reverse((row, run)) = &mut *head;
+        // In place, a run whose rows come one after another costs one step of the heap for each.
+        if let Some(next) = self.runs[*run].next() {
+            return Ok(Some(std::mem::replace(row, next)));
+        }
+        self.runs[*run] = vec::IntoIter::default();
+        Ok(Some(PeekMut::pop(head).0.0))
     }
 }
 

@@ -89,6 +89,12 @@ pub trait Gazette: Sync {
     /// Fills in the columns that follow from one of its documents.
     fn read(&self, document: &mut Document, source: &str, origin: &Origin) -> Result<()>;
 
+    /// What a search needs to pass over one of its XML files: the characters of its title and body, with
+    /// the markup taken out. `None` if the file has to be read.
+    fn characters(&self, _source: &str) -> Option<String> {
+        None
+    }
+
     fn blocks(&self, format: Format, source: &str, origin: &Origin) -> Result<Vec<Block>>;
 
     /// `None` if the file is not an issue.

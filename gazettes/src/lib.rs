@@ -5,6 +5,7 @@
 
 pub mod blocks;
 mod boe;
+mod characters;
 pub mod companies;
 mod dates;
 pub mod document;
@@ -30,6 +31,7 @@ pub mod web_page;
 mod writer;
 mod xml;
 
+pub use self::characters::characters;
 pub use self::gazette::{Gazette, Issue, Member};
 pub use self::publisher::{BadReply, Oddity, Publisher, SummaryPage};
 pub use self::reading::{blocks, derive, gazette_for, recognising, reporting_on, source_key};

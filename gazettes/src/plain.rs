@@ -31,8 +31,21 @@ fn without_marker(line: &str) -> Cow<'_, str> {
     }
 }
 
+/// A line ends with `\n`, `\r\n` or `\r`.
+fn lines_of(text: &str) -> impl Iterator<Item = &str> {
+    let bytes = text.as_bytes();
+    let last = (!text.is_empty() && !text.ends_with('\n')).then_some(text.len());
+    let ends = memchr::memchr2_iter(b'\n', b'\r', bytes).chain(last);
+    let mut start = 0;
+    ends.filter_map(move |end| {
+        let line = text.get(start..end)?;
+        start = end + if bytes[end..].starts_with(b"\r\n") { 2 } else { 1 };
+        Some(line)
+    })
+}
+
 pub(crate) fn derive(document: &mut Document, source: &str, gazette: &dyn Gazette) -> Result<()> {
-    if let Some(at) = source.find('\0') {
+    if let Some(at) = memchr::memchr(0, source.as_bytes()) {
         let line = source[..at].split('\n').count();
         return Err(Error::bad_input(format!(
             "line {line} has a NUL character, so it is not text"
@@ -43,8 +56,7 @@ pub(crate) fn derive(document: &mut Document, source: &str, gazette: &dyn Gazett
     let front_matter = FrontMatter::of(source).filter(|_| is_markdown);
     front_matter.iter().for_each(|keys| keys.store(document));
     let body = front_matter.map_or(source, |keys| keys.body);
-    let written =
-        Vec::from_iter(body.lines().flat_map(|line| line.split('\r')).map(without_marker));
+    let written = Vec::from_iter(lines_of(body).map(without_marker));
     let mut lines = Lines::with_capacity(source.len());
     for line in &written {
         lines.end_line();

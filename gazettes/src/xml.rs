@@ -121,6 +121,20 @@ impl<'a> Parser<'a> {
         Ok(())
     }
 
+    /// Closes the current element, and adds all the text within it as it is written. False if an attribute
+    /// is malformed, or a `<sup>` starts with a space, which its line may lose.
+    pub(super) fn add_characters(&mut self, written: &mut String) -> Result<bool> {
+        let (depth, mut raised, mut is_sound) = (self.depth, Vec::new(), true);
+        while self.depth >= depth {
+            let Some(child) = self.child_after(|text| written.push_str(text))? else { continue };
+            raised.extend((child.local_name().as_ref() == "sup").then_some(written.len()));
+            is_sound &= child.attributes().with_checks(false).all(|attribute| {
+                attribute.is_ok_and(|it| it.normalized_value(XmlVersion::Implicit1_0).is_ok())
+            });
+        }
+        Ok(is_sound && !raised.iter().any(|&at| written[at..].starts_with(char::is_whitespace)))
+    }
+
     pub(super) fn skip(&mut self) -> Result<()> {
         self.content(|_| {})
     }

@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use crisol_messages::crawl::Download;
@@ -148,8 +148,11 @@ impl InputFile {
 
     /// In lowercase, and the one before `.gz` if it is gzipped.
     pub fn extension(&self) -> String {
-        let of_name =
-            || self.name().extension().unwrap_or_default().to_string_lossy().to_lowercase();
+        let name = match &self.name {
+            None if self.is_gzipped() => Path::new(self.path.file_stem().unwrap_or_default()),
+            name => name.as_ref().unwrap_or(&self.path),
+        };
+        let of_name = || name.extension().unwrap_or_default().to_string_lossy().to_lowercase();
         self.extension.clone().unwrap_or_else(of_name)
     }
 

@@ -14,12 +14,19 @@ use crate::{Batches, FILE_BYTES_MAX, FileBatch, InputFile, Reader, encoding_of};
 /// Below this, a batch is not worth a core of its own.
 const BATCH_BYTES_MIN: u64 = 4 << 20;
 
+/// Sorting asks for each name many times, and `file_name` parses the whole path.
+fn name_of(entry: &DirEntry) -> &[u8] {
+    let path = entry.path().as_os_str().as_encoded_bytes();
+    path.rsplit(|&byte| byte == b'/').next().unwrap_or(path)
+}
+
 /// What is below a path and is no folder, without hidden files.
 fn entries(root: &Path) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
     let is_hidden = |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
     let in_order = |a: &DirEntry, b: &DirEntry| {
-        let (a, b) = (a.file_name(), b.file_name());
-        natord::compare(&a.to_string_lossy(), &b.to_string_lossy()).then_with(|| a.cmp(b))
+        let (a, b) = (name_of(a), name_of(b));
+        let [first, second] = [a, b].map(String::from_utf8_lossy);
+        natord::compare(&first, &second).then_with(|| a.cmp(b))
     };
     let walk = WalkDir::new(root).follow_links(true).sort_by(in_order).into_iter();
     walk.filter_entry(move |entry| entry.depth() == 0 || !is_hidden(entry))

@@ -16,6 +16,6 @@ pub use self::contain::contain;
 pub use self::file::{Cuts, FILE_BYTES_MAX, FILE_OVERHEAD_BYTES, FilePart, InputFile};
 pub use self::find::{Inputs, files_below};
 pub use self::guess::Guess;
-pub use self::reader::{Reader, TABLE_EXTENSIONS, stored_columns};
+pub use self::reader::{Prefilter, Reader, TABLE_EXTENSIONS, stored_columns};
 pub use self::text::{decode, encoding_named, encoding_of};
 pub use self::upload::Uploader;

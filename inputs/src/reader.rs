@@ -13,6 +13,10 @@ pub const TABLE_EXTENSIONS: &[&str] = &[
     "json", "geojson", "parquet",
 ];
 
+/// Given characters that have every run of letters and digits of a document's `text`, says whether
+/// that text may match.
+pub type Prefilter = dyn Fn(&str) -> bool + Send + Sync;
+
 /// Turns files into the rows of one kind of dataset. It lets an engine work on files in place
 /// without knowing their format.
 pub trait Reader: Send + Sync {
@@ -51,6 +55,18 @@ pub trait Reader: Send + Sync {
         tally: &mut Tally,
         visit: &mut dyn FnMut(RecordBatch) -> Result<()>,
     ) -> Result<()>;
+
+    /// As [`Self::read`], but it may pass over documents that have a text, would not be refused, and
+    /// cannot match. Gives how many it passed over.
+    fn read_possible(
+        &self,
+        (files, _may_match): (&FileBatch, &Prefilter),
+        blobs: &dyn Blobs,
+        tally: &mut Tally,
+        visit: &mut dyn FnMut(RecordBatch) -> Result<()>,
+    ) -> Result<u64> {
+        self.read(files, blobs, tally, visit).map(|()| 0)
+    }
 
     /// The rows of a segment that an earlier version wrote, as this version reads them.
     fn derive_again(&self, segment: &Segment) -> Result<RecordBatch>;

@@ -40,7 +40,9 @@ pub fn decode<'a>(bytes: &'a [u8], encoding: Option<&'static Encoding>) -> Resul
 }
 
 fn declared_encoding(bytes: &[u8]) -> Option<&'static Encoding> {
-    match quick_xml::Reader::from_reader(bytes.trim_ascii_start()).read_event() {
+    // Any other first event may be the whole file.
+    let start = Some(bytes.trim_ascii_start()).filter(|start| start.starts_with(b"<?"))?;
+    match quick_xml::Reader::from_reader(start).read_event() {
         // A declaration that could be read as ASCII is not in UTF-16, whatever it says.
         Ok(Event::Decl(declaration)) => declaration.encoder().map(Encoding::output_encoding),
         _ => None,

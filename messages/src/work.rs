@@ -12,7 +12,7 @@ use crate::{Answer, DatasetName, Error, GroupId, JobId, NodeId, Payload, Questio
 
 /// Nodes work together only if they have the same number. Raise it on any change to what one node
 /// sends another: these types, an engine's steps, work or partials, or a reader's version.
-pub const PROTOCOL: u32 = 8;
+pub const PROTOCOL: u32 = 9;
 
 /// One scatter and fusion of a job. Most jobs need only one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]

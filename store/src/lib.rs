@@ -24,6 +24,7 @@ mod mirror;
 mod object_folder;
 mod objects;
 mod open_segments;
+mod page_reader;
 mod pages;
 mod parallel;
 #[cfg(feature = "tables")]
@@ -32,6 +33,7 @@ mod publish;
 mod remote;
 mod seekable;
 mod segment;
+pub mod shared_lines;
 mod side;
 mod side_file;
 mod spill;
@@ -57,10 +59,12 @@ pub use mirror::{
 };
 pub use object_folder::ObjectFolder;
 pub use objects::{Bucket, Listed, Objects, Part, Piece, Tag, change_object};
+pub use page_reader::PageReader;
 pub use parallel::in_parallel;
 pub use remote::{Traffic, on_first_wait, time_spent_fetching};
 pub use seekable::{Run, RunReader};
 pub use segment::Segment;
+pub use shared_lines::SOURCE;
 pub use side::SideIndex;
 pub use side_file::SideFile;
 pub use spill::SpillFile;

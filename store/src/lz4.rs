@@ -13,6 +13,9 @@ use std::ops::Range;
 
 /// Smaller pieces decode less for each candidate, and compress worse.
 const PIECE_BYTES: usize = 8 << 10;
+/// The lowest of LZ4's high levels. At half the speed of the default it saves a twelfth of the room,
+/// and what it writes decodes faster.
+const LEVEL: i32 = 2;
 const MATCH_BYTES_MIN: usize = 4;
 /// A token's half that says "the length goes on in further bytes".
 const LENGTH_GOES_ON: usize = 15;
@@ -70,7 +73,7 @@ pub(crate) fn compress(bytes: &[u8]) -> Result<Vec<u8>, lzzzz::Error> {
     // Where the literals start that no sequence holds yet.
     let mut unwritten = 0;
     for (offset, piece) in (0..).step_by(PIECE_BYTES).zip(bytes.chunks(PIECE_BYTES)) {
-        let length = lzzzz::lz4::compress(piece, &mut buffer, lzzzz::lz4::ACC_LEVEL_DEFAULT)?;
+        let length = lzzzz::lz4_hc::compress(piece, &mut buffer, LEVEL)?;
         let mut sequences = sequences(&buffer[..length]);
         if let (Some(first), Some(last)) = (sequences.next(), sequences.last()) {
             write_literals(

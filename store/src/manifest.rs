@@ -12,8 +12,9 @@ use serde_json::Value as Json;
 
 use crate::CommitTime;
 
-/// Each kind stays in the format that brought it, which earlier versions can still read.
-const FORMAT: u64 = 4;
+/// A dataset has the lowest format that can hold it, which earlier versions may still read.
+const FORMAT: u64 = 5;
+const FORMAT_OF_SHARED_LINES: u64 = 5;
 const CHECKSUM: &str = "checksum";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -122,6 +123,9 @@ pub struct Keys {
     /// PDFs that have a scanned page.
     #[serde(default)]
     pub scanned_rows: u64,
+    /// Whether some sources are stored as [`crate::shared_lines`] says.
+    #[serde(default)]
+    pub has_shared_lines: bool,
     /// Where its documents are from, such as `boe` or `text files`. With none, they are the default gazette's.
     #[serde(default)]
     pub gazettes: Vec<String>,
@@ -273,15 +277,23 @@ impl Manifest {
         self.files().filter_map(hash_in).collect()
     }
 
-    pub fn encode(&self) -> Result<Vec<u8>> {
+    fn to_json(&self) -> Result<Json> {
         let mut json = serde_json::to_value(self).map_err(Error::internal)?;
+        if self.segments.iter().any(|segment| segment.keys.has_shared_lines) {
+            json["format"] = self.format.max(FORMAT_OF_SHARED_LINES).into();
+        }
+        Ok(json)
+    }
+
+    pub fn encode(&self) -> Result<Vec<u8>> {
+        let mut json = self.to_json()?;
         json[CHECKSUM] = checksum(&mut json).into();
         Ok(format!("{json:#}\n").into_bytes())
     }
 
     /// As [`Self::decode`] will give it.
     pub(crate) fn version(&self) -> Result<String> {
-        Ok(checksum(&mut serde_json::to_value(self).map_err(Error::internal)?))
+        Ok(checksum(&mut self.to_json()?))
     }
 
     /// The manifest and its checksum, which serves as its version.

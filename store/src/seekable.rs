@@ -6,15 +6,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use crisol_messages::{Error, Result};
-use parquet::basic::{Compression, Encoding};
-use parquet::column::page::Page;
+use parquet::basic::Compression;
 use parquet::errors::ParquetError;
-use parquet::file::metadata::{ColumnChunkMetaData, ParquetMetaData};
-use parquet::file::serialized_reader::SerializedPageReader;
 
+use crate::Segment;
 use crate::lz4::{self, Joint};
+use crate::page_reader::{PlainColumn, plain_values, unexpected};
 use crate::pages::PageCache;
-use crate::{Segment, decode};
 
 /// A scan reads the file in steps of this size.
 const READ_AHEAD_BYTES: u32 = 128 << 10;
@@ -42,49 +40,28 @@ impl Segment {
         column: &str,
         mut visit: impl FnMut(usize, &[u8]),
     ) -> Result<Vec<Run>> {
-        if self.is_partial() {
-            self.fetch_ahead(decode::ranges_to_read(self.footer()?, &[column], None))?;
-        }
-        self.walk(self.footer()?.metadata(), column, &mut visit)
-            .map_err(|cause| self.failure(&cause))
+        let column = PlainColumn::open(self, column)?;
+        Self::walk(&column, &mut visit).map_err(|cause| self.failure(&cause))
     }
 
     fn walk(
-        &self,
-        footer: &ParquetMetaData,
-        column: &str,
+        column: &PlainColumn,
         visit: &mut dyn FnMut(usize, &[u8]),
     ) -> Result<Vec<Run>, ParquetError> {
-        let [group] = footer.row_groups() else { return Err(unexpected()) };
-        let mut chunks = group.columns().iter().enumerate();
-        let (position, chunk) = chunks
-            .find(|(_, chunk)| chunk.column_path().parts() == [column])
-            .ok_or_else(unexpected)?;
-        if chunk.compression() != Compression::LZ4_RAW || chunk.column_descr().max_def_level() > 0 {
+        let PlainColumn { chunk, places, .. } = column;
+        if chunk.compression() != Compression::LZ4_RAW {
             return Err(unexpected());
         }
-        let page_index = footer.page_index_for_row_group(0);
-        let places = page_index.page_locations(position).ok_or_else(unexpected)?;
-        let pages = |chunk: &ColumnChunkMetaData| {
-            SerializedPageReader::new(
-                Arc::new(self.clone()),
-                chunk,
-                group.num_rows().try_into()?,
-                Some(places.clone()),
-            )
-        };
         // The crate does not tell where a page's header ends. Read as if uncompressed, a page gives
         // its stored body, and the body is what ends the page.
         let as_stored =
             chunk.clone().into_builder().set_compression(Compression::UNCOMPRESSED).build()?;
 
         let (mut runs, mut page_start) = (Vec::new(), 0);
-        for (place, (stored, decoded)) in places.iter().zip(pages(&as_stored)?.zip(pages(chunk)?)) {
-            let Page::DataPage { buf: decoded, encoding: Encoding::PLAIN, .. } = decoded? else {
-                return Err(unexpected());
-            };
-            each_plain_value(&decoded, |start, value| visit(page_start + start, value))
-                .ok_or_else(unexpected)?;
+        let pages = column.pages(&as_stored)?.zip(column.pages(chunk)?);
+        for (place, (stored, decoded)) in places.iter().zip(pages) {
+            let (decoded, values) = plain_values(decoded?)?;
+            values.into_iter().for_each(|value| visit(page_start + value.start, &decoded[value]));
 
             let stored = stored?;
             let block = stored.buffer();
@@ -105,22 +82,6 @@ impl Segment {
         }
         Ok(runs)
     }
-}
-
-/// With no levels before them, plain values are each a 32-bit length and that many bytes.
-fn each_plain_value(page: &[u8], mut visit: impl FnMut(usize, &[u8])) -> Option<()> {
-    let mut rest = page;
-    while !rest.is_empty() {
-        let (length, after) = rest.split_first_chunk()?;
-        let value;
-        (value, rest) = after.split_at_checked(u32::from_le_bytes(*length) as usize)?;
-        visit(page.len() - after.len(), value);
-    }
-    Some(())
-}
-
-fn unexpected() -> ParquetError {
-    ParquetError::General("a text column is not laid out as Crisol writes it".to_owned())
 }
 
 /// Decodes ranges of a column. It is fastest when they come in order.

@@ -22,7 +22,7 @@ use crate::objects::Part;
 use crate::pages::PageCache;
 use crate::remote::{PartialCopy, Remote, key_of};
 use crate::side_file::OpenSides;
-use crate::{ADDED_AT, DatasetKind, SegmentInfo, bounds, decode, durable};
+use crate::{ADDED_AT, DatasetKind, SOURCE, SegmentInfo, bounds, decode, durable, shared_lines};
 
 const FOOTER_BYTES_USUAL: u64 = 64 << 10;
 
@@ -136,6 +136,24 @@ impl Segment {
 
     /// The named columns of the given rows, which must ascend, or of all rows.
     pub fn read(&self, columns: &[&str], rows: Option<&[u32]>) -> Result<RecordBatch> {
+        if !self.lacks_lines_in(columns) {
+            return self.read_stored(columns, rows);
+        }
+        let stored = self.read_stored(&[columns, &[shared_lines::TEXT]].concat(), rows)?;
+        let mut batch = shared_lines::restored(&stored)?;
+        if !columns.contains(&shared_lines::TEXT) {
+            batch.remove_column(
+                batch.schema().index_of(shared_lines::TEXT).map_err(Error::internal)?,
+            );
+        }
+        Ok(batch)
+    }
+
+    fn lacks_lines_in(&self, columns: &[&str]) -> bool {
+        self.info().keys.has_shared_lines && columns.contains(&SOURCE)
+    }
+
+    fn read_stored(&self, columns: &[&str], rows: Option<&[u32]>) -> Result<RecordBatch> {
         if self.is_partial() {
             self.fetch_ahead(decode::ranges_to_read(self.footer()?, columns, rows))?;
         }
@@ -150,9 +168,8 @@ impl Segment {
     /// Every row of the named columns, if this is a node and they are small enough for its cache.
     pub fn read_cached(&self, columns: &[&str]) -> Result<Option<RecordBatch>> {
         // `added_at` depends on the manifest too, and the cache goes by the file alone.
-        let Some(cache) = self.pages().filter(|_| !columns.contains(&ADDED_AT)) else {
-            return Ok(None);
-        };
+        let is_as_stored = !columns.contains(&ADDED_AT) && !self.lacks_lines_in(columns);
+        let Some(cache) = self.pages().filter(|_| is_as_stored) else { return Ok(None) };
         let footer = self.footer()?;
         let place_if_small = |name: &&str| {
             let place = footer.schema().index_of(name).ok()?;
@@ -226,6 +243,11 @@ impl Segment {
             bounds::read(self).map_err(|cause| self.failure(&cause))
         };
         self.0.statistics.get_or_init(|| load().map(Arc::new)).clone()
+    }
+
+    /// The footer without them, which takes a fraction of the time to read.
+    pub fn layout(&self) -> Result<Arc<ParquetMetaData>> {
+        Ok(self.footer()?.metadata().clone())
     }
 
     /// Parquet would ask for its length, for itself and for its page index in turn.

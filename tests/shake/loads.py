@@ -35,6 +35,7 @@ def random_question(draw, data):
     return draw.choice(
         [
             ["search", "-i", word, "boe", "--not", str(number)],
+            ["search", "-w", draw.choice(["IVA", "mar", "[0-9]{8}"]), "boe", "--by", "year"],
             ["search", "-o", rf"\b{number}\d+", "boe", "--all"],
             ["search", f"{word}|>{number}<", "boe", "--in", "xml", "--by", "department"],
             ["search", str(number), "logs", "--by", "event_id"],

@@ -130,9 +130,10 @@ class Room(Cluster):
     def check_lives(self):
         for name, process in self.processes.items():
             if process.poll() is not None:
-                # A watch that starts with no cluster says so and ends, and systemd starts it again.
+                # With no cluster at its start, a client says so and ends. systemd starts it again.
                 is_start = self.seen_alive[name] - self.started[name] < STARTING_SECONDS
-                assert (name, process.returncode, is_start) == ("watch", 3, True), f"{name} ended"
+                is_refused = name in ["watch", "console"] and process.returncode == 3
+                assert is_start and is_refused, f"{name} ended"
                 self.revive(name)
             self.seen_alive[name] = time.monotonic()
 

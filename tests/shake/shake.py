@@ -1,6 +1,7 @@
-"""Shake a cluster of eight on loopback: questions, ingests, a watch and a stream at once, while a
-random process is killed every few seconds. It fails on an answer that differs from one process's,
-a hang, a process that ends by itself, or a node whose memory, files or threads keep growing."""
+"""Shake a cluster of eight on loopback: questions, ingests, a watch, a stream, the console and
+standing searches at once, while a random process is killed every few seconds. It fails on an answer
+that differs from one process's, a hang, a process that ends by itself, or a node whose memory,
+files or threads keep growing."""
 
 import argparse
 import random
@@ -11,6 +12,7 @@ from concurrent.futures import FIRST_EXCEPTION, ThreadPoolExecutor, wait
 from pathlib import Path
 
 import loads
+import readers
 from rig import ROOT
 from room import Room
 
@@ -27,8 +29,9 @@ def shake(room, options):
     loads.store_fixed_datasets(room, data)
     loads.start_watch(room)
     loads.start_stream(room)
+    console, receiver = readers.start_console(room)
     tasks = [(loads.questions, data)] * 2 + [(loads.ingests, data), (loads.logs,), (loads.stream,)]
-    tasks.append((loads.backups,))
+    tasks += [(loads.backups,), (readers.visits, console), (readers.standing_searches, receiver)]
     tasks += [(loads.laptop,)] * options.bucket
     tasks.append((Room.kill_at_random, options.every))
     with ThreadPoolExecutor(len(tasks) + 1) as pool:

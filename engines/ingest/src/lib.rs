@@ -12,8 +12,10 @@ use crisol_store::Intent;
 
 pub use self::request::{Compact, Files, Ingest, Revision, TableOptions};
 
-/// A core does so many tasks between commits: a few seconds, of which the commit is a small part.
-const TASKS_FOR_EACH_CORE: usize = 2;
+/// A core does so many tasks before the first commit, and between the later ones. That is a few seconds.
+/// Each commit leaves the cores waiting for the slowest task, so the later ones are further apart.
+const FIRST_TASKS_FOR_EACH_CORE: usize = 2;
+const TASKS_FOR_EACH_CORE: usize = 5;
 
 /// The request, if it is an ingest of this kind that reads its files anew.
 fn of_kind(question: &Question, kind: DatasetKind) -> Option<&Ingest> {
@@ -41,7 +43,10 @@ pub fn send_files(
 
 /// A large ingest as several, in the order of its files. See [`crisol_core::Engine::in_parts`].
 pub fn in_parts(plan: Plan, cores: usize) -> Vec<Plan> {
-    let parts = plan.units.chunks(TASKS_FOR_EACH_CORE * cores.max(1));
+    let first_tasks = (FIRST_TASKS_FOR_EACH_CORE * cores.max(1)).min(plan.units.len());
+    let (first, rest) = plan.units.split_at(first_tasks);
+    let later = rest.chunks(TASKS_FOR_EACH_CORE * cores.max(1));
+    let parts = Vec::from_iter([first].into_iter().chain(later));
     let count = parts.len();
     if count <= 1 {
         return vec![plan];

@@ -1,25 +1,24 @@
 //! Searching one table of documents.
 
 use std::ops::{ControlFlow, Range};
-use std::sync::Arc;
 
 use crisol_core::{Context, Stop};
-use crisol_inputs::Reader;
+use crisol_inputs::{Prefilter, Reader};
 use crisol_messages::ColumnType::{Bytes, Text};
 use crisol_messages::schedule::Profile;
 use crisol_messages::work::Outcome;
 use crisol_messages::{Column, DatasetKind, Error, ErrorCode, Result, Row};
-use crisol_store::{Segment, SideIndex, columns};
+use crisol_store::{PageReader, SOURCE, Segment, SideIndex, columns, shared_lines};
 use crisol_survey::{Finder, Found, Order, Ranked, RowLayout, Sink, Table, find_column, scope};
 use fixedbitset::FixedBitSet;
 use regex_syntax::hir::Hir;
 
 use crate::context::{self, MARGIN_BYTES};
 use crate::find::{Cursor, Sort};
-use crate::index::{BlockMap, Candidates, Lookup, NgramIndex, Requirement, TEXT};
-use crate::pattern::Pattern;
+use crate::index::{Candidates, Lookup, NgramIndex, Requirement, TEXT};
+use crate::pattern::{Pattern, RequiredWords};
 use crate::request::Search;
-use crate::texts::{ColumnTexts, IndexedTexts, Texts};
+use crate::texts::{ColumnTexts, IndexedTexts, SourceTexts, Texts, count_bytes};
 
 const CONDITIONS_MAX: usize = 32;
 const SHOWN: [&str; 5] = ["id", "date", "title", "match", "context"];
@@ -29,7 +28,8 @@ pub(crate) struct SearchFinder {
     terms: Vec<Term>,
     column: String,
     only_matching: bool,
-    uses_index: bool,
+    /// Whether the segments have an index of their `text`, and it may be used.
+    has_index: bool,
     shown: Vec<&'static str>,
     /// Set for a list that has a cursor.
     order: Option<(Sort, Order)>,
@@ -81,7 +81,7 @@ impl SearchFinder {
             has_facets: search.facets,
             has_places: reader.kind() == DatasetKind::Documents,
             terms: terms.collect::<Result<_>>()?,
-            uses_index: column == TEXT && !search.no_index && NgramIndex.serves(reader.kind()),
+            has_index: !search.no_index && NgramIndex.serves(reader.kind()),
             shown: [&SHOWN, reader.whereabouts()].concat(),
             column,
             only_matching: search.only_matching,
@@ -100,21 +100,62 @@ impl SearchFinder {
         self.terms[0].pattern.named_groups().map(|(_, name)| name).filter(|_| self.only_matching)
     }
 
+    /// Each term's candidates, and the rows that are candidates of all that must match.
+    fn narrow(
+        &self,
+        lookup: &mut Lookup,
+        rows: &FixedBitSet,
+    ) -> Result<(Vec<Candidates>, FixedBitSet)> {
+        let (mut rows, mut candidates) = (rows.clone(), Vec::new());
+        for term in &self.terms {
+            let found = lookup.candidates(&term.requirement, &rows)?;
+            // A candidate for `--not` may yet not match, so it rules nothing out.
+            if term.must_match {
+                rows.clone_from(&found.rows);
+            }
+            candidates.push(found);
+        }
+        Ok((candidates, rows))
+    }
+
+    /// The index of `text` also serves a source that has nothing but lines of its text: whatever a
+    /// pattern needs of a line of that source, it then needs of a line of the text.
+    fn find_in_sources(
+        &self,
+        segment: &Segment,
+        rows: &FixedBitSet,
+        sink: &mut Sink,
+    ) -> Result<()> {
+        let mut stored = PageReader::new(segment, SOURCE)?;
+        if !segment.info().keys.has_shared_lines {
+            return self.verify(rows, &mut SourceTexts::new(stored, None), &|_, _| None, sink);
+        }
+        let (block_map, mut candidates) = segment.with_side(&NgramIndex, |file| {
+            let mut lookup = Lookup::open(file)?;
+            Ok((lookup.block_map()?, self.narrow(&mut lookup, rows)?.1))
+        })?;
+        for row in rows.ones() {
+            if !shared_lines::are_all(stored.value(row)?) {
+                candidates.insert(row);
+            }
+        }
+        let texts = IndexedTexts::new(segment, &block_map, false)?;
+        texts.fetch_ahead(&candidates, None)?;
+        self.verify(&candidates, &mut SourceTexts::new(stored, Some(texts)), &|_, _| None, sink)
+    }
+
     fn find_indexed(&self, segment: &Segment, rows: &FixedBitSet, sink: &mut Sink) -> Result<()> {
-        let (block_map, candidates, rows): (Arc<BlockMap>, Vec<Candidates>, _) = segment
-            .with_side(&NgramIndex, |file| {
-                let (mut lookup, mut rows, mut candidates) =
-                    (Lookup::open(file)?, rows.clone(), Vec::new());
-                for term in &self.terms {
-                    let found = lookup.candidates(&term.requirement, &rows)?;
-                    // A candidate for `--not` may yet not match, so it rules nothing out.
-                    if term.must_match {
-                        rows.clone_from(&found.rows);
-                    }
-                    candidates.push(found);
-                }
-                Ok((lookup.block_map(), candidates, rows))
-            })?;
+        let (block_map, text_bytes, candidates, rows) = segment.with_side(&NgramIndex, |file| {
+            let mut lookup = Lookup::open(file)?;
+            let (candidates, rows) = self.narrow(&mut lookup, rows)?;
+            let block_map = (!rows.is_clear()).then(|| lookup.block_map()).transpose()?;
+            Ok((block_map, lookup.text_bytes(), candidates, rows))
+        })?;
+        let Some(block_map) = block_map else {
+            sink.tally().count("candidates", 0);
+            count_bytes(sink.tally(), [0, 0, text_bytes]);
+            return Ok(());
+        };
 
         let is_scan = rows.count_ones(..) * 2 > rows.len() && candidates[0].blocks().is_none();
         let mut texts = IndexedTexts::new(segment, &block_map, is_scan)?;
@@ -256,14 +297,21 @@ impl Finder for SearchFinder {
     fn needs_text(&self) -> bool {
         // The empty pattern lists every document.
         let is_empty = |term: &Term| *term.pattern.hir() == Hir::empty();
-        [TEXT, "xml"].contains(&self.column.as_str()) && !self.terms.iter().all(is_empty)
+        [TEXT, SOURCE].contains(&self.column.as_str()) && !self.terms.iter().all(is_empty)
+    }
+
+    fn prefilter(&self) -> Option<Box<Prefilter>> {
+        let wanted = self.terms.iter().filter(|term| term.must_match).map(|it| it.pattern.hir());
+        let words =
+            (self.has_index && self.column == TEXT).then(|| RequiredWords::of(wanted))??;
+        Some(Box::new(move |characters| words.are_in(characters)))
     }
 
     fn describe(&self, profile: &mut Profile) {
         let wanted = self.terms.iter().filter(|term| term.must_match);
         let grams: usize = wanted.map(|term| term.requirement.grams()).sum();
         profile.mode = match grams {
-            _ if !self.uses_index => format!("read {}", self.column),
+            _ if !self.has_index || self.column != TEXT => format!("read {}", self.column),
             0 => "scan".to_owned(),
             _ => "index".to_owned(),
         };
@@ -275,7 +323,12 @@ impl Finder for SearchFinder {
 
     fn find(&self, table: &Table, rows: &FixedBitSet, sink: &mut Sink) -> Result<()> {
         match table {
-            Table::Stored(segment) if self.uses_index => self.find_indexed(segment, rows, sink),
+            Table::Stored(segment) if self.has_index && self.column == TEXT => {
+                self.find_indexed(segment, rows, sink)
+            }
+            Table::Stored(segment) if self.has_index && self.column == SOURCE => {
+                self.find_in_sources(segment, rows, sink)
+            }
             _ => {
                 let array = columns::named(&table.columns(&[&self.column])?, &self.column)?.clone();
                 self.verify(rows, &mut ColumnTexts::new(array), &|_, _| None, sink)

@@ -73,7 +73,7 @@ pub(crate) fn look_up<T>(
     match table {
         Table::Stored(segment) if uses_index => segment.with_side(&NgramIndex, |file| {
             let mut lookup = Lookup::open(file)?;
-            Ok((Some(lookup.block_map()), narrow(Some(&mut lookup))?))
+            Ok((Some(lookup.block_map()?), narrow(Some(&mut lookup))?))
         }),
         _ => Ok((None, narrow(None)?)),
     }

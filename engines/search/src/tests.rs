@@ -7,6 +7,7 @@ use proptest::test_runner::RngSeed;
 
 use crate::SearchEngine;
 use crate::corpus::Corpus;
+use crate::pattern::{Pattern, RequiredWords};
 use crate::request::{MatchOptions, Search};
 
 /// A document's number and the matched text.
@@ -75,7 +76,7 @@ fn by_the_regex_crate(texts: &[String], search: &Search) -> Found {
 }
 
 /// Few words, so that patterns often match, with the letters that case and accents treat oddly.
-const WORDS: [&str; 16] = [
+const WORDS: [&str; 20] = [
     "casa",
     "CASA",
     "caſa",
@@ -90,6 +91,10 @@ const WORDS: [&str; 16] = [
     "σοφόσ",
     "İsla",
     "12",
+    "345",
+    "٣",
+    "½",
+    "_",
     " ",
     "\n",
 ];
@@ -100,12 +105,14 @@ fn words(count: std::ops::Range<usize>) -> impl Strategy<Value = String> {
 }
 
 fn pattern() -> impl Strategy<Value = String> {
-    const ATOMS: [&str; 20] = [
+    const ATOMS: [&str; 22] = [
         ".",
         ".*",
         r"\s",
         r"\w",
         r"\d+",
+        r"\d{5}",
+        r"(?-u:\b)",
         r"\b",
         r"\B",
         "^",
@@ -159,7 +166,11 @@ proptest! {
         for search in searches {
             let found = corpus.find(&search);
             if !search.options.ignore_accents {
-                prop_assert_eq!(found, by_the_regex_crate(&texts, &search), "{:?}", search);
+                prop_assert_eq!(&found, &by_the_regex_crate(&texts, &search), "{:?}", search);
+            }
+            let pattern = Pattern::new(&search.pattern, search.options, false).unwrap();
+            if let Some(words) = RequiredWords::of([pattern.hir()].into_iter()) {
+                prop_assert!(found.iter().all(|(n, _)| words.are_in(&texts[*n])), "{:?}", search);
             }
         }
     }
@@ -216,6 +227,28 @@ fn a_match_deep_in_a_long_document_is_found_and_so_is_its_neighbour() {
     assert_eq!(documents("aguja"), [1, 2, 3]);
     assert_eq!(documents(r"aguja\z"), [2]);
     assert_eq!(documents(r"(?s)aguja.*39999"), [3]);
+}
+
+#[test]
+fn a_short_word_is_found_beside_whatever_ends_it() {
+    let corpus =
+        texts(&["IVA", "el IVA½", "privado\nIVA.", "activa IVAN", "IVA_2", "₂IVA", "ñIVA"]);
+    let options = MatchOptions { word_regexp: true, ..MatchOptions::default() };
+    let found = corpus.find(&search("IVA", options));
+    assert_eq!(Vec::from_iter(found.iter().map(|(n, _)| *n)), [0, 1, 2, 5]);
+}
+
+#[test]
+fn a_file_is_passed_over_only_if_it_lacks_a_word_of_every_branch() {
+    let may_match = |pattern, characters| {
+        let pattern = Pattern::new(pattern, MatchOptions::default(), false).unwrap();
+        RequiredWords::of([pattern.hir()].into_iter()).map(|words| words.are_in(characters))
+    };
+    assert_eq!(may_match("García López", "López\n\tGarcía"), Some(true));
+    assert_eq!(may_match("García López", "García Pérez"), Some(false));
+    assert_eq!(may_match(r"\b(faro|torre) de\s+(?i:cabo)", "CABO torre"), Some(true));
+    assert_eq!(may_match(r"\b(faro|torre) de\s+(?i:cabo)", "CABO tor re"), Some(false));
+    assert_eq!(may_match("faro|.", ""), None);
 }
 
 #[test]

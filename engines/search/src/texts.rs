@@ -6,7 +6,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::{Array, ArrayRef};
 use crisol_fusion::Tally;
 use crisol_messages::{Result, Value};
-use crisol_store::{RunReader, Segment, columns};
+use crisol_store::{PageReader, RunReader, Segment, columns, shared_lines};
 use fixedbitset::FixedBitSet;
 
 use crate::context::MARGIN_BYTES;
@@ -94,13 +94,17 @@ impl<'a> IndexedTexts<'a> {
     }
 
     pub(crate) fn count(&self, tally: &mut Tally) {
-        tally.count("bytes_decoded", self.reader.bytes_decoded());
-        // The same text can be examined several times.
-        let all = self.block_map.text_bytes();
-        let examined = self.bytes_examined.min(all);
-        tally.count("bytes_examined", examined as u64);
-        tally.count("bytes_skipped", (all - examined) as u64);
+        let [examined, all] =
+            [self.bytes_examined, self.block_map.text_bytes()].map(|it| it as u64);
+        count_bytes(tally, [self.reader.bytes_decoded(), examined, all]);
     }
+}
+
+pub(crate) fn count_bytes(tally: &mut Tally, [decoded, examined, all]: [u64; 3]) {
+    tally.count("bytes_decoded", decoded);
+    // The same text can be examined several times.
+    tally.count("bytes_examined", examined.min(all));
+    tally.count("bytes_skipped", all.saturating_sub(examined));
 }
 
 impl Texts for IndexedTexts<'_> {
@@ -109,5 +113,34 @@ impl Texts for IndexedTexts<'_> {
         let part = text.start + range.start..text.start + range.end.min(text.len());
         self.bytes_examined += part.len();
         self.reader.read(part).map(Some)
+    }
+}
+
+/// The documents' sources, a page of the segment at a time.
+pub(crate) struct SourceTexts<'a> {
+    stored: PageReader<'a>,
+    /// Set if the sources share lines with them.
+    texts: Option<IndexedTexts<'a>>,
+    restored: Vec<u8>,
+    restored_row: Option<usize>,
+}
+
+impl<'a> SourceTexts<'a> {
+    pub(crate) fn new(stored: PageReader<'a>, texts: Option<IndexedTexts<'a>>) -> Self {
+        Self { stored, texts, restored: Vec::new(), restored_row: None }
+    }
+}
+
+impl Texts for SourceTexts<'_> {
+    fn part(&mut self, row: usize, range: Range<usize>) -> Result<Option<&[u8]>> {
+        let mut source = self.stored.value(row)?;
+        if let Some(texts) = self.texts.as_mut().filter(|_| shared_lines::has_any(source)) {
+            if self.restored_row.replace(row) != Some(row) {
+                let text = texts.part(row, 0..usize::MAX)?.unwrap_or_default();
+                shared_lines::restore(source, text, &mut self.restored)?;
+            }
+            source = &self.restored;
+        }
+        Ok(source.get(range.start..range.end.min(source.len())))
     }
 }

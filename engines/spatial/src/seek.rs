@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::gather;
 use crate::index::{self, Reach};
 use crate::job::{Hit, Job, Seek, Stage};
-use crate::sphere::{Distance, GAP_SLACK, Vector, vector};
+use crate::sphere::{Distance, GAP_SLACK, Vector, vector, z_order};
 
 /// The best rows so far are held in memory.
 const HITS_MAX: usize = 20_000_000;
@@ -108,8 +108,10 @@ impl Analysis for SeekRound {
 
     fn scan(&self, (number, lookups): Self::Work, stop: &Stop) -> Result<Self::Partial> {
         let (blobs, segment) = (self.job.context.blobs.as_ref(), self.job.open(number)?);
-        let lookups: Vec<Lookup> = lookups.open(blobs)?;
-        let hits = index::search(&segment, self.job.row_filter(&segment)?, |find| {
+        let mut lookups: Vec<Lookup> = lookups.open(blobs)?;
+        // Neighbours then find their part of the tree in the processor's cache.
+        lookups.sort_by_cached_key(|lookup| z_order(lookup.at));
+        let mut hits = index::search(&segment, self.job.row_filter(&segment)?, |find| {
             let mut hits = Vec::new();
             for &Lookup { place, at, farthest } in &lookups {
                 stop.check()?;
@@ -123,6 +125,7 @@ impl Analysis for SeekRound {
             }
             Ok(hits)
         })?;
+        hits.sort_by_key(|hit| hit.place);
         let mut tally = Tally::default();
         tally.count("indexes_searched", 1);
         tally.warnings.extend(segment.take_warnings());

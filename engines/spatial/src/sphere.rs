@@ -37,6 +37,14 @@ impl Distance {
     }
 }
 
+/// A number that nearby points tend to share the first bits of.
+pub(crate) fn z_order(point: Vector) -> u32 {
+    const BITS: u32 = 10;
+    let [x, y, z] = point.map(|axis| ((axis + 1.0) / 2.0 * f64::from((1 << BITS) - 1)) as u32);
+    let three = |bit: u32| (x >> bit & 1) << 2 | (y >> bit & 1) << 1 | (z >> bit & 1);
+    (0..BITS).rev().fold(0, |order, bit| order << 3 | three(bit))
+}
+
 /// A box of latitudes and longitudes that does not cross the antimeridian.
 pub(crate) struct Patch {
     edges: [f64; 4],

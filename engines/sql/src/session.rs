@@ -14,6 +14,7 @@ use datafusion::catalog::{
     CatalogProvider, CatalogProviderList, MemoryCatalogProvider, MemoryCatalogProviderList,
     MemorySchemaProvider, SchemaProvider, TableProvider,
 };
+use datafusion::common::tree_node::TreeNodeRecursion;
 use datafusion::common::{Column, DataFusionError};
 use datafusion::datasource::{ViewTable, provider_as_source};
 use datafusion::execution::memory_pool::{GreedyMemoryPool, MemoryPool};
@@ -188,6 +189,7 @@ impl Session {
         scans.tally().warnings.extend(strays);
         let has_plenty = (reads.bytes as usize).saturating_mul(PLENTY) <= settings.budget;
         scans.keeps_hot.store(has_plenty, Ordering::Relaxed);
+        scans.has_filters.store(has_filters(&logical), Ordering::Relaxed);
         *state.config_mut() = settings.config(reads.row_bytes as usize);
         let pool = Arc::new(Allowance::new(
             &context.caller,
@@ -234,6 +236,14 @@ impl Session {
     pub(crate) fn plan(&self) -> Result<Node> {
         at_once(self.state.query_planner().create_physical_plan(&self.logical, &self.state))
     }
+}
+
+fn has_filters(plan: &LogicalPlan) -> bool {
+    let stop_at_filter = |node: &LogicalPlan| match node {
+        LogicalPlan::Filter(_) => Ok(TreeNodeRecursion::Stop),
+        _ => Ok(TreeNodeRecursion::Continue),
+    };
+    !matches!(plan.apply_with_subqueries(stop_at_filter), Ok(TreeNodeRecursion::Continue))
 }
 
 fn state(

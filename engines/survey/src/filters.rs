@@ -66,6 +66,10 @@ fn key_of(text: &str) -> String {
 }
 
 impl ColumnFilters {
+    pub(super) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+
     pub fn new(filters: &Filters, own: &[Column], stored: &[Column]) -> Result<Self> {
         if filters.filter.len() > FILTERS_MAX {
             let message = format!("there are over {FILTERS_MAX} filters");

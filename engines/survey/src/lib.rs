@@ -18,11 +18,14 @@ mod sink;
 mod table;
 pub mod unseen;
 
+use std::sync::OnceLock;
+
 use crisol_core::{Analysis, Context, Stop};
 use crisol_days as days;
 use crisol_days::Coverage;
 use crisol_fusion::{Counts, RowReader, SortedRows, Tally};
 use crisol_gazettes::document::Field;
+use crisol_inputs::{FileBatch, Prefilter};
 use crisol_messages::schedule::Profile;
 use crisol_messages::work::Outcome;
 use crisol_messages::{
@@ -54,6 +57,11 @@ pub trait Finder: Send + Sync {
 
     /// Whether it can miss a document that has no text.
     fn needs_text(&self) -> bool;
+
+    /// What rules out a file in place before its text is made.
+    fn prefilter(&self) -> Option<Box<Prefilter>> {
+        None
+    }
 
     /// Turns the counts of `--by` one of its own columns into those that the answer shows.
     fn regroup(&self, _column: &str, counts: Counts) -> Result<Counts> {
@@ -98,6 +106,7 @@ pub struct Survey<F> {
     context: Context,
     kind: DatasetKind,
     finder: F,
+    prefilter: OnceLock<Option<Box<Prefilter>>>,
     /// For each dataset, or one for files in place.
     scopes: Vec<Scope>,
     own: Vec<Column>,
@@ -162,6 +171,7 @@ impl<F: Finder> Survey<F> {
             context,
             kind,
             finder,
+            prefilter: OnceLock::new(),
             scopes,
             own,
             added,
@@ -208,6 +218,25 @@ impl<F: Finder> Survey<F> {
         }
         findings.tally.count("segments_opened", 1);
         findings.tally.warnings.extend(segment.take_warnings());
+        Ok(())
+    }
+
+    fn scan_files(&self, files: &FileBatch, findings: &mut Findings, stop: &Stop) -> Result<()> {
+        let (reader, blobs) = (self.context.registry.reader(self.kind)?, &*self.context.blobs);
+        let mut tally = Tally::default();
+        let visit = &mut |batch| self.scan_table(0, &Table::Read(batch), findings, stop);
+        // Otherwise its columns decide whether a document counts as searched.
+        let searches_all = !self.scopes[0].has_period() && self.filters.is_empty();
+        let prefilter = self.prefilter.get_or_init(|| self.finder.prefilter());
+        match prefilter.as_deref().filter(|_| searches_all) {
+            Some(may_match) => {
+                let passed = reader.read_possible((files, may_match), blobs, &mut tally, visit)?;
+                tally.searched += passed;
+                tally.count("files_passed_over", passed);
+            }
+            None => reader.read(files, blobs, &mut tally, visit)?,
+        }
+        findings.tally.fuse(tally);
         Ok(())
     }
 
@@ -347,16 +376,7 @@ impl<F: Finder> Analysis for Survey<F> {
         let mut findings = self.empty();
         match part {
             Part::Segment(place, info) => self.scan_segment(place, &info, &mut findings, stop)?,
-            Part::Files(files) => {
-                let mut tally = Tally::default();
-                self.context.registry.reader(self.kind)?.read(
-                    &files,
-                    self.context.blobs.as_ref(),
-                    &mut tally,
-                    &mut |batch| self.scan_table(0, &Table::Read(batch), &mut findings, stop),
-                )?;
-                findings.tally.fuse(tally);
-            }
+            Part::Files(files) => self.scan_files(&files, &mut findings, stop)?,
         }
         Ok(findings)
     }

@@ -104,6 +104,10 @@ impl Gazette for Boe {
         Ok(())
     }
 
+    fn characters(&self, source: &str) -> Option<String> {
+        read::characters(source).ok()?
+    }
+
     fn read_plain_act(&self, document: &mut Document, text: &str, may_be_wrapped: bool) {
         if let Some((title, text)) = plain_acts::act_in(text, may_be_wrapped) {
             acts::derive(

@@ -4,13 +4,18 @@ use crisol_messages::{Error, Result, Value};
 
 use super::body::Body;
 use super::{acts, appointments, awards, markup, metadata, references};
+use crate::characters::leaves_text;
 use crate::document::{Document, Field, is_id};
 use crate::reports::{self, Reference};
 use crate::xml::Parser;
 
-pub(super) fn derive(document: &mut Document, source: &str) -> Result<()> {
+/// Fills in the metadata, and gives the links to other acts. `read_body` must close each `<texto>`.
+fn read_parts(
+    document: &mut Document,
+    source: &str,
+    mut read_body: impl FnMut(&mut Parser) -> Result<()>,
+) -> Result<Vec<Reference>> {
     document[Field::Id] = Value::Null;
-    let mut body = Body::with_capacity(source.len());
     let mut links = Vec::new();
     let mut parser = Parser::new(source);
     let root = parser.root("documento")?;
@@ -18,7 +23,7 @@ pub(super) fn derive(document: &mut Document, source: &str) -> Result<()> {
     while let Some(part) = parser.child()? {
         match part.local_name().as_ref() {
             "metadatos" | "analisis" => metadata::read(&mut parser, document, &mut links)?,
-            "texto" => body.read(&mut parser)?,
+            "texto" => read_body(&mut parser)?,
             _ => parser.skip()?,
         }
     }
@@ -30,6 +35,24 @@ pub(super) fn derive(document: &mut Document, source: &str) -> Result<()> {
         )
         .hint("download the document again"));
     }
+    Ok(links)
+}
+
+pub(super) fn characters(source: &str) -> Result<Option<String>> {
+    let (mut document, mut written) = (Document::default(), String::with_capacity(source.len()));
+    let mut is_plain = true;
+    read_parts(&mut document, source, |parser| {
+        is_plain &= parser.add_characters(&mut written)?;
+        Ok(())
+    })?;
+    let has_text = leaves_text(&written);
+    written.extend(["\n", document.text(Field::Title)]);
+    Ok((is_plain && has_text).then_some(written))
+}
+
+pub(super) fn derive(document: &mut Document, source: &str) -> Result<()> {
+    let mut body = Body::with_capacity(source.len());
+    let links = read_parts(document, source, |parser| body.read(parser))?;
     document[Field::Images] = body.images.into();
     document[Field::NoText] = Value::Boolean(body.text().is_empty());
 

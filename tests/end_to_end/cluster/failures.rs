@@ -126,7 +126,7 @@ fn one_live_coordinator_among_frozen_ones_answers_every_question() {
     let workspace = Workspace::at(&cluster);
     frozen.iter().for_each(|name| cluster.signal(name, Signal::STOP));
     let questions = Vec::from_iter((0..30).map(|_| Process::of(&workspace, &["datasets"])));
-    for mut question in questions {
+    for question in questions {
         question.wait().exits(0);
     }
 }

@@ -33,7 +33,7 @@ pub(crate) struct ScaleArgs {
     #[arg(long, value_name = "N", default_value = "3")]
     pub(super) runs: NonZeroU32,
     /// The search; no index can help the default, so it is a full scan
-    #[arg(long, default_value = "[0-9]{12}", allow_hyphen_values = true)]
+    #[arg(long, default_value = "[A-Z]{20}", allow_hyphen_values = true)]
     pub(super) pattern: String,
     /// Start NATS and so many nodes here, whose workers only wait out the search's task time
     #[arg(long, value_name = "NODES")]

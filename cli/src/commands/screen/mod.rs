@@ -37,8 +37,12 @@ struct ScreenArgs {
 }
 
 pub(super) fn command() -> Command {
-    let definition = ScreenArgs::augment_args(clap::Command::new("screen"));
-    Command { definition, run: Box::new(|words, global| run(words, &global)) }
+    let define = Box::new(ScreenArgs::augment_args);
+    Command {
+        name: "screen".to_owned(),
+        define,
+        run: Box::new(|words, global| run(words, &global)),
+    }
 }
 
 fn run(words: &ArgMatches, global: &Global) -> Result<Exit> {

@@ -20,14 +20,20 @@ struct SqlArgs {
 }
 
 pub(super) fn command() -> Command {
-    let definition = SqlArgs::augment_args(clap::Command::new("sql"))
-        .about("Answer a query in SQL; with none, open a prompt")
-        .mut_arg("query", |query| {
-            query
-                .required(false)
-                .help("One SELECT [default: those typed at the prompt, or read from stdin]")
-        });
-    Command { definition, run: Box::new(|words, global| run(words, &global)) }
+    let define = |command| {
+        SqlArgs::augment_args(command)
+            .about("Answer a query in SQL; with none, open a prompt")
+            .mut_arg("query", |query| {
+                query
+                    .required(false)
+                    .help("One SELECT [default: those typed at the prompt, or read from stdin]")
+            })
+    };
+    Command {
+        name: "sql".to_owned(),
+        define: Box::new(define),
+        run: Box::new(|words, global| run(words, &global)),
+    }
 }
 
 fn run(words: &ArgMatches, global: &Global) -> Result<Exit> {

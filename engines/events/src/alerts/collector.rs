@@ -68,10 +68,11 @@ impl AlertCollector {
     }
 
     /// As [`Self::finish`], with the overview that a question about all alerts has.
-    pub(crate) fn summed_up(self, output: &AlertOutput, kind: DatasetKind) -> Result<Answer> {
-        let summary = self.summary.clone();
+    pub(crate) fn summed_up(mut self, output: &AlertOutput, kind: DatasetKind) -> Result<Answer> {
+        let (sections, ends) = (self.summary.take_overview(), self.summary.ends());
         let mut answer = self.finish(output, kind)?;
-        summary.add_overview(&mut answer);
+        answer.sections.extend(sections);
+        answer.facts.extend(ends);
         Ok(answer)
     }
 

@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 
 use crisol_fusion::{CountOrder, Counts};
 use crisol_messages::ColumnType::{Integer, Text};
-use crisol_messages::{Answer, Column, Result, Row, Section, Value};
+use crisol_messages::{Column, Result, Row, Section, Value};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
@@ -51,22 +51,26 @@ impl Summary {
         self.by_rule.values().sum()
     }
 
-    /// Adds the alerts by level and by computer, and when the first and the last were.
-    pub(super) fn add_overview(&self, answer: &mut Answer) {
+    /// The alerts by level and by computer.
+    pub(super) fn take_overview(&mut self) -> [Section; 2] {
         let mut levels = BTreeMap::<_, u64>::new();
         for ([level, ..], count) in &self.by_rule {
             *levels.entry(Reverse(level_of(level))).or_default() += count;
         }
         let levels = levels.into_iter().map(|(it, count)| vec![it.0.name().into(), count.into()]);
-        let mut computers = self.by_computer.clone().finish(CountOrder::LargestFirst);
+        let mut computers = std::mem::take(&mut self.by_computer).finish(CountOrder::LargestFirst);
         computers.truncate(COMPUTERS_MAX);
-        for (name, rows) in [("level", levels.collect()), ("computer", computers)] {
+        [("level", levels.collect()), ("computer", computers)].map(|(name, rows)| {
             let columns = Column::list(&[(name, Text), ("count", Integer)]);
-            answer.sections.push(Section { name: format!("{name}s"), columns, rows });
-        }
+            Section { name: format!("{name}s"), columns, rows }
+        })
+    }
+
+    /// When the first alert and the last were.
+    pub(super) fn ends(&self) -> [(String, Value); 2] {
         let (first, last) = self.span.unzip();
         let ends = [("first_alert", first), ("last_alert", last)];
-        answer.facts.extend(ends.map(|(name, time)| (name.to_owned(), time.into())));
+        ends.map(|(name, time)| (name.to_owned(), time.into()))
     }
 
     pub(super) fn into_rules(self) -> Section {

@@ -104,7 +104,7 @@ impl Analysis for ReadRound {
         // A batch is planned to make one segment, but gzipped files can hold far more.
         let bytes_max = SEGMENT_SOURCE_BYTES * 3 / 2;
         let blobs = self.context.blobs.as_ref();
-        read::load_files(&files, blobs, bytes_max, &mut tally, |lot, tally| {
+        read::load_files((&files, None), blobs, bytes_max, &mut tally, |lot, tally| {
             stop.check()?;
             tally.count("bytes_ingested", lot.iter().map(|(_, it)| batch::source_bytes(it)).sum());
             let lot = self.without_stored(lot, &mut files_read)?;

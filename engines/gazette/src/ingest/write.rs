@@ -9,6 +9,7 @@ use crisol_messages::{Period, Result, Value};
 use crisol_store::ColumnLayout::{Compressed, Plain, Seekable};
 use crisol_store::{
     ColumnLayout, Contents, DatasetKind, KeyRange, Keys, SegmentInfo, UNCOMMITTED, encode_parquet,
+    shared_lines,
 };
 use crisol_survey::unseen;
 
@@ -45,12 +46,13 @@ pub(super) fn stage(
         document[Field::Withheld] = Value::Boolean(withheld.contains(document.text(Field::Id)));
     }
     batch::sort(&mut documents);
-    let contents = Contents {
+    let mut contents = Contents {
         rows: documents.len() as u64,
         source_bytes: documents.iter().map(batch::source_bytes).sum(),
         reader: read::VERSION,
         keys: keys(&documents),
     };
+    contents.keys.has_shared_lines = share_lines(&mut documents);
     let mut documents = documents.into_iter();
     let batches = std::iter::from_fn(|| {
         let lot: Vec<Document> = documents.by_ref().take(DOCUMENTS_AT_ONCE).collect();
@@ -60,6 +62,20 @@ pub(super) fn stage(
         encode_parquet(&SCHEMA, &LAYOUTS.map(|(field, layout)| (field.name(), layout)), batches)?;
     let indexes = context.registry.indexes(DatasetKind::Documents);
     context.dataset()?.stage_segment(parquet, contents, indexes).map(Some)
+}
+
+/// Takes out of the sources of text files the lines that their texts have. False if none is taken out.
+fn share_lines(documents: &mut [Document]) -> bool {
+    let is_plain = |it: &Document| matches!(it.format(), Format::Text | Format::Markdown);
+    let has_marks = |it: &Document| shared_lines::has_any(it.text(Field::Xml).as_bytes());
+    if !documents.iter().any(is_plain) || documents.iter().any(has_marks) {
+        return false;
+    }
+    for document in documents.iter_mut().filter(|it| is_plain(it)) {
+        let stored = shared_lines::without(document.text(Field::Xml), document.text(Field::Text));
+        document[Field::Xml] = stored.into();
+    }
+    documents.iter().any(has_marks)
 }
 
 fn keys(documents: &[Document]) -> Keys {

@@ -9,7 +9,7 @@ use crisol_gazettes::document::{Digest, Document, Field, Format};
 use crisol_gazettes::front_matter::FrontMatter;
 use crisol_gazettes::origin::{Origin, Part};
 use crisol_gazettes::{self as gazettes, Issue, Member, web_page};
-use crisol_inputs::{FileBatch, InputFile, decode, encoding_named, encoding_of};
+use crisol_inputs::{FileBatch, InputFile, Prefilter, decode, encoding_named, encoding_of};
 use crisol_messages::{Result, Value, Warning};
 use encoding_rs::{Encoding, UTF_8, WINDOWS_1252};
 
@@ -184,18 +184,36 @@ impl Loader {
     }
 }
 
-/// Gives the documents in lots of about `bytes_max` at most. Those of one file are in one lot.
+/// Whether a file is one sound document, whose text cannot match.
+fn is_ruled_out(
+    (file, bytes): (&InputFile, &[u8]),
+    encoding: Option<&'static Encoding>,
+    may_match: &Prefilter,
+) -> Option<bool> {
+    let format = Format::of_extension(&file.extension());
+    let format = format.filter(|format| matches!(format, Format::Xml | Format::Text))?;
+    Some(!may_match(&gazettes::characters(format, &decode(bytes, encoding).ok()?)?))
+}
+
+/// Gives the documents in lots of about `bytes_max` at most. Those of one file are in one lot. Returns
+/// how many it passed over because they cannot match.
 pub(crate) fn load_files(
-    files: &FileBatch,
+    (files, may_match): (&FileBatch, Option<&Prefilter>),
     blobs: &dyn Blobs,
     bytes_max: u64,
     tally: &mut Tally,
     mut visit: impl FnMut(Lot, &mut Tally) -> Result<()>,
-) -> Result<()> {
+) -> Result<u64> {
     let given = encoding_of(&files.reading)?;
-    let mut loader = Loader::default();
+    let (mut loader, mut passed) = (Loader::default(), 0);
     files.each_file(blobs, |place, file, content| {
         let encoding = file.encoding.as_deref().map(encoding_named).transpose()?.or(given);
+        if let (Ok(bytes), Some(may_match)) = (&content, may_match)
+            && is_ruled_out((file, bytes), encoding, may_match) == Some(true)
+        {
+            passed += 1;
+            return Ok(());
+        }
         if let Err(error) = content.and_then(|bytes| loader.load(place, file, bytes, encoding)) {
             tally.refused.insert(file.refusal(error));
         }
@@ -206,5 +224,8 @@ pub(crate) fn load_files(
         Ok(())
     })?;
     loader.add_acts(tally)?;
-    if loader.lot.is_empty() { Ok(()) } else { visit(loader.lot, tally) }
+    if !loader.lot.is_empty() {
+        visit(loader.lot, tally)?;
+    }
+    Ok(passed)
 }

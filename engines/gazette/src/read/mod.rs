@@ -8,7 +8,7 @@ use arrow_array::RecordBatch;
 use crisol_fusion::{Blobs, Tally};
 use crisol_gazettes as gazettes;
 use crisol_gazettes::document::{COLUMNS, Document, Field, Format};
-use crisol_inputs::{FileBatch, InputFile, Reader};
+use crisol_inputs::{FileBatch, InputFile, Prefilter, Reader};
 use crisol_messages::{Column, Error, Refusal, Result, Value};
 use crisol_store::{DatasetKind, Segment, UNCOMMITTED, columns};
 
@@ -66,16 +66,34 @@ impl Reader for DocumentReader {
         tally: &mut Tally,
         visit: &mut dyn FnMut(RecordBatch) -> Result<()>,
     ) -> Result<()> {
-        load_files(files, blobs, IN_PLACE_BYTES_MAX, tally, |lot, tally| {
-            let documents =
-                derive_lot(lot, tally, || Ok(()))?.into_iter().map(|(_, document)| document);
-            visit(sorted_batch(documents.collect())?)
-        })
+        read_in_place((files, None), blobs, tally, visit).map(|_| ())
+    }
+
+    fn read_possible(
+        &self,
+        (files, may_match): (&FileBatch, &Prefilter),
+        blobs: &dyn Blobs,
+        tally: &mut Tally,
+        visit: &mut dyn FnMut(RecordBatch) -> Result<()>,
+    ) -> Result<u64> {
+        read_in_place((files, Some(may_match)), blobs, tally, visit)
     }
 
     fn derive_again(&self, segment: &Segment) -> Result<RecordBatch> {
         sorted_batch(read_stored(segment)?)
     }
+}
+
+fn read_in_place(
+    files: (&FileBatch, Option<&Prefilter>),
+    blobs: &dyn Blobs,
+    tally: &mut Tally,
+    visit: &mut dyn FnMut(RecordBatch) -> Result<()>,
+) -> Result<u64> {
+    load_files(files, blobs, IN_PLACE_BYTES_MAX, tally, |lot, tally| {
+        let documents = derive_lot(lot, tally, || Ok(()))?.into_iter().map(|(_, it)| it);
+        visit(sorted_batch(documents.collect())?)
+    })
 }
 
 fn sorted_batch(mut documents: Vec<Document>) -> Result<RecordBatch> {

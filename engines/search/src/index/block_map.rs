@@ -2,7 +2,7 @@
 //!
 //! | Part | Words |
 //! |---|---|
-//! | header | bucket bits, runs, rows, blocks |
+//! | header | as [`Header`] |
 //! | each run of the `text` column | as [`Run`] |
 //! | each row | where its text starts in the decoded column, its length, its first block |
 //! | each block | where it ends in its document |
@@ -17,11 +17,38 @@ use crisol_store::{Run, SideFile};
 use fixedbitset::FixedBitSet;
 
 pub(super) const WORD_BYTES: u64 = 4;
-const HEADER_WORDS: usize = 4;
+const HEADER_WORDS: usize = 5;
+
+/// All that looking grams up needs. A search that finds no block reads no more of the map.
+#[derive(Clone, Copy)]
+pub(super) struct Header {
+    pub(super) bucket_bits: u32,
+    runs: u32,
+    rows: u32,
+    pub(super) blocks: u32,
+    pub(super) text_bytes: u32,
+}
+
+impl Header {
+    pub(super) fn read(file: &SideFile, buffer: &mut Vec<u8>) -> Result<Self> {
+        let words = words(file.read(0..HEADER_WORDS as u64 * WORD_BYTES, buffer)?);
+        let [bucket_bits, runs, rows, blocks, text_bytes] = std::array::from_fn(|at| words[at]);
+        Ok(Self { bucket_bits, runs, rows, blocks, text_bytes })
+    }
+
+    /// Where the table of buckets starts in the file.
+    pub(super) fn table_start(&self) -> u64 {
+        let [runs, rows, blocks] = [self.runs, self.rows, self.blocks].map(u64::from);
+        (HEADER_WORDS as u64 + runs * 3 + rows * 3 + blocks) * WORD_BYTES
+    }
+
+    pub(super) fn lists_start(&self) -> u64 {
+        self.table_start() + ((1 << self.bucket_bits) + 1) * WORD_BYTES
+    }
+}
 
 #[derive(Default)]
 pub(crate) struct BlockMap {
-    pub(super) bucket_bits: u32,
     pub(super) runs: Vec<Run>,
     pub(super) rows: Vec<[u32; 3]>,
     pub(super) block_ends: Vec<u32>,
@@ -36,10 +63,11 @@ fn triples(bytes: &[u8]) -> impl Iterator<Item = [u32; 3]> {
 }
 
 impl BlockMap {
-    pub(super) fn encode(&self) -> Vec<u8> {
+    pub(super) fn encode(&self, bucket_bits: u32) -> Vec<u8> {
         let [runs, rows, blocks] =
             [self.runs.len(), self.rows.len(), self.block_ends.len()].map(|n| n as u32);
-        let header: [u32; HEADER_WORDS] = [self.bucket_bits, runs, rows, blocks];
+        let header: [u32; HEADER_WORDS] =
+            [bucket_bits, runs, rows, blocks, self.text_bytes() as u32];
         let runs =
             self.runs.iter().flat_map(|run| [run.stored_start, run.stored_end, run.decoded_end]);
         let words = header
@@ -49,12 +77,10 @@ impl BlockMap {
         words.flat_map(u32::to_le_bytes).collect()
     }
 
-    pub(super) fn read(file: &SideFile, buffer: &mut Vec<u8>) -> Result<Self> {
-        let header_end = HEADER_WORDS as u64 * WORD_BYTES;
-        let header = words(file.read(0..header_end, buffer)?);
-        let [runs, rows, blocks] = [1, 2, 3].map(|word| header[word] as usize);
+    pub(super) fn read(file: &SideFile, header: Header, buffer: &mut Vec<u8>) -> Result<Self> {
+        let [runs, rows, blocks] = [header.runs, header.rows, header.blocks].map(|it| it as usize);
         // A part at a time: one large buffer would cost a new process a fresh huge page.
-        let mut start = header_end;
+        let mut start = HEADER_WORDS as u64 * WORD_BYTES;
         let mut next = |words: usize| {
             let range = start..start + words as u64 * WORD_BYTES;
             start = range.end;
@@ -66,21 +92,10 @@ impl BlockMap {
             decoded_end,
         };
         Ok(Self {
-            bucket_bits: header[0],
             runs: triples(file.read(next(runs * 3), buffer)?).map(run).collect(),
             rows: triples(file.read(next(rows * 3), buffer)?).collect(),
             block_ends: words(file.read(next(blocks), buffer)?),
         })
-    }
-
-    /// Where the table of buckets starts in the file.
-    pub(super) fn table_start(&self) -> u64 {
-        (HEADER_WORDS + self.runs.len() * 3 + self.rows.len() * 3 + self.block_ends.len()) as u64
-            * WORD_BYTES
-    }
-
-    pub(super) fn lists_start(&self) -> u64 {
-        self.table_start() + ((1 << self.bucket_bits) + 1) * WORD_BYTES
     }
 
     pub(crate) fn text_bytes(&self) -> usize {

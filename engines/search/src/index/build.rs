@@ -19,7 +19,8 @@ pub(super) fn build(segment: &Segment) -> Result<Vec<u8>> {
     let bucket_bits =
         (segment.info().source_bytes / SOURCE_BYTES_PER_BUCKET).max(1).ilog2().clamp(10, 18);
     let mut builder = Builder {
-        block_map: BlockMap { bucket_bits, ..BlockMap::default() },
+        bucket_bits,
+        block_map: BlockMap::default(),
         stripes: Vec::new(),
         open_stripe: vec![0; 1 << bucket_bits],
         folded: Folded::default(),
@@ -30,12 +31,13 @@ pub(super) fn build(segment: &Segment) -> Result<Vec<u8>> {
     builder.close_stripe();
 
     let block_map = BlockMap { runs, ..builder.block_map };
-    let mut file = block_map.encode();
+    let mut file = block_map.encode(bucket_bits);
     postings::encode(&builder.stripes, 1 << bucket_bits, block_map.block_ends.len(), &mut file);
     Ok(file)
 }
 
 struct Builder {
+    bucket_bits: u32,
     block_map: BlockMap,
     stripes: Vec<Stripe>,
     /// By bucket, a bit for each of the latest blocks. A gram costs one `|=`, repeated or not, and
@@ -67,10 +69,11 @@ impl Builder {
             self.close_stripe();
         }
         self.folded.set(text);
-        let (bit, bucket_bits) = (1 << (block % STRIPE_BLOCKS), self.block_map.bucket_bits);
-        for gram in self.symbols.of_block(self.folded.bytes()).array_windows() {
-            self.open_stripe[grams::bucket(gram, bucket_bits) as usize] |= bit;
-        }
+        let (bit, bucket_bits) = (1 << (block % STRIPE_BLOCKS), self.bucket_bits);
+        let open_stripe = &mut self.open_stripe[..];
+        grams::each_gram(self.symbols.of_block(self.folded.bytes()), |gram| {
+            open_stripe[grams::bucket(gram, bucket_bits) as usize] |= bit;
+        });
     }
 
     fn close_stripe(&mut self) {

@@ -8,17 +8,18 @@ use crisol_messages::{Error, ErrorCode, Result};
 use crisol_store::SideFile;
 use fixedbitset::FixedBitSet;
 
-use super::block_map::{BlockMap, WORD_BYTES};
+use super::block_map::{BlockMap, Header, WORD_BYTES};
+use super::grams::Gram;
 use super::plan::{LineNeed, Need, Requirement};
 use super::{grams, postings};
 
 /// More grams of one string rule out next to nothing.
 const GRAMS_PER_STRING_MAX: usize = 24;
+/// After so many lists in a row that rule nothing out, the longer ones are not read.
+const IDLE_LISTS_MAX: usize = 3;
 const GRAMS_PER_BATCH: usize = 4;
 /// With more candidates than this, a batch of grams that ruled out few is no reason to stop.
 const BLOCKS_WORTH_FETCHING_MAX: usize = 16;
-
-type Gram = [u8; grams::GRAM_SYMBOLS];
 
 /// For more parts of lines, reading the whole index is quicker than reading each list.
 const PARTS_READ_ONE_BY_ONE_MAX: usize = 64;
@@ -50,7 +51,7 @@ impl ManyLines {
 
 pub(crate) struct Lookup<'a> {
     file: &'a SideFile,
-    block_map: Arc<BlockMap>,
+    header: Header,
     buffer: Vec<u8>,
 }
 
@@ -58,6 +59,7 @@ pub(crate) struct Candidates {
     pub(crate) rows: FixedBitSet,
     /// Set if every match lies within one of these blocks.
     blocks: Option<FixedBitSet>,
+    is_within_lines: bool,
 }
 
 impl Candidates {
@@ -65,30 +67,30 @@ impl Candidates {
         self.blocks.as_ref()
     }
 
-    /// The stretches of a document that must be searched, or `None` for all of it.
+    /// The stretches of a document that must be searched, or `None` for all of it at once.
+    /// Block by block, a search that needs one match decodes nothing after it.
     pub(crate) fn spans(&self, block_map: &BlockMap, row: usize) -> Option<Vec<Range<usize>>> {
         if !self.rows[row] {
             return Some(Vec::new());
         }
-        let blocks = self.blocks.as_ref()?;
-        Some(
-            block_map
-                .blocks_of(row)
-                .filter(|&block| blocks[block])
-                .map(|block| block_map.span(row, block))
-                .collect(),
-        )
+        let is_candidate = |&block: &usize| self.blocks.as_ref().is_none_or(|it| it[block]);
+        let blocks = block_map.blocks_of(row).filter(is_candidate);
+        self.is_within_lines.then(|| blocks.map(|block| block_map.span(row, block)).collect())
     }
 }
 
 impl<'a> Lookup<'a> {
     pub(crate) fn open(file: &'a SideFile) -> Result<Self> {
         let mut buffer = Vec::new();
-        Ok(Self { file, block_map: file.parsed(|| BlockMap::read(file, &mut buffer))?, buffer })
+        Ok(Self { file, header: Header::read(file, &mut buffer)?, buffer })
     }
 
-    pub(crate) fn block_map(&self) -> Arc<BlockMap> {
-        self.block_map.clone()
+    pub(crate) fn block_map(&mut self) -> Result<Arc<BlockMap>> {
+        self.file.parsed(|| BlockMap::read(self.file, self.header, &mut self.buffer))
+    }
+
+    pub(crate) fn text_bytes(&self) -> u64 {
+        self.header.text_bytes.into()
     }
 
     /// The candidates among `rows`.
@@ -102,8 +104,9 @@ impl<'a> Lookup<'a> {
             last_blocks = Some(self.narrow_rows(line, rows)?);
             Ok(())
         })?;
-        let is_one_line = requirement.is_within_lines && matches!(requirement.need, Need::Leaf(_));
-        Ok(Candidates { rows, blocks: last_blocks.filter(|_| is_one_line) })
+        let is_within_lines = requirement.is_within_lines;
+        let is_one_line = is_within_lines && matches!(requirement.need, Need::Leaf(_));
+        Ok(Candidates { rows, blocks: last_blocks.filter(|_| is_one_line), is_within_lines })
     }
 
     /// Keeps the rows that have a block that may meet `line`, and gives those blocks.
@@ -112,9 +115,16 @@ impl<'a> Lookup<'a> {
         line: &LineNeed,
         rows: &mut FixedBitSet,
     ) -> Result<FixedBitSet> {
-        let mut blocks = self.block_map.blocks_in(rows);
+        let mut blocks = FixedBitSet::with_capacity(self.header.blocks as usize);
+        match rows.is_full() {
+            true => blocks.insert_range(..),
+            false => blocks = self.block_map()?.blocks_in(rows),
+        }
         narrow(line, &mut blocks, &mut |string, blocks| self.narrow_blocks(string, blocks))?;
-        self.block_map.keep_rows_of(&blocks, rows);
+        match blocks.is_clear() {
+            true => rows.clear(),
+            false => self.block_map()?.keep_rows_of(&blocks, rows),
+        }
         Ok(blocks)
     }
 
@@ -124,7 +134,7 @@ impl<'a> Lookup<'a> {
         lines: &ManyLines,
         rows: &mut FixedBitSet,
     ) -> Result<Option<FixedBitSet>> {
-        let block_map = self.block_map.clone();
+        let block_map = self.block_map()?;
         let all = block_map.blocks_in(rows);
         let work = lines.parts.len() + lines.lines.len() / LINES_PER_PART;
         if work > PARTS_READ_ONE_BY_ONE_MAX.max(all.count_ones(..) * PARTS_PER_BLOCK) {
@@ -134,7 +144,7 @@ impl<'a> Lookup<'a> {
         let parts_max =
             if self.file.is_partial() { GRAMS_PER_BATCH } else { PARTS_READ_ONE_BY_ONE_MAX };
         let whole = (lines.parts.len() > parts_max)
-            .then(|| WholeIndex::read(self.file, &block_map, &mut buffer));
+            .then(|| WholeIndex::read(self.file, self.header, &mut buffer));
         let whole = whole.transpose()?;
         let mut by_part: Vec<Option<FixedBitSet>> = vec![None; lines.parts.len()];
         let (mut any, mut by_line) = (FixedBitSet::with_capacity(all.len()), all.clone());
@@ -164,9 +174,10 @@ impl<'a> Lookup<'a> {
     }
 
     fn narrow_blocks(&mut self, string: &[u8], blocks: &mut FixedBitSet) -> Result<()> {
-        let mut grams = string.array_windows().step_by(string.len().div_ceil(GRAMS_PER_STRING_MAX));
+        let grams = string.array_windows().step_by(string.len().div_ceil(GRAMS_PER_STRING_MAX));
         if !self.file.is_partial() {
-            return grams.try_for_each(|gram| self.narrow_by(gram, blocks));
+            let lists = self.lists_of(grams)?;
+            return self.narrow_by(lists, blocks);
         }
         // From a bucket each gram costs two requests, and a block one. Leaving grams out is always
         // sound, so they are asked a few at a time, from all over the string, while they pay.
@@ -179,9 +190,9 @@ impl<'a> Lookup<'a> {
             }
             let batch = Vec::from_iter(grams.iter().skip(first).step_by(batches));
             self.file.fetch_ahead(batch.iter().map(|gram| self.entry_of(gram)))?;
-            let lists = batch.iter().map(|gram| self.list_of(gram)).collect::<Result<Vec<_>>>()?;
-            self.file.fetch_ahead(lists)?;
-            batch.iter().try_for_each(|gram| self.narrow_by(gram, blocks))?;
+            let lists = self.lists_of(batch.into_iter().copied())?;
+            self.file.fetch_ahead(lists.iter().cloned())?;
+            self.narrow_by(lists, blocks)?;
             let after = blocks.count_ones(..);
             if after + GRAMS_PER_BATCH > before && after <= BLOCKS_WORTH_FETCHING_MAX {
                 break;
@@ -190,24 +201,46 @@ impl<'a> Lookup<'a> {
         Ok(())
     }
 
-    fn narrow_by(&mut self, gram: &Gram, blocks: &mut FixedBitSet) -> Result<()> {
-        if blocks.is_clear() {
-            return Ok(());
+    /// Where the lists are that can rule a block out, shortest first.
+    fn lists_of<'g>(&mut self, grams: impl Iterator<Item = &'g Gram>) -> Result<Vec<Range<u64>>> {
+        let mut lists = Vec::new();
+        for gram in grams {
+            let list = self.list_of(gram)?;
+            match list.end.checked_sub(list.start).ok_or_else(damaged)? as usize {
+                0 => return Ok(vec![list]),
+                postings::UNLISTED_BYTES => {}
+                _ => lists.push(list),
+            }
         }
-        let list = self.list_of(gram)?;
-        postings::intersect(blocks, self.file.read(list, &mut self.buffer)?).ok_or_else(damaged)
+        lists.sort_by_key(|list| list.end - list.start);
+        Ok(lists)
+    }
+
+    fn narrow_by(&mut self, lists: Vec<Range<u64>>, blocks: &mut FixedBitSet) -> Result<()> {
+        let (mut count, mut idle) = (blocks.count_ones(..), 0);
+        for list in lists {
+            if count == 0 || idle == IDLE_LISTS_MAX {
+                break;
+            }
+            let list =
+                if list.is_empty() { &[] } else { self.file.read(list, &mut self.buffer)? };
+            postings::intersect(blocks, list).ok_or_else(damaged)?;
+            let before = std::mem::replace(&mut count, blocks.count_ones(..));
+            idle = if count == before { idle + 1 } else { 0 };
+        }
+        Ok(())
     }
 
     /// Where the table says where the gram's list starts and ends.
     fn entry_of(&self, gram: &Gram) -> Range<u64> {
-        let bucket = grams::bucket(gram, self.block_map.bucket_bits);
-        let start = self.block_map.table_start() + u64::from(bucket) * WORD_BYTES;
+        let bucket = grams::bucket(gram, self.header.bucket_bits);
+        let start = self.header.table_start() + u64::from(bucket) * WORD_BYTES;
         start..start + 2 * WORD_BYTES
     }
 
     fn list_of(&mut self, gram: &Gram) -> Result<Range<u64>> {
         let (ends, _) = self.file.read(self.entry_of(gram), &mut self.buffer)?.as_chunks();
-        let place = |offset| self.block_map.lists_start() + u64::from(u32::from_le_bytes(offset));
+        let place = |offset| self.header.lists_start() + u64::from(u32::from_le_bytes(offset));
         Ok(place(ends[0])..place(ends[1]))
     }
 }
@@ -224,13 +257,13 @@ struct WholeIndex<'a> {
 }
 
 impl<'a> WholeIndex<'a> {
-    fn read(file: &'a SideFile, block_map: &BlockMap, buffer: &'a mut Vec<u8>) -> Result<Self> {
-        let (table_start, lists_start) = (block_map.table_start(), block_map.lists_start());
+    fn read(file: &'a SideFile, header: Header, buffer: &'a mut Vec<u8>) -> Result<Self> {
+        let (table_start, lists_start) = (header.table_start(), header.lists_start());
         let last = file.read(lists_start - WORD_BYTES..lists_start, buffer)?.first_chunk().copied();
         let end = lists_start + u64::from(u32::from_le_bytes(last.ok_or_else(damaged)?));
         let (table, lists) =
             file.read(table_start..end, buffer)?.split_at((lists_start - table_start) as usize);
-        Ok(Self { bucket_bits: block_map.bucket_bits, table: table.as_chunks().0, lists })
+        Ok(Self { bucket_bits: header.bucket_bits, table: table.as_chunks().0, lists })
     }
 
     /// With every list's length at hand, the few shortest do nearly all that the others would.
@@ -242,6 +275,7 @@ impl<'a> WholeIndex<'a> {
             self.lists.get(start as usize..end as usize).ok_or_else(damaged)
         };
         let mut lists = string.array_windows().map(list).collect::<Result<Vec<_>>>()?;
+        lists.retain(|list| list.len() != postings::UNLISTED_BYTES);
         lists.sort_unstable_by_key(|list| list.len());
         for list in lists.iter().take(LISTS_MAX) {
             postings::intersect(blocks, list).ok_or_else(damaged)?;

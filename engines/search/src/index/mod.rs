@@ -1,4 +1,5 @@
-//! The n-gram index of a segment's `text`: for each 4-gram, the blocks that hold it.
+//! The n-gram index of a segment's `text`: for each 4-gram, each word of three letters and each
+//! length of a run of digits, the blocks that hold it.
 //!
 //! A block is whole lines of one document, about 4 KB of them. Nearly every pattern matches within
 //! a line, so all that it requires must be in one block, and blocks need no overlap.
@@ -28,7 +29,7 @@ impl SideIndex for NgramIndex {
 
     /// Raise it on any change to the folding, the hash, the layout or the postings.
     fn version(&self) -> u32 {
-        3
+        4
     }
 
     fn serves(&self, kind: DatasetKind) -> bool {

@@ -6,14 +6,16 @@
 
 use std::collections::BTreeSet;
 
-use regex_syntax::hir::{Class, Hir, HirKind, Repetition};
+use regex_syntax::hir::{Hir, HirKind, Look, Repetition};
 
-use super::grams::{GRAM_SYMBOLS, Symbols, join_gaps, symbol};
-use crate::pattern::can_cross_lines;
+use super::grams::{self, DIGIT_RUNS, GAP, GRAM_SYMBOLS, Symbols, join_gaps, symbol};
+use crate::pattern::{can_cross_lines, characters_of};
 
 /// Each alternative costs look-ups in every segment, and many of them rule little out.
 const ALTERNATIVES_MAX: usize = 16;
 const CLASS_CHARACTERS_MAX: usize = 256;
+/// More than `\d` has.
+const DIGITS_MAX: usize = 1024;
 /// Enough copies of a repeated part to make a gram.
 const COPIES_MAX: u32 = GRAM_SYMBOLS as u32;
 
@@ -37,6 +39,9 @@ impl LineNeed {
 
     fn of_symbols(mut symbols: Vec<u8>) -> Self {
         join_gaps(&mut symbols);
+        if let Some(word) = symbols.as_array().and_then(grams::short_word) {
+            return Self::Leaf(word.to_vec());
+        }
         if symbols.len() >= GRAM_SYMBOLS { Self::Leaf(symbols) } else { Self::All(Vec::new()) }
     }
 
@@ -136,6 +141,9 @@ impl Chain {
         if let HirKind::Repetition(Repetition { min, sub, .. }) = hir.kind() {
             // Its first copies are surely there. How many more follow is forgotten below.
             (0..COPIES_MAX.min(*min)).for_each(|_| self.read(sub));
+            if *min as usize >= *DIGIT_RUNS.start() && is_digit(sub) {
+                self.line.push(Need::Leaf(grams::digit_run(*min as usize).to_vec()));
+            }
         }
         if crosses_lines {
             self.end_line()
@@ -201,10 +209,28 @@ impl Chain {
     }
 }
 
+/// Whether a part is one character, whose symbol counts in a run of digits.
+fn is_digit(hir: &Hir) -> bool {
+    let HirKind::Class(class) = hir.kind() else { return false };
+    characters_of(class, DIGITS_MAX)
+        .is_some_and(|all| all.into_iter().all(|it| symbol(it).is_some_and(grams::may_be_digit)))
+}
+
+/// Whether an assertion holds only beside a gap: an end of a line, or a character that is in no word.
+/// Gaps in a row count as one, so one more at that place leaves the folded text as it is. An ASCII
+/// boundary also holds beside `ñ`.
+fn is_beside_gap(look: Look) -> bool {
+    use Look::*;
+    matches!(look, Start | End | StartLF | EndLF | StartCRLF | EndCRLF | WordUnicode)
+        || matches!(look, WordStartUnicode | WordEndUnicode)
+        || matches!(look, WordStartHalfUnicode | WordEndHalfUnicode)
+}
+
 /// Every folded string that a part can match, if they are few and none has a line end.
 fn strings(hir: &Hir) -> Option<Strings> {
     let fold = |character: char| (character != '\n').then(|| Vec::from_iter(symbol(character)));
     let strings: Strings = match hir.kind() {
+        HirKind::Look(look) if is_beside_gap(*look) => Strings::from([vec![GAP]]),
         // An assertion only removes matches.
         HirKind::Empty | HirKind::Look(_) => only_empty(),
         HirKind::Literal(literal) => {
@@ -212,17 +238,10 @@ fn strings(hir: &Hir) -> Option<Strings> {
                 String::from_utf8_lossy(&literal.0).chars().map(fold).collect();
             Strings::from([symbols?.concat()])
         }
-        HirKind::Class(class) => {
-            let class = match class {
-                Class::Unicode(class) => class.clone(),
-                Class::Bytes(class) => class.to_unicode_class()?,
-            };
-            let is_small =
-                class.iter().map(|range| range.len()).sum::<usize>() <= CLASS_CHARACTERS_MAX;
-            let characters =
-                is_small.then(|| class.iter().flat_map(|range| range.start()..=range.end()))?;
-            characters.map(fold).collect::<Option<_>>()?
-        }
+        HirKind::Class(class) => characters_of(class, CLASS_CHARACTERS_MAX)?
+            .into_iter()
+            .map(fold)
+            .collect::<Option<_>>()?,
         HirKind::Capture(capture) => strings(&capture.sub)?,
         HirKind::Concat(parts) => {
             parts.iter().try_fold(only_empty(), |so_far, part| product(&so_far, &strings(part)?))?
@@ -287,7 +306,10 @@ mod tests {
             MatchOptions { ignore_case: true, ignore_accents: true, word_regexp: true, ..plain };
         for (pattern, options, expected) in [
             ("Real Decreto.* indult.*", plain, "[real decreto& indult]"),
-            ("ENERGÍA eólica", loosest, "[energia eolica]"),
+            ("ENERGÍA eólica", loosest, "[ energia eolica ]"),
+            ("IVA|ERE", loosest, r"[(\xfeere|\xfeiva)]"),
+            (r"\bmar\b", plain, r"[\xfemar]"),
+            (r"\d{12}", plain, r"[\xff\x00\x00\x0c]"),
             ("Ceuta|Melilla", plain, "[(ceuta|melilla)]"),
             (r"Real\s+Decreto\nTercero", plain, "[real]&[decreto]&[tercero]"),
             ("solar(es)? de ", plain, "[solar& de &(lar de|lares de)]"),
@@ -296,7 +318,7 @@ mod tests {
         ] {
             let need = Requirement::of(Pattern::new(pattern, options, false).unwrap().hir()).need;
             let line = |line: &LineNeed| {
-                format!("[{}]", show(line, &|text| String::from_utf8_lossy(text).into()))
+                format!("[{}]", show(line, &|text| text.escape_ascii().to_string()))
             };
             assert_eq!(show(&need, &line), expected, "{pattern}");
         }

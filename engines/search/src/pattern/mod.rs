@@ -6,6 +6,7 @@ mod run;
 mod searcher;
 mod simulation;
 mod tree;
+mod words;
 
 use std::ops::{ControlFlow, Range};
 
@@ -17,7 +18,8 @@ use regex_syntax::hir::{Hir, Look};
 
 use self::run::RequiredRun;
 use self::searcher::Searcher;
-pub(crate) use self::tree::can_cross_lines;
+pub(crate) use self::tree::{can_cross_lines, characters_of};
+pub(crate) use self::words::RequiredWords;
 use crate::request::MatchOptions;
 
 pub(crate) struct Pattern {

@@ -16,6 +16,16 @@ pub(crate) fn can_cross_lines(hir: &Hir) -> bool {
     }
 }
 
+/// The members of a class, unless they are more than `count_max`, or bytes that are no characters.
+pub(crate) fn characters_of(class: &Class, count_max: usize) -> Option<Vec<char>> {
+    let class = match class {
+        Class::Unicode(class) => class.clone(),
+        Class::Bytes(class) => class.to_unicode_class()?,
+    };
+    let is_small = class.iter().map(|range| range.len()).sum::<usize>() <= count_max;
+    is_small.then(|| class.iter().flat_map(|range| range.start()..=range.end()).collect())
+}
+
 /// How many places of the pattern a search can be at for one byte of the text, at most.
 pub(super) fn positions(hir: &Hir) -> usize {
     match hir.kind() {

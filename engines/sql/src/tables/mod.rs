@@ -14,7 +14,7 @@ use async_trait::async_trait;
 use crisol_core::Context;
 use crisol_days::Coverage;
 use crisol_messages::{Column, ColumnType, DatasetKind, Error, Result, Scope};
-use crisol_store::{ADDED_AT, Dataset, Manifest, SegmentInfo, columns};
+use crisol_store::{ADDED_AT, Dataset, Manifest, SOURCE, SegmentInfo, columns};
 use datafusion::arrow::datatypes::{DataType, Field, Schema, SchemaRef};
 use datafusion::catalog::{Session, TableProvider};
 use datafusion::common::DataFusionError;
@@ -130,16 +130,17 @@ impl Table {
         let partitions = state.config().target_partitions();
         let reader =
             self.context.registry.reader(manifest.kind).map_or(0, |reader| reader.version());
-        let reads_added_at =
-            projection.iter().any(|&place| self.schema.field(place).name() == ADDED_AT);
+        let reads = |name| projection.iter().any(|&place| self.schema.field(place).name() == name);
         let is_stale = |segment: &SegmentInfo| {
-            segment.reader < reader || reads_added_at && segment.keys.commit.is_some()
+            segment.reader < reader
+                || reads(ADDED_AT) && segment.keys.commit.is_some()
+                || reads(SOURCE) && segment.keys.has_shared_lines
         };
         let reads_fields =
             projection.iter().any(|&it| self.schema.field(it).metadata().contains_key(OF_EVENT));
         if patterns.is_empty() && (reads_fields || manifest.segments.iter().any(is_stale)) {
-            // Only the engine reads events' fields, derives such a segment's columns again, or gives
-            // its rows the time at which their commit ended. Every text matches this.
+            // Only the engine reads events' fields, derives such a segment's columns again, restores
+            // its sources, or gives its rows the time at which their commit ended. Every text matches this.
             patterns.push(String::new());
         }
         let is_whole = self.ask.as_ref().is_some_and(Ask::needs_every_segment);

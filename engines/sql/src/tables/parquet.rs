@@ -138,6 +138,7 @@ impl AsyncFileReader for Reader {
         &'a mut self,
         _: Option<&'a ArrowReaderOptions>,
     ) -> BoxFuture<'a, Result<Arc<ParquetMetaData>, ParquetError>> {
-        self.give(self.segment.statistics())
+        let has_filters = self.scans.has_filters.load(Ordering::Relaxed);
+        self.give(if has_filters { self.segment.statistics() } else { self.segment.layout() })
     }
 }

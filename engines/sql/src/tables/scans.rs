@@ -1,5 +1,6 @@
 //! What every kind of scan is made of.
 
+use std::sync::atomic::AtomicBool;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crisol_fusion::Tally;
@@ -12,7 +13,9 @@ pub(crate) type Node = Arc<dyn ExecutionPlan>;
 pub(crate) struct Scans {
     tally: Mutex<Tally>,
     /// A node is to keep what it reads in memory.
-    pub(crate) keeps_hot: std::sync::atomic::AtomicBool,
+    pub(crate) keeps_hot: AtomicBool,
+    /// Otherwise nothing uses a segment's statistics, and they are not read.
+    pub(crate) has_filters: AtomicBool,
 }
 
 impl Scans {
