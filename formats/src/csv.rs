@@ -96,7 +96,7 @@ fn write_rows(
 /// Text that a spreadsheet would run as a formula gets an apostrophe, which makes it text.
 fn cell<'a>(value: &Value, least_decimals: usize, buffer: &'a mut String) -> Cow<'a, str> {
     buffer.clear();
-    // The libraries spell these as `Display` does, in a third of its time.
+    // The libraries spell these as `Display` does, in less time.
     match value {
         Value::Integer(number) => buffer.push_str(itoa::Buffer::new().format(*number)),
         Value::Float(number) if (1e-4..1e15).contains(&number.get().abs()) => {

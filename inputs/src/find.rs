@@ -1,5 +1,6 @@
 //! Finding the files below some paths, and cutting them into tasks.
 
+use std::cmp::Ordering;
 use std::path::{Path, PathBuf};
 
 use crisol_days::Day;
@@ -14,21 +15,20 @@ use crate::{Batches, FILE_BYTES_MAX, FileBatch, InputFile, Reader, encoding_of};
 /// Below this, a batch is not worth a core of its own.
 const BATCH_BYTES_MIN: u64 = 4 << 20;
 
-/// Sorting asks for each name many times, and `file_name` parses the whole path.
-fn name_of(entry: &DirEntry) -> &[u8] {
-    let path = entry.path().as_os_str().as_encoded_bytes();
-    path.rsplit(|&byte| byte == b'/').next().unwrap_or(path)
+/// Of two entries of a folder. Their paths differ only near the end, so the rest is passed over.
+fn in_natural_order(a: &DirEntry, b: &DirEntry) -> Ordering {
+    let [a, b] = [a, b].map(|entry| entry.path().as_os_str().as_encoded_bytes());
+    let shared = &a[..a.iter().zip(b).take_while(|(a, b)| a == b).count()];
+    // A number or a character must stay whole.
+    let last = shared.iter().rposition(|byte| byte.is_ascii() && !byte.is_ascii_digit());
+    let [first, second] = [a, b].map(|path| String::from_utf8_lossy(&path[last.unwrap_or(0)..]));
+    natord::compare(&first, &second).then_with(|| a.cmp(b))
 }
 
 /// What is below a path and is no folder, without hidden files.
 fn entries(root: &Path) -> impl Iterator<Item = walkdir::Result<DirEntry>> {
     let is_hidden = |entry: &DirEntry| entry.file_name().as_encoded_bytes().starts_with(b".");
-    let in_order = |a: &DirEntry, b: &DirEntry| {
-        let (a, b) = (name_of(a), name_of(b));
-        let [first, second] = [a, b].map(String::from_utf8_lossy);
-        natord::compare(&first, &second).then_with(|| a.cmp(b))
-    };
-    let walk = WalkDir::new(root).follow_links(true).sort_by(in_order).into_iter();
+    let walk = WalkDir::new(root).follow_links(true).sort_by(in_natural_order).into_iter();
     walk.filter_entry(move |entry| entry.depth() == 0 || !is_hidden(entry))
         .filter(|entry| !entry.as_ref().is_ok_and(|entry| entry.file_type().is_dir()))
 }

@@ -12,7 +12,7 @@
 use std::ops::Range;
 
 /// Smaller pieces decode less for each candidate, and compress worse.
-const PIECE_BYTES: usize = 8 << 10;
+const PIECE_BYTES: usize = 10 << 10;
 /// The lowest of LZ4's high levels. At half the speed of the default it saves a twelfth of the room,
 /// and what it writes decodes faster.
 const LEVEL: i32 = 2;

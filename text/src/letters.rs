@@ -44,6 +44,7 @@ pub fn plain_form(character: char) -> Option<&'static str> {
 }
 
 /// Whether NFC keeps a character as it is, and never joins it to the one before.
+#[inline]
 pub fn is_stable(character: char) -> bool {
     character < *COMBINING_ACCENTS.start()
         || (canonical_combining_class(character) == 0
@@ -52,19 +53,25 @@ pub fn is_stable(character: char) -> bool {
 
 /// In NFC, and with each character's [`plain_form`].
 pub fn normalize(text: &str) -> Cow<'_, str> {
-    let Some(first) = first_to_normalize(text) else { return Cow::Borrowed(text) };
-    // The character before it may take an accent.
-    let (kept, rest) = text.split_at(text.floor_char_boundary(first.saturating_sub(1)));
-    let mut plain = String::with_capacity(rest.len());
-    for character in rest.chars() {
-        match plain_form(character) {
-            Some(form) => plain.push_str(form),
-            None => plain.push(character),
+    let (mut normal, mut rest, mut plain) = (String::new(), text, String::new());
+    while let Some(first) = first_to_normalize(rest) {
+        // The character before it may take an accent, and nothing joins across the next ASCII one.
+        let start = rest.floor_char_boundary(first.saturating_sub(1));
+        let ascii = rest.as_bytes()[first..].iter().position(u8::is_ascii);
+        let end = ascii.map_or(rest.len(), |length| first + length);
+        plain.clear();
+        for character in rest[start..end].chars() {
+            match plain_form(character) {
+                Some(form) => plain.push_str(form),
+                None => plain.push(character),
+            }
         }
+        normal.reserve(rest.len());
+        normal.push_str(&rest[..start]);
+        normal.extend(plain.nfc());
+        rest = &rest[end..];
     }
-    let mut normal = kept.to_owned();
-    normal.extend(plain.nfc());
-    Cow::Owned(normal)
+    if rest.len() == text.len() { Cow::Borrowed(text) } else { Cow::Owned(normal + rest) }
 }
 
 /// Nearly all text has nothing to change, so it is tested a block of bytes at a time, which the
@@ -110,6 +117,17 @@ mod tests {
                     assert_eq!(normalize(&format!("{start}{c}{end}")), expected, "{c:?}");
                 }
             }
+        }
+    }
+
+    #[test]
+    fn a_text_is_normalized_in_stretches_as_it_would_be_whole() {
+        let alphabet = ['e', 'é', 'ﬁ', '\u{ad}', '\u{301}', '\u{323}', '\u{1100}', '\u{1161}'];
+        for number in 0..8_usize.pow(5) {
+            let text = String::from_iter((0..5).map(|place| alphabet[number >> (3 * place) & 7]));
+            let plain = |it: char| plain_form(it).map_or(it.to_string(), str::to_owned);
+            let whole = String::from_iter(String::from_iter(text.chars().map(plain)).nfc());
+            assert_eq!(normalize(&text), whole, "{text:?}");
         }
     }
 

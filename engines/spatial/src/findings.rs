@@ -8,8 +8,9 @@ use crisol_store::{Segment, columns};
 use serde::{Deserialize, Serialize};
 
 use crate::answer_columns::FIRST_STORED_SLOT;
+use crate::hit::Hit;
 use crate::index::RowId;
-use crate::job::{Hit, Job};
+use crate::job::Job;
 use crate::spec::Goal;
 
 #[derive(Clone, Serialize, Deserialize)]

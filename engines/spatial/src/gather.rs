@@ -12,8 +12,9 @@ use crisol_store::Segment;
 use serde::{Deserialize, Serialize};
 
 use crate::findings::{Findings, RowCounts};
+use crate::hit::{self, Hit};
 use crate::index::{self, Reach, rows_of};
-use crate::job::{Hit, Job, Stage};
+use crate::job::{Job, Stage};
 use crate::shapes::{Part, Shapes};
 use crate::spec::Goal;
 use crate::sphere::{Distance, is_in_box, vector};
@@ -51,7 +52,9 @@ pub(crate) fn start(job: &Job, earlier: Tally) -> Result<Plan> {
         let is_met = patches.iter().any(|patch| boxes.iter().any(|edges| patch.meets(*edges)));
         places.extend(is_met.then_some(0));
     }
-    job.plan(Stage::Gather { earlier }, &places, TASK_PLACES, Work::Search)
+    job.plan(Stage::Gather { earlier }, &places, TASK_PLACES, |segment, places, blobs| {
+        Ok(Work::Search(segment, Parcel::of(&places, blobs)?))
+    })
 }
 
 /// `hits` is the whole answer, in order.
@@ -66,7 +69,9 @@ pub(crate) fn fetch(job: &Job, hits: Vec<Hit>, mut earlier: Tally) -> Result<Pla
     for hit in hits.into_iter().take(job.columns.rows_needed()) {
         by_segment[hit.segment as usize].push(hit);
     }
-    job.plan(Stage::Gather { earlier }, &by_segment, HELD_HITS_MAX, Work::Fetch)
+    job.plan(Stage::Gather { earlier }, &by_segment, HELD_HITS_MAX, |segment, hits, blobs| {
+        Ok(Work::Fetch(segment, hit::pack(hits, blobs)?))
+    })
 }
 
 pub(crate) struct GatherRound {
@@ -174,7 +179,7 @@ impl Analysis for GatherRound {
         if let Work::Search(..) = work {
             self.search((*number, &segment), &lookups.open::<Vec<_>>(blobs)?, &mut findings, stop)?;
         } else {
-            findings.add(&self.job, &segment, &lookups.open::<Vec<_>>(blobs)?)?;
+            findings.add(&self.job, &segment, &hit::unpack(lookups, blobs)?)?;
         }
         findings.tally.searched = segment.info().rows;
         findings.tally.count("segments_opened", 1);

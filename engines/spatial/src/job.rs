@@ -4,7 +4,7 @@ use std::sync::OnceLock;
 
 use arrow_array::Array;
 use crisol_core::{Context, RowFilter};
-use crisol_fusion::{Parcel, Tally};
+use crisol_fusion::{Blobs, Parcel, Tally};
 use crisol_messages::points::Degrees;
 use crisol_messages::schedule::Profile;
 use crisol_messages::work::{Outcome, Plan, Unit};
@@ -17,13 +17,14 @@ use crate::answer_columns::AnswerColumns;
 use crate::index::{RowId, read_all};
 use crate::places::Target;
 use crate::spec::{Goal, Spec};
-use crate::sphere::{Distance, Patch, vector};
+use crate::sphere::{Patch, vector};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Seek {
     pub(crate) k: usize,
-    /// A `SeekState`.
-    pub(crate) state: Parcel,
+    /// As `SeekState` has them.
+    pub(crate) asked: Parcel,
+    pub(crate) best: Parcel,
     pub(crate) earlier: Tally,
 }
 
@@ -38,15 +39,6 @@ pub(crate) enum Stage {
     Seek(Seek),
     Gather { earlier: Tally },
     Totals { earlier: Tally },
-}
-
-/// A row that answers a place. They sort as the answer does.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Hit {
-    pub(crate) place: u32,
-    pub(crate) distance: Distance,
-    pub(crate) row: RowId,
-    pub(crate) segment: u32,
 }
 
 pub(crate) struct Job {
@@ -142,18 +134,18 @@ impl Job {
     }
 
     /// A round with tasks for each segment that has lookups, so many at most to a task.
-    pub(crate) fn plan<T: Serialize, W: Serialize + Send + Sync + 'static>(
+    pub(crate) fn plan<T, W: Serialize + Send + Sync + 'static>(
         &self,
         stage: Stage,
         lookups: &[Vec<T>],
         task_lookups_max: usize,
-        work: impl Fn(u32, Parcel) -> W,
+        work: impl Fn(u32, &[T], &dyn Blobs) -> Result<W>,
     ) -> Result<Plan> {
         let mut units = Vec::new();
         for ((segment, info), lookups) in (0..).zip(self.context.dataset()?.segments()).zip(lookups)
         {
             for lookups in lookups.chunks(task_lookups_max) {
-                let work = work(segment, Parcel::of(&lookups, self.context.blobs.as_ref())?);
+                let work = work(segment, lookups, self.context.blobs.as_ref())?;
                 units.push(Unit {
                     key: info.key(),
                     bytes: info.source_bytes,

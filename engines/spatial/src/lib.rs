@@ -11,6 +11,7 @@ mod area;
 mod findings;
 mod gather;
 mod geojson_areas;
+mod hit;
 mod index;
 mod job;
 mod places;

@@ -12,15 +12,15 @@ use crisol_messages::{Error, ErrorCode, Result, Warning};
 use serde::{Deserialize, Serialize};
 
 use crate::gather;
+use crate::hit::{self, Hit};
 use crate::index::{self, Reach};
-use crate::job::{Hit, Job, Seek, Stage};
+use crate::job::{Job, Seek, Stage};
 use crate::sphere::{Distance, GAP_SLACK, Vector, vector, z_order};
 
 /// The best rows so far are held in memory.
 const HITS_MAX: usize = 20_000_000;
 const TASK_HITS: usize = 1 << 20;
 
-#[derive(Default, Serialize, Deserialize)]
 struct SeekState {
     /// For each place, how many of its nearest segments have been asked, or `None` once it is settled.
     asked: Vec<Option<u32>>,
@@ -86,9 +86,11 @@ fn advance(job: &Job, k: usize, mut state: SeekState, mut earlier: Tally) -> Res
         }
         return gather::fetch(job, state.best, earlier);
     }
-    let seek = Seek { k, state: Parcel::of(&state, job.context.blobs.as_ref())?, earlier };
-    job.plan(Stage::Seek(seek), &lookups, TASK_HITS.div_ceil(k), |segment, lookups| {
-        (segment, lookups)
+    let blobs = job.context.blobs.as_ref();
+    let (asked, best) = (Parcel::of(&state.asked, blobs)?, hit::pack(&state.best, blobs)?);
+    let stage = Stage::Seek(Seek { k, asked, best, earlier });
+    job.plan(stage, &lookups, TASK_HITS.div_ceil(k), |segment, lookups, blobs| {
+        Ok((segment, Parcel::of(&lookups, blobs)?))
     })
 }
 
@@ -111,7 +113,7 @@ impl Analysis for SeekRound {
         let mut lookups: Vec<Lookup> = lookups.open(blobs)?;
         // Neighbours then find their part of the tree in the processor's cache.
         lookups.sort_by_cached_key(|lookup| z_order(lookup.at));
-        let mut hits = index::search(&segment, self.job.row_filter(&segment)?, |find| {
+        let hits = index::search(&segment, self.job.row_filter(&segment)?, |find| {
             let mut hits = Vec::new();
             for &Lookup { place, at, farthest } in &lookups {
                 stop.check()?;
@@ -125,11 +127,14 @@ impl Analysis for SeekRound {
             }
             Ok(hits)
         })?;
-        hits.sort_by_key(|hit| hit.place);
+        // The runs of places are each in order already.
+        let mut runs = Vec::from_iter(hits.chunk_by(|a, b| a.place == b.place));
+        runs.sort_unstable_by_key(|run| run[0].place);
+        let hits = runs.concat();
         let mut tally = Tally::default();
         tally.count("indexes_searched", 1);
         tally.warnings.extend(segment.take_warnings());
-        Ok((vec![Parcel::of(&hits, blobs)?], tally))
+        Ok((vec![hit::pack(&hits, blobs)?], tally))
     }
 
     fn empty(&self) -> Self::Partial {
@@ -143,10 +148,11 @@ impl Analysis for SeekRound {
     }
 
     fn finish(&self, (runs, mut tally): Self::Partial) -> Result<Outcome> {
-        let (Seek { k, state, earlier }, blobs) = (&self.seek, self.job.context.blobs.as_ref());
-        let mut state: SeekState = state.open(blobs)?;
+        let (Seek { k, asked, best, earlier }, blobs) =
+            (&self.seek, self.job.context.blobs.as_ref());
+        let mut state = SeekState { asked: asked.open(blobs)?, best: hit::unpack(best, blobs)? };
         for run in runs {
-            state.best.extend(run.open::<Vec<Hit>>(blobs)?);
+            state.best.extend(hit::unpack(&run, blobs)?);
             if state.best.len() > 2 * HITS_MAX {
                 keep_best(&mut state.best, *k);
             }

@@ -13,7 +13,7 @@ pub(crate) const GAP_SLACK: f64 = 1e-12;
 
 /// In steps of [`STEPS_PER_KM`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
-pub(crate) struct Distance(u64);
+pub(crate) struct Distance(pub(crate) u64);
 
 impl Distance {
     pub(crate) const ANY: Self = Self(u64::MAX);

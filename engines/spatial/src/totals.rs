@@ -15,7 +15,9 @@ pub(crate) fn plan(job: &Job, counts: RowCounts, earlier: Tally) -> Result<Plan>
     for ((segment, position), count) in counts.0 {
         by_segment[segment as usize][0].push((position, count));
     }
-    job.plan(Stage::Totals { earlier }, &by_segment, 1, |segment, counts| (segment, counts))
+    job.plan(Stage::Totals { earlier }, &by_segment, 1, |segment, counts, blobs| {
+        Ok((segment, Parcel::of(&counts, blobs)?))
+    })
 }
 
 pub(crate) struct TotalsRound {

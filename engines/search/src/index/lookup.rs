@@ -15,8 +15,6 @@ use super::{grams, postings};
 
 /// More grams of one string rule out next to nothing.
 const GRAMS_PER_STRING_MAX: usize = 24;
-/// After so many lists in a row that rule nothing out, the longer ones are not read.
-const IDLE_LISTS_MAX: usize = 3;
 const GRAMS_PER_BATCH: usize = 4;
 /// With more candidates than this, a batch of grams that ruled out few is no reason to stop.
 const BLOCKS_WORTH_FETCHING_MAX: usize = 16;
@@ -217,16 +215,13 @@ impl<'a> Lookup<'a> {
     }
 
     fn narrow_by(&mut self, lists: Vec<Range<u64>>, blocks: &mut FixedBitSet) -> Result<()> {
-        let (mut count, mut idle) = (blocks.count_ones(..), 0);
         for list in lists {
-            if count == 0 || idle == IDLE_LISTS_MAX {
+            if blocks.is_clear() {
                 break;
             }
             let list =
                 if list.is_empty() { &[] } else { self.file.read(list, &mut self.buffer)? };
             postings::intersect(blocks, list).ok_or_else(damaged)?;
-            let before = std::mem::replace(&mut count, blocks.count_ones(..));
-            idle = if count == before { idle + 1 } else { 0 };
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 //! | Length | Form |
 //! |---|---|
 //! | 0 | No block |
-//! | [`UNLISTED_BYTES`] | Most blocks, which counts as all of them. It would rule out little, and take the most room |
+//! | [`UNLISTED_BYTES`] | Over four fifths of the blocks, which counts as all of them. It would rule out little, and take the most room |
 //! | A bit for each block | A bitmap |
 //! | Any other | A byte `k`, and Rice codes of how many blocks each one skips: that number's high bits as so many zeros and a one, and then its `k` low bits |
 
@@ -38,7 +38,7 @@ fn form_of(count: usize, blocks: usize) -> (Form, usize) {
     if count == 0 {
         return (Form::Empty, 0);
     }
-    if count * 2 > blocks && blocks >= UNLISTED_BLOCKS_MIN {
+    if count * 5 > blocks * 4 && blocks >= UNLISTED_BLOCKS_MIN {
         return (Form::Unlisted, UNLISTED_BYTES);
     }
     let low_bits = ((blocks - count) / count).max(1).ilog2() as u8;
@@ -223,7 +223,7 @@ mod tests {
             };
             let lists = Vec::from_iter(shapes.iter().map(list));
             for (list, read) in lists.iter().zip(stored_and_read(&lists, blocks)) {
-                let is_unlisted = list.count_ones(..) * 2 > blocks && blocks >= UNLISTED_BLOCKS_MIN;
+                let is_unlisted = list.count_ones(..) * 5 > blocks * 4 && blocks >= UNLISTED_BLOCKS_MIN;
                 let is_right = if is_unlisted { read.is_full() } else { read.ones().eq(list.ones()) };
                 prop_assert!(is_right);
             }
