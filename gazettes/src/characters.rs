@@ -9,6 +9,7 @@ use std::borrow::Cow;
 use crisol_text::letters;
 
 use crate::document::Format;
+use crate::lines::leaves_text;
 use crate::reading::recognising;
 
 pub fn characters(format: Format, source: &str) -> Option<Cow<'_, str>> {
@@ -22,13 +23,18 @@ pub fn characters(format: Format, source: &str) -> Option<Cow<'_, str>> {
     match letters::normalize(&written) {
         Cow::Borrowed(_) => Some(written),
         // What a loose accent joins depends on the markup before it.
-        Cow::Owned(normal) => written.chars().all(letters::is_stable).then_some(normal.into()),
+        Cow::Owned(normal) => (!has_loose_accent(&written)).then_some(normal.into()),
     }
 }
 
-/// Whether a body surely has something besides spaces and the editors' markers, which are in lowercase.
-pub(crate) fn leaves_text(body: &str) -> bool {
-    body.bytes().any(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit())
+/// Few stretches have a character from the combining accents on, and only those are decoded.
+fn has_loose_accent(text: &str) -> bool {
+    const STRETCH: usize = 64;
+    let is_loose = |at: usize| text[at..].starts_with(|it| !letters::is_stable(it));
+    (0..).step_by(STRETCH).zip(text.as_bytes().chunks(STRETCH)).any(|(start, bytes)| {
+        bytes.iter().fold(false, |found, &byte| found | (byte >= 0xcc))
+            && (start..).zip(bytes).any(|(at, &byte)| byte >= 0xcc && is_loose(at))
+    })
 }
 
 #[cfg(test)]

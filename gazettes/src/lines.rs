@@ -137,6 +137,11 @@ pub(super) fn one_line(text: &str) -> String {
     line.finish()
 }
 
+/// Whether a body surely has something besides spaces and the editors' markers, which are in lowercase.
+pub(super) fn leaves_text(body: &str) -> bool {
+    body.bytes().any(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit())
+}
+
 pub(super) fn after_marker(paragraph: &str) -> Option<&str> {
     EDITORS_MARKERS.iter().find_map(|marker| paragraph.strip_prefix(marker))
 }

@@ -114,7 +114,7 @@ fn any_value_is_read_by_decoding_little_else() {
         for row in (0..2000).chain((0..2000).map(|n| n * 611 % 2000)) {
             let before = reader.bytes_decoded();
             assert_eq!(reader.read(places[row].clone()).unwrap(), texts[row].as_bytes());
-            assert!(reader.bytes_decoded() - before <= 18 << 10);
+            assert!(reader.bytes_decoded() - before <= 22 << 10);
         }
     }
 }

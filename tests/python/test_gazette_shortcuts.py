@@ -67,7 +67,7 @@ def test_real_laws_take_less_room_than_their_files(tmp_path, real_data):
         assert 0 < indexed["stats"]["candidates"] < len(laws)
 
 
-@pytest.mark.parametrize("search", [["García López"], ["-i", "--ignore-accents", "energia|m2"]])
+@pytest.mark.parametrize("search", [["García López"], ["-i", "--ignore-accents", "energia|km2"]])
 def test_passing_over_real_files_changes_no_answer(tmp_path, real_data, search):
     question = ["search", *search, real_data / "documents", "--all"]
     quick, whole = (Desk(tmp_path).ask(*question, *how, exits=None) for how in [[], ["--no-index"]])

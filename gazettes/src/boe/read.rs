@@ -4,8 +4,8 @@ use crisol_messages::{Error, Result, Value};
 
 use super::body::Body;
 use super::{acts, appointments, awards, markup, metadata, references};
-use crate::characters::leaves_text;
 use crate::document::{Document, Field, is_id};
+use crate::lines::leaves_text;
 use crate::reports::{self, Reference};
 use crate::xml::Parser;
 

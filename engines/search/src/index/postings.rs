@@ -154,17 +154,20 @@ fn decode(codes: &[u8], low_bits: usize, blocks: usize) -> Option<FixedBitSet> {
     let mut listed = FixedBitSet::with_capacity(blocks);
     let (mut at, mut block) = (0, 0);
     while at < codes.len() * 8 {
-        let bits = bits_from(codes, at);
-        let zeros = bits.trailing_zeros() as usize;
-        if zeros + low_bits >= WINDOW_BITS {
-            // The rest of the code is in a later window, unless these zeros pad the last byte.
-            let passed = zeros.min(WINDOW_BITS);
-            (at, block) = (at + passed, block + (passed << low_bits));
-            continue;
+        let (mut bits, mut left) = (bits_from(codes, at), WINDOW_BITS);
+        loop {
+            let zeros = bits.trailing_zeros() as usize;
+            let length = zeros + 1 + low_bits;
+            if length > left {
+                // The code goes on in the next window, unless these zeros pad the last byte.
+                let passed = zeros.min(left);
+                (at, block) = (at + WINDOW_BITS - left + passed, block + (passed << low_bits));
+                break;
+            }
+            block += zeros << low_bits | (bits >> (zeros + 1)) as usize & ((1 << low_bits) - 1);
+            (block < blocks).then(|| listed.insert(block))?;
+            (bits, left, block) = (bits >> length, left - length, block + 1);
         }
-        block += zeros << low_bits | (bits >> (zeros + 1)) as usize & ((1 << low_bits) - 1);
-        (block < blocks).then(|| listed.insert(block))?;
-        (at, block) = (at + zeros + 1 + low_bits, block + 1);
     }
     Some(listed)
 }
