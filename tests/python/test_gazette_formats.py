@@ -265,14 +265,15 @@ def test_markdown_parts_no_name(desk, written):
     assert (row["date"], row["quality"]) == ("2030-01-02", "exact")
 
 
-def test_a_page_replaces_one_of_its_name_only_from_the_same_place(desk):
+@pytest.mark.parametrize("kind", ["html", "txt", "md"])
+def test_a_file_replaces_one_of_its_name_only_from_the_same_place(desk, kind):
     for place in ["soria", "teruel"]:
-        desk.write(f"{place}/anuncio.html", f"<p>{place}")
+        desk.write(f"{place}/anuncio.{kind}", f"<p>{place}")
     desk.run("ingest", "bop", "soria")
     assert (
-        "soria/anuncio.html"
+        f"soria/anuncio.{kind}"
         in desk.ask("ingest", "bop", "teruel", exits=2)["refused"][0]["message"]
     )
-    desk.write("soria/anuncio.html", "<p>corregido")
+    desk.write(f"soria/anuncio.{kind}", "<p>corregido")
     assert desk.ask("ingest", "bop", "soria")["replaced"] == 1
     assert desk.ask("ingest", "bop", "teruel", "--replace")["replaced"] == 1

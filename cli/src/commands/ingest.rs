@@ -35,7 +35,7 @@ pub(super) struct IngestArgs {
     /// What the files hold [default: what the dataset does, or what they look like]
     #[arg(long, ignore_case = true)]
     kind: Option<Kind>,
-    /// For a table's file that has changed: put its rows in place of those it had. For a PDF or a web page: replace one of its name from another folder
+    /// For a table's file that has changed: put its rows in place of those it had. For a text file, a PDF or a web page: replace one of its name from another folder
     #[arg(long)]
     replace: bool,
     /// For a table's file that has changed, or is a copy of another: add its rows

@@ -28,7 +28,12 @@ pub(super) fn namesake(
     document: &Document,
     copy: StoredCopy,
 ) -> Result<Option<Refusal>> {
-    if !matches!(document.format(), Format::Pdf | Format::Html) {
+    let is_named_by_path = match document.format() {
+        Format::Xml => false,
+        Format::Markdown => Format::of_name(document.text(Field::Id)).is_some(),
+        Format::Text | Format::Pdf | Format::Html => true,
+    };
+    if !is_named_by_path {
         return Ok(None);
     }
     let stored = read(dataset, copy, [Field::Source, Field::Original, Field::Xml])?;
