@@ -1,12 +1,14 @@
 """Where NATS or its library does something other than one would expect."""
 
 import asyncio
+import contextlib
 import json
 import re
 import socket
 import threading
 import time
 
+import nats
 import pytest
 from logs import Desk, event, rule
 from rdf import LOAD, nquads, oxigraph, query, readings, stamp
@@ -31,13 +33,34 @@ def lab(cluster):
     return Desk(cluster.folder, cluster)
 
 
+async def has_three_peers(client):
+    for _ in range(15):
+        with contextlib.suppress(nats.errors.Error):
+            await client.jetstream().add_stream(name="trial", num_replicas=3)
+            return await client.jetstream().delete_stream("trial")
+        await asyncio.sleep(1)
+    return False
+
+
 def start_three_servers(cluster):
+    """A first leader that is elected just as the third server joins may never count that one."""
+    for attempt in range(3):
+        start_servers(cluster, cluster.folder / f"attempt{attempt}")
+        if cluster.with_client(has_three_peers):
+            return
+        for process in cluster.processes.values():
+            process.kill()
+            process.wait()
+    pytest.fail("the servers did not form a cluster")
+
+
+def start_servers(cluster, stores):
     routes = [f"nats://127.0.0.1:{free_port()}" for _ in range(3)]
     for number, port in enumerate([cluster.port, free_port(), free_port()]):
         name = f"nats{number}"
         options = f"-js -a 127.0.0.1 -p {port} -n {name} --no_advertise --cluster_name lab"
         options += f" --cluster {routes[number]} --routes {','.join(routes)}"
-        command = [NATS_SERVER, *options.split(), "--store_dir", cluster.folder / name]
+        command = [NATS_SERVER, *options.split(), "--store_dir", stores / name]
         cluster.start(name, command, "Server is ready")
 
 
